@@ -1,5 +1,5 @@
 target_sources(ringcheck_checker PRIVATE
-  bounds.cpp crew.cpp cycles.cpp explore.cpp inspector.cpp layout.cpp memory.cpp ranks.cpp
+  backlog.cpp bounds.cpp crew.cpp cycles.cpp explore.cpp inspector.cpp layout.cpp memory.cpp ranks.cpp
   retrace.cpp search.cpp soundness.cpp store.cpp tables.cpp verdicts.cpp worker.cpp)
 
 pkg_check_modules(OPEN_MPI QUIET IMPORTED_TARGET GLOBAL ompi-c)

@@ -121,11 +121,11 @@ Survey Search::run() {
 }
 
 std::optional<Ending> Search::expand_level(Pass pass) {
-  Level pending = space_.levels.back();
+  Backlog pending{space_.levels.back(), space_.crew.size()};
   while (true) {
     work_shift(pending, pass);
     trade(pass);
-    const Status mine{stop_, !pending.empty(), fences_steer_, space_.tables.checksum()};
+    const Status mine{stop_, pending.size() > 0, fences_steer_, space_.tables.checksum()};
     bool unfinished = false;
     std::optional<Ending> stop;
     for (const Status& status : space_.ranks.gather(std::vector{mine})) {
@@ -145,7 +145,7 @@ std::optional<Ending> Search::expand_level(Pass pass) {
   }
 }
 
-void Search::work_shift(Level& pending, Pass pass) {
+void Search::work_shift(Backlog& pending, Pass pass) {
   const auto check_in = [&] {
     if (options_.on_progress) {
       const std::uint64_t states = space_.store.extent() * space_.ranks.size();
@@ -161,9 +161,7 @@ void Search::work_shift(Level& pending, Pass pass) {
   } catch (const FencesSteer&) {
     fences_steer_ = true;  // Perhaps on this rank alone, and all have to start again.
   }
-  const std::size_t taken = std::min(shift.next.load(), pending.size());
-  pending.erase(pending.begin(), pending.begin() + static_cast<std::ptrdiff_t>(taken));
-  for (Worker& worker : workers_) move_to_end(pending, worker.put_off);
+  pending.regroup();
   make_room();
 }
 

@@ -44,7 +44,7 @@ class Search {
  private:
   /// Expands the newest level. Returns why it could not finish, if it could not.
   std::optional<Ending> expand_level(Pass pass);
-  void work_shift(Level& pending, Pass pass);
+  void work_shift(Backlog& pending, Pass pass);
   void trade(Pass pass);
   /// Returns false if there is no room for the new rows, or for the wider keys that they need.
   [[nodiscard]] bool learn();

@@ -119,7 +119,6 @@ Level Store::take_level() {
     if (cursor.fresh < cursor.next) level.push_back({cursor.fresh, cursor.next});
     cursor.fresh = cursor.next;
   }
-  std::ranges::sort(level, {}, &StateRange::begin);
   return level;
 }
 

@@ -45,7 +45,7 @@ class Store {
   [[nodiscard]] bool look_up(const Word* keys, std::size_t count, StateId* ids, Pass pass,
                              unsigned member);
 
-  /// The states inserted since the last call.
+  /// The states inserted since the last call, member by member.
   [[nodiscard]] Level take_level();
 
   /// Makes the store hold more, with at most `allowance` more bytes, where each state costs

@@ -193,7 +193,11 @@ class Tables {
   Fences fences_;
   std::vector<Site> sites_;
   /// Wrapped only so that `compare` is found for it.
-  struct Posted : Letter {};
+  struct Posted : Letter {
+    friend std::strong_ordering compare(const Posted& left, const Posted& right) {
+      return ringcheck::compare(left, right);
+    }
+  };
   Interner<Posted> letters_;
   std::vector<Row> rows_{Row{}};
   std::vector<RowNotes> notes_{RowNotes{}};

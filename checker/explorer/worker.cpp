@@ -11,11 +11,6 @@ constexpr std::size_t batch_moves = 480;
 constexpr std::size_t most_misses = 1 << 15;
 constexpr std::size_t most_outgoing_words = 1 << 18;
 
-void append(Level& states, StateId state) {
-  if (states.empty() || states.back().end != state) states.push_back({state, state});
-  ++states.back().end;
-}
-
 }  // namespace
 
 Space::Space(const World& start, unsigned threads, Ranks& sharers)
@@ -56,14 +51,14 @@ template <std::size_t Words>
 void Worker::work_with(Shift& shift) {
   Stepper<Words> stepper{space_.tables, space_.layout, moves_, misses};
   const std::uint32_t taken = shift.pass == Pass::store ? ~0U : 0;
-  while (!shift.paused.load(std::memory_order_relaxed)) {
-    const std::size_t index = shift.next.fetch_add(1, std::memory_order_relaxed);
-    if (index >= shift.ranges.size()) break;
-    const auto [begin, end] = shift.ranges[index];
+  for (std::size_t turn = 0; !shift.paused.load(std::memory_order_relaxed); ++turn) {
+    const std::optional<StateRange> range = shift.backlog.take(member_);
+    if (!range) break;
+    const auto [begin, end] = *range;
     for (StateId state = begin; state < end; ++state) {
       const Word* const key = space_.store.key(state);
       if (!stepper.expand(key)) {
-        append(put_off, state);
+        shift.backlog.put_off(member_, state);
         continue;
       }
       const Glance& glance = stepper.glance();
@@ -73,7 +68,7 @@ void Worker::work_with(Shift& shift) {
       batch_.emplace_back() = {state, static_cast<std::uint32_t>(moves_.size)};
       if (moves_.size >= batch_moves) finish_batch<Words>(shift);
     }
-    const bool due = member_ == 0 && (end - begin > 16 || index % 16 == 0);
+    const bool due = member_ == 0 && (end - begin > 16 || turn % 16 == 0);
     if (misses.size() > most_misses || (due && shift.check_in())) shift.paused = true;
   }
   finish_batch<Words>(shift);
@@ -97,7 +92,7 @@ void Worker::finish_batch(Shift& shift) {
   if (place<Words>(keys, count, shift.pass) && (!shift.keeps_edges || keep_edges())) {
     tally += batch_tally_;
   } else {
-    for (const Expanded& expanded : batch_) append(put_off, expanded.state);
+    for (const Expanded& expanded : batch_) shift.backlog.put_off(member_, expanded.state);
     shift.paused = true;
   }
   batch_tally_ = {};

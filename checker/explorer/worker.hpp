@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "checker/explorer/backlog.hpp"
 #include "checker/explorer/inspector.hpp"
 #include "checker/explorer/ranks.hpp"
 
@@ -39,12 +40,11 @@ struct Tally {
 
 /// States to expand, which the workers share out until they are gone or one calls a pause.
 struct Shift {
-  std::span<const StateRange> ranges;
+  Backlog& backlog;
   Pass pass;
   bool keeps_edges;
   /// Called by the first worker now and then. It returns whether to pause.
   std::function<bool()> check_in;
-  alignas(64) std::atomic<std::size_t> next = 0;
   alignas(64) std::atomic<bool> paused = false;
 };
 
@@ -61,7 +61,6 @@ class alignas(64) Worker {
 
   Inspector inspector;
   Tally tally;
-  Level put_off;
   std::vector<Miss> misses;
   std::vector<std::vector<Word>> outboxes;  ///< By rank.
 
