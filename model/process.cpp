@@ -44,12 +44,13 @@ std::strong_ordering compare(const Letter& left, const Letter& right) {
 }
 
 Outcome react(const Process& before, const Input& input, const System& system, detail::Veil& veil) {
-  Outcome outcome{before, {}, false, {}};
+  Outcome outcome{{nullptr, before.phase, before.requests}, {}, false, {}};
   std::shared_ptr<AnyNode> node = before.node->clone();
   try {
     const detail::Veiled scope{veil};
     outcome.reaction = node->handle(input);
   } catch (const std::exception& error) {
+    outcome.after = before;
     outcome.breach = fmt::format("its handler throws: {}", error.what());
     return outcome;
   }

@@ -40,6 +40,12 @@ class Crew {
     count > 1 ? run(job) : job(0);
   }
 
+  /// Calls the two at once if a helper is free. The first is nearly always called here.
+  template <class First, class Second>
+  void both(const First& first, const Second& second) {
+    for_each(2, [&](unsigned /*member*/, std::size_t at) { at == 0 ? first() : second(); });
+  }
+
  private:
   void help(unsigned member);
   void attempt(unsigned member);

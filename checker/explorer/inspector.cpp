@@ -55,7 +55,8 @@ unsigned Inspector::read_sites(const Word* key, Waiters& waiters) {
     const Site& site = tables_.sites()[node];
     const Id local = layout_.fields()[local_field(node)].get(key);
     const Process& process = site.lives[local].process;
-    const Inbox& inbox = site.mail[layout_.fields()[inbox_field(node)].get(key)].plain;
+    const Inbox& inbox =
+        tables_.mailroom().inbox(node, layout_.fields()[inbox_field(node)].get(key));
     const unsigned here =
         inbox.empty() ? site.locals[local].holds_token : tokens_at(process, inbox);
     view_[node] = {process.node.get(), &inbox, process.phase, here};

@@ -97,6 +97,8 @@ class Interner {
   }
 
   const T& operator[](Id id) const { return values_[id]; }
+  /// Afterwards it must not be asked to `find` again.
+  [[nodiscard]] T take(Id id) { return std::move(values_[id]); }
 
  private:
   struct Hashed {

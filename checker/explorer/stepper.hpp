@@ -56,15 +56,16 @@ class Stepper {
         fields_(layout.fields().data()),
         rows_(tables.rows().data()),
         sends_(tables.sends().data()),
-        slots_(tables.slots().data()),
+        slots_(tables.mailroom().slots().data()),
         moves_(moves),
         misses_(misses) {
     stations_.reserve(tables.sites().size());
     for (const Site& site : tables.sites()) {
       const std::size_t node = stations_.size();
-      stations_.push_back({site.locals.data(), site.mailboxes.data(), site.rows.view(),
-                           site.pushes.view(), fields_[local_field(node)],
-                           fields_[inbox_field(node)], static_cast<std::uint32_t>(node)});
+      stations_.push_back({site.locals.data(), tables.mailroom().mailboxes(node).data(),
+                           site.rows.view(), tables.mailroom().pushes(node).view(),
+                           fields_[local_field(node)], fields_[inbox_field(node)],
+                           static_cast<std::uint32_t>(node)});
     }
     reserve(std::max<std::size_t>(moves.labels.size(), 64));
   }

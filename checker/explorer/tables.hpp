@@ -9,6 +9,7 @@
 #include "checker/explorer/crew.hpp"
 #include "checker/explorer/explore.hpp"
 #include "checker/explorer/layout.hpp"
+#include "checker/explorer/mailroom.hpp"
 #include "checker/explorer/memo.hpp"
 #include "model/world.hpp"
 
@@ -92,23 +93,6 @@ struct Local {
   bool holds_token = false;
 };
 
-/// A message in an inbox.
-struct Slot {
-  Id letter;
-  Id without = unknown;  ///< The inbox that is left when it is taken.
-  Peer from;
-  std::uint32_t position;  ///< On its link.
-  bool last;               ///< It can be lost without a later one being lost.
-};
-
-/// What the inner loop knows of one inbox. The slots that can be delivered come first.
-struct Mailbox {
-  Id begin;
-  Id deliverable_end;
-  Id end;
-  bool recovering;
-};
-
 /// A table entry that a worker needed and did not find.
 struct Miss {
   enum class Kind : std::uint8_t { row, push, pop };
@@ -125,23 +109,11 @@ struct Life {
 };
 [[nodiscard]] std::strong_ordering compare(const Life& left, const Life& right);
 
-/// An inbox in full.
-struct Mail {
-  std::vector<Id> letters;
-  Inbox plain{};
-};
-[[nodiscard]] inline std::strong_ordering compare(const Mail& left, const Mail& right) {
-  return left.letters <=> right.letters;
-}
-
-/// One node's tables.
+/// One node's states, and its handler runs.
 struct Site {
   std::vector<Local> locals;
-  std::vector<Mailbox> mailboxes;
-  Memo rows;    ///< By local state and input.
-  Memo pushes;  ///< By inbox and letter.
+  Memo rows;  ///< By local state and input.
   Interner<Life> lives;
-  Interner<Mail> mail;
 };
 
 /// The protocol as tables over ids, filled on demand by running its real handlers.
@@ -164,7 +136,7 @@ class Tables {
   [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
   [[nodiscard]] const std::vector<RowNotes>& notes() const { return notes_; }
   [[nodiscard]] const std::vector<Send>& sends() const { return sends_; }
-  [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
+  [[nodiscard]] const Mailroom& mailroom() const { return mailroom_; }
 
   /// The largest id so far of each field.
   [[nodiscard]] Ids largest() const;
@@ -176,35 +148,27 @@ class Tables {
 
  private:
   struct Lesson;
+  struct Notebook;
 
   [[nodiscard]] Input input_of(InputId input) const;
-  void study(Lesson& lesson) const;
-  void record(Lesson& lesson);
-  void push(const Miss& miss);
-  void pop(const Miss& miss);
-  Id intern(std::size_t node, std::uint64_t hash, Life life);
-  Id intern(std::size_t node, std::vector<Id> letters);
-  Id intern(const Letter& letter);
+  [[nodiscard]] std::vector<Lesson> enrol(std::span<const Miss> misses);
+  void study(Lesson& lesson, Notebook& notebook) const;
+  /// These two return checksums.
+  std::uint64_t record_rows(std::span<const Lesson> lessons, Id first_send);
+  std::uint64_t record_sends(std::span<const Lesson> lessons);
+  Id intern(std::size_t node, std::uint64_t hash, Life life, Local facts);
   [[nodiscard]] Local facts_of(const Life& life) const;
-  [[nodiscard]] Mailbox add_slots(const Mail& mail);
 
   const Blueprint& protocol_;
   System system_;
   Fences fences_;
   std::vector<Site> sites_;
-  /// Wrapped only so that `compare` is found for it.
-  struct Posted : Letter {
-    friend std::strong_ordering compare(const Posted& left, const Posted& right) {
-      return ringcheck::compare(left, right);
-    }
-  };
-  Interner<Posted> letters_;
   std::vector<Row> rows_{Row{}};
   std::vector<RowNotes> notes_{RowNotes{}};
-  std::vector<Send> sends_;
-  std::vector<Slot> slots_;
   std::uint64_t checksum_ = 0;
   Ids start_;
+  Mailroom mailroom_;
+  std::vector<Send> sends_;
 };
 
 }  // namespace ringcheck::explorer

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "checker/explorer/memo.hpp"
+#include "model/world.hpp"
+
+namespace ringcheck::explorer {
+
+/// A message in an inbox.
+struct Slot {
+  Id letter;
+  Id without = unknown;  ///< The inbox that is left when it is taken.
+  Peer from;
+  std::uint32_t position;  ///< On its link.
+  bool last;               ///< It can be lost without a later one being lost.
+};
+
+/// What the inner loop knows of one inbox. The slots that can be delivered come first.
+struct Mailbox {
+  Id begin;
+  Id deliverable_end;
+  Id end;
+  bool recovering;
+};
+
+/// The half of the tables that is about links: letters, the inboxes of each node, and how a letter
+/// that comes or goes turns one inbox into another. Each node's inbox 0 is the empty one.
+class alignas(64) Mailroom {
+ public:
+  Mailroom(const Blueprint& protocol, const System& system);
+
+  /// The letter's id, or `unknown`.
+  [[nodiscard]] Id find(const Letter& letter) const;
+  /// Throws `UnsoundProtocol`.
+  Id intern(const Letter& letter);
+  Id intern(std::size_t node, const Inbox& inbox);
+  void learn_push(std::size_t node, Id inbox, Id letter);
+  void learn_pop(std::size_t node, Id inbox, Id slot);
+
+  /// The letters from these two do not own their messages, so no copy may outlive the mailroom.
+  [[nodiscard]] const Letter& letter(Id id) const { return letters_[id]; }
+  [[nodiscard]] const Inbox& inbox(std::size_t node, Id id) const {
+    return racks_[node].mail[id].plain;
+  }
+  [[nodiscard]] const std::vector<Mailbox>& mailboxes(std::size_t node) const {
+    return racks_[node].mailboxes;
+  }
+  /// By inbox and letter.
+  [[nodiscard]] const Memo& pushes(std::size_t node) const { return racks_[node].pushes; }
+  [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
+
+ private:
+  /// Wrapped only so that `compare` is found for it.
+  struct Posted : Letter {
+    friend std::strong_ordering compare(const Posted& left, const Posted& right) {
+      return ringcheck::compare(left, right);
+    }
+  };
+
+  /// An inbox in full.
+  struct Mail {
+    std::vector<Id> letters;
+    Inbox plain{};
+    friend std::strong_ordering compare(const Mail& left, const Mail& right) {
+      return left.letters <=> right.letters;
+    }
+  };
+
+  /// One node's inboxes.
+  struct Rack {
+    std::vector<Mailbox> mailboxes;
+    Memo pushes;
+    Interner<Mail> mail;
+  };
+
+  Id intern_draft(Rack& rack);
+  [[nodiscard]] Mailbox add_slots(const Mail& mail);
+
+  const Blueprint& protocol_;
+  System system_;
+  std::vector<MessagePtr> messages_;
+  Interner<Posted> letters_;
+  std::vector<Rack> racks_;
+  std::vector<Slot> slots_;
+  Mail draft_;  ///< Kept for its memory, since most inboxes that come up are known.
+};
+
+}  // namespace ringcheck::explorer
