@@ -8,7 +8,7 @@ namespace {
 
 /// Waking a sleeping thread takes longer than most gaps between jobs, so look for a while first.
 void await_change(const std::atomic<std::uint32_t>& word, std::uint32_t old) {
-  const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds{500};
+  const auto patience = std::chrono::steady_clock::now() + std::chrono::milliseconds{3};
   while (word.load() == old && std::chrono::steady_clock::now() < patience) {
     std::this_thread::yield();
   }

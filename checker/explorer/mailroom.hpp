@@ -44,12 +44,12 @@ class alignas(64) Mailroom {
   [[nodiscard]] const Inbox& inbox(std::size_t node, Id id) const {
     return racks_[node].mail[id].plain;
   }
-  [[nodiscard]] const std::vector<Mailbox>& mailboxes(std::size_t node) const {
+  [[nodiscard]] const Table<Mailbox>& mailboxes(std::size_t node) const {
     return racks_[node].mailboxes;
   }
   /// By inbox and letter.
   [[nodiscard]] const Memo& pushes(std::size_t node) const { return racks_[node].pushes; }
-  [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
+  [[nodiscard]] const Table<Slot>& slots() const { return slots_; }
 
  private:
   /// Wrapped only so that `compare` is found for it.
@@ -70,7 +70,7 @@ class alignas(64) Mailroom {
 
   /// One node's inboxes.
   struct Rack {
-    std::vector<Mailbox> mailboxes;
+    Table<Mailbox> mailboxes;
     Memo pushes;
     Interner<Mail> mail;
   };
@@ -83,7 +83,7 @@ class alignas(64) Mailroom {
   std::vector<MessagePtr> messages_;
   Interner<Posted> letters_;
   std::vector<Rack> racks_;
-  std::vector<Slot> slots_;
+  Table<Slot> slots_;
   Mail draft_;  ///< Kept for its memory, since most inboxes that come up are known.
 };
 

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "checker/explorer/memory.hpp"
+
 namespace ringcheck::explorer {
 
 /// An index into one of the explorer's tables.
@@ -57,7 +59,7 @@ class Memo {
   /// Requires: `key` is new.
   void add(std::uint64_t key, Id id) {
     if (++size_ * 3 > entries_.size()) {
-      const auto old = std::exchange(entries_, std::vector<Entry>(entries_.size() * 2));
+      const auto old = std::exchange(entries_, Table<Entry>(entries_.size() * 2));
       --shift_;
       for (const Entry& entry : old) {
         if (entry.id != unknown) entries_[view().place(entry.key)] = entry;
@@ -67,7 +69,7 @@ class Memo {
   }
 
  private:
-  std::vector<Entry> entries_ = std::vector<Entry>(64);
+  Table<Entry> entries_ = Table<Entry>(64);
   unsigned shift_ = 64 - 6;
   std::size_t size_ = 0;
 };
@@ -109,7 +111,7 @@ class Interner {
     }
   };
 
-  std::vector<T> values_;
+  Table<T> values_;
   Memo by_hash_;
   std::map<Hashed, Id> collided_;
 };

@@ -11,6 +11,10 @@ namespace {
 
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
+constexpr std::size_t whole_pages(std::size_t bytes) {
+  return (bytes + huge_page - 1) / huge_page * huge_page;
+}
+
 /// Unused address space that starts on a huge page.
 void* map_aligned(std::size_t bytes) {
   std::size_t room = bytes + huge_page;
@@ -33,9 +37,21 @@ std::uint64_t resident_bytes() {
   return resident * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
 }
 
+void* allocate_table(std::size_t bytes) {
+  if (bytes < huge_page / 4) return operator new(bytes);
+  void* const table = map_aligned(whole_pages(bytes));
+  madvise(table, whole_pages(bytes), MADV_HUGEPAGE);
+  return table;
+}
+
+void free_table(void* table, std::size_t bytes) {
+  if (bytes < huge_page / 4) return operator delete(table);
+  munmap(table, whole_pages(bytes));
+}
+
 void Pages::grow(std::size_t bytes) {
   const bool large = bytes >= huge_page / 2;
-  bytes = (bytes + huge_page - 1) / huge_page * huge_page;
+  bytes = whole_pages(bytes);
   if (bytes > bytes_) {
     void* const place = map_aligned(bytes);
     if (data_ != nullptr &&

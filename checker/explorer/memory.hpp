@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <type_traits>
+#include <vector>
 
 namespace ringcheck::explorer {
 
@@ -48,5 +49,25 @@ class PageArray {
  private:
   Pages pages_;
 };
+
+[[nodiscard]] void* allocate_table(std::size_t bytes);
+void free_table(void* table, std::size_t bytes);
+
+/// Puts a large table on huge pages: touching small ones for the first time costs more than filling
+/// them, and look-ups all over them miss the TLB.
+template <class T>
+struct TableAllocator {
+  using value_type = T;
+  TableAllocator() = default;
+  template <class U>
+  explicit TableAllocator(const TableAllocator<U>& /*other*/) {}
+  [[nodiscard]] T* allocate(std::size_t size) {
+    return static_cast<T*>(allocate_table(size * sizeof(T)));
+  }
+  void deallocate(T* table, std::size_t size) { free_table(table, size * sizeof(T)); }
+  bool operator==(const TableAllocator&) const = default;
+};
+template <class T>
+using Table = std::vector<T, TableAllocator<T>>;
 
 }  // namespace ringcheck::explorer

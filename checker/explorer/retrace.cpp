@@ -20,7 +20,7 @@ class Replayer {
 
  private:
   Moves moves_;
-  std::vector<Miss> misses_;
+  Misses misses_;
   Stepper<any_words, true> stepper_;
 };
 

@@ -49,7 +49,7 @@ struct Glance {
 template <std::size_t Words, bool Named = false>
 class Stepper {
  public:
-  Stepper(const Tables& tables, const Layout& layout, Moves& moves, std::vector<Miss>& misses)
+  Stepper(const Tables& tables, const Layout& layout, Moves& moves, Misses& misses)
       : system_(tables.system()),
         faulty_(system_.faulty()),
         words_(layout.words()),
@@ -180,7 +180,7 @@ class Stepper {
     const Id before = get(next, to.inbox);
     const Id after = to.pushes.find(Memo::key(before, letter));
     if (after == unknown) [[unlikely]] {
-      return miss(Miss::Kind::push, to, before, letter);
+      return miss(misses_.pushes, to, before, letter);
     }
     change(next, to.inbox, before, after);
   }
@@ -276,18 +276,18 @@ class Stepper {
     return row;
   }
   [[gnu::always_inline]] bool known(Id row, const Place& at, InputId input) {
-    if (row == unknown) miss(Miss::Kind::row, at.station, at.local, static_cast<Id>(input));
+    if (row == unknown) miss(misses_.rows, at.station, at.local, static_cast<Id>(input));
     return row != unknown;
   }
   [[gnu::always_inline]] bool can_take(const Place& at, const Slot& slot) {
     if (slot.without != unknown) return true;
-    miss(Miss::Kind::pop, at.station, at.inbox, static_cast<Id>(&slot - slots_));
+    miss(misses_.pops, at.station, at.inbox, static_cast<Id>(&slot - slots_));
     return false;
   }
-  [[gnu::cold, gnu::noinline]] void miss(Miss::Kind kind, const Station& station, Id subject,
-                                         Id argument) {
+  [[gnu::noinline]] void miss(std::vector<Miss>& list, const Station& station, Id subject,
+                              Id argument) {
     missed_ = true;
-    misses_.push_back({kind, static_cast<std::uint8_t>(station.node), subject, argument});
+    list.push_back({station.node, subject, argument});
   }
 
   [[gnu::cold, gnu::noinline]] void reserve(std::size_t count) {
@@ -308,7 +308,7 @@ class Stepper {
   const Slot* const slots_;
   std::vector<Station> stations_;
   Moves& moves_;
-  std::vector<Miss>& misses_;
+  Misses& misses_;
 
   std::size_t room_ = 0;
   Label* labels_ = nullptr;

@@ -9,9 +9,9 @@ namespace {
 
 constexpr std::size_t block_states = 512;
 constexpr std::size_t batch_keys = 512;
-constexpr unsigned first_bits = 13;
+constexpr unsigned first_bits = 15;
 constexpr unsigned most_bits = 32;
-/// An index of up to 32 MiB is cheaper to hold than to rebuild, so it grows fourfold.
+/// An index of up to 32 MiB is cheaper to hold than to rebuild, so it grows early and fourfold.
 constexpr unsigned cheap_bits = 23;
 
 constexpr std::size_t whole_blocks(std::size_t states) {
@@ -20,11 +20,15 @@ constexpr std::size_t whole_blocks(std::size_t states) {
 constexpr std::size_t states_at_load(unsigned bits, std::size_t percent) {
   return whole_blocks((std::size_t{1} << bits) * percent / 100);
 }
+constexpr std::size_t roomy_load(unsigned bits) {
+  return states_at_load(bits, bits < cheap_bits ? 13 : 75);
+}
+constexpr std::size_t crowded_load(unsigned bits) { return states_at_load(bits, 90); }
 
 }  // namespace
 
 Store::Store(std::size_t words, Crew& crew)
-    : crew_(crew), words_(words), capacity_(states_at_load(first_bits, 50)), cursors_(crew.size()) {
+    : crew_(crew), words_(words), capacity_(roomy_load(first_bits)), cursors_(crew.size()) {
   keys_.grow(capacity_ * words_);
   rebuild_index(first_bits);
 }
@@ -125,20 +129,17 @@ Level Store::take_level() {
 bool Store::grow(std::uint64_t allowance, std::size_t extra) {
   claimed_ = extent();
   const std::size_t state_bytes = words_ * sizeof(Word) + extra;
-  const unsigned bits = index_.bits();
-  const unsigned next_bits = bits + (bits + 2 <= cheap_bits ? 2 : 1);
-  const std::uint64_t index_bytes = ((1ULL << next_bits) - (1ULL << bits)) * sizeof(std::uint32_t);
-
-  std::size_t limit = states_at_load(bits, bits < cheap_bits ? 50 : 75);
-  if (capacity_ >= limit) {
+  while (capacity_ >= roomy_load(index_.bits()) && index_.bits() < most_bits) {
+    const unsigned bits = index_.bits();
+    const unsigned next_bits = bits + (bits < cheap_bits ? 2 : 1);
+    const std::uint64_t bytes = ((1ULL << next_bits) - (1ULL << bits)) * sizeof(std::uint32_t);
     // With no room for a larger index, a crowded one is slower but gets further.
-    limit = states_at_load(bits, 90);
-    if (next_bits <= most_bits && allowance > index_bytes + (limit - capacity_) * state_bytes) {
-      allowance -= index_bytes;
-      limit = states_at_load(next_bits, 50);
-      rebuild_index(next_bits);
-    }
+    if (allowance <= bytes + (crowded_load(bits) - capacity_) * state_bytes) break;
+    allowance -= bytes;
+    rebuild_index(next_bits);
   }
+  const std::size_t roomy = roomy_load(index_.bits());
+  const std::size_t limit = capacity_ < roomy ? roomy : crowded_load(index_.bits());
   // Half of what is left at a time, since the tables and the rest of the process grow too.
   const std::size_t affordable = allowance / 2 / state_bytes;
   const std::size_t capacity = std::min(limit, capacity_ + whole_blocks(affordable));
@@ -150,11 +151,21 @@ bool Store::grow(std::uint64_t allowance, std::size_t extra) {
 
 void Store::repack(const Layout& from, const Layout& to) {
   keys_.grow(capacity_ * to.words());
-  // Keys never get shorter, so from the end none is overwritten before it is read.
-  Ids ids;
-  for (std::size_t state = extent(); state-- > 0;) {
-    from.unpack(&keys_[state * from.words()], ids);
-    to.pack(ids, &keys_[state * to.words()]);
+  // Keys never get shorter. So each wave, from the end, takes the blocks whose new keys lie beyond
+  // all old keys that are still needed, or else one block.
+  const bool in_place = from.words() == to.words();
+  for (std::size_t end = extent() / block_states; end > 0;) {
+    const std::size_t clear = (end * from.words() + to.words() - 1) / to.words();
+    const std::size_t begin = in_place ? 0 : std::min(clear, end - 1);
+    crew_.for_each(end - begin, [&](unsigned /*member*/, std::size_t at) {
+      const std::size_t first = (begin + at) * block_states;
+      Ids ids;
+      for (std::size_t state = first + block_states; state-- > first;) {
+        from.unpack(&keys_[state * from.words()], ids);
+        to.pack(ids, &keys_[state * to.words()]);
+      }
+    });
+    end = begin;
   }
   words_ = to.words();
   rebuild_index(index_.bits());

@@ -102,15 +102,14 @@ Tables::Tables(const World& start)
 
 // Each table has to be filled in the order of the misses, so by one thread. But the nodes' tables
 // and the links' are filled side by side, and the handlers run on all threads.
-bool Tables::learn(std::span<const Miss> misses, Crew& crew) {
-  const auto learn_links = [&](Miss::Kind kind, auto learn_one) {
-    for (const Miss& miss : misses) {
-      if (miss.kind == kind) (mailroom_.*learn_one)(miss.node, miss.subject, miss.argument);
-    }
-  };
+bool Tables::learn(const Misses& misses, Crew& crew) {
   std::vector<Lesson> lessons;
-  crew.both([&] { lessons = enrol(misses); },
-            [&] { learn_links(Miss::Kind::push, &Mailroom::learn_push); });
+  crew.both([&] { lessons = enrol(misses.rows); },
+            [&] {
+              for (const auto [node, inbox, letter] : misses.pushes) {
+                mailroom_.learn_push(node, inbox, letter);
+              }
+            });
   if (rows_.size() + lessons.size() > most_rows) return false;
 
   std::vector<Notebook> notebooks(crew.size());
@@ -123,7 +122,8 @@ bool Tables::learn(std::span<const Miss> misses, Crew& crew) {
   crew.both([&] { of_rows = record_rows(lessons, first_send); },
             [&] {
               of_sends = record_sends(lessons);
-              learn_links(Miss::Kind::pop, &Mailroom::learn_pop);
+              for (const auto [node, inbox, slot] : misses.pops)
+                mailroom_.learn_pop(node, inbox, slot);
             });
   checksum_ = mixed(mixed(checksum_, of_rows), of_sends);
   return true;
@@ -133,7 +133,6 @@ std::vector<Tables::Lesson> Tables::enrol(std::span<const Miss> misses) {
   std::vector<Lesson> lessons;
   lessons.reserve(misses.size());
   for (const Miss& miss : misses) {
-    if (miss.kind != Miss::Kind::row) continue;
     Memo& known = sites_[miss.node].rows;
     const std::uint64_t key = Memo::key(miss.subject, miss.argument);
     if (known.find(key) != unknown) continue;

@@ -11,6 +11,7 @@
 #include "checker/explorer/layout.hpp"
 #include "checker/explorer/mailroom.hpp"
 #include "checker/explorer/memo.hpp"
+#include "checker/explorer/misses.hpp"
 #include "model/world.hpp"
 
 namespace ringcheck::explorer {
@@ -93,15 +94,6 @@ struct Local {
   bool holds_token = false;
 };
 
-/// A table entry that a worker needed and did not find.
-struct Miss {
-  enum class Kind : std::uint8_t { row, push, pop };
-  Kind kind;
-  std::uint8_t node;
-  Id subject;   ///< A local state, or an inbox.
-  Id argument;  ///< An input, a letter, or a slot.
-};
-
 /// A local state in full.
 struct Life {
   Process process;
@@ -111,7 +103,7 @@ struct Life {
 
 /// One node's states, and its handler runs.
 struct Site {
-  std::vector<Local> locals;
+  Table<Local> locals;
   Memo rows;  ///< By local state and input.
   Interner<Life> lives;
 };
@@ -126,16 +118,16 @@ class Tables {
 
   /// Returns false if the rows would pass their limit. Only states that were expanded before can
   /// then be stepped from. Throws `UnsoundProtocol` and `FencesSteer`.
-  [[nodiscard]] bool learn(std::span<const Miss> misses, Crew& crew);
+  [[nodiscard]] bool learn(const Misses& misses, Crew& crew);
 
   [[nodiscard]] const Blueprint& protocol() const { return protocol_; }
   [[nodiscard]] const System& system() const { return system_; }
   [[nodiscard]] Fences fences() const { return fences_; }
   [[nodiscard]] const Ids& start() const { return start_; }
   [[nodiscard]] const std::vector<Site>& sites() const { return sites_; }
-  [[nodiscard]] const std::vector<Row>& rows() const { return rows_; }
-  [[nodiscard]] const std::vector<RowNotes>& notes() const { return notes_; }
-  [[nodiscard]] const std::vector<Send>& sends() const { return sends_; }
+  [[nodiscard]] const Table<Row>& rows() const { return rows_; }
+  [[nodiscard]] const Table<RowNotes>& notes() const { return notes_; }
+  [[nodiscard]] const Table<Send>& sends() const { return sends_; }
   [[nodiscard]] const Mailroom& mailroom() const { return mailroom_; }
 
   /// The largest id so far of each field.
@@ -163,12 +155,12 @@ class Tables {
   System system_;
   Fences fences_;
   std::vector<Site> sites_;
-  std::vector<Row> rows_{Row{}};
-  std::vector<RowNotes> notes_{RowNotes{}};
+  Table<Row> rows_{Row{}};
+  Table<RowNotes> notes_{RowNotes{}};
   std::uint64_t checksum_ = 0;
   Ids start_;
   Mailroom mailroom_;
-  std::vector<Send> sends_;
+  Table<Send> sends_;
 };
 
 }  // namespace ringcheck::explorer
