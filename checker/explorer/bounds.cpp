@@ -8,79 +8,92 @@
 namespace ringcheck::explorer {
 namespace {
 
-/// The nodes that an edge overtakes, if they are being counted.
-NodeBits overtaken_by(const GraphView& graph, const Edge& edge) {
-  return graph.has(edge, trait::enters) ? ~(NodeBits{1} << graph.notes(edge).node.index()) : 0;
+/// By row: the nodes that it overtakes, if they are being counted.
+using Victims = std::vector<NodeBits>;
+
+Victims victims_of(const Tables& tables) {
+  Victims victims(tables.rows().size());
+  for (std::size_t row = 0; row < victims.size(); ++row) {
+    if ((tables.rows()[row].traits & trait::enters) == 0) continue;
+    victims[row] = ~(NodeBits{1} << tables.notes()[row].node.index());
+  }
+  return victims;
 }
 
 /// Follows all waiters at once, one count at a time: a layer holds, for each state, the nodes that
-/// can have been overtaken at least that often on arriving there.
+/// can have been overtaken at least that often on arriving there. `Bits` has a bit for each node.
+template <class Bits>
 class OvertakingLayers {
  public:
-  explicit OvertakingLayers(GraphView& graph)
-      : graph_(graph), layer_(graph.extent()), next_(graph.extent()), stale_(graph.extent()) {
+  OvertakingLayers(GraphView& graph, const Victims& victims)
+      : graph_(graph), victims_(victims), cells_(graph.extent()) {
     for (StateId state = first_state; state < graph.extent(); ++state) {
-      next_[state] = graph.waiters(state).registered;
+      cells_[state].next = static_cast<Bits>(graph.waiters(state).registered);
     }
   }
 
   /// Moves to the next count, which `at_start` have reached in the first state. Returns the nodes
   /// that can be overtaken yet again.
   NodeBits advance(NodeBits at_start) {
-    next_[first_state] |= at_start;
     for (StateId state = first_state; state < graph_.extent(); ++state) {
-      layer_[state] = std::exchange(next_[state], 0);
-      stale_[state] = layer_[state] != 0;
+      const auto overtakable = static_cast<Bits>(graph_.waiters(state).overtakable);
+      const Bits counted = cells_[state].next & overtakable;
+      cells_[state] = {static_cast<Bits>(overtakable ^ counted), counted, 0};
     }
+    cells_[first_state].fresh |= static_cast<Bits>(at_start);
     overtaken_ = 0;
     for (bool again = true; again;) {
       again = false;
       for (StateId state = first_state; state < graph_.extent(); ++state) {
-        if (stale_[state]) again = spread(state) || again;
+        if (cells_[state].fresh != 0) again = spread(state) || again;
       }
     }
     return overtaken_;
   }
 
  private:
+  struct Cell {
+    Bits missing;  ///< Overtakable here, and not in the layer.
+    Bits fresh;    ///< In the layer, and not yet passed on.
+    Bits next;     ///< Arrive here with the next count.
+  };
+
   /// Returns whether it changed a state that this sweep has passed.
   bool spread(StateId state) {
     graph_.tick();
-    stale_[state] = false;
-    const NodeBits counted = layer_[state];
-    bool behind = false;
+    const Bits counted = std::exchange(cells_[state].fresh, 0);
+    Bits overtaken = 0;
+    Bits behind = 0;
     for (const Edge& edge : graph_.edges(state)) {
-      if (const NodeBits overtaken = counted & overtaken_by(graph_, edge)) {
-        overtaken_ |= overtaken;
-        next_[edge.to] |= overtaken & graph_.waiters(edge.to).overtakable;
-      }
-      const NodeBits news = counted & ~layer_[edge.to];
-      if (news == 0) continue;
-      const NodeBits kept = news & graph_.waiters(edge.to).overtakable;
-      if (kept == 0) continue;
-      layer_[edge.to] |= kept;
-      stale_[edge.to] = true;
-      behind = behind || edge.to <= state;
+      Cell& there = cells_[edge.to];
+      const auto victims = static_cast<Bits>(counted & victims_[edge.label.row()]);
+      const Bits news = counted & there.missing;
+      overtaken |= victims;
+      there.next |= victims;
+      there.missing ^= news;
+      there.fresh |= news;
+      behind |= edge.to <= state ? news : 0;
     }
-    return behind;
+    overtaken_ |= overtaken;
+    return behind != 0;
   }
 
   GraphView& graph_;
-  PageArray<NodeBits> layer_;
-  PageArray<NodeBits> next_;
-  PageArray<bool> stale_;
+  std::span<const NodeBits> victims_;
+  PageArray<Cell> cells_;
   NodeBits overtaken_ = 0;
 };
 
-Path overtaking_path(GraphView& graph, const Monitor& start, NodeId waiter, unsigned bound) {
+Path overtaking_path(GraphView& graph, const Victims& victims, const Monitor& start, NodeId waiter,
+                     unsigned bound) {
   constexpr Score not_counted = 1;
   constexpr Score zero = 2;
   const NodeBits bit = NodeBits{1} << waiter.index();
   const auto observe = [&](Score score, const Edge& edge) {
-    if (score >= zero && (overtaken_by(graph, edge) & bit) != 0) {
+    if (score >= zero && (victims[edge.label.row()] & bit) != 0) {
       if (++score - zero > bound) return goal;
     }
-    const Waiters& there = graph.waiters(edge.to);
+    const Waiters there = graph.waiters(edge.to);
     if ((there.overtakable & bit) == 0) return not_counted;
     return (there.registered & bit) != 0 ? std::max(score, zero) : score;
   };
@@ -109,24 +122,28 @@ std::optional<Path> overspending(GraphView& graph, const Monitor& start, unsigne
 
 }  // namespace
 
-Measure measure_overtaking(GraphView& graph, const Monitor& start, unsigned bound) {
+Measure measure_overtaking(GraphView& graph, const Monitor& start, const Tables& tables,
+                           unsigned bound) {
+  const Victims victims = victims_of(tables);
   Measure measure;
-  const unsigned before = start.tally().worst_overtaking;
-  NodeBits victims = 0;
-  {
-    OvertakingLayers layers{graph};
+  const auto past_the_bound = [&](auto layers) {
     for (;; ++measure.worst) {
       NodeBits at_start = 0;
       for (const NodeId node : start.world().nodes()) {
         if (start.overtaken(node) >= measure.worst) at_start |= NodeBits{1} << node.index();
       }
-      victims = layers.advance(at_start);
-      if (measure.worst == bound || (victims == 0 && measure.worst >= before)) break;
+      const NodeBits again = layers.advance(at_start);
+      if (measure.worst == bound) return again;
+      if (again == 0 && measure.worst >= start.tally().worst_overtaking) return again;
     }
-  }
+  };
+  // The pass waits for memory, so it is quicker with a quarter of it.
+  const NodeBits wronged = start.world().nodes().size() <= 16
+                               ? past_the_bound(OvertakingLayers<std::uint16_t>{graph, victims})
+                               : past_the_bound(OvertakingLayers<NodeBits>{graph, victims});
   for (const NodeId node : start.world().nodes()) {
-    if ((victims >> node.index() & 1) == 0) continue;
-    Path path = overtaking_path(graph, start, node, bound);
+    if ((wronged >> node.index() & 1) == 0) continue;
+    Path path = overtaking_path(graph, victims, start, node, bound);
     if (!measure.violation || path.size() < measure.violation->path.size()) {
       measure.violation = Lasso{std::move(path)};
     }

@@ -16,7 +16,8 @@ struct Measure {
   unsigned worst = 0;
 };
 
-[[nodiscard]] Measure measure_overtaking(GraphView& graph, const Monitor& start, unsigned bound);
+[[nodiscard]] Measure measure_overtaking(GraphView& graph, const Monitor& start,
+                                         const Tables& tables, unsigned bound);
 [[nodiscard]] Measure measure_cost(GraphView& graph, const Monitor& start, unsigned bound);
 [[nodiscard]] std::optional<Lasso> find_falling_fence(GraphView& graph, const Monitor& start,
                                                       const Tables& tables);

@@ -1,20 +1,15 @@
 #include "checker/explorer/cycles.hpp"
 
 #include <algorithm>
-#include <limits>
+
+#include "checker/explorer/components.hpp"
 
 namespace ringcheck::explorer {
 namespace {
 
-/// The cycles that are sought.
-struct Quarry {
-  NodeBits waiter = 0;  ///< If set, this node waits in every state.
-  bool idle = false;    ///< There is no request, and yet there is a send.
+/// The cycles that are sought. In an idle subgraph they have to send.
+struct Quarry : Subgraph {
   bool fair = true;
-
-  [[nodiscard]] bool admits(const Edge& edge) const {
-    return !idle || edge.label.kind() != StepKind::request;
-  }
 };
 
 /// The fair steps that a walk has never taken although they were possible all along.
@@ -63,97 +58,41 @@ class Neglect {
   std::vector<Duty> duties_;
 };
 
-/// Finds the strongly connected components that hold a cycle of one kind, by Tarjan's method.
-///
 /// Under weak fairness a component has a fair cycle exactly if the walk over all of its edges is
 /// fair, so no component has to be taken apart.
+bool qualifies(const GraphView& graph, const Component& component, const Quarry& quarry,
+               Neglect& neglect) {
+  const auto any_edge = [&](const auto& test) {
+    return std::ranges::any_of(component.members, [&](StateId state) {
+      return std::ranges::any_of(graph.edges(state), [&](const Edge& edge) {
+        return quarry.admits(edge) && component.inside.contains(edge.to) && test(edge);
+      });
+    });
+  };
+  const auto sends = [&](const Edge& edge) { return graph.notes(edge).messages > 0; };
+  if (quarry.idle && !any_edge(sends)) return false;
+  if (!quarry.fair) return true;
+  neglect.start_at(component.members.front());
+  return neglect.ended_by(any_edge);
+}
+
+/// Finds a run that ends in a cycle of one kind.
 class Hunt {
  public:
-  explicit Hunt(GraphView& graph) : graph_(graph), neglect_(graph), places_(graph.extent()) {}
+  Hunt(GraphView& graph, const Quarry& quarry)
+      : graph_(graph), quarry_(quarry), neglect_(graph), homes_(graph.extent()) {}
 
-  std::optional<Lasso> run(const Quarry& quarry) {
-    quarry_ = quarry;
-    homes_.clear();
-    found_ = 0;
-    places_[no_state] = done;
-    for (StateId state = first_state; state < graph_.extent(); ++state) {
-      const bool admitted = (graph_.waiters(state).waiting & quarry.waiter) == quarry.waiter;
-      places_[state] = admitted ? unvisited : done;
-    }
-    // From the deep end, most successors are already done and the edges are read in order.
-    for (StateId state = graph_.extent(); state-- > first_state;) {
-      if (places_[state] == unvisited) visit(state);
-    }
-    return found_ > 0 ? std::optional{lasso()} : std::nullopt;
+  std::optional<Lasso> run() {
+    std::uint32_t found = 0;
+    find_components(graph_, std::array<Subgraph, 1>{quarry_}, [&](const Component& component) {
+      if (!qualifies(graph_, component, quarry_, neglect_)) return;
+      ++found;
+      for (const StateId state : component.members) homes_[state] = found;
+    });
+    return found > 0 ? std::optional{lasso()} : std::nullopt;
   }
 
  private:
-  /// Between these, a place is a position on the stack, counted from 1.
-  static constexpr std::uint32_t unvisited = 0;
-  static constexpr std::uint32_t done = std::numeric_limits<std::uint32_t>::max();
-
-  struct Frame {
-    std::span<const Edge> rest;
-    std::uint32_t place;
-    std::uint32_t lowest;  ///< The lowest place that an edge from here or below leads to.
-  };
-
-  Frame open(StateId state) {
-    graph_.tick();
-    stack_.push_back(state);
-    places_[state] = static_cast<std::uint32_t>(stack_.size());
-    return {graph_.edges(state), places_[state], done};
-  }
-
-  void visit(StateId root) {
-    Frame frame = open(root);
-    while (true) {
-      while (!frame.rest.empty()) {
-        const Edge& edge = frame.rest.front();
-        frame.rest = frame.rest.subspan(1);
-        const std::uint32_t place = quarry_.admits(edge) ? places_[edge.to] : done;
-        if (place == unvisited) {
-          frames_.push_back(frame);
-          frame = open(edge.to);
-        } else {
-          frame.lowest = std::min(frame.lowest, place);
-        }
-      }
-      if (frame.lowest >= frame.place) close(frame);
-      if (frames_.empty()) return;
-      const std::uint32_t lowest = frame.lowest < frame.place ? frame.lowest : done;
-      frame = frames_.back();
-      frames_.pop_back();
-      frame.lowest = std::min(frame.lowest, lowest);
-    }
-  }
-
-  void close(const Frame& root) {
-    const auto members = std::span{stack_}.subspan(root.place - 1);
-    const bool cyclic = root.lowest == root.place;
-    if (cyclic && qualifies(members)) {
-      if (found_++ == 0) homes_.grow(graph_.extent());
-      for (const StateId state : members) homes_[state] = found_;
-    }
-    for (const StateId state : members) places_[state] = done;
-    stack_.resize(root.place - 1);
-  }
-
-  bool qualifies(std::span<const StateId> members) {
-    const auto any_edge = [&](const auto& test) {
-      return std::ranges::any_of(members, [&](StateId state) {
-        return std::ranges::any_of(graph_.edges(state), [&](const Edge& edge) {
-          return quarry_.admits(edge) && places_[edge.to] != done && test(edge);
-        });
-      });
-    };
-    const auto sends = [&](const Edge& edge) { return graph_.notes(edge).messages > 0; };
-    if (quarry_.idle && !any_edge(sends)) return false;
-    if (!quarry_.fair) return true;
-    neglect_.start_at(members.front());
-    return neglect_.ended_by(any_edge);
-  }
-
   /// The way to the nearest component that qualifies, and a loop in it that does.
   Lasso lasso() {
     Path path;
@@ -193,29 +132,34 @@ class Hunt {
   GraphView& graph_;
   Quarry quarry_;
   Neglect neglect_;
-  PageArray<std::uint32_t> places_;
-  std::vector<StateId> stack_;
-  std::vector<Frame> frames_;
-  std::uint32_t found_ = 0;
   PageArray<std::uint32_t> homes_;  ///< For a state in a component that qualifies, which one.
 };
 
 }  // namespace
 
 std::optional<Lasso> find_starvation(GraphView& graph, std::size_t nodes) {
-  Hunt hunt{graph};
+  std::vector<Subgraph> subgraphs;
+  for (std::size_t node = 0; node < nodes; ++node) subgraphs.push_back({NodeBits{1} << node});
+  NodeBits starved = 0;
+  Neglect neglect{graph};
+  find_components(graph, subgraphs, [&](const Component& component) {
+    const Subgraph& subgraph = subgraphs[component.subgraph];
+    if (qualifies(graph, component, {subgraph}, neglect)) starved |= subgraph.waiter;
+  });
+
   std::optional<Lasso> shortest;
-  for (std::size_t node = 0; node < nodes; ++node) {
-    std::optional<Lasso> lasso = hunt.run({.waiter = NodeBits{1} << node});
-    if (lasso && (!shortest || lasso->path.size() < shortest->path.size())) shortest = lasso;
+  for (const Subgraph& subgraph : subgraphs) {
+    if ((starved & subgraph.waiter) == 0) continue;
+    const Lasso lasso = Hunt{graph, {subgraph}}.run().value();
+    if (!shortest || lasso.path.size() < shortest->path.size()) shortest = lasso;
   }
   return shortest;
 }
 
 std::optional<Lasso> find_endless_sending(GraphView& graph) {
-  Hunt hunt{graph};
-  const std::optional<Lasso> fair = hunt.run({.idle = true});
-  return fair ? fair : hunt.run({.idle = true, .fair = false});
+  const Subgraph idle{.idle = true};
+  const std::optional<Lasso> fair = Hunt{graph, {idle}}.run();
+  return fair ? fair : Hunt{graph, {idle, false}}.run();
 }
 
 }  // namespace ringcheck::explorer

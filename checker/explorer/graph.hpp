@@ -24,8 +24,8 @@ struct Edge {
 struct Waiters {
   NodeBits waiting = 0;  ///< Nobody, if the state is exempt from liveness.
   NodeBits overtakable = 0;
-  NodeBits registered =
-      0;  ///< Those of the overtakable whose count starts here, if it has not yet.
+  /// Those of the overtakable whose count starts here, if it has not yet.
+  NodeBits registered = 0;
 };
 
 /// One edge, as the `index`th move of its state.
@@ -43,7 +43,9 @@ class Graph {
 
   void hold_states(std::size_t states) {
     ranges_.grow(states);
-    waiters_.grow(states);
+    waiting_.grow(states);
+    overtakable_.grow(states);
+    registered_.grow(states);
   }
   void hold_edges(std::size_t edges) {
     claimed_ = edge_count();
@@ -62,20 +64,29 @@ class Graph {
     ranges_[state] = static_cast<std::uint64_t>(edges.data() - edges_.data()) << count_bits;
     ranges_[state] |= edges.size();
   }
-  void set_waiters(StateId state, const Waiters& waiters) { waiters_[state] = waiters; }
+  void set_waiters(StateId state, const Waiters& waiters) {
+    waiting_[state] = waiters.waiting;
+    overtakable_[state] = waiters.overtakable;
+    registered_[state] = waiters.registered;
+  }
 
   [[nodiscard]] std::span<const Edge> edges(StateId state) const {
     const std::uint64_t range = ranges_[state];
     return {edges_.data() + (range >> count_bits), range & ((1U << count_bits) - 1)};
   }
   [[nodiscard]] const Edge& edge(Hop hop) const { return edges(hop.from)[hop.index]; }
-  [[nodiscard]] const Waiters& waiters(StateId state) const { return waiters_[state]; }
+  [[nodiscard]] Waiters waiters(StateId state) const {
+    return {waiting_[state], overtakable_[state], registered_[state]};
+  }
 
  private:
   static constexpr unsigned count_bits = 24;
 
   PageArray<std::uint64_t> ranges_;
-  PageArray<Waiters> waiters_;
+  // Apart, since a pass mostly reads only one of them.
+  PageArray<NodeBits> waiting_;
+  PageArray<NodeBits> overtakable_;
+  PageArray<NodeBits> registered_;
   PageArray<Edge> edges_;
   std::size_t edge_capacity_ = 0;
   alignas(64) std::atomic<std::size_t> claimed_ = 0;

@@ -27,7 +27,7 @@ class GraphView {
   [[nodiscard]] StateId extent() const { return extent_; }
   [[nodiscard]] std::span<const Edge> edges(StateId state) const { return graph_.edges(state); }
   [[nodiscard]] const Edge& edge(Hop hop) const { return graph_.edge(hop); }
-  [[nodiscard]] const Waiters& waiters(StateId state) const { return graph_.waiters(state); }
+  [[nodiscard]] Waiters waiters(StateId state) const { return graph_.waiters(state); }
   [[nodiscard]] const RowNotes& notes(const Edge& edge) const { return notes_[edge.label.row()]; }
   [[nodiscard]] bool has(const Edge& edge, std::uint32_t trait) const {
     return (rows_[edge.label.row()].traits & trait) != 0;

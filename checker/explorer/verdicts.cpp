@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "checker/budgets.hpp"
-#include "checker/explorer/bounds.hpp"
 #include "checker/explorer/cycles.hpp"
 #include "checker/explorer/retrace.hpp"
 #include "properties/judge.hpp"
@@ -68,6 +67,7 @@ Agenda Verdicts::agenda() const {
 
 void Verdicts::conclude(const Survey& survey, Exploration& exploration) {
   survey_ = &survey;
+  start_passes();
   for (const std::string& name : property_names(protocol_)) {
     if (name == property::bounded_wait || !asked_for(name)) continue;
     std::optional<std::string> reason = why_left_out(name);
@@ -122,17 +122,35 @@ PropertyResult Verdicts::decide(std::string_view name) {
   return result;
 }
 
-void Verdicts::decide_on_paths(PropertyResult& result) try {
+Measure Verdicts::pass_over_graph(std::string_view name) const {
   GraphView graph{space_, options_};
-  if (result.name == property::starvation_freedom) return decide_starvation(result, graph);
-  Measure measure;
-  if (result.name == property::bounded_overtaking) {
-    measure = measure_overtaking(graph, start_, claims_.overtaking.value());
-  } else if (result.name == property::message_cost) {
-    measure = measure_cost(graph, start_, claims_.messages_per_request.value());
-  } else {
-    measure.violation = find_falling_fence(graph, start_, space_.tables);
+  if (name == property::starvation_freedom)
+    return {find_starvation(graph, options_.system.slots())};
+  if (name == property::bounded_overtaking) {
+    return measure_overtaking(graph, start_, space_.tables, claims_.overtaking.value());
   }
+  if (name == property::message_cost) {
+    return measure_cost(graph, start_, claims_.messages_per_request.value());
+  }
+  return {find_falling_fence(graph, start_, space_.tables)};
+}
+
+void Verdicts::start_passes() {
+  std::vector<const std::future<Measure>*> due;
+  for (const std::string_view name : path_properties) {
+    passes_[name] = std::async(std::launch::deferred, &Verdicts::pass_over_graph, this, name);
+    if (!asked_for(name) || why_left_out(name) || start_.finding(name) != nullptr) continue;
+    if (name == property::starvation_freedom &&
+        result_of(property::deadlock_freedom).verdict == Verdict::violated)
+      continue;
+    due.push_back(&passes_[name]);
+  }
+  space_.crew.for_each(due.size(), [&](unsigned /*member*/, std::size_t at) { due[at]->wait(); });
+}
+
+void Verdicts::decide_on_paths(PropertyResult& result) try {
+  if (result.name == property::starvation_freedom) return decide_starvation(result);
+  const Measure measure = passes_.at(result.name).get();
   if (const std::optional<Lasso>& lasso = measure.violation) {
     return convict(result, steps_along(space_, lasso->path), lasso->loop_start);
   }
@@ -145,7 +163,7 @@ void Verdicts::decide_on_paths(PropertyResult& result) try {
   result.note = "memory ran out before all paths were checked";
 }
 
-void Verdicts::decide_starvation(PropertyResult& result, GraphView& graph) {
+void Verdicts::decide_starvation(PropertyResult& result) {
   // Requests are not fair, so a run may stay in a deadlock for ever.
   const PropertyResult& deadlock = result_of(property::deadlock_freedom);
   if (deadlock.verdict == Verdict::violated) {
@@ -153,7 +171,7 @@ void Verdicts::decide_starvation(PropertyResult& result, GraphView& graph) {
               deadlock.note, deadlock.trace, deadlock.name};
     return;
   }
-  if (const std::optional<Lasso> lasso = find_starvation(graph, options_.system.slots())) {
+  if (const std::optional<Lasso> lasso = passes_.at(result.name).get().violation) {
     return convict(result, steps_along(space_, lasso->path), lasso->loop_start);
   }
   acquit(result);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <future>
+#include <map>
 #include <string_view>
 
-#include "checker/explorer/paths.hpp"
+#include "checker/explorer/bounds.hpp"
 #include "properties/monitor.hpp"
 
 namespace ringcheck::explorer {
@@ -22,10 +24,14 @@ class Verdicts {
   [[nodiscard]] std::optional<std::string> why_left_out(std::string_view name) const;
   [[nodiscard]] bool needed(std::string_view name) const;
 
+  /// Runs the passes that are sure to be needed, side by side. Any other runs when it is read.
+  void start_passes();
+  [[nodiscard]] Measure pass_over_graph(std::string_view name) const;
+
   const PropertyResult& result_of(std::string_view name);
   [[nodiscard]] PropertyResult decide(std::string_view name);
   void decide_on_paths(PropertyResult& result);
-  void decide_starvation(PropertyResult& result, GraphView& graph);
+  void decide_starvation(PropertyResult& result);
   void decide_goal(PropertyResult& result, const std::optional<Witness>& witness) const;
   void convict(PropertyResult& result, std::vector<Step> steps,
                std::optional<std::size_t> loop_start = {}) const;
@@ -40,6 +46,7 @@ class Verdicts {
   Claims claims_;
   std::vector<std::string> probe_names_;
   const Survey* survey_ = nullptr;
+  std::map<std::string_view, std::future<Measure>> passes_;
   std::deque<PropertyResult> results_;
 };
 
