@@ -1,7 +1,7 @@
 target_sources(ringcheck_checker PRIVATE
   backlog.cpp bounds.cpp components.cpp crew.cpp cycles.cpp explore.cpp inspector.cpp layout.cpp
-  mailroom.cpp memory.cpp ranks.cpp retrace.cpp search.cpp soundness.cpp store.cpp tables.cpp
-  verdicts.cpp worker.cpp)
+  lessons.cpp mailroom.cpp memory.cpp ranks.cpp retrace.cpp search.cpp soundness.cpp store.cpp
+  tables.cpp verdicts.cpp worker.cpp)
 
 pkg_check_modules(OPEN_MPI QUIET IMPORTED_TARGET GLOBAL ompi-c)
 if(OPEN_MPI_FOUND)

@@ -99,8 +99,8 @@ class Interner {
   }
 
   const T& operator[](Id id) const { return values_[id]; }
-  /// Afterwards it must not be asked to `find` again.
-  [[nodiscard]] T take(Id id) { return std::move(values_[id]); }
+  /// Once a value has been moved out, `find` must not be called again.
+  [[nodiscard]] T&& take(Id id) { return std::move(values_[id]); }
 
  private:
   struct Hashed {

@@ -9,8 +9,6 @@
 namespace ringcheck::explorer {
 namespace {
 
-constexpr std::size_t huge_page = std::size_t{2} << 20;
-
 constexpr std::size_t whole_pages(std::size_t bytes) {
   return (bytes + huge_page - 1) / huge_page * huge_page;
 }
@@ -63,6 +61,11 @@ void Pages::grow(std::size_t bytes) {
     bytes_ = bytes;
   }
   if (large) madvise(data_, bytes_, MADV_HUGEPAGE);
+}
+
+void Pages::prepare(std::size_t index) const {
+  if (index >= bytes_ / huge_page) return;
+  madvise(static_cast<std::byte*>(data_) + index * huge_page, huge_page, MADV_POPULATE_WRITE);
 }
 
 void Pages::clear() {

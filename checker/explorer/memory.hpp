@@ -8,6 +8,8 @@
 
 namespace ringcheck::explorer {
 
+inline constexpr std::size_t huge_page = std::size_t{2} << 20;
+
 /// The memory that this process has in use.
 [[nodiscard]] std::uint64_t resident_bytes();
 
@@ -24,6 +26,9 @@ class Pages {
   /// Keeps the contents, perhaps at another address. Throws `std::bad_alloc`.
   void grow(std::size_t bytes);
   void clear();
+  /// Has the kernel supply the `index`th huge page, if there is one. Threads that first touch a
+  /// page at the same time each wait for a copy of it to be cleared.
+  void prepare(std::size_t index) const;
   [[nodiscard]] void* data() const { return data_; }
 
  private:
@@ -42,6 +47,7 @@ class PageArray {
 
   void grow(std::size_t size) { pages_.grow(size * sizeof(T)); }
   void clear() { pages_.clear(); }
+  void prepare(std::size_t page) const { pages_.prepare(page); }
   [[nodiscard]] T* data() const { return static_cast<T*>(pages_.data()); }
   T& operator[](std::size_t index) { return data()[index]; }
   const T& operator[](std::size_t index) const { return data()[index]; }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "checker/explorer/memo.hpp"
@@ -16,13 +17,29 @@ struct Miss {
   bool operator==(const Miss&) const = default;
 };
 
-/// Misses by the table that lacks them. They may repeat.
-struct Misses {
-  std::vector<Miss> rows;
-  std::vector<Miss> pushes;
-  std::vector<Miss> pops;
+/// Something for each of the tables that can lack an entry.
+template <class T>
+struct ByTable {
+  T rows;
+  T pushes;
+  T pops;
+};
 
-  [[nodiscard]] std::size_t size() const { return rows.size() + pushes.size() + pops.size(); }
+/// One worker's misses in one table. States in a row tend to miss the same entry, so it drops most
+/// repeats, which one thread would otherwise have to do for all.
+class MissList {
+ public:
+  void add(const Miss& miss) {
+    const std::uint64_t hash = mixed(miss.node, Memo::key(miss.subject, miss.argument));
+    if (std::exchange(recent_[hash % recent_.size()], miss) != miss) misses_.push_back(miss);
+  }
+  [[nodiscard]] std::size_t size() const { return misses_.size(); }
+  /// They have to be learnt before the next `add`, since they may not be listed again.
+  [[nodiscard]] std::vector<Miss>& unlearnt() { return misses_; }
+
+ private:
+  std::vector<Miss> misses_;
+  std::array<Miss, 1024> recent_;
 };
 
 }  // namespace ringcheck::explorer

@@ -20,7 +20,7 @@ class Replayer {
 
  private:
   Moves moves_;
-  Misses misses_;
+  ByTable<MissList> misses_;
   Stepper<any_words, true> stepper_;
 };
 

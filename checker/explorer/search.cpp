@@ -184,12 +184,15 @@ void Search::trade(Pass pass) {
 }
 
 bool Search::learn() {
-  Misses all;
-  for (const auto list : {&Misses::rows, &Misses::pushes, &Misses::pops}) {
-    for (Worker& worker : workers_) move_to_end(all.*list, worker.misses.*list);
-    all.*list = space_.ranks.gather(std::move(all.*list));
-  }
-  if (!space_.tables.learn(all, space_.crew)) return false;
+  using Lists = ByTable<MissList>;
+  const auto gather = [&](MissList Lists::* table) {
+    std::vector<Miss> misses;
+    for (Worker& worker : workers_) move_to_end(misses, (worker.misses.*table).unlearnt());
+    return space_.ranks.gather(std::move(misses));
+  };
+  const ByTable<std::vector<Miss>> misses{gather(&Lists::rows), gather(&Lists::pushes),
+                                          gather(&Lists::pops)};
+  if (!space_.tables.learn(misses, space_.crew)) return false;
   const Ids largest = space_.tables.largest();
   if (space_.layout.fits(largest)) return true;
   const Layout wider{largest, options_.system.slots(), space_.layout.words()};

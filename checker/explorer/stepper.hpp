@@ -49,7 +49,7 @@ struct Glance {
 template <std::size_t Words, bool Named = false>
 class Stepper {
  public:
-  Stepper(const Tables& tables, const Layout& layout, Moves& moves, Misses& misses)
+  Stepper(const Tables& tables, const Layout& layout, Moves& moves, ByTable<MissList>& misses)
       : system_(tables.system()),
         faulty_(system_.faulty()),
         words_(layout.words()),
@@ -284,10 +284,9 @@ class Stepper {
     miss(misses_.pops, at.station, at.inbox, static_cast<Id>(&slot - slots_));
     return false;
   }
-  [[gnu::noinline]] void miss(std::vector<Miss>& list, const Station& station, Id subject,
-                              Id argument) {
+  [[gnu::noinline]] void miss(MissList& list, const Station& station, Id subject, Id argument) {
     missed_ = true;
-    list.push_back({station.node, subject, argument});
+    list.add({station.node, subject, argument});
   }
 
   [[gnu::cold, gnu::noinline]] void reserve(std::size_t count) {
@@ -308,7 +307,7 @@ class Stepper {
   const Slot* const slots_;
   std::vector<Station> stations_;
   Moves& moves_;
-  Misses& misses_;
+  ByTable<MissList>& misses_;
 
   std::size_t room_ = 0;
   Label* labels_ = nullptr;

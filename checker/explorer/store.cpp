@@ -102,6 +102,8 @@ bool Store::look_up_batch(const Word* keys, std::size_t count, StateId* ids, Pas
 bool Store::claim_block(Cursor& cursor) {
   const std::size_t begin = claimed_.fetch_add(block_states);
   if (begin >= capacity_) return false;
+  const auto page_of = [&](std::size_t state) { return state * words_ * sizeof(Word) / huge_page; };
+  if (page_of(begin) != page_of(begin + block_states)) keys_.prepare(page_of(begin) + 2);
   if (cursor.fresh < cursor.end) cursor.filled.push_back({cursor.fresh, cursor.end});
   cursor.fresh = cursor.next = std::max(static_cast<StateId>(begin), first_state);
   cursor.end = static_cast<StateId>(begin + block_states);
@@ -175,6 +177,8 @@ void Store::rebuild_index(unsigned bits) {
   slots_.clear();
   slots_.grow(std::size_t{1} << bits);
   index_ = {slots_.data(), bits, crew_.size() > 1};
+  crew_.for_each((sizeof(std::uint32_t) << bits) / huge_page,
+                 [&](unsigned /*member*/, std::size_t page) { slots_.prepare(page); });
   crew_.for_each(extent() / block_states, [&](unsigned /*member*/, std::size_t block) {
     const auto [begin, end] = used_part(block);
     const Index index = index_;

@@ -100,6 +100,7 @@ struct Life {
   Incarnation incarnation{};
 };
 [[nodiscard]] std::strong_ordering compare(const Life& left, const Life& right);
+[[nodiscard]] std::uint64_t hash_of(const Life& life);
 
 /// One node's states, and its handler runs.
 struct Site {
@@ -115,10 +116,11 @@ struct Site {
 class Tables {
  public:
   explicit Tables(const World& start);
+  ~Tables();
 
   /// Returns false if the rows would pass their limit. Only states that were expanded before can
   /// then be stepped from. Throws `UnsoundProtocol` and `FencesSteer`.
-  [[nodiscard]] bool learn(const Misses& misses, Crew& crew);
+  [[nodiscard]] bool learn(const ByTable<std::vector<Miss>>& misses, Crew& crew);
 
   [[nodiscard]] const Blueprint& protocol() const { return protocol_; }
   [[nodiscard]] const System& system() const { return system_; }
@@ -144,11 +146,14 @@ class Tables {
 
   [[nodiscard]] Input input_of(InputId input) const;
   [[nodiscard]] std::vector<Lesson> enrol(std::span<const Miss> misses);
+  void learn_links(const ByTable<std::vector<Miss>>& misses);
   void study(Lesson& lesson, Notebook& notebook) const;
   /// These two return checksums.
   std::uint64_t record_rows(std::span<const Lesson> lessons, Id first_send);
-  std::uint64_t record_sends(std::span<const Lesson> lessons);
-  Id intern(std::size_t node, std::uint64_t hash, Life life, Local facts);
+  std::uint64_t record_effects(std::span<const Lesson> lessons);
+  Id intern(std::size_t node, const Life& life);
+  /// Takes `life` only if it is new.
+  Id intern(std::size_t node, std::uint64_t hash, Life&& life, Local facts);
   [[nodiscard]] Local facts_of(const Life& life) const;
 
   const Blueprint& protocol_;
@@ -156,10 +161,12 @@ class Tables {
   Fences fences_;
   std::vector<Site> sites_;
   Table<Row> rows_{Row{}};
-  Table<RowNotes> notes_{RowNotes{}};
   std::uint64_t checksum_ = 0;
   Ids start_;
+  std::vector<Notebook> notebooks_;  ///< By member.
+  /// From here on, in cache lines of their own, is what the second thread fills.
   Mailroom mailroom_;
+  Table<RowNotes> notes_{RowNotes{}};
   Table<Send> sends_;
 };
 

@@ -69,7 +69,8 @@ void Worker::work_with(Shift& shift) {
       if (moves_.size >= batch_moves) finish_batch<Words>(shift);
     }
     const bool due = member_ == 0 && (end - begin > 16 || turn % 16 == 0);
-    if (misses.size() > most_misses || (due && shift.check_in())) shift.paused = true;
+    const std::size_t missed = misses.rows.size() + misses.pushes.size() + misses.pops.size();
+    if (missed > most_misses || (due && shift.check_in())) shift.paused = true;
   }
   finish_batch<Words>(shift);
 }

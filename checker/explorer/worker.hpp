@@ -61,7 +61,7 @@ class alignas(64) Worker {
 
   Inspector inspector;
   Tally tally;
-  Misses misses;
+  ByTable<MissList> misses;
   std::vector<std::vector<Word>> outboxes;  ///< By rank.
 
  private:
