@@ -101,23 +101,38 @@ Path overtaking_path(GraphView& graph, const Victims& victims, const Monitor& st
   return find_path(graph, first_state, count ? zero + *count : not_counted, observe).value();
 }
 
-/// A path on which the messages come to more than `bound` for each request.
-template <bool WithPath>
-std::optional<Path> overspending(GraphView& graph, const Monitor& start, unsigned bound) {
+/// Watches for a path on which the messages come to more than `bound` for each request.
+struct Spending {
+  const GraphView& graph;
+  unsigned bound;
+
   // The score is the messages less the allowance, from `even`. Credit past its range is forgotten,
   // which would take billions of messages to notice.
-  constexpr std::int64_t even = goal - 1;
-  const auto score_of = [](std::int64_t balance) {
+  static constexpr std::int64_t even = goal - 1;
+  static Score score_of(std::int64_t balance) {
     return static_cast<Score>(std::clamp<std::int64_t>(balance, 1, goal));
-  };
-  const Monitor::Tally& tally = start.tally();
-  const Score first = score_of(even + static_cast<std::int64_t>(tally.messages) -
-                               static_cast<std::int64_t>(bound * tally.requests));
-  if (first == goal) return Path{};
-  return find_path<WithPath>(graph, first_state, first, [&](Score score, const Edge& edge) {
+  }
+
+  [[nodiscard]] Score after(const Monitor::Tally& tally) const {
+    return score_of(even + static_cast<std::int64_t>(tally.messages) -
+                    static_cast<std::int64_t>(bound * tally.requests));
+  }
+  Score operator()(Score score, const Edge& edge) const {
     const std::int64_t allowed = edge.label.kind() == StepKind::request ? bound : 0;
     return score_of(std::int64_t{score} + graph.notes(edge).messages - allowed);
-  });
+  }
+};
+
+bool overspends(GraphView& graph, const Monitor& start, unsigned bound) {
+  const Spending spending{graph, bound};
+  const Score first = spending.after(start.tally());
+  return first == goal || has_path(graph, first_state, first, spending);
+}
+
+Path overspending_path(GraphView& graph, const Monitor& start, unsigned bound) {
+  const Spending spending{graph, bound};
+  const Score first = spending.after(start.tally());
+  return first == goal ? Path{} : find_path(graph, first_state, first, spending).value();
 }
 
 }  // namespace
@@ -152,14 +167,14 @@ Measure measure_overtaking(GraphView& graph, const Monitor& start, const Tables&
 }
 
 Measure measure_cost(GraphView& graph, const Monitor& start, unsigned bound) {
-  if (overspending<false>(graph, start, bound)) {
+  if (overspends(graph, start, bound)) {
     const std::optional<Lasso> loop = find_endless_sending(graph);
-    return {loop ? *loop : Lasso{overspending<true>(graph, start, bound).value()}};
+    return {loop ? *loop : Lasso{overspending_path(graph, start, bound)}};
   }
   // A bound that is too low fails near the start, and a tight one is the usual case.
   unsigned least = 0;
   for (unsigned trial = bound - 1; least < bound; trial = std::midpoint(least, bound - 1)) {
-    if (overspending<false>(graph, start, trial)) {
+    if (overspends(graph, start, trial)) {
       least = trial + 1;
     } else {
       bound = trial;
@@ -187,7 +202,7 @@ std::optional<Lasso> find_falling_fence(GraphView& graph, const Monitor& start,
     return rank > largest ? rank : goal;
   };
   const Score first = start.last_fence() ? rank_of(*start.last_fence()) : none_yet;
-  if (!find_path<false>(graph, first_state, first, observe)) return std::nullopt;
+  if (!has_path(graph, first_state, first, observe)) return std::nullopt;
   return Lasso{find_path(graph, first_state, first, observe).value()};
 }
 

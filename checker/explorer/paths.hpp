@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "checker/explorer/search.hpp"
@@ -59,8 +60,7 @@ inline constexpr Score goal = std::numeric_limits<Score>::max();
 ///
 /// Requires: from a higher score, `observe` gives no lower one. So a state is visited again only
 /// with a higher score than before, and the product never has to be stored.
-/// If `WithPath` is false it only decides, in less memory, and any path that it returns is empty.
-template <bool WithPath = true, class Observer>
+template <class Observer>
 std::optional<Path> find_path(GraphView& graph, StateId start, Score first, Observer observe) {
   struct Visit {
     StateId state;
@@ -84,7 +84,7 @@ std::optional<Path> find_path(GraphView& graph, StateId start, Score first, Obse
         const Edge& edge = edges[index];
         const Score after = observe(score, edge);
         if (after <= best[edge.to]) continue;
-        if constexpr (WithPath) origins.push_back({serial, {state, index}});
+        origins.push_back({serial, {state, index}});
         if (after == goal) {
           Path path;
           for (std::size_t at = origins.size() - 1; at > 0; at = origins[at].parent) {
@@ -100,6 +100,34 @@ std::optional<Path> find_path(GraphView& graph, StateId start, Score first, Obse
     }
   }
   return std::nullopt;
+}
+
+/// Whether `find_path` would find one, in less time and memory. It sweeps the states in the order
+/// in which they are stored, until no score rises.
+template <class Observer>
+bool has_path(GraphView& graph, StateId start, Score first, Observer observe) {
+  PageArray<Score> best{graph.extent()};
+  PageArray<bool> risen{graph.extent()};
+  best[start] = first;
+  best[no_state] = goal;
+  risen[start] = true;
+  for (bool again = true; std::exchange(again, false);) {
+    for (StateId state = first_state; state < graph.extent(); ++state) {
+      if (!risen[state]) continue;
+      risen[state] = false;
+      graph.tick();
+      const Score score = best[state];
+      for (const Edge& edge : graph.edges(state)) {
+        const Score after = observe(score, edge);
+        if (after <= best[edge.to]) continue;
+        if (after == goal) return true;
+        best[edge.to] = after;
+        risen[edge.to] = true;
+        again = again || edge.to <= state;
+      }
+    }
+  }
+  return false;
 }
 
 /// A run that breaks a property of paths.
