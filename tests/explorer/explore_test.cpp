@@ -109,6 +109,46 @@ TEST(Bounds, TheWorstCasesAreExact) {
   EXPECT_EQ(verdict_on(on_demand(), property::message_cost, {{.nodes = 5}}).worst, 8U);
 }
 
+/// Node 0 enters whenever it likes, and the last node waits for ever. The others may not ask.
+struct Snub {
+  struct Unused {
+    auto operator<=>(const Unused&) const = default;
+  };
+  using Message = std::variant<Unused>;
+
+  explicit Snub(const Setup& setup)
+      : first(setup.first()), last(setup.self.node.index() + 1 == setup.nodes) {}
+  void request(Effects<Message>& out) {
+    waits = !first;
+    if (first) out.enter();
+  }
+  static void release(Effects<Message>& /*out*/) {}
+  static void receive(NodeId /*from*/, const Unused& /*message*/, Effects<Message>& /*out*/) {}
+  [[nodiscard]] bool timer_armed() const { return waits; }
+  static void timer(Effects<Message>& /*out*/) {}
+  [[nodiscard]] bool within_bound() const { return last || !waits; }
+  [[nodiscard]] static Claims claims(std::size_t /*nodes*/) { return {2, 0}; }
+  auto operator<=>(const Snub&) const = default;
+
+  bool first;
+  bool last;
+  bool waits = false;
+};
+
+TEST(Waiters, TheLastNodeIsFollowedAtAnySize) {
+  const Model<Snub> model{"snub"};
+  for (const std::size_t nodes : {2U, 16U, 17U, 64U}) {
+    SCOPED_TRACE(nodes);
+    const ExploreOptions options{.system = {.nodes = nodes}, .threads = 2};
+    const Trace overtaken = verdict_on(model, property::bounded_overtaking, options).trace.value();
+    // Its request, and three entries with two exits between them.
+    EXPECT_EQ(overtaken.steps.size(), 6U);
+    const Trace starved = verdict_on(model, property::starvation_freedom, options).trace.value();
+    EXPECT_EQ(starved.steps.front().node, NodeId{nodes - 1});
+    EXPECT_TRUE(starved.loop_start);
+  }
+}
+
 TEST(Limits, AStoppedSearchNeverHolds) {
   const std::atomic<bool> pressed = true;
   const ExploreOptions interrupted{.system = {.nodes = 9}, .interrupted = &pressed};

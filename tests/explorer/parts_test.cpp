@@ -1,0 +1,79 @@
+// The parts that threads share, at sizes that whole searches in a quick test do not reach.
+
+#include <gtest/gtest.h>
+#include <algorithm>
+#include <atomic>
+#include <thread>
+#include <vector>
+
+#include "checker/explorer/backlog.hpp"
+#include "checker/explorer/store.hpp"
+
+namespace ringcheck::explorer {
+namespace {
+
+constexpr unsigned members = 3;
+
+/// Unlike `Crew::run`, this has every member take part.
+template <class Job>
+void on_all_members(const Job& job) {
+  std::vector<std::jthread> threads;
+  threads.reserve(members);
+  for (unsigned member = 0; member < members; ++member) threads.emplace_back(job, member);
+}
+
+TEST(Backlog, HandsOutEachStateOnceAndAgainIfItIsPutOff) {
+  constexpr StateId states = 6000;
+  Level level;
+  for (StateId first = 0; first < states; first += 3) level.push_back({first, first + 3});
+  Backlog backlog{level, members};
+  std::vector<std::atomic<unsigned>> visits(states);
+  const auto is_hard = [](StateId state) { return state % 7 < 2; };
+
+  while (backlog.size() > 0) {
+    on_all_members([&](unsigned member) {
+      // Member 0 leaves its stretch to the others, and they pause with work left.
+      for (unsigned turn = 0; turn < 200 * member; ++turn) {
+        const StateRange range = backlog.take(member).value_or(StateRange{});
+        for (StateId state = range.begin; state < range.end; ++state) {
+          if (++visits[state] == 1 && is_hard(state)) backlog.put_off(member, state);
+        }
+      }
+    });
+    backlog.regroup();
+  }
+  for (StateId state = 0; state < states; ++state) {
+    ASSERT_EQ(visits[state], is_hard(state) ? 2U : 1U) << state;
+  }
+}
+
+TEST(Store, KeepsEveryStateUnderOneIdAsKeysWiden) {
+  constexpr Id states = 12'000;
+  const auto state_of = [](Id serial) { return Ids{serial, serial % 5, serial / 7, 1, 0, 3}; };
+  Layout layout{{states, 5, states, 1, 1, 3}, 3};
+  ASSERT_EQ(layout.words(), 1U);
+  Crew crew{members};
+  Store store{layout.words(), crew};
+  const auto look_up_all = [&](Pass pass, unsigned member) {
+    std::vector<Word> keys(states * layout.words());
+    for (Id at = 0; at < states; ++at) layout.pack(state_of(at), &keys[at * layout.words()]);
+    std::vector<StateId> ids(states);
+    EXPECT_TRUE(store.look_up<any_words>(keys.data(), states, ids.data(), pass, member));
+    return ids;
+  };
+
+  while (store.capacity() < states + 2000) ASSERT_TRUE(store.grow(1 << 30, 0));
+  std::vector<std::vector<StateId>> ids(members);
+  on_all_members([&](unsigned member) { ids[member] = look_up_all(Pass::store, member); });
+  EXPECT_EQ(std::ranges::count(ids, ids.front()), members);
+
+  for (const std::size_t words : {1U, 2U, 3U, 6U}) {
+    const Layout wider{{states, 50, states, 100, 1, 3}, 3, words};
+    store.repack(layout, wider);
+    layout = wider;
+    ASSERT_TRUE(look_up_all(Pass::peek, 0) == ids.front()) << words << " words";
+  }
+}
+
+}  // namespace
+}  // namespace ringcheck::explorer
