@@ -35,7 +35,8 @@ struct Survey {
 /// Fills a space level by level.
 ///
 /// The workers expand states while the tables, the layout and the size of the store stand still.
-/// Between such shifts one thread learns what was missing and makes room, and the ranks trade.
+/// Between such shifts the tables learn what was missing, the store makes room, and the ranks
+/// trade.
 class Search {
  public:
   Search(Space& space, ExploreOptions options, Agenda agenda);
