@@ -30,7 +30,8 @@ TEST(Backlog, HandsOutEachStateOnceAndAgainIfItIsPutOff) {
   std::vector<std::atomic<unsigned>> visits(states);
   const auto is_hard = [](StateId state) { return state % 7 < 2; };
 
-  while (backlog.size() > 0) {
+  for (unsigned shift = 0; backlog.size() > 0; ++shift) {
+    ASSERT_LT(shift, 100U) << "the backlog never empties";
     on_all_members([&](unsigned member) {
       // Member 0 leaves its stretch to the others, and they pause with work left.
       for (unsigned turn = 0; turn < 200 * member; ++turn) {
