@@ -36,14 +36,14 @@ std::uint64_t resident_bytes() {
 }
 
 void* allocate_table(std::size_t bytes) {
-  if (bytes < huge_page / 4) return operator new(bytes);
+  if (bytes < huge_page) return operator new(bytes);
   void* const table = map_aligned(whole_pages(bytes));
   madvise(table, whole_pages(bytes), MADV_HUGEPAGE);
   return table;
 }
 
 void free_table(void* table, std::size_t bytes) {
-  if (bytes < huge_page / 4) return operator delete(table);
+  if (bytes < huge_page) return operator delete(table);
   munmap(table, whole_pages(bytes));
 }
 

@@ -26,7 +26,7 @@ struct ByTable {
 };
 
 /// One worker's misses in one table. States in a row tend to miss the same entry, so it drops most
-/// repeats, which one thread would otherwise have to do for all.
+/// repeats. That spares the one thread that later sorts out all workers' misses.
 class MissList {
  public:
   void add(const Miss& miss) {

@@ -113,9 +113,9 @@ bool has_path(GraphView& graph, StateId start, Score first, Observer observe) {
   risen[start] = true;
   for (bool again = true; std::exchange(again, false);) {
     for (StateId state = first_state; state < graph.extent(); ++state) {
+      graph.tick();
       if (!risen[state]) continue;
       risen[state] = false;
-      graph.tick();
       const Score score = best[state];
       for (const Edge& edge : graph.edges(state)) {
         const Score after = observe(score, edge);

@@ -15,7 +15,7 @@ constexpr std::uint64_t states_after_violation = 1'000'000;
 constexpr std::uint64_t growth_after_violation = 2;
 
 /// What the passes over the graph need together for each state, beyond the index that they replace.
-constexpr std::size_t pass_bytes = 32;
+constexpr std::size_t pass_bytes = 48;
 constexpr std::size_t first_edges = 1 << 16;
 constexpr std::size_t keys_per_task = 256;
 

@@ -8,7 +8,8 @@ namespace {
 /// Enough moves to hide the wait for memory, and few enough to stay in the first-level cache.
 constexpr std::size_t batch_moves = 480;
 /// What a worker piles up before the search deals with it. This bounds the memory between checks.
-constexpr std::size_t most_misses = 1 << 15;
+/// An entry's size tends to grow with the cluster, so the misses are shared among its nodes.
+constexpr std::size_t most_misses = 1 << 17;
 constexpr std::size_t most_outgoing_words = 1 << 18;
 
 }  // namespace
@@ -51,14 +52,17 @@ template <std::size_t Words>
 void Worker::work_with(Shift& shift) {
   Stepper<Words> stepper{space_.tables, space_.layout, moves_, misses};
   const std::uint32_t taken = shift.pass == Pass::store ? ~0U : 0;
+  const std::size_t miss_limit = most_misses / space_.tables.sites().size();
+  bool swamped = false;
   for (std::size_t turn = 0; !shift.paused.load(std::memory_order_relaxed); ++turn) {
     const std::optional<StateRange> range = shift.backlog.take(member_);
     if (!range) break;
     const auto [begin, end] = *range;
     for (StateId state = begin; state < end; ++state) {
       const Word* const key = space_.store.key(state);
-      if (!stepper.expand(key)) {
+      if (swamped || !stepper.expand(key)) {
         shift.backlog.put_off(member_, state);
+        swamped = misses.rows.size() + misses.pushes.size() + misses.pops.size() > miss_limit;
         continue;
       }
       const Glance& glance = stepper.glance();
@@ -69,8 +73,7 @@ void Worker::work_with(Shift& shift) {
       if (moves_.size >= batch_moves) finish_batch<Words>(shift);
     }
     const bool due = member_ == 0 && (end - begin > 16 || turn % 16 == 0);
-    const std::size_t missed = misses.rows.size() + misses.pushes.size() + misses.pops.size();
-    if (missed > most_misses || (due && shift.check_in())) shift.paused = true;
+    if (swamped || (due && shift.check_in())) shift.paused = true;
   }
   finish_batch<Words>(shift);
 }
