@@ -12,7 +12,8 @@ std::optional<StateRange> Backlog::take(unsigned member) {
   for (std::size_t away = 0; away < stretches_.size(); ++away) {
     Stretch& stretch = stretches_[(member + away) % stretches_.size()];
     const Level& ranges = stretch.ranges;
-    if (stretch.claims >= ranges.size() || stretch.claims++ >= ranges.size()) continue;
+    if (stretch.claims >= ranges.size()) continue;  // Reading is cheaper than a failed claim.
+    if (stretch.claims.fetch_add(1) >= ranges.size()) continue;
     return ranges[away == 0 ? stretch.from_front++ : ranges.size() - ++stretch.from_back];
   }
   return std::nullopt;

@@ -138,8 +138,8 @@ class Hunt {
 }  // namespace
 
 std::optional<Lasso> find_starvation(GraphView& graph, std::size_t nodes) {
-  std::vector<Subgraph> subgraphs;
-  for (std::size_t node = 0; node < nodes; ++node) subgraphs.push_back({NodeBits{1} << node});
+  std::vector<Subgraph> subgraphs(nodes);
+  for (std::size_t node = 0; node < nodes; ++node) subgraphs[node].waiter = NodeBits{1} << node;
   NodeBits starved = 0;
   Neglect neglect{graph};
   find_components(graph, subgraphs, [&](const Component& component) {
