@@ -27,14 +27,22 @@ class Crew {
   /// has to share out its own work. An exception from any of them is thrown here.
   void run(const std::function<void(unsigned)>& job);
 
-  /// Calls `task(member, index)` for each index below `count`.
+  /// Calls `task(member, index)` for each index below `count`. Neighbours tend to share data, so
+  /// each member begins with a stretch of its own, and only then helps with the others'.
   template <class Task>
   void for_each(std::size_t count, const Task& task) {
     const std::size_t grain = std::clamp<std::size_t>(count / (std::size_t{8} * size_), 1, 16);
-    std::atomic<std::size_t> next = 0;
+    const std::size_t length = (count + size_ - 1) / size_;
+    std::vector<Progress> stretches(size_);
     const auto job = [&](unsigned member) {
-      for (std::size_t first = 0; (first = next.fetch_add(grain)) < count;) {
-        for (std::size_t at = first; at < std::min(first + grain, count); ++at) task(member, at);
+      for (std::size_t away = 0; away < size_; ++away) {
+        const std::size_t stretch = (member + away) % size_;
+        const std::size_t begin = stretch * length;
+        const std::size_t end = std::min(begin + length, count);
+        std::atomic<std::size_t>& taken = stretches[stretch].taken;
+        for (std::size_t first = 0; (first = begin + taken.fetch_add(grain)) < end;) {
+          for (std::size_t at = first; at < std::min(first + grain, end); ++at) task(member, at);
+        }
       }
     };
     count > 1 ? run(job) : job(0);
@@ -47,6 +55,10 @@ class Crew {
   }
 
  private:
+  struct alignas(64) Progress {
+    std::atomic<std::size_t> taken = 0;
+  };
+
   void help(unsigned member);
   void attempt(unsigned member);
 
