@@ -49,6 +49,10 @@ class Index {
     }
   }
 
+  /// Starts to take the slot's cache line from other cores, which `occupy` would have to wait for.
+  void expect_to_occupy(Probe probe) const {
+    if (shared_) __builtin_prefetch(slots_ + probe.slot, 1);
+  }
   /// Returns false if another thread took the empty slot first.
   [[nodiscard]] bool occupy(Probe probe, StateId state) const {
     const std::atomic_ref slot{slots_[probe.slot]};

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "checker/explorer/backlog.hpp"
+#include "checker/explorer/crew.hpp"
 #include "checker/explorer/store.hpp"
 
 namespace ringcheck::explorer {
@@ -20,6 +21,18 @@ void on_all_members(const Job& job) {
   std::vector<std::jthread> threads;
   threads.reserve(members);
   for (unsigned member = 0; member < members; ++member) threads.emplace_back(job, member);
+}
+
+TEST(Crew, RunsEachTaskOnceHoweverTheyDivide) {
+  for (const unsigned size : {1U, 2U, 5U}) {
+    Crew crew{size};
+    for (const std::size_t count : {0U, 1U, 2U, 4U, 6U, 97U, 1003U}) {
+      std::vector<std::atomic<unsigned>> runs(count);
+      crew.for_each(count, [&](unsigned /*member*/, std::size_t at) { ++runs.at(at); });
+      EXPECT_TRUE(std::ranges::all_of(runs, [](const auto& times) { return times == 1; }))
+          << count << " tasks for " << size;
+    }
+  }
 }
 
 TEST(Backlog, HandsOutEachStateOnceAndAgainIfItIsPutOff) {
