@@ -40,7 +40,9 @@ class Crew {
         const std::size_t begin = stretch * length;
         const std::size_t end = std::min(begin + length, count);
         std::atomic<std::size_t>& taken = stretches[stretch].taken;
-        for (std::size_t first = 0; (first = begin + taken.fetch_add(grain)) < end;) {
+        // Reading first spares a finished stretch a contended write from every member.
+        while (begin + taken.load() < end) {
+          const std::size_t first = begin + taken.fetch_add(grain);
           for (std::size_t at = first; at < std::min(first + grain, end); ++at) task(member, at);
         }
       }

@@ -73,8 +73,10 @@ bool Store::look_up_batch(const Word* keys, std::size_t count, StateId* ids, Pas
     likely[at - rest_count] = rest[rest_count] = static_cast<std::uint16_t>(at);
     rest_count += ids[at] == no_state ? 1U : 0U;
   }
-  for (const std::size_t at : std::span{rest.data(), rest_count})
-    index.expect_to_occupy(probes[at]);
+  if (pass == Pass::store) {
+    for (const std::size_t at : std::span{rest.data(), rest_count})
+      index.expect_to_occupy(probes[at]);
+  }
   for (const std::size_t at : std::span{likely.data(), count - rest_count}) {
     if (!same(keys + at * stride, ids[at])) rest[rest_count++] = static_cast<std::uint16_t>(at);
   }
