@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "checker/explorer/memory.hpp"
+
 namespace ringcheck::explorer {
 
 /// A state's place in the store. It depends on the threads, so no result may depend on it.
@@ -34,7 +36,7 @@ class Index {
 
   /// Also starts to fetch the first slot.
   [[nodiscard, gnu::always_inline]] Probe begin(std::uint64_t hash) const {
-    __builtin_prefetch(slots_ + (hash >> shift_));
+    fetch_from_afar(slots_ + (hash >> shift_));
     return {static_cast<std::uint32_t>(hash >> shift_), static_cast<std::uint32_t>(hash) & ~mask_};
   }
   void skip(Probe& probe) const { probe.slot = (probe.slot + 1) & mask_; }

@@ -10,6 +10,12 @@ namespace ringcheck::explorer {
 
 inline constexpr std::size_t huge_page = std::size_t{2} << 20;
 
+/// Starts to fetch from main memory, but only into the second-level cache. On AMD's Zen, a burst of
+/// fetches into the first level is little faster than none.
+[[gnu::always_inline]] inline void fetch_from_afar(const void* address) {
+  __builtin_prefetch(address, 0, 2);
+}
+
 /// The memory that this process has in use.
 [[nodiscard]] std::uint64_t resident_bytes();
 

@@ -69,7 +69,7 @@ bool Store::look_up_batch(const Word* keys, std::size_t count, StateId* ids, Pas
   std::size_t rest_count = 0;
   for (std::size_t at = 0; at < count; ++at) {
     ids[at] = index.candidate(probes[at]);
-    __builtin_prefetch(stored + ids[at] * stride);
+    fetch_from_afar(stored + ids[at] * stride);
     likely[at - rest_count] = rest[rest_count] = static_cast<std::uint16_t>(at);
     rest_count += ids[at] == no_state ? 1U : 0U;
   }

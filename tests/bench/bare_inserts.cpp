@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
       const std::uint64_t state =
           fresh < newest ? fresh++ : recent + (dice * (newest - recent) >> 16);
       keys[at] = mixed(0, mixed(0, state));
-      __builtin_prefetch(&table[keys[at] & (slots - 1)]);
+      fetch_from_afar(&table[keys[at] & (slots - 1)]);
     }
     for (const std::uint64_t key : keys) {
       std::uint64_t at = key & (slots - 1);
