@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "checker/explorer/batch.hpp"
 #include "checker/explorer/memory.hpp"
-#include "checker/explorer/stepper.hpp"
 #include "checker/explorer/store.hpp"
 
 namespace ringcheck::explorer {

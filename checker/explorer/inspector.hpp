@@ -58,10 +58,9 @@ class Inspector {
   void brief(const Agenda& agenda);
 
   /// Returns whether the state is exempt from liveness. Calling it twice for a state does no harm.
-  /// `steps` are the traits of the steps that count as taken.
-  [[gnu::always_inline]] bool inspect(StateId state, const Word* key, const Glance& glance,
-                                      std::uint32_t steps) {
-    constexpr auto bit = [](StepKind kind) { return 1U << static_cast<unsigned>(kind); };
+  [[gnu::always_inline]] bool inspect(const Origin& origin, Pass pass) {
+    const Glance& glance = origin.glance;
+    const std::uint32_t steps = pass == Pass::store ? glance.wrongs : 0;  // A peek takes none.
     constexpr std::uint32_t fair = bit(StepKind::release) | bit(StepKind::timer) |
                                    bit(StepKind::deliver) | bit(StepKind::notice);
     Census census{
@@ -72,7 +71,7 @@ class Inspector {
         .movable = glance.kinds & fair,
         .recovering = (glance.kinds & bit(StepKind::notice)) | unsigned{glance.recovery_in_flight}};
     seen_ |= (census.waiting > 0 ? seen::waiter : 0) | (census.inside > 0 ? seen::holder : 0);
-    if (closely_) census.tokens = look_closely(state, key, census);
+    if (closely_) census.tokens = look_closely(origin.state, origin.key, census);
     const std::uint32_t tripped = unsigned{census.breaks_mutual_exclusion()} |
                                   unsigned{census.breaks_single_token()} << 1 |
                                   unsigned{census.breaks_token_conserved()} << 2 |
@@ -80,7 +79,7 @@ class Inspector {
                                   unsigned{(steps & trait::passes_over) != 0} << 4 |
                                   unsigned{(steps & trait::breach) != 0} << 5;
     if ((tripped & open_) != 0) [[unlikely]] {
-      note_all(tripped & open_, key);
+      note_all(tripped & open_, origin.key);
     }
     return census.exempt();
   }

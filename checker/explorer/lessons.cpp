@@ -135,12 +135,6 @@ std::uint64_t Tables::record_rows(std::span<const Lesson> lessons, Id first_send
       row.after = id;
     }
     checksum = mixed(mixed(checksum, sends), mixed(lesson.hash, Memo::key(row.after, row.traits)));
-
-    const InputKind kind = kind_of(lesson.notes.input);
-    Local& local = sites_[node].locals[lesson.local];
-    const auto id = static_cast<Id>(rows_.size());
-    if (kind == InputKind::request || kind == InputKind::release) local.call = id;
-    if (kind == InputKind::timer) local.timer = id;
     rows_.push_back(row);
   }
   return checksum;

@@ -48,8 +48,8 @@ void Mailroom::learn_push(std::size_t node, Id inbox, Id letter) {
 }
 
 void Mailroom::learn_pop(std::size_t node, Id inbox, Id slot) {
-  const Slot taken = slots_[slot];
-  if (taken.without != unknown) return;
+  if (slots_[slot].without != unknown) return;
+  const SlotNotes taken = notes_[slot];
   const Mail& mail = racks_[node].mail[inbox];
   std::vector<Id>& letters = draft_.letters = mail.letters;
   letters.erase(letters.begin() + link_start(mail.plain, taken.from.node) + taken.position);
@@ -64,11 +64,11 @@ Id Mailroom::intern_draft(Rack& rack) {
   Mail mail = draft_;
   mail.plain.reserve(mail.letters.size());
   for (const Id letter : mail.letters) mail.plain.push_back(letters_[letter]);
-  rack.mailboxes.push_back(add_slots(mail));
+  rack.mailboxes.push_back(add_slots(static_cast<Id>(rack.mailboxes.size()), mail));
   return rack.mail.add(hash, std::move(mail));
 }
 
-Mailbox Mailroom::add_slots(const Mail& mail) {
+Mailbox Mailroom::add_slots(Id inbox, const Mail& mail) {
   const Inbox& plain = mail.plain;
   const auto add = [&](bool deliverable) {
     std::uint32_t position = 0;
@@ -80,7 +80,8 @@ Mailbox Mailroom::add_slots(const Mail& mail) {
       if (deliverable != (system_.reorder || position == 0)) continue;
       const bool last =
           system_.reorder || at + 1 == plain.size() || plain[at + 1].from.node != from.node;
-      slots_.push_back({mail.letters[at], unknown, from, position, last});
+      slots_.push_back({mail.letters[at], inbox, unknown});
+      notes_.push_back({from, position, last});
     }
     return static_cast<Id>(slots_.size());
   };

@@ -10,8 +10,15 @@ namespace ringcheck::explorer {
 
 /// A message in an inbox.
 struct Slot {
-  Id letter;
-  Id without = unknown;  ///< The inbox that is left when it is taken.
+  Id letter = 0;
+  Id inbox = 0;
+  Id without = 0;  ///< The inbox that is left when it is taken, or `unknown`.
+};
+/// The slot of a step that takes no message. Taking it changes no inbox.
+inline constexpr Id no_slot = 0;
+
+/// The rest of a slot, which only faults and traces need.
+struct SlotNotes {
   Peer from;
   std::uint32_t position;  ///< On its link.
   bool last;               ///< It can be lost without a later one being lost.
@@ -50,6 +57,7 @@ class alignas(64) Mailroom {
   /// By inbox and letter.
   [[nodiscard]] const Memo& pushes(std::size_t node) const { return racks_[node].pushes; }
   [[nodiscard]] const Table<Slot>& slots() const { return slots_; }
+  [[nodiscard]] const SlotNotes& notes(Id slot) const { return notes_[slot]; }
 
  private:
   /// Wrapped only so that `compare` is found for it.
@@ -76,14 +84,15 @@ class alignas(64) Mailroom {
   };
 
   Id intern_draft(Rack& rack);
-  [[nodiscard]] Mailbox add_slots(const Mail& mail);
+  [[nodiscard]] Mailbox add_slots(Id inbox, const Mail& mail);
 
   const Blueprint& protocol_;
   System system_;
   std::vector<MessagePtr> messages_;
   Interner<Posted> letters_;
   std::vector<Rack> racks_;
-  Table<Slot> slots_;
+  Table<Slot> slots_{Slot{}};
+  Table<SlotNotes> notes_{SlotNotes{}};
   Mail draft_;  ///< Kept for its memory, since most inboxes that come up are known.
 };
 

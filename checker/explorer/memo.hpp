@@ -38,10 +38,17 @@ class Memo {
     unsigned shift;
 
     [[nodiscard]] Id find(std::uint64_t key) const { return entries[place(key)].id; }
-    [[nodiscard]] std::size_t place(std::uint64_t key) const {
+    /// Starts to fetch what `find` will read. GCC drops a call that only prefetches, unless it is
+    /// inlined first.
+    [[gnu::always_inline]] void fetch(std::uint64_t key) const {
+      __builtin_prefetch(entries + home(key));
+    }
+    [[nodiscard]] std::size_t home(std::uint64_t key) const {
       // Its halves are the steps of Roberts's R2 sequence, which spreads pairs of small ids evenly.
-      constexpr std::uint64_t multiplier = 0x91e10da5'c13fa9a9;
-      std::size_t at = key * multiplier >> shift;
+      return key * 0x91e10da5'c13fa9a9 >> shift;
+    }
+    [[nodiscard]] std::size_t place(std::uint64_t key) const {
+      std::size_t at = home(key);
       while (entries[at].key != key && entries[at].id != unknown) [[unlikely]] {
         at = (at + 1) & (~std::size_t{0} >> shift);
       }

@@ -4,35 +4,60 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "checker/explorer/lister.hpp"
+#include "checker/explorer/stepper.hpp"
+
 namespace ringcheck::explorer {
 namespace {
 
 /// The moves of states that the search has expanded, so that the tables lack nothing.
 class Replayer {
  public:
-  explicit Replayer(const Space& space) : stepper_(space.tables, space.layout, moves_, misses_) {}
+  explicit Replayer(const Space& space)
+      : mailroom_(space.tables.mailroom()),
+        lister_(space.tables, space.layout, batch_),
+        stepper_(space.tables, space.layout, batch_, misses_) {}
 
-  const Moves& from(const Word* key) {
-    moves_.size = 0;
-    if (!stepper_.expand(key)) throw std::logic_error("a state on a trace was never expanded");
-    return moves_;
+  const Batch& from(const Word* key) {
+    batch_.clear();
+    lister_.add(no_state, key, 1);
+    stepper_.step_all();
+    if (batch_.origins.front().missed)
+      throw std::logic_error("a state on a trace was never expanded");
+    return batch_;
+  }
+
+  /// One move of the last state, as the world knows it.
+  [[nodiscard]] Step step(std::size_t index) const {
+    const Move move = batch_.moves[index];
+    Step step{move.kind(), NodeId{move.node()}};
+    if (is_on_link(step.kind)) {
+      const SlotNotes& slot = mailroom_.notes(move.detail());
+      step.peer.node = slot.from.node;
+      step.position = slot.position;
+    } else if (step.kind == StepKind::notice || step.kind == StepKind::suspect) {
+      step.peer = peer_of(InputId{move.detail()});
+    }
+    return step;
   }
 
  private:
-  Moves moves_;
+  const Mailroom& mailroom_;
+  Batch batch_;
   ByTable<MissList> misses_;
-  Stepper<any_words, true> stepper_;
+  Lister<any_words> lister_;
+  Stepper<any_words> stepper_;
 };
 
 /// The index of the first move that `matches`, or `moves.size`.
 template <class Test>
-std::size_t first_move(const Moves& moves, const Test& matches) {
+std::size_t first_move(const Batch& moves, const Test& matches) {
   std::size_t move = 0;
   while (move < moves.size && (moves.labels[move].cut() || !matches(move))) ++move;
   return move;
 }
 
-std::size_t move_to(const Moves& moves, const std::vector<Word>& target) {
+std::size_t move_to(const Batch& moves, const std::vector<Word>& target) {
   return first_move(moves, [&](std::size_t move) {
     return std::ranges::equal(target, std::span{&moves.keys[move * target.size()], target.size()});
   });
@@ -47,7 +72,7 @@ Ids predecessor(Space& space, const Level& level, const Ids& target) {
   space.crew.for_each(level.size(), [&](unsigned /*member*/, std::size_t index) {
     Replayer replayer{space};
     for (StateId state = level[index].begin; state < level[index].end; ++state) {
-      const Moves& moves = replayer.from(space.store.key(state));
+      const Batch& moves = replayer.from(space.store.key(state));
       if (move_to(moves, goal) == moves.size) continue;
       const Ids ids = space.layout.unpacked(space.store.key(state));
       const std::scoped_lock lock{mutex};
@@ -61,8 +86,8 @@ Ids predecessor(Space& space, const Level& level, const Ids& target) {
   std::optional<Ids> best;
   for (std::span<const Id> rest{found}; !rest.empty(); rest = rest.subspan(target.size())) {
     Ids state(rest.data(), rest.data() + target.size());
-    const Moves& moves = replayer.from(space.layout.packed(state).data());
-    const Step step = moves.steps[move_to(moves, goal)];
+    const Batch& moves = replayer.from(space.layout.packed(state).data());
+    const Step step = replayer.step(move_to(moves, goal));
     if (step < latest) continue;
     if (step > latest) best.reset();
     latest = step;
@@ -75,21 +100,21 @@ Ids predecessor(Space& space, const Level& level, const Ids& target) {
 
 std::vector<Step> steps_to(Space& space, const Witness& witness, std::size_t probe) {
   Replayer replayer{space};
-  const auto moves_from = [&](const Ids& state) -> const Moves& {
+  const auto moves_from = [&](const Ids& state) -> const Batch& {
     return replayer.from(space.layout.packed(state).data());
   };
   std::vector<Step> steps;
   Ids state = witness.state;
   if (const std::uint32_t trait = tripping_trait(probe)) {
-    const Moves& moves = moves_from(state);
-    steps.push_back(moves.steps[first_move(moves, [&](std::size_t move) {
+    const Batch& moves = moves_from(state);
+    steps.push_back(replayer.step(first_move(moves, [&](std::size_t move) {
       return (space.tables.rows()[moves.labels[move].row()].traits & trait) != 0;
-    })]);
+    })));
   }
   for (std::size_t depth = witness.depth; depth-- > 0;) {
     Ids before = predecessor(space, space.levels[depth], state);
-    const Moves& moves = moves_from(before);
-    steps.push_back(moves.steps[move_to(moves, space.layout.packed(state))]);
+    const Batch& moves = moves_from(before);
+    steps.push_back(replayer.step(move_to(moves, space.layout.packed(state))));
     state = std::move(before);
   }
   std::ranges::reverse(steps);
@@ -101,7 +126,8 @@ std::vector<Step> steps_along(const Space& space, const Path& path) {
   std::vector<Step> steps;
   steps.reserve(path.size());
   for (const auto [from, index] : path) {
-    steps.push_back(replayer.from(space.store.key(from)).steps[index]);
+    replayer.from(space.store.key(from));
+    steps.push_back(replayer.step(index));
   }
   return steps;
 }

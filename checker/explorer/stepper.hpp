@@ -1,321 +1,224 @@
 #pragma once
 
-#include <algorithm>
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "checker/explorer/layout.hpp"
-#include "checker/explorer/tables.hpp"
+#include "checker/explorer/batch.hpp"
+#include "checker/explorer/misses.hpp"
+#include "checker/explorer/stations.hpp"
 
 namespace ringcheck::explorer {
 
-/// Which step a move or an edge is, as far as properties care.
-class Label {
- public:
-  Label() = default;
-  Label(StepKind kind, Id row, bool cut)
-      : bits_(row << 5 | (cut ? 16U : 0U) | static_cast<Id>(kind)) {}
-  [[nodiscard]] StepKind kind() const { return static_cast<StepKind>(bits_ & 15); }
-  /// The step is possible, but the protocol's bound keeps it from being taken.
-  [[nodiscard]] bool cut() const { return (bits_ & 16) != 0; }
-  [[nodiscard]] Id row() const { return bits_ >> 5; }
-
- private:
-  Id bits_ = 0;
-};
-
-/// Steps, and the keys of the states that they lead to. The vectors are longer than `size`.
-struct Moves {
-  std::size_t size = 0;
-  std::vector<Word> keys;
-  std::vector<Label> labels;
-  std::vector<Step> steps;  ///< Filled only by a stepper that names its steps.
-};
-
-/// What stepping from one state showed in passing.
-struct Glance {
-  HeadCount count;
-  std::uint32_t kinds = 0;   ///< A bit for each `StepKind` that is possible.
-  std::uint32_t traits = 0;  ///< Of all the rows that it ran.
-  std::uint32_t reordered = 0;
-  bool recovery_in_flight = false;
-};
-
-/// `World::steps` and `World::apply` over packed keys. This is the inner loop.
+/// `World::apply` over packed keys. The tables and the layout must not change while it lives.
 ///
-/// The moves of a state come in an order that does not depend on ids. The tables and the layout
-/// must not change while it lives.
-template <std::size_t Words, bool Named = false>
+/// A step is a chain of look-ups, each of which needs the one before. So each is a loop of its own
+/// over the whole batch, which fetches what the next loop needs and has few branches to mispredict.
+template <std::size_t Words>
 class Stepper {
  public:
-  Stepper(const Tables& tables, const Layout& layout, Moves& moves, ByTable<MissList>& misses)
-      : system_(tables.system()),
-        faulty_(system_.faulty()),
-        words_(layout.words()),
-        fields_(layout.fields().data()),
+  Stepper(const Tables& tables, const Layout& layout, Batch& batch, ByTable<MissList>& misses)
+      : layout_(layout),
+        faulty_(tables.system().faulty()),
         rows_(tables.rows().data()),
         sends_(tables.sends().data()),
         slots_(tables.mailroom().slots().data()),
-        moves_(moves),
-        misses_(misses) {
-    stations_.reserve(tables.sites().size());
-    for (const Site& site : tables.sites()) {
-      const std::size_t node = stations_.size();
-      stations_.push_back({site.locals.data(), tables.mailroom().mailboxes(node).data(),
-                           site.rows.view(), tables.mailroom().pushes(node).view(),
-                           fields_[local_field(node)], fields_[inbox_field(node)],
-                           static_cast<std::uint32_t>(node)});
-    }
-    reserve(std::max<std::size_t>(moves.labels.size(), 64));
-  }
+        stations_(stations_of(tables, layout)),
+        batch_(batch),
+        misses_(misses) {}
 
-  /// Appends the state's moves and returns true, or appends what the tables lack to the misses.
-  [[nodiscard]] bool expand(const Word* state) {
-    state_ = state;
-    missed_ = false;
-    glance_ = {};
-    end_ = moves_.size;
-    for (const Station& station : stations_) add_ordinary_moves(place_of(station, state));
-    if (faulty_) add_faults();
-    if (!missed_) moves_.size = end_;
-    return !missed_;
+  /// Fills in the labels, the keys and the rest of the glances. What the tables lack is added to
+  /// the misses, and marks its origin.
+  void step_all() {
+    hold(batch_.labels, batch_.size);
+    hold(batch_.keys, batch_.size * words());
+    hold(runs_, batch_.size);
+    take_inputs();
+    find_rows();
+    post_all(run_rows());
   }
-  [[nodiscard]] const Glance& glance() const { return glance_; }
 
  private:
-  /// What stepping needs of one node's tables and fields, side by side.
-  struct alignas(128) Station {
-    const Local* locals;
-    const Mailbox* mailboxes;
-    Memo::View rows;
-    Memo::View pushes;
-    Field local;
-    Field inbox;
-    std::uint32_t node;
-  };
-
-  /// One node in the state that is being expanded.
-  struct Place {
-    const Station& station;
-    const Word* state;
+  /// The handler run of one move.
+  struct Run {
     Id local;
-    Id inbox;
-    const Local& facts;
-    const Mailbox& box;
-
-    [[nodiscard]] Step step(StepKind kind) const { return {kind, NodeId{station.node}}; }
-    [[nodiscard]] Step step(StepKind kind, const Slot& slot) const {
-      return {kind, NodeId{station.node}, Peer{slot.from.node}, slot.position};
-    }
+    Id input;  ///< `unknown` if the move runs no handler.
+    Id row;
+  };
+  struct Posting {
+    Id move;
+    Id send;
   };
 
-  [[nodiscard]] std::size_t words() const { return Words == any_words ? words_ : Words; }
-  [[nodiscard]] static Id get(const Word* key, const Field& field) { return field.get<Words>(key); }
-  static void change(Word* key, const Field& field, Id old, Id id) {
-    field.change<Words>(key, old, id);
-  }
-  [[nodiscard]] const Local& local_in(const Word* key, std::size_t node) const {
-    return stations_[node].locals[get(key, stations_[node].local)];
-  }
-  [[nodiscard, gnu::always_inline]] static Place place_of(const Station& station,
-                                                          const Word* state) {
-    const Id local = get(state, station.local);
-    const Id inbox = get(state, station.inbox);
-    return {station, state, local, inbox, station.locals[local], station.mailboxes[inbox]};
+  [[nodiscard]] std::size_t words() const { return Words == any_words ? layout_.words() : Words; }
+  [[nodiscard]] std::span<const Move> moves() const { return {batch_.moves.data(), batch_.size}; }
+  [[nodiscard]] Word* key_after(std::size_t move) { return &batch_.keys[move * words()]; }
+
+  void take_inputs() {
+    static constexpr std::array inputs{InputKind::request, InputKind::release, InputKind::timer,
+                                       InputKind::message};
+    static_assert(static_cast<std::size_t>(StepKind::deliver) + 1 == inputs.size());
+    for (std::size_t at = 0; const Move move : moves()) {
+      const Station& station = stations_[move.node()];
+      const Word* const before = batch_.origins[move.origin()].key;
+      const Id local = station.local.get<Words>(before);
+      Word* const next = key_after(at);
+      for (std::size_t word = 0; word < words(); ++word) next[word] = before[word];
+      Id input = 0;
+      if (const auto kind = static_cast<std::size_t>(move.kind()); kind < inputs.size()) {
+        input = static_cast<Id>(input_id(inputs[kind], slots_[move.detail()].letter));
+        take_letter(move, next);
+      } else {
+        input = apply_fault(move, next);
+      }
+      station.rows.fetch(Memo::key(local, input));
+      runs_[at].local = local;
+      runs_[at++].input = input;
+    }
   }
 
-  [[gnu::always_inline]] void add_ordinary_moves(const Place& at) {
-    glance_.count.bytes += at.facts.count.bytes;
-    glance_.recovery_in_flight |= at.box.recovering;
-    if (at.facts.call != no_row) {
-      const bool requests = at.facts.call_kind == StepKind::request;
-      const InputId input = input_id(requests ? InputKind::request : InputKind::release);
-      if (known(at.facts.call, at, input))
-        run(at, at.step(at.facts.call_kind), at.facts.call, at.inbox);
+  /// Does all but run the handler, and returns its input if there is one.
+  [[gnu::noinline]] Id apply_fault(Move move, Word* next) {
+    const Station& station = stations_[move.node()];
+    const auto spend = [&](Budget budget) {
+      const Field& field = layout_.fields()[budget_field(stations_.size(), budget)];
+      field.change(next, field.get(next), field.get(next) + 1);
+    };
+    switch (move.kind()) {
+      case StepKind::crash:
+        station.local.change(next, station.local.get(next), station.local_in(next).crashed);
+        station.inbox.change(next, station.inbox.get(next), 0);
+        spend(&Faults::crashes);
+        return unknown;
+      case StepKind::drop:
+        spend(&Faults::drops);
+        [[fallthrough]];
+      case StepKind::lose:
+        take_letter(move, next);
+        return unknown;
+      case StepKind::duplicate:
+        post(move, next, move.node(), slots_[move.detail()].letter);
+        spend(&Faults::duplicates);
+        return unknown;
+      case StepKind::restart:
+        spend(&Faults::restarts);
+        [[fallthrough]];
+      case StepKind::join:
+        return static_cast<Id>(input_id(InputKind::start));
+      case StepKind::suspect:
+        spend(&Faults::false_suspicions);
+        [[fallthrough]];
+      default:
+        return move.detail();
     }
-    if (at.facts.timer != no_row && known(at.facts.timer, at, input_id(InputKind::timer))) {
-      run(at, at.step(StepKind::timer), at.facts.timer, at.inbox);
+  }
+
+  void find_rows() {
+    for (Run* run = runs_.data(); const Move move : moves()) {
+      Id row = no_row;
+      if (run->input != unknown)
+        row = stations_[move.node()].rows.find(Memo::key(run->local, run->input));
+      if (row == unknown) [[unlikely]] {
+        miss(misses_.rows, move, move.node(), run->local, run->input);
+        row = no_row;
+      }
+      __builtin_prefetch(rows_ + row);
+      run++->row = row;
     }
-    for (const Slot& slot : std::span{slots_ + at.box.begin, slots_ + at.box.deliverable_end}) {
-      const Id row = row_for(at, input_id(InputKind::message, slot.letter));
-      if (can_take(at, slot) && row != unknown) {
-        run(at, at.step(StepKind::deliver, slot), row, slot.without);
+  }
+
+  /// Returns the number of postings.
+  std::size_t run_rows() {
+    const std::span<const Move> all = moves();
+    const Run* const runs = runs_.data();
+    Label* const labels = batch_.labels.data();
+    hold(postings_, 2 * all.size());
+    std::size_t count = 0;
+    std::uint32_t traits = 0;
+    for (Id at = 0; at < all.size(); ++at) {
+      const Move move = all[at];
+      const Run& run = runs[at];
+      const Row& row = rows_[run.row];
+      traits |= row.traits;
+      if ((row.traits & trait::wrongs) != 0) [[unlikely]] {
+        batch_.origins[move.origin()].glance.wrongs |= row.traits & trait::wrongs;
+      }
+      labels[at] = {move.kind(), run.row, (row.traits & trait::cut) != 0};
+      if (run.row == no_row) continue;
+      stations_[move.node()].local.template change<Words>(key_after(at), run.local, row.after);
+
+      // As in the lister, the first two are written whether or not they count.
+      const Id send = row.sends_begin;
+      const Id sends = row.sends_end - send;
+      __builtin_prefetch(sends_ + send);
+      postings_[count] = {at, send};
+      postings_[count + 1] = {at, send + 1};
+      if (sends > 2) [[unlikely]] {
+        hold(postings_, count + sends + 2 * all.size());
+        for (Id nth = 2; nth < sends; ++nth) postings_[count + nth] = {at, send + nth};
+      }
+      count += sends;
+    }
+    batch_.traits = traits;
+    return count;
+  }
+
+  void post_all(std::size_t count) {
+    const std::span postings{postings_.data(), count};
+    for (const Posting posting : postings) {
+      const Send& send = sends_[posting.send];
+      const Station& to = stations_[send.to];
+      to.pushes.fetch(Memo::key(to.inbox.get<Words>(key_after(posting.move)), send.letter));
+    }
+    for (const Posting posting : postings) {
+      const Send& send = sends_[posting.send];
+      Word* const next = key_after(posting.move);
+      if (!faulty_ || reaches(send, stations_[send.to].local_in(next))) {
+        post(batch_.moves[posting.move], next, send.to, send.letter);
       }
     }
-  }
-
-  void run(const Place& at, const Step& step, Id row) { run(at, step, row, at.inbox); }
-
-  [[gnu::always_inline]] void run(const Place& at, const Step& step, Id id, Id inbox) {
-    const Row& row = rows_[id];
-    glance_.traits |= row.traits;
-    Word* const next = begin_move(at, step, Label{step.kind, id, (row.traits & trait::cut) != 0});
-    change(next, at.station.local, at.local, row.after);
-    change(next, at.station.inbox, at.inbox, inbox);
-    for (Id index = row.sends_begin; index < row.sends_end; ++index) {
-      const Send& send = sends_[index];
-      if (!faulty_ || reaches(send, local_in(next, send.to)))
-        post(next, stations_[send.to], send.letter);
-    }
-  }
-
-  [[gnu::always_inline]] Word* begin_move(const Place& at, const Step& step, Label label) {
-    const std::size_t index = end_++;
-    if (index == room_) [[unlikely]] {
-      reserve(2 * index);
-    }
-    glance_.kinds |= 1U << static_cast<unsigned>(step.kind);
-    labels_[index] = label;
-    if constexpr (Named) moves_.steps[index] = step;
-    Word* const next = keys_ + index * words();
-    for (std::size_t word = 0; word < words(); ++word) next[word] = at.state[word];
-    return next;
-  }
-  Word* begin_move(const Place& at, const Step& step) {
-    return begin_move(at, step, {step.kind, no_row, false});
-  }
-
-  [[gnu::always_inline]] void post(Word* next, const Station& to, Id letter) {
-    const Id before = get(next, to.inbox);
-    const Id after = to.pushes.find(Memo::key(before, letter));
-    if (after == unknown) [[unlikely]] {
-      return miss(misses_.pushes, to, before, letter);
-    }
-    change(next, to.inbox, before, after);
   }
 
   static bool reaches(const Send& send, const Local& to) {
     return to.up && (send.only == Incarnation::none || send.only == to.incarnation);
   }
 
-  [[gnu::noinline]] void add_faults() {
-    for (const Station& station : stations_) {
-      const Place at = place_of(station, state_);
-      if (!at.facts.up) {
-        add_start(at);
-        continue;
-      }
-      if (may(&Faults::crashes)) {
-        Word* const next = begin_move(at, at.step(StepKind::crash));
-        change(next, station.local, at.local, at.facts.crashed);
-        change(next, station.inbox, at.inbox, 0);
-        spend(&Faults::crashes);
-      }
-      for (Id slot = at.box.begin; slot < at.box.end; ++slot) add_link_faults(at, slot);
-      if (spent(&Faults::crashes) > 0 || may(&Faults::false_suspicions)) add_notices(at);
+  [[gnu::always_inline]] void take_letter(Move move, Word* next) {
+    const Slot& slot = slots_[move.detail()];
+    if (slot.without == unknown) [[unlikely]] {
+      return miss(misses_.pops, move, move.node(), slot.inbox, move.detail());
     }
+    stations_[move.node()].inbox.template change<Words>(next, slot.inbox, slot.without);
   }
 
-  void add_start(const Place& at) {
-    const bool spare = at.facts.incarnation == Incarnation::none;
-    if (!spare && !may(&Faults::restarts)) return;
-    const Id row = row_for(at, input_id(InputKind::start));
-    if (row == unknown) return;
-    run(at, at.step(spare ? StepKind::join : StepKind::restart), row);
-    if (!spare) spend(&Faults::restarts);
-  }
-
-  void add_link_faults(const Place& at, Id index) {
-    const Slot& slot = slots_[index];
-    const bool deliverable = index < at.box.deliverable_end;
-    if (deliverable && slot.position > 0) ++glance_.reordered;
-    if (slot.last && dead(slot.from) && can_take(at, slot)) {
-      Word* const next = begin_move(at, at.step(StepKind::lose, slot));
-      change(next, at.station.inbox, at.inbox, slot.without);
+  [[gnu::always_inline]] void post(Move move, Word* next, std::size_t node, Id letter) {
+    const Station& to = stations_[node];
+    const Id before = to.inbox.get<Words>(next);
+    const Id after = to.pushes.find(Memo::key(before, letter));
+    if (after == unknown) [[unlikely]] {
+      return miss(misses_.pushes, move, node, before, letter);
     }
-    if (deliverable && may(&Faults::drops) && can_take(at, slot)) {
-      Word* const next = begin_move(at, at.step(StepKind::drop, slot));
-      change(next, at.station.inbox, at.inbox, slot.without);
-      spend(&Faults::drops);
-    }
-    if (may(&Faults::duplicates)) {
-      post(begin_move(at, at.step(StepKind::duplicate, slot)), at.station, slot.letter);
-      spend(&Faults::duplicates);
-    }
+    to.inbox.change<Words>(next, before, after);
   }
 
-  void add_notices(const Place& at) {
-    const bool may_err = may(&Faults::false_suspicions);
-    for (const NodeId other : NodeSet::first(stations_.size()).without(NodeId{at.station.node})) {
-      const Incarnation latest = local_in(state_, other.index()).incarnation;
-      for (Peer life{other}; life.incarnation <= latest;
-           life.incarnation = successor(life.incarnation)) {
-        const bool errs = !dead(life);
-        if (errs && !may_err) continue;
-        const Id row = row_for(at, input_id(life));
-        if (row == unknown || (rows_[row].traits & trait::impossible) != 0) continue;
-        run(at, {errs ? StepKind::suspect : StepKind::notice, NodeId{at.station.node}, life}, row);
-        if (errs) spend(&Faults::false_suspicions);
-      }
-    }
+  [[gnu::noinline]] void miss(MissList& list, Move move, std::size_t node, Id subject,
+                              Id argument) {
+    batch_.origins[move.origin()].missed = true;
+    list.add({static_cast<std::uint32_t>(node), subject, argument});
   }
 
-  [[nodiscard]] bool dead(Peer life) const {
-    const Local& latest = local_in(state_, life.node.index());
-    return !latest.up || life.incarnation < latest.incarnation;
-  }
-
-  using Budget = unsigned Faults::*;
-  [[nodiscard]] const Field& field_of(Budget budget) const {
-    std::size_t index = 0;
-    while (budgets[index] != budget) ++index;
-    return fields_[local_field(stations_.size()) + index];
-  }
-  [[nodiscard]] Id spent(Budget budget) const { return get(state_, field_of(budget)); }
-  [[nodiscard]] bool may(Budget budget) const { return spent(budget) < system_.faults.*budget; }
-  /// Charges the newest move.
-  void spend(Budget budget) {
-    Word* const next = keys_ + (end_ - 1) * words();
-    change(next, field_of(budget), spent(budget), spent(budget) + 1);
-  }
-
-  [[gnu::always_inline]] Id row_for(const Place& at, InputId input) {
-    const Id row = at.station.rows.find(Memo::key(at.local, static_cast<Id>(input)));
-    known(row, at, input);
-    return row;
-  }
-  [[gnu::always_inline]] bool known(Id row, const Place& at, InputId input) {
-    if (row == unknown) miss(misses_.rows, at.station, at.local, static_cast<Id>(input));
-    return row != unknown;
-  }
-  [[gnu::always_inline]] bool can_take(const Place& at, const Slot& slot) {
-    if (slot.without != unknown) return true;
-    miss(misses_.pops, at.station, at.inbox, static_cast<Id>(&slot - slots_));
-    return false;
-  }
-  [[gnu::noinline]] void miss(MissList& list, const Station& station, Id subject, Id argument) {
-    missed_ = true;
-    list.add({station.node, subject, argument});
-  }
-
-  [[gnu::cold, gnu::noinline]] void reserve(std::size_t count) {
-    room_ = count;
-    moves_.labels.resize(count);
-    moves_.keys.resize(count * words());
-    if constexpr (Named) moves_.steps.resize(count);
-    labels_ = moves_.labels.data();
-    keys_ = moves_.keys.data();
-  }
-
-  const System& system_;
+  const Layout& layout_;
   const bool faulty_;
-  const std::size_t words_;
-  const Field* const fields_;
   const Row* const rows_;
   const Send* const sends_;
   const Slot* const slots_;
-  std::vector<Station> stations_;
-  Moves& moves_;
+  const std::vector<Station> stations_;
+  Batch& batch_;
   ByTable<MissList>& misses_;
-
-  std::size_t room_ = 0;
-  Label* labels_ = nullptr;
-  Word* keys_ = nullptr;
-  const Word* state_ = nullptr;
-  std::size_t end_ = 0;  ///< Of the moves, with those of this state so far.
-  Glance glance_;
-  bool missed_ = false;
+  std::vector<Run> runs_;  ///< By move.
+  std::vector<Posting> postings_;
 };
 
 }  // namespace ringcheck::explorer

@@ -17,9 +17,10 @@ Local ask_hooks(const Life& life, const System& system) {
   local.overtakable = can_be_overtaken(process);
   local.holds_token = process.node->holds_token();
   const bool inside = process.phase == Phase::inside;
-  if (inside || process.may_request(system)) local.call = unknown;
-  local.call_kind = inside ? StepKind::release : StepKind::request;
-  if (process.node->timer_armed()) local.timer = unknown;
+  local.kinds =
+      static_cast<std::uint8_t>((process.may_request(system) ? bit(StepKind::request) : 0) |
+                                (inside ? bit(StepKind::release) : 0) |
+                                (process.node->timer_armed() ? bit(StepKind::timer) : 0));
   local.count.bytes = (inside ? HeadCount::one_inside : 0) +
                       (process.phase == Phase::waiting ? HeadCount::one_waiting : 0) +
                       (process.node->standing() != Standing::joining ? HeadCount::one_member : 0);
@@ -60,13 +61,12 @@ Tables::~Tables() = default;
 
 Input Tables::input_of(InputId input) const {
   const InputKind kind = kind_of(input);
-  const Id detail = static_cast<Id>(input) >> 3;
   if (kind == InputKind::message) {
-    const Letter& letter = mailroom_.letter(detail);
+    const Letter& letter = mailroom_.letter(static_cast<Id>(input) >> 3);
     return {kind, letter.from, letter.message};
   }
   if (kind != InputKind::peer_down) return {kind};
-  return {kind, Peer{NodeId{detail % max_nodes}, static_cast<Incarnation>(detail / max_nodes)}};
+  return {kind, peer_of(input)};
 }
 
 Id Tables::intern(std::size_t node, const Life& life) {

@@ -16,9 +16,15 @@
 
 namespace ringcheck::explorer {
 
+using Budget = unsigned Faults::*;
 /// The budgets, in the order of their fields after the nodes'.
 inline constexpr std::array budgets{&Faults::crashes, &Faults::restarts, &Faults::false_suspicions,
                                     &Faults::drops, &Faults::duplicates};
+[[nodiscard]] constexpr std::size_t budget_field(std::size_t nodes, Budget budget) {
+  std::size_t index = 0;
+  while (budgets[index] != budget) ++index;
+  return local_field(nodes) + index;
+}
 
 /// A handler's input in 32 bits: its kind, and a letter's id or a peer.
 enum class InputId : Id {};
@@ -28,6 +34,11 @@ enum class InputId : Id {};
 [[nodiscard]] constexpr InputId input_id(Peer down) {
   const auto life = static_cast<std::size_t>(down.incarnation);
   return input_id(InputKind::peer_down, static_cast<Id>(life * max_nodes + down.node.index()));
+}
+/// Requires: `input` is about a peer that is down.
+[[nodiscard]] constexpr Peer peer_of(InputId input) {
+  const Id detail = static_cast<Id>(input) >> 3;
+  return {NodeId{detail % max_nodes}, static_cast<Incarnation>(detail / max_nodes)};
 }
 [[nodiscard]] constexpr InputKind kind_of(InputId input) {
   return static_cast<InputKind>(static_cast<Id>(input) & 7);
@@ -42,6 +53,8 @@ inline constexpr std::uint32_t fenced = 8;
 inline constexpr std::uint32_t serves = 16;
 inline constexpr std::uint32_t passes_over = 32;
 inline constexpr std::uint32_t breach = 64;
+/// Those that break a property by themselves.
+inline constexpr std::uint32_t wrongs = passes_over | breach;
 }  // namespace trait
 
 /// One memoised handler run.
@@ -81,14 +94,16 @@ struct HeadCount {
   [[nodiscard]] unsigned members() const { return bytes >> 16; }
 };
 
+[[nodiscard]] constexpr std::uint32_t bit(StepKind kind) {
+  return 1U << static_cast<unsigned>(kind);
+}
+
 /// What the inner loop knows of one local state.
 struct Local {
-  Id call = no_row;   ///< The row of the application's next call, if it can make one.
-  Id timer = no_row;  ///< The row of the timer, if it is armed.
   Id crashed = 0;
   HeadCount count;
   Incarnation incarnation{};
-  StepKind call_kind{};
+  std::uint8_t kinds = 0;  ///< The `bit` of each of request, release and timer that is possible.
   bool up = false;
   bool overtakable = false;
   bool holds_token = false;

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "checker/explorer/lister.hpp"
+#include "checker/explorer/stepper.hpp"
+
 namespace ringcheck::explorer {
 namespace {
 
-/// Enough moves to hide the wait for memory, and few enough to stay in the first-level cache.
-constexpr std::size_t batch_moves = 480;
 /// What a worker piles up before the search deals with it. This bounds the memory between checks.
 /// An entry's size tends to grow with the cluster, so the misses are shared among its nodes.
 constexpr std::size_t most_misses = 1 << 17;
@@ -50,58 +51,71 @@ void Worker::work(Shift& shift) {
 
 template <std::size_t Words>
 void Worker::work_with(Shift& shift) {
-  Stepper<Words> stepper{space_.tables, space_.layout, moves_, misses};
-  const std::uint32_t taken = shift.pass == Pass::store ? ~0U : 0;
+  Lister<Words> lister{space_.tables, space_.layout, batch_};
+  Stepper<Words> stepper{space_.tables, space_.layout, batch_, misses};
   const std::size_t miss_limit = most_misses / space_.tables.sites().size();
   bool swamped = false;
+  const auto expand_batch = [&] {
+    stepper.step_all();
+    finish_batch<Words>(shift);
+    swamped = misses.rows.size() + misses.pushes.size() + misses.pops.size() > miss_limit;
+  };
   for (std::size_t turn = 0; !shift.paused.load(std::memory_order_relaxed); ++turn) {
     const std::optional<StateRange> range = shift.backlog.take(member_);
     if (!range) break;
     const auto [begin, end] = *range;
-    for (StateId state = begin; state < end; ++state) {
-      const Word* const key = space_.store.key(state);
-      if (swamped || !stepper.expand(key)) {
-        shift.backlog.put_off(member_, state);
-        swamped = misses.rows.size() + misses.pushes.size() + misses.pops.size() > miss_limit;
-        continue;
-      }
-      const Glance& glance = stepper.glance();
-      batch_tally_.exempt += inspector.inspect(state, key, glance, glance.traits & taken) ? 1U : 0U;
-      batch_tally_.traits |= glance.traits;
-      batch_tally_.reordered += glance.reordered;
-      batch_.emplace_back() = {state, static_cast<std::uint32_t>(moves_.size)};
-      if (moves_.size >= batch_moves) finish_batch<Words>(shift);
+    StateId state = begin;
+    while (state < end && !swamped) {
+      state += lister.add(state, space_.store.key(state), end - state);
+      if (batch_.full()) expand_batch();
     }
+    for (; state < end; ++state) shift.backlog.put_off(member_, state);
     const bool due = member_ == 0 && (end - begin > 16 || turn % 16 == 0);
     if (swamped || (due && shift.check_in())) shift.paused = true;
   }
-  finish_batch<Words>(shift);
+  expand_batch();
 }
 
 template <std::size_t Words>
 void Worker::finish_batch(Shift& shift) {
+  Tally counted{.traits = batch_.traits};
+  std::size_t edges = batch_.size;
+  for (const Origin& origin : batch_.origins) {
+    if (origin.missed) {
+      // Its moves are passed over as if they were cut, but count as nothing.
+      std::fill(batch_.labels.begin() + origin.moves_begin,
+                batch_.labels.begin() + origin.moves_end, Label{{}, no_row, true});
+      edges -= origin.moves_end - origin.moves_begin;
+      continue;
+    }
+    counted.exempt += inspector.inspect(origin, shift.pass) ? 1U : 0U;
+    counted.reordered += origin.glance.reordered;
+  }
+
   // A cut step goes nowhere, so the keys of the others close up.
   const std::size_t words = Words == any_words ? space_.layout.words() : Words;
-  Word* const keys = moves_.keys.data();
+  Word* const keys = batch_.keys.data();
   std::size_t count = 0;
-  for (const Word* key = keys; const Label label : std::span{moves_.labels.data(), moves_.size}) {
+  for (const Word* key = keys; const Label label : std::span{batch_.labels.data(), batch_.size}) {
     const std::size_t taken = label.cut() ? 0 : 1;
     for (std::size_t at = 0; at < words; ++at) keys[count * words + at] = *key++;
     count += taken;
-    batch_tally_.steps[static_cast<std::size_t>(label.kind())] += taken;
+    counted.steps[static_cast<std::size_t>(label.kind())] += taken;
   }
-  batch_tally_.cut += moves_.size - count;
+  counted.cut = edges - count;
 
   if (outboxes.size() > 1) count = send_away(count, shift);
-  if (place<Words>(keys, count, shift.pass) && (!shift.keeps_edges || keep_edges())) {
-    tally += batch_tally_;
+  const bool fits =
+      place<Words>(keys, count, shift.pass) && (!shift.keeps_edges || keep_edges(edges));
+  if (fits) {
+    tally += counted;
   } else {
-    for (const Expanded& expanded : batch_) shift.backlog.put_off(member_, expanded.state);
     shift.paused = true;
   }
-  batch_tally_ = {};
+  for (const Origin& origin : batch_.origins) {
+    if (origin.missed || !fits) shift.backlog.put_off(member_, origin.state);
+  }
   batch_.clear();
-  moves_.size = 0;
 }
 
 template <std::size_t Words>
@@ -120,10 +134,10 @@ std::size_t Worker::send_away(std::size_t count, Shift& shift) {
   const std::size_t here = space_.ranks.rank();
   std::size_t kept = 0;
   for (std::size_t move = 0; move < count; ++move) {
-    const Word* const key = &moves_.keys[move * words];
+    const Word* const key = &batch_.keys[move * words];
     const std::size_t owner = space_.layout.owner(key, outboxes.size());
     if (owner == here) {
-      for (std::size_t at = 0; at < words; ++at) moves_.keys[kept * words + at] = key[at];
+      for (std::size_t at = 0; at < words; ++at) batch_.keys[kept * words + at] = key[at];
       ++kept;
       continue;
     }
@@ -137,18 +151,18 @@ bool Worker::absorb(std::span<const Word> keys, Pass pass) {
   return place<any_words>(keys.data(), keys.size() / space_.layout.words(), pass);
 }
 
-bool Worker::keep_edges() {
-  Edge* const edges = space_.graph.claim(moves_.size);
-  if (edges == nullptr) return false;
-  std::size_t target = 0;
-  for (std::size_t move = 0; move < moves_.size; ++move) {
-    const Label label = moves_.labels[move];
-    edges[move] = {label.cut() ? no_state : targets_[target++], label};
-  }
-  std::uint32_t begin = 0;
-  for (const auto [state, end] : batch_) {
-    space_.graph.attach(state, {edges + begin, edges + end});
-    begin = end;
+bool Worker::keep_edges(std::size_t count) {
+  Edge* edge = space_.graph.claim(count);
+  if (edge == nullptr) return false;
+  const StateId* target = targets_.data();
+  for (const Origin& origin : batch_.origins) {
+    if (origin.missed) continue;
+    const Edge* const first = edge;
+    for (std::size_t move = origin.moves_begin; move < origin.moves_end; ++move) {
+      const Label label = batch_.labels[move];
+      *edge++ = {label.cut() ? no_state : *target++, label};
+    }
+    space_.graph.attach(origin.state, {first, edge});
   }
   return true;
 }

@@ -65,26 +65,20 @@ class alignas(64) Worker {
   std::vector<std::vector<Word>> outboxes;  ///< By rank.
 
  private:
-  struct Expanded {
-    StateId state;
-    std::uint32_t moves_end;
-  };
-
   template <std::size_t Words>
   void work_with(Shift& shift);
+  /// Requires: the batch has been stepped.
   template <std::size_t Words>
   void finish_batch(Shift& shift);
   template <std::size_t Words>
   [[nodiscard]] bool place(const Word* keys, std::size_t count, Pass pass);
   /// Moves the keys that other ranks own to the outboxes, and returns how many are left.
   [[nodiscard]] std::size_t send_away(std::size_t count, Shift& shift);
-  [[nodiscard]] bool keep_edges();
+  [[nodiscard]] bool keep_edges(std::size_t count);
 
   Space& space_;
   unsigned member_;
-  Moves moves_;
-  std::vector<Expanded> batch_;
-  Tally batch_tally_;
+  Batch batch_;
   std::vector<StateId> targets_;
 };
 
