@@ -24,7 +24,11 @@ class Ledger {
     if (!file || ::flock(::fileno(file.get()), LOCK_EX) != 0) throw failure();
 
     std::uint64_t newest = 0;
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): checked below.
     while (std::fscanf(file.get(), "%" SCNu64 "%*[^\n]", &newest) == 1) {
+    }
+    if (std::feof(file.get()) == 0) {
+      throw std::runtime_error(path_.string() + " has a line with no fence; remove that line");
     }
     if (fence < newest) return false;
     std::fprintf(file.get(), "%" PRIu64 " %s\n", fence, text.c_str());

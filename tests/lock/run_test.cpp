@@ -218,6 +218,17 @@ TEST(Examples, FencedResourceTakesALineFromEachMemberAndRefusesAStaleOne) {
   EXPECT_EQ(words_after(text_of(folder.path() / "ledger.txt"), "from node ").size(), 3);
 }
 
+TEST(Examples, FencedResourceWritesNothingIfItCannotReadEveryFence) {
+  const ScratchFolder folder;
+  const ReservedPort port;
+  const std::string ledger = fmt::format("a note\n{} a later holder\n", UINT64_MAX);
+  std::ofstream{folder.path() / "ledger.txt"} << ledger;
+  Started member{folder.path(), {RINGCHECK_BIN_DIR "/fenced-resource", "0", port.address()}};
+  EXPECT_TRUE(member.says("a line with no fence")) << member.output();
+  EXPECT_EQ(member.status(), 2);
+  EXPECT_EQ(text_of(folder.path() / "ledger.txt"), ledger);
+}
+
 TEST(Examples, EventLoopLetsEachNodeInAlone) {
   Started example{".", {RINGCHECK_BIN_DIR "/event-loop"}};
   EXPECT_EQ(example.status(), 0);
