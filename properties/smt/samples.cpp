@@ -15,6 +15,7 @@ enum class Aim : bool { new_rows, anything };
 
 class Picker {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every run has to pick the same samples.
   Picker(World start, std::size_t length) : start_(std::move(start)), length_(length) {}
 
   Samples pick(std::size_t count, const Cutoff& cutoff) && {

@@ -22,6 +22,7 @@ class Command : public testing::Test {
   int ringcheck(const std::string& arguments) {
     const std::string command = fmt::format("cd '{}' && '{}/ringcheck' {} >output 2>&1",
                                             folder_.path().string(), RINGCHECK_BIN_DIR, arguments);
+    // NOLINTNEXTLINE(bugprone-command-processor): the test writes the command itself.
     const int status = std::system(command.c_str());
     output_ = text_of(folder_.path() / "output");
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;

@@ -11,8 +11,9 @@ using Programs = InScratchFolder;
 
 /// Runs one of the built programs.
 Finished shell(const std::string& line) {
-  const int status =
-      std::system(fmt::format("'{}'/{} >out 2>errors", RINGCHECK_BIN_DIR, line).c_str());
+  const std::string command = fmt::format("'{}'/{} >out 2>errors", RINGCHECK_BIN_DIR, line);
+  // NOLINTNEXTLINE(bugprone-command-processor): the test writes the command itself.
+  const int status = std::system(command.c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, contents("out"), contents("errors")};
 }
 

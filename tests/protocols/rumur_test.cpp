@@ -27,6 +27,7 @@ void expect_rumur_agrees(std::string_view file, const Constants& constants, cons
                                           "off --colour off --output m.c m.m && "
                                           "cc -w m.c -o m -lpthread -latomic && ./m) >out 2>&1",
                                           folder, edits, file);
+  // NOLINTNEXTLINE(bugprone-command-processor): the test writes the command itself.
   const int status = std::system(command.c_str());
   std::string output;
   std::getline(std::ifstream{folder + "/out"}, output, '\0');

@@ -266,6 +266,7 @@ class Emitted : public testing::Test {
       for (const char* solver : {"z3", "cvc5"}) {
         const std::string command = fmt::format("{} '{}' > '{}' 2>&1", solver, file.path().string(),
                                                 (root / "answers").string());
+        // NOLINTNEXTLINE(bugprone-command-processor): the test writes the command itself.
         EXPECT_EQ(std::system(command.c_str()), 0) << command;
         EXPECT_EQ(lines_of(root / "answers"), stated) << command;
       }
