@@ -63,9 +63,9 @@ struct Origin {
   bool missed = false;
 };
 
-/// Makes a buffer at least this long.
+/// Makes a buffer at least this long, and seldom has to.
 template <class T>
-void hold(std::vector<T>& buffer, std::size_t size) {
+void lengthen(std::vector<T>& buffer, std::size_t size) {
   if (size > buffer.size()) [[unlikely]] {
     buffer.resize(2 * size);
   }
@@ -78,16 +78,16 @@ struct Batch {
   static constexpr std::size_t enough = 480;
 
   std::vector<Origin> origins;
-  std::size_t size = 0;  ///< Of the three below, which are kept longer.
+  std::size_t move_count = 0;  ///< The next three are kept longer than it needs.
   std::vector<Move> moves;
   std::vector<Label> labels;
   std::vector<Word> keys;
-  std::uint32_t traits = 0;  ///< Of all the rows that it ran.
+  std::uint32_t traits = 0;  ///< Of its rows. Missed origins add only what they will add again.
 
-  [[nodiscard]] bool full() const { return size >= enough || origins.size() >= enough; }
+  [[nodiscard]] bool full() const { return move_count >= enough || origins.size() >= enough; }
   void clear() {
     origins.clear();
-    size = 0;
+    move_count = 0;
   }
 };
 

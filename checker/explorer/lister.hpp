@@ -30,10 +30,10 @@ class Lister {
       Origin& origin = batch_.origins.emplace_back();
       origin.key = key;
       origin.state = first + added;
-      origin.moves_begin = static_cast<std::uint32_t>(batch_.size);
+      origin.moves_begin = static_cast<std::uint32_t>(batch_.move_count);
       add_ordinary_moves(key, origin.glance);
       if (faulty_) add_faults();
-      origin.moves_end = static_cast<std::uint32_t>(batch_.size);
+      origin.moves_end = static_cast<std::uint32_t>(batch_.move_count);
       key += Words == any_words ? layout_.words() : Words;
     } while (++added < count && !batch_.full());
     return added;
@@ -68,7 +68,7 @@ class Lister {
       end[0] = {origin, node, StepKind::deliver, slot};
       end[1] = {origin, node, StepKind::deliver, slot + 1};
       if (deliveries > 2) [[unlikely]] {
-        batch_.size = static_cast<std::size_t>(end - batch_.moves.data());
+        batch_.move_count = static_cast<std::size_t>(end - batch_.moves.data());
         end = room_for(deliveries + usual);
         for (Id at = 2; at < deliveries; ++at)
           end[at] = {origin, node, StepKind::deliver, slot + at};
@@ -76,7 +76,7 @@ class Lister {
       end += deliveries;
       ++node;
     }
-    batch_.size = static_cast<std::size_t>(end - batch_.moves.data());
+    batch_.move_count = static_cast<std::size_t>(end - batch_.moves.data());
     glance.count = count;
     glance.kinds = kinds;
     glance.recovery_in_flight = recovering;
@@ -84,8 +84,8 @@ class Lister {
 
   /// The end of the batch's moves, with room for `more`.
   Move* room_for(std::size_t more) {
-    hold(batch_.moves, batch_.size + more);
-    return batch_.moves.data() + batch_.size;
+    lengthen(batch_.moves, batch_.move_count + more);
+    return batch_.moves.data() + batch_.move_count;
   }
 
   // The rest is about the newest origin.
@@ -139,7 +139,7 @@ class Lister {
 
   void offer(std::size_t node, StepKind kind, Id detail = no_slot) {
     *room_for(1) = {batch_.origins.size() - 1, node, kind, detail};
-    ++batch_.size;
+    ++batch_.move_count;
     batch_.origins.back().glance.kinds |= bit(kind);
   }
 

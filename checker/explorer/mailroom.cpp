@@ -80,7 +80,7 @@ Mailbox Mailroom::add_slots(Id inbox, const Mail& mail) {
       if (deliverable != (system_.reorder || position == 0)) continue;
       const bool last =
           system_.reorder || at + 1 == plain.size() || plain[at + 1].from.node != from.node;
-      slots_.push_back({mail.letters[at], inbox, unknown});
+      slots_.push_back({mail.letters[at], inbox});
       notes_.push_back({from, position, last});
     }
     return static_cast<Id>(slots_.size());

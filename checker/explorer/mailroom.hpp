@@ -10,14 +10,14 @@ namespace ringcheck::explorer {
 
 /// A message in an inbox.
 struct Slot {
-  Id letter = 0;
-  Id inbox = 0;
-  Id without = 0;  ///< The inbox that is left when it is taken, or `unknown`.
+  Id letter;
+  Id inbox;
+  Id without = unknown;  ///< The inbox that is left when it is taken.
 };
 /// The slot of a step that takes no message. Taking it changes no inbox.
 inline constexpr Id no_slot = 0;
 
-/// The rest of a slot, which only faults and traces need.
+/// The rest of a slot, which ordinary steps do not read.
 struct SlotNotes {
   Peer from;
   std::uint32_t position;  ///< On its link.
@@ -91,7 +91,7 @@ class alignas(64) Mailroom {
   std::vector<MessagePtr> messages_;
   Interner<Posted> letters_;
   std::vector<Rack> racks_;
-  Table<Slot> slots_{Slot{}};
+  Table<Slot> slots_{Slot{.letter = 0, .inbox = 0, .without = 0}};
   Table<SlotNotes> notes_{SlotNotes{}};
   Mail draft_;  ///< Kept for its memory, since most inboxes that come up are known.
 };

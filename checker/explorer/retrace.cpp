@@ -14,10 +14,14 @@ namespace {
 class Replayer {
  public:
   explicit Replayer(const Space& space)
-      : mailroom_(space.tables.mailroom()),
+      : space_(space),
         lister_(space.tables, space.layout, batch_),
         stepper_(space.tables, space.layout, batch_, misses_) {}
 
+  const Batch& from(const Ids& state) {
+    key_ = space_.layout.packed(state);
+    return from(key_.data());
+  }
   const Batch& from(const Word* key) {
     batch_.clear();
     lister_.add(no_state, key, 1);
@@ -32,7 +36,7 @@ class Replayer {
     const Move move = batch_.moves[index];
     Step step{move.kind(), NodeId{move.node()}};
     if (is_on_link(step.kind)) {
-      const SlotNotes& slot = mailroom_.notes(move.detail());
+      const SlotNotes& slot = space_.tables.mailroom().notes(move.detail());
       step.peer.node = slot.from.node;
       step.position = slot.position;
     } else if (step.kind == StepKind::notice || step.kind == StepKind::suspect) {
@@ -42,24 +46,25 @@ class Replayer {
   }
 
  private:
-  const Mailroom& mailroom_;
+  const Space& space_;
+  std::vector<Word> key_;
   Batch batch_;
   ByTable<MissList> misses_;
   Lister<any_words> lister_;
   Stepper<any_words> stepper_;
 };
 
-/// The index of the first move that `matches`, or `moves.size`.
+/// The index of the first move that `matches`, or `batch.move_count`.
 template <class Test>
-std::size_t first_move(const Batch& moves, const Test& matches) {
+std::size_t first_move(const Batch& batch, const Test& matches) {
   std::size_t move = 0;
-  while (move < moves.size && (moves.labels[move].cut() || !matches(move))) ++move;
+  while (move < batch.move_count && (batch.labels[move].cut() || !matches(move))) ++move;
   return move;
 }
 
-std::size_t move_to(const Batch& moves, const std::vector<Word>& target) {
-  return first_move(moves, [&](std::size_t move) {
-    return std::ranges::equal(target, std::span{&moves.keys[move * target.size()], target.size()});
+std::size_t move_to(const Batch& batch, const std::vector<Word>& target) {
+  return first_move(batch, [&](std::size_t move) {
+    return std::ranges::equal(target, std::span{&batch.keys[move * target.size()], target.size()});
   });
 }
 
@@ -72,8 +77,8 @@ Ids predecessor(Space& space, const Level& level, const Ids& target) {
   space.crew.for_each(level.size(), [&](unsigned /*member*/, std::size_t index) {
     Replayer replayer{space};
     for (StateId state = level[index].begin; state < level[index].end; ++state) {
-      const Batch& moves = replayer.from(space.store.key(state));
-      if (move_to(moves, goal) == moves.size) continue;
+      const Batch& batch = replayer.from(space.store.key(state));
+      if (move_to(batch, goal) == batch.move_count) continue;
       const Ids ids = space.layout.unpacked(space.store.key(state));
       const std::scoped_lock lock{mutex};
       found.insert(found.end(), ids.begin(), ids.end());
@@ -86,8 +91,8 @@ Ids predecessor(Space& space, const Level& level, const Ids& target) {
   std::optional<Ids> best;
   for (std::span<const Id> rest{found}; !rest.empty(); rest = rest.subspan(target.size())) {
     Ids state(rest.data(), rest.data() + target.size());
-    const Batch& moves = replayer.from(space.layout.packed(state).data());
-    const Step step = replayer.step(move_to(moves, goal));
+    const Batch& batch = replayer.from(state);
+    const Step step = replayer.step(move_to(batch, goal));
     if (step < latest) continue;
     if (step > latest) best.reset();
     latest = step;
@@ -100,21 +105,18 @@ Ids predecessor(Space& space, const Level& level, const Ids& target) {
 
 std::vector<Step> steps_to(Space& space, const Witness& witness, std::size_t probe) {
   Replayer replayer{space};
-  const auto moves_from = [&](const Ids& state) -> const Batch& {
-    return replayer.from(space.layout.packed(state).data());
-  };
   std::vector<Step> steps;
   Ids state = witness.state;
   if (const std::uint32_t trait = tripping_trait(probe)) {
-    const Batch& moves = moves_from(state);
-    steps.push_back(replayer.step(first_move(moves, [&](std::size_t move) {
-      return (space.tables.rows()[moves.labels[move].row()].traits & trait) != 0;
+    const Batch& batch = replayer.from(state);
+    steps.push_back(replayer.step(first_move(batch, [&](std::size_t move) {
+      return (space.tables.rows()[batch.labels[move].row()].traits & trait) != 0;
     })));
   }
   for (std::size_t depth = witness.depth; depth-- > 0;) {
     Ids before = predecessor(space, space.levels[depth], state);
-    const Batch& moves = moves_from(before);
-    steps.push_back(replayer.step(move_to(moves, space.layout.packed(state))));
+    const Batch& batch = replayer.from(before);
+    steps.push_back(replayer.step(move_to(batch, space.layout.packed(state))));
     state = std::move(before);
   }
   std::ranges::reverse(steps);

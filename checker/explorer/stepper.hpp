@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 #include <vector>
 
 #include "checker/explorer/batch.hpp"
@@ -32,9 +33,9 @@ class Stepper {
   /// Fills in the labels, the keys and the rest of the glances. What the tables lack is added to
   /// the misses, and marks its origin.
   void step_all() {
-    hold(batch_.labels, batch_.size);
-    hold(batch_.keys, batch_.size * words());
-    hold(runs_, batch_.size);
+    lengthen(batch_.labels, batch_.move_count);
+    lengthen(batch_.keys, batch_.move_count * words());
+    lengthen(runs_, batch_.move_count);
     take_inputs();
     find_rows();
     post_all(run_rows());
@@ -53,13 +54,16 @@ class Stepper {
   };
 
   [[nodiscard]] std::size_t words() const { return Words == any_words ? layout_.words() : Words; }
-  [[nodiscard]] std::span<const Move> moves() const { return {batch_.moves.data(), batch_.size}; }
+  [[nodiscard]] std::span<const Move> moves() const {
+    return {batch_.moves.data(), batch_.move_count};
+  }
   [[nodiscard]] Word* key_after(std::size_t move) { return &batch_.keys[move * words()]; }
 
   void take_inputs() {
     static constexpr std::array inputs{InputKind::request, InputKind::release, InputKind::timer,
                                        InputKind::message};
-    static_assert(static_cast<std::size_t>(StepKind::deliver) + 1 == inputs.size());
+    static_assert(StepKind{0} == StepKind::request && StepKind{1} == StepKind::release &&
+                  StepKind{2} == StepKind::timer && StepKind{3} == StepKind::deliver);
     for (std::size_t at = 0; const Move move : moves()) {
       const Station& station = stations_[move.node()];
       const Word* const before = batch_.origins[move.origin()].key;
@@ -79,7 +83,8 @@ class Stepper {
     }
   }
 
-  /// Does all but run the handler, and returns its input if there is one.
+  /// For a step that only a faulty system has. Does all but run the handler, and returns its input
+  /// if there is one.
   [[gnu::noinline]] Id apply_fault(Move move, Word* next) {
     const Station& station = stations_[move.node()];
     const auto spend = [&](Budget budget) {
@@ -110,8 +115,10 @@ class Stepper {
       case StepKind::suspect:
         spend(&Faults::false_suspicions);
         [[fallthrough]];
-      default:
+      case StepKind::notice:
         return move.detail();
+      default:
+        throw std::logic_error("the explorer does not know this kind of step");
     }
   }
 
@@ -134,7 +141,7 @@ class Stepper {
     const std::span<const Move> all = moves();
     const Run* const runs = runs_.data();
     Label* const labels = batch_.labels.data();
-    hold(postings_, 2 * all.size());
+    lengthen(postings_, 2 * all.size());
     std::size_t count = 0;
     std::uint32_t traits = 0;
     for (Id at = 0; at < all.size(); ++at) {
@@ -156,7 +163,7 @@ class Stepper {
       postings_[count] = {at, send};
       postings_[count + 1] = {at, send + 1};
       if (sends > 2) [[unlikely]] {
-        hold(postings_, count + sends + 2 * all.size());
+        lengthen(postings_, count + sends + 2 * all.size());
         for (Id nth = 2; nth < sends; ++nth) postings_[count + nth] = {at, send + nth};
       }
       count += sends;

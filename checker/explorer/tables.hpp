@@ -64,7 +64,7 @@ struct Row {
   Id sends_end = 0;
   std::uint32_t traits = 0;
 };
-/// The row of a fault that runs no handler.
+/// The row of a fault that runs no handler, and the stand-in for one that is missed.
 inline constexpr Id no_row = 0;
 
 /// The rest of a row, which the inner loop does not read.

@@ -79,7 +79,7 @@ void Worker::work_with(Shift& shift) {
 template <std::size_t Words>
 void Worker::finish_batch(Shift& shift) {
   Tally counted{.traits = batch_.traits};
-  std::size_t edges = batch_.size;
+  std::size_t edges = batch_.move_count;
   for (const Origin& origin : batch_.origins) {
     if (origin.missed) {
       // Its moves are passed over as if they were cut, but count as nothing.
@@ -96,7 +96,8 @@ void Worker::finish_batch(Shift& shift) {
   const std::size_t words = Words == any_words ? space_.layout.words() : Words;
   Word* const keys = batch_.keys.data();
   std::size_t count = 0;
-  for (const Word* key = keys; const Label label : std::span{batch_.labels.data(), batch_.size}) {
+  for (const Word* key = keys;
+       const Label label : std::span{batch_.labels.data(), batch_.move_count}) {
     const std::size_t taken = label.cut() ? 0 : 1;
     for (std::size_t at = 0; at < words; ++at) keys[count * words + at] = *key++;
     count += taken;
