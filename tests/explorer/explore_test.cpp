@@ -164,6 +164,44 @@ TEST(Limits, AStoppedSearchNeverHolds) {
   }
 }
 
+/// Node 0 remembers the order in which it hears from the next seven. The bound cuts other requests.
+struct RollCall {
+  struct Here {
+    auto operator<=>(const Here&) const = default;
+  };
+  using Message = std::variant<Here>;
+  static constexpr std::size_t callers = 7;
+
+  explicit RollCall(const Setup& setup)
+      : calls(!setup.first() && setup.self.node.index() <= callers) {}
+  void request(Effects<Message>& out) {
+    requested = true;
+    out.send(NodeId{0}, Here{});
+  }
+  static void release(Effects<Message>& /*out*/) {}
+  void receive(NodeId from, const Here& /*here*/, Effects<Message>& /*out*/) {
+    heard = heard * (callers + 1) + from.index();
+  }
+  [[nodiscard]] bool within_bound() const { return calls || !requested; }
+  auto operator<=>(const RollCall&) const = default;
+
+  bool calls;
+  bool requested = false;
+  std::size_t heard = 0;
+  RINGCHECK_FIELDS(requested, heard)
+};
+
+// In so large a cluster, one level misses more table entries than a worker may pile up.
+TEST(Limits, NoStateIsLostWhenALevelHasToPauseToLearn) {
+  std::uint64_t states = 0;
+  for (std::uint64_t orders = 1, unheard = RollCall::callers; orders > 0; orders *= unheard--) {
+    states += orders << unheard;  // Each of the unheard has called or has not.
+  }
+  ExploreOptions options{.system = {.nodes = 64}};
+  options.properties = {std::string{property::mutual_exclusion}};
+  EXPECT_EQ(explore(Model<RollCall>{"roll-call"}.blueprint(), options).states, states);
+}
+
 TEST(Limits, KeysWidenPastTwoWords) {
   // Requests alone: after two steps, any two of the nodes have asked.
   const Exploration found = explore(on_demand().blueprint(), {.system = {.nodes = 64}, .depth = 2});
