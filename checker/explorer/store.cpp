@@ -181,8 +181,10 @@ void Store::rebuild_index(unsigned bits) {
   slots_.clear();
   slots_.grow(std::size_t{1} << bits);
   index_ = {slots_.data(), bits, crew_.size() > 1};
-  crew_.for_each((sizeof(std::uint32_t) << bits) / huge_page,
-                 [&](unsigned /*member*/, std::size_t page) { slots_.prepare(page); });
+  const std::size_t pages = (sizeof(std::uint32_t) << bits) / huge_page;
+  crew_.for_each(pages, [&](unsigned /*member*/, std::size_t page) { slots_.prepare(page); });
+  // A page that is read before it is written faults twice, and the second time stops all cores.
+  if (pages == 0) std::fill_n(slots_.data(), std::size_t{1} << bits, 0);
   crew_.for_each(extent() / block_states, [&](unsigned /*member*/, std::size_t block) {
     const auto [begin, end] = used_part(block);
     const Index index = index_;
