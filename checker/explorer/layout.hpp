@@ -45,7 +45,10 @@ class Layout {
   /// nodes get the spare bits, because their tables grow.
   Layout(const Ids& largest, std::size_t nodes, std::size_t words = 1);
 
-  [[nodiscard]] std::size_t words() const { return words_; }
+  template <std::size_t Words = any_words>
+  [[nodiscard]] std::size_t words() const {
+    return Words == any_words ? words_ : Words;
+  }
   [[nodiscard]] const std::vector<Field>& fields() const { return fields_; }
   [[nodiscard]] bool fits(const Ids& largest) const;
 

@@ -52,7 +52,7 @@ bool Tables::learn(const ByTable<std::vector<Miss>>& misses, Crew& crew) {
 
 void Tables::learn_links(const ByTable<std::vector<Miss>>& misses) {
   for (const auto [node, inbox, letter] : misses.pushes) mailroom_.learn_push(node, inbox, letter);
-  for (const auto [node, inbox, slot] : misses.pops) mailroom_.learn_pop(node, inbox, slot);
+  for (const Miss& miss : misses.pops) mailroom_.learn_pop(miss.node, miss.argument);
 }
 
 std::vector<Tables::Lesson> Tables::enrol(std::span<const Miss> misses) {

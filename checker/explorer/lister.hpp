@@ -34,7 +34,7 @@ class Lister {
       add_ordinary_moves(key, origin.glance);
       if (faulty_) add_faults();
       origin.moves_end = static_cast<std::uint32_t>(batch_.move_count);
-      key += Words == any_words ? layout_.words() : Words;
+      key += layout_.words<Words>();
     } while (++added < count && !batch_.full());
     return added;
   }

@@ -47,10 +47,10 @@ void Mailroom::learn_push(std::size_t node, Id inbox, Id letter) {
   rack.pushes.add(key, intern_draft(rack));
 }
 
-void Mailroom::learn_pop(std::size_t node, Id inbox, Id slot) {
+void Mailroom::learn_pop(std::size_t node, Id slot) {
   if (slots_[slot].without != unknown) return;
   const SlotNotes taken = notes_[slot];
-  const Mail& mail = racks_[node].mail[inbox];
+  const Mail& mail = racks_[node].mail[slots_[slot].inbox];
   std::vector<Id>& letters = draft_.letters = mail.letters;
   letters.erase(letters.begin() + link_start(mail.plain, taken.from.node) + taken.position);
   const Id without = intern_draft(racks_[node]);

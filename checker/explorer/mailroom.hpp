@@ -44,7 +44,7 @@ class alignas(64) Mailroom {
   Id intern(const Letter& letter);
   Id intern(std::size_t node, const Inbox& inbox);
   void learn_push(std::size_t node, Id inbox, Id letter);
-  void learn_pop(std::size_t node, Id inbox, Id slot);
+  void learn_pop(std::size_t node, Id slot);
 
   /// The letters from these two do not own their messages, so no copy may outlive the mailroom.
   [[nodiscard]] const Letter& letter(Id id) const { return letters_[id]; }

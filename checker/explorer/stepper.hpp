@@ -53,7 +53,7 @@ class Stepper {
     Id send;
   };
 
-  [[nodiscard]] std::size_t words() const { return Words == any_words ? layout_.words() : Words; }
+  [[nodiscard]] std::size_t words() const { return layout_.words<Words>(); }
   [[nodiscard]] std::span<const Move> moves() const {
     return {batch_.moves.data(), batch_.move_count};
   }

@@ -93,7 +93,7 @@ void Worker::finish_batch(Shift& shift) {
   }
 
   // A cut step goes nowhere, so the keys of the others close up.
-  const std::size_t words = Words == any_words ? space_.layout.words() : Words;
+  const std::size_t words = space_.layout.words<Words>();
   Word* const keys = batch_.keys.data();
   std::size_t count = 0;
   for (const Word* key = keys;
@@ -121,7 +121,7 @@ void Worker::finish_batch(Shift& shift) {
 
 template <std::size_t Words>
 bool Worker::place(const Word* keys, std::size_t count, Pass pass) {
-  if (targets_.size() < count) targets_.resize(count);
+  lengthen(targets_, count);
   if (!space_.store.look_up<Words>(keys, count, targets_.data(), pass, member_)) return false;
   if (pass == Pass::peek) {
     tally.beyond +=
