@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <deque>
 
 #include "tests/lock/counts.hpp"
@@ -152,6 +153,23 @@ TEST(Run, LeavesNoProcessBehind) {
     EXPECT_EQ(run.status(), signal == SIGTERM ? 3 : 128 + SIGKILL);
     EXPECT_TRUE(eventually([&] { return std::ranges::none_of(members, is_running); }));
   });
+}
+
+TEST(Run, StopsOnASignalWhileNobodyReadsItsOutput) {
+  const ScratchFolder folder;
+  const std::filesystem::path pipe = folder.path() / "pipe";
+  ASSERT_EQ(::mkfifo(pipe.c_str(), 0600), 0);
+  const FileDescriptor unread{::open(pipe.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC)};
+  std::vector<std::string> words =
+      ringcheck_with("run --lease 300ms --file count --max-count 1000000");
+  words.insert(words.begin(), {"sh", "-c", "exec \"$@\" >pipe", "sh"});
+  Started run{folder.path(), words};
+  ASSERT_TRUE(eventually([&] { return !entries_in(folder).empty(); })) << run.output();
+  while (::write(unread.get(), "x", 1) == 1) {
+  }
+  ASSERT_EQ(errno, EAGAIN);
+  run.process().signal(SIGTERM);
+  EXPECT_EQ(run.status(), 3);
 }
 
 TEST(Run, RefusesBadInputWithStatusTwo) {
