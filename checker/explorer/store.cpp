@@ -183,7 +183,8 @@ void Store::rebuild_index(unsigned bits) {
   index_ = {slots_.data(), bits, crew_.size() > 1};
   const std::size_t pages = (sizeof(std::uint32_t) << bits) / huge_page;
   crew_.for_each(pages, [&](unsigned /*member*/, std::size_t page) { slots_.prepare(page); });
-  // A page that is read before it is written faults twice, and the second time stops all cores.
+  // An index below one huge page is not prepared, so write it before it is read. A read would map
+  // the kernel's zero page, and replacing that flushes every core's TLB.
   if (pages == 0) std::fill_n(slots_.data(), std::size_t{1} << bits, 0);
   crew_.for_each(extent() / block_states, [&](unsigned /*member*/, std::size_t block) {
     const auto [begin, end] = used_part(block);
