@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <deque>
 
@@ -160,11 +161,14 @@ TEST(Run, StopsOnASignalWhileNobodyReadsItsOutput) {
   const std::filesystem::path pipe = folder.path() / "pipe";
   ASSERT_EQ(::mkfifo(pipe.c_str(), 0600), 0);
   const FileDescriptor unread{::open(pipe.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC)};
+  // A pipe of one page polls as full from the first line on, so filling it races with no write.
+  ASSERT_GT(::fcntl(unread.get(), F_SETPIPE_SZ, 1), 0);
   std::vector<std::string> words =
       ringcheck_with("run --lease 300ms --file count --max-count 1000000");
   words.insert(words.begin(), {"sh", "-c", "exec \"$@\" >pipe", "sh"});
   Started run{folder.path(), words};
-  ASSERT_TRUE(eventually([&] { return !entries_in(folder).empty(); })) << run.output();
+  pollfd first_line{unread.get(), POLLIN, 0};
+  ASSERT_TRUE(eventually([&] { return ::poll(&first_line, 1, 0) == 1; })) << run.output();
   while (::write(unread.get(), "x", 1) == 1) {
   }
   ASSERT_EQ(errno, EAGAIN);
