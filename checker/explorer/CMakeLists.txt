@@ -1,7 +1,7 @@
 target_sources(ringcheck_checker PRIVATE
   backlog.cpp bounds.cpp components.cpp crew.cpp cycles.cpp explore.cpp inspector.cpp layout.cpp
-  lessons.cpp mailroom.cpp memory.cpp ranks.cpp retrace.cpp search.cpp soundness.cpp store.cpp
-  tables.cpp verdicts.cpp worker.cpp)
+  lessons.cpp mailroom.cpp memory.cpp ranks.cpp retrace.cpp search.cpp shared_pages.cpp
+  soundness.cpp store.cpp tables.cpp verdicts.cpp worker.cpp)
 
 # Without this, a prefetch for writing becomes one for reading on x86-64. Intel's processors ignore
 # the instruction from Core 2 to Haswell, and on some Pentium 4 and D it crashes a threaded search.

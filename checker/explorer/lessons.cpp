@@ -24,7 +24,7 @@ std::uint32_t traits_of(const Outcome& outcome) {
 // Each table has to be filled in the order of the misses, so by one thread. But the nodes' tables
 // and the links' are filled side by side, and the handlers run on all threads.
 bool Tables::learn(const ByTable<std::vector<Miss>>& misses, Crew& crew) {
-  std::vector<Lesson> lessons;
+  Table<Lesson> lessons;
   crew.both([&] { lessons = enrol(misses.rows); }, [&] { learn_links(misses); });
   if (rows_.size() + lessons.size() > most_rows) return false;
   if (lessons.empty()) return true;
@@ -55,10 +55,14 @@ void Tables::learn_links(const ByTable<std::vector<Miss>>& misses) {
   for (const Miss& miss : misses.pops) mailroom_.learn_pop(miss.node, miss.argument);
 }
 
-std::vector<Tables::Lesson> Tables::enrol(std::span<const Miss> misses) {
-  std::vector<Lesson> lessons;
+Table<Tables::Lesson> Tables::enrol(std::span<const Miss> misses) {
+  Table<Lesson> lessons;
   lessons.reserve(misses.size());
-  for (const Miss& miss : misses) {
+  constexpr std::size_t ahead = 12;
+  for (std::size_t at = 0; at < misses.size(); ++at) {
+    const Miss& soon = misses[std::min(at + ahead, misses.size() - 1)];
+    sites_[soon.node].rows.view().fetch(Memo::key(soon.subject, soon.argument));
+    const Miss& miss = misses[at];
     Memo& known = sites_[miss.node].rows;
     const std::uint64_t key = Memo::key(miss.subject, miss.argument);
     if (known.find(key) != unknown) continue;

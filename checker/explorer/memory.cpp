@@ -2,9 +2,10 @@
 
 #include <sys/mman.h>
 #include <unistd.h>
-#include <fstream>
 #include <memory>
 #include <new>
+
+#include "checker/explorer/shared_pages.hpp"
 
 namespace ringcheck::explorer {
 namespace {
@@ -26,24 +27,31 @@ void* map_aligned(std::size_t bytes) {
   return aligned;
 }
 
+SharedPages& shared_pages() {
+  static SharedPages pages;
+  return pages;
+}
+
 }  // namespace
 
-std::uint64_t resident_bytes() {
+std::uint64_t MemoryGauge::resident_bytes() {
   std::uint64_t mapped = 0;
   std::uint64_t resident = 0;
-  std::ifstream{"/proc/self/statm"} >> mapped >> resident;
+  statm_.seekg(0) >> mapped >> resident;
   return resident * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
 }
 
 void* allocate_table(std::size_t bytes) {
-  if (bytes < huge_page) return operator new(bytes);
+  if (bytes < SharedPages::piece) return operator new(bytes);
+  if (bytes < huge_page) return shared_pages().take(bytes);
   void* const table = map_aligned(whole_pages(bytes));
   madvise(table, whole_pages(bytes), MADV_HUGEPAGE);
   return table;
 }
 
 void free_table(void* table, std::size_t bytes) {
-  if (bytes < huge_page) return operator delete(table);
+  if (bytes < SharedPages::piece) return operator delete(table);
+  if (bytes < huge_page) return shared_pages().give_back(table, bytes);
   munmap(table, whole_pages(bytes));
 }
 

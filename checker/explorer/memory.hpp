@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <fstream>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -16,8 +17,15 @@ inline constexpr std::size_t huge_page = std::size_t{2} << 20;
   __builtin_prefetch(address, 0, 2);
 }
 
-/// The memory that this process has in use.
-[[nodiscard]] std::uint64_t resident_bytes();
+/// The memory that this process has in use. It keeps its file open, since all threads wait while a
+/// search asks.
+class MemoryGauge {
+ public:
+  [[nodiscard]] std::uint64_t resident_bytes();
+
+ private:
+  std::ifstream statm_{"/proc/self/statm"};
+};
 
 /// Zeroed memory straight from the kernel, on huge pages once it is large. A page costs nothing
 /// until it is touched, and growing moves pages instead of copying them, so there is no doubled
@@ -65,8 +73,8 @@ class PageArray {
 [[nodiscard]] void* allocate_table(std::size_t bytes);
 void free_table(void* table, std::size_t bytes);
 
-/// Puts a large table on huge pages: touching small ones for the first time costs more than filling
-/// them, and look-ups all over them miss the TLB.
+/// Puts all but small tables on huge pages: touching small pages for the first time costs more than
+/// filling them, and look-ups all over them miss the TLB.
 template <class T>
 struct TableAllocator {
   using value_type = T;

@@ -228,7 +228,7 @@ void Search::make_room() {
 
 std::uint64_t Search::allowance() {
   if (!options_.max_memory || states_ == 0) return std::numeric_limits<std::uint64_t>::max();
-  resident_ = resident_bytes();
+  resident_ = gauge_.resident_bytes();
   const std::uint64_t used = resident_ + (agenda_.paths ? space_.store.extent() * pass_bytes : 0);
   return *options_.max_memory - std::min(used, *options_.max_memory);
 }

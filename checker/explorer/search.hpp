@@ -64,6 +64,7 @@ class Search {
   Survey survey_;
   std::uint64_t states_ = 0;
   std::uint64_t own_states_ = 0;
+  MemoryGauge gauge_;
   std::uint64_t resident_ = 0;
   std::optional<std::uint64_t> states_at_first_violation_;
   std::optional<Ending> stop_;

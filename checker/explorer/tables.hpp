@@ -160,7 +160,7 @@ class Tables {
   struct Notebook;
 
   [[nodiscard]] Input input_of(InputId input) const;
-  [[nodiscard]] std::vector<Lesson> enrol(std::span<const Miss> misses);
+  [[nodiscard]] Table<Lesson> enrol(std::span<const Miss> misses);
   void learn_links(const ByTable<std::vector<Miss>>& misses);
   void study(Lesson& lesson, Notebook& notebook) const;
   /// These two return checksums.

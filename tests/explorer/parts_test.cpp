@@ -2,12 +2,19 @@
 
 #include <gtest/gtest.h>
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <deque>
+#include <span>
+#include <string>
+#include <string_view>
 #include <thread>
+#include <tuple>
 #include <vector>
 
 #include "checker/explorer/backlog.hpp"
 #include "checker/explorer/crew.hpp"
+#include "checker/explorer/shared_pages.hpp"
 #include "checker/explorer/store.hpp"
 
 namespace ringcheck::explorer {
@@ -87,6 +94,55 @@ TEST(Store, KeepsEveryStateUnderOneIdAsKeysWiden) {
     layout = wider;
     ASSERT_TRUE(look_up_all(Pass::peek, 0) == ids.front()) << words << " words";
   }
+}
+
+TEST(SharedPages, NoTwoTablesOverlap) {
+  constexpr std::size_t piece = SharedPages::piece;
+  constexpr std::array sizes{piece,         piece + 1,  3 * piece - 1,
+                             huge_page - 1, 20 * piece, 33 * piece};
+  SharedPages pages;
+  on_all_members([&](unsigned member) {
+    std::deque<std::span<char>> held;
+    for (std::size_t turn = 0; turn < 24; ++turn) {
+      const std::size_t size = sizes[(turn + member) % sizes.size()];
+      held.emplace_back(static_cast<char*>(pages.take(size)), size);
+      const auto mark = [&](std::size_t of) { return static_cast<char>(of * members + member); };
+      std::ranges::fill(held.back(), mark(turn));
+      if (held.size() < 5) continue;
+      const std::span<char> oldest = held.front();
+      EXPECT_TRUE(std::string_view(oldest.data(), oldest.size()) ==
+                  std::string(oldest.size(), mark(turn - 4)))
+          << turn;
+      pages.give_back(oldest.data(), oldest.size());
+      held.pop_front();
+    }
+  });
+}
+
+TEST(SharedPages, NeighboursThatAreGivenBackMakeRoomForALargerTable) {
+  constexpr std::size_t quarter = huge_page / 4;
+  SharedPages pages;
+  const std::array tables{pages.take(quarter), pages.take(quarter), pages.take(quarter),
+                          pages.take(quarter)};
+  pages.give_back(tables[2], quarter);
+  pages.give_back(tables[3], quarter);
+  EXPECT_EQ(pages.take(2 * quarter), tables[2]);
+}
+
+TEST(SharedPages, ATableThatWouldPassTheEndOfAPageGetsANewOne) {
+  SharedPages pages;
+  std::ignore = pages.take(SharedPages::piece);
+  const auto address = reinterpret_cast<std::uintptr_t>(pages.take(huge_page - 1));
+  EXPECT_EQ(address % huge_page, 0U);
+}
+
+TEST(MemoryGauge, ReadsAfreshEachTime) {
+  constexpr std::size_t bytes = 16 * huge_page;
+  MemoryGauge gauge;
+  const std::uint64_t before = gauge.resident_bytes();
+  const PageArray<char> touched{bytes};
+  std::fill_n(touched.data(), bytes, 1);
+  EXPECT_GT(gauge.resident_bytes(), before + bytes / 2);
 }
 
 }  // namespace

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+
+#include "checker/explorer/memory.hpp"
+
+namespace ringcheck::explorer {
+
+/// Huge pages that tables of less than one share. Any thread may call it.
+class SharedPages {
+ public:
+  /// A table takes a run of whole pieces. A page has one for each bit of a word.
+  static constexpr std::size_t piece = huge_page / 64;
+
+  /// Requires: `bytes` is from 1 to `huge_page`. Throws `std::bad_alloc`.
+  [[nodiscard]] void* take(std::size_t bytes);
+  /// The pages go back to the kernel with the last table.
+  void give_back(void* table, std::size_t bytes);
+
+ private:
+  struct Page {
+    PageArray<std::byte> memory{huge_page};
+    std::uint64_t taken = 0;
+  };
+
+  std::mutex mutex_;
+  std::deque<Page> pages_;
+};
+
+}  // namespace ringcheck::explorer
