@@ -10,6 +10,12 @@
 namespace ringcheck::explorer {
 namespace {
 
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::size_t small_table = huge_page;  // AddressSanitizer guards only what is on the heap.
+#else
+constexpr std::size_t small_table = SharedPages::piece;
+#endif
+
 constexpr std::size_t whole_pages(std::size_t bytes) {
   return (bytes + huge_page - 1) / huge_page * huge_page;
 }
@@ -37,12 +43,13 @@ SharedPages& shared_pages() {
 std::uint64_t MemoryGauge::resident_bytes() {
   std::uint64_t mapped = 0;
   std::uint64_t resident = 0;
+  statm_.clear();
   statm_.seekg(0) >> mapped >> resident;
   return resident * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
 }
 
 void* allocate_table(std::size_t bytes) {
-  if (bytes < SharedPages::piece) return operator new(bytes);
+  if (bytes < small_table) return operator new(bytes);
   if (bytes < huge_page) return shared_pages().take(bytes);
   void* const table = map_aligned(whole_pages(bytes));
   madvise(table, whole_pages(bytes), MADV_HUGEPAGE);
@@ -50,7 +57,7 @@ void* allocate_table(std::size_t bytes) {
 }
 
 void free_table(void* table, std::size_t bytes) {
-  if (bytes < SharedPages::piece) return operator delete(table);
+  if (bytes < small_table) return operator delete(table);
   if (bytes < huge_page) return shared_pages().give_back(table, bytes);
   munmap(table, whole_pages(bytes));
 }

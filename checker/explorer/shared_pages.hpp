@@ -2,14 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
+#include <list>
 #include <mutex>
 
 #include "checker/explorer/memory.hpp"
 
 namespace ringcheck::explorer {
 
-/// Huge pages that tables of less than one share. Any thread may call it.
+/// Lets tables smaller than a huge page share one. Any thread may call it.
 class SharedPages {
  public:
   /// A table takes a run of whole pieces. A page has one for each bit of a word.
@@ -17,7 +17,7 @@ class SharedPages {
 
   /// Requires: `bytes` is from 1 to `huge_page`. Throws `std::bad_alloc`.
   [[nodiscard]] void* take(std::size_t bytes);
-  /// The pages go back to the kernel with the last table.
+  /// Empty pages go back to the kernel, except one spare while any table is left.
   void give_back(void* table, std::size_t bytes);
 
  private:
@@ -27,7 +27,7 @@ class SharedPages {
   };
 
   std::mutex mutex_;
-  std::deque<Page> pages_;
+  std::list<Page> pages_;
 };
 
 }  // namespace ringcheck::explorer

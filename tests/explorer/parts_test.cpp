@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstring>
 #include <deque>
 #include <span>
 #include <string>
@@ -136,13 +137,17 @@ TEST(SharedPages, ATableThatWouldPassTheEndOfAPageGetsANewOne) {
   EXPECT_EQ(address % huge_page, 0U);
 }
 
-TEST(MemoryGauge, ReadsAfreshEachTime) {
-  constexpr std::size_t bytes = 16 * huge_page;
+TEST(SharedPages, TheGaugeSeesPagesComeAndGo) {
+  SharedPages pages;
+  std::array<void*, 16> tables{};
+  constexpr std::size_t half = tables.size() * huge_page / 2;
   MemoryGauge gauge;
   const std::uint64_t before = gauge.resident_bytes();
-  const PageArray<char> touched{bytes};
-  std::fill_n(touched.data(), bytes, 1);
-  EXPECT_GT(gauge.resident_bytes(), before + bytes / 2);
+  for (void*& table : tables) table = std::memset(pages.take(huge_page), 1, huge_page);
+  const std::uint64_t peak = gauge.resident_bytes();
+  EXPECT_GT(peak, before + half);
+  for (void* const table : std::span{tables}.subspan(1)) pages.give_back(table, huge_page);
+  EXPECT_LT(gauge.resident_bytes(), peak - half);
 }
 
 }  // namespace
