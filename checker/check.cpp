@@ -47,7 +47,7 @@ std::optional<Clock::time_point> last_moment(const CheckOptions& options) {
   return options.solver_deadline ? options.solver_deadline : options.search.deadline;
 }
 
-SolverReport solve(const Blueprint& protocol, const CheckOptions& options) {
+SolverReport solve(const ProtocolDescriptor& protocol, const CheckOptions& options) {
   const ExploreOptions& search = options.search;
   if (options.solver && search.prefix.empty()) {
     return check_with_solver(protocol,
@@ -62,7 +62,7 @@ SolverReport solve(const Blueprint& protocol, const CheckOptions& options) {
 }
 
 /// The explorer hides fences when requests are unlimited, so random runs look at them instead.
-void sample_fences(const Blueprint& protocol, const CheckOptions& options, Check& check) {
+void sample_fences(const ProtocolDescriptor& protocol, const CheckOptions& options, Check& check) {
   const ExploreOptions& search = options.search;
   if (!search.properties.empty() || search.system.requests) return;
   if (has(check.properties, property::fence_order)) return;
@@ -103,7 +103,7 @@ bool shows(const Story& story, const PropertyResult& result) {
   return std::ranges::mismatch(trace.steps, story.trace.steps).in1 == trace.steps.end();
 }
 
-std::vector<Story> stories_of(const Blueprint& protocol,
+std::vector<Story> stories_of(const ProtocolDescriptor& protocol,
                               const std::vector<PropertyResult>& summary) {
   std::vector<const PropertyResult*> violations;
   for (const PropertyResult& result : summary) {
@@ -123,20 +123,20 @@ std::vector<Story> stories_of(const Blueprint& protocol,
     told.push_back(name);
 
     Story own = story_of(protocol, *result->trace);
-    const auto judged = std::ranges::find(own.findings, name, &Finding::property);
-    Finding finding =
-        judged != own.findings.end() ? *judged : Finding{name, own.scenes.size(), result->note};
+    const auto judged = std::ranges::find(own.violations, name, &Violation::property);
+    Violation violation =
+        judged != own.violations.end() ? *judged : Violation{name, own.scenes.size(), result->note};
     auto story = std::ranges::find_if(stories, [&](const Story& it) { return shows(it, *result); });
     if (story == stories.end()) {
-      own.findings.clear();
+      own.violations.clear();
       story = stories.insert(story, std::move(own));
     }
-    story->findings.push_back(std::move(finding));
+    story->violations.push_back(std::move(violation));
     for (std::size_t index = 0; index < result->step_times.size(); ++index) {
       story->scenes.at(index).time = result->step_times[index];
     }
   }
-  for (Story& story : stories) std::ranges::stable_sort(story.findings, {}, &Finding::steps);
+  for (Story& story : stories) std::ranges::stable_sort(story.violations, {}, &Violation::steps);
   return stories;
 }
 
@@ -177,7 +177,7 @@ Status Check::status(const std::vector<std::string>& named) const {
                                                                        : Status::passed;
 }
 
-Check check(const Blueprint& protocol, const CheckOptions& options) {
+Check check(const ProtocolDescriptor& protocol, const CheckOptions& options) {
   const Clock::time_point start = Clock::now();
   const ExploreOptions& search = options.search;
   // Under a deadline, whichever went first could leave the other no time.
@@ -201,7 +201,7 @@ Check check(const Blueprint& protocol, const CheckOptions& options) {
   return result;
 }
 
-void conclude(const Blueprint& protocol, Check& check) {
+void conclude(const ProtocolDescriptor& protocol, Check& check) {
   const std::vector<std::string> names = property_names(protocol);
   const auto place = [&](const std::string& name) { return std::ranges::find(names, name); };
   std::ranges::stable_sort(check.properties, {}, [&](const auto& it) { return place(it.name); });
@@ -217,7 +217,8 @@ void conclude(const Blueprint& protocol, Check& check) {
   check.stories = stories_of(protocol, summary);
   std::ranges::stable_sort(check.stories, {}, [&](const Story& story) {
     auto first = names.end();
-    for (const Finding& finding : story.findings) first = std::min(first, place(finding.property));
+    for (const Violation& violation : story.violations)
+      first = std::min(first, place(violation.property));
     return first;
   });
 }

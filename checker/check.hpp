@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "checker/explorer/explore.hpp"
-#include "checker/report/story.hpp"
+#include "checker/trace/story.hpp"
 #include "properties/result.hpp"
 #include "properties/smt/solver_checks.hpp"
 
@@ -70,10 +70,10 @@ struct Check {
 ///
 /// Requires: what `explore` requires.
 /// Throws:   `UnsoundProtocol`, and `InputError` if a query cannot be written.
-[[nodiscard]] Check check(const Blueprint& protocol, const CheckOptions& options);
+[[nodiscard]] Check check(const ProtocolDescriptor& protocol, const CheckOptions& options);
 
 /// Sorts the lists, withdraws verdicts that a counterexample contradicts, and fills `stories`.
-void conclude(const Blueprint& protocol, Check& check);
+void conclude(const ProtocolDescriptor& protocol, Check& check);
 
 /// As reports spell them: "holds-to-depth", "z3", "timeout".
 [[nodiscard]] std::string_view name_of(Verdict verdict);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "checker/budgets.hpp"
+#include "model/semantics/budgets.hpp"
 
 namespace ringcheck {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "checker/report/step_text.hpp"
 #include "checker/simulate.hpp"
+#include "checker/trace/step_text.hpp"
 #include "properties/monitor.hpp"
 
 namespace ringcheck {
@@ -66,7 +66,7 @@ class Shrinker {
   bool replay_without(const std::function<bool(std::size_t)>& left_out) {
     Monitor run = start_;
     std::vector<Step> taken;
-    for (std::size_t index = 0; index < steps_.size() && run.finding(property_) == nullptr;
+    for (std::size_t index = 0; index < steps_.size() && run.violation(property_) == nullptr;
          ++index) {
       if (left_out(index)) continue;
       std::optional<Step> step = steps_[index];
@@ -76,7 +76,7 @@ class Shrinker {
       if (step && run.apply(*step)) taken.push_back(*step);
     }
     work_ += taken.size() + 1;
-    if (run.finding(property_) == nullptr) return false;
+    if (run.violation(property_) == nullptr) return false;
     steps_ = std::move(taken);
     return true;
   }
@@ -90,8 +90,8 @@ class Shrinker {
 
 }  // namespace
 
-Trace shrink(const Blueprint& protocol, Trace trace, std::string_view property, std::size_t keep,
-             const std::function<bool()>& stop) {
+Trace shrink(const ProtocolDescriptor& protocol, Trace trace, std::string_view property,
+             std::size_t keep, const std::function<bool()>& stop) {
   keep = std::min(keep, trace.steps.size());
   const std::vector<Step> rest{trace.steps.begin() + static_cast<std::ptrdiff_t>(keep),
                                trace.steps.end()};

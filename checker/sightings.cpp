@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "checker/budgets.hpp"
+#include "model/semantics/budgets.hpp"
 #include "properties/catalog.hpp"
 
 namespace ringcheck {

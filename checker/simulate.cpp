@@ -7,7 +7,7 @@
 #include "checker/scheduler.hpp"
 #include "checker/sightings.hpp"
 #include "properties/catalog.hpp"
-#include "properties/judge.hpp"
+#include "properties/validation.hpp"
 
 namespace ringcheck {
 namespace {
@@ -28,7 +28,7 @@ std::uint64_t luby(std::uint64_t term) {
 
 class Simulation {
  public:
-  Simulation(const Blueprint& protocol, const SimulateOptions& options)
+  Simulation(const ProtocolDescriptor& protocol, const SimulateOptions& options)
       : protocol_(protocol),
         options_(options),
         dice_(options.seed),
@@ -118,9 +118,9 @@ class Simulation {
     }
     ++sampling_.runs;
     seen_.add(run);
-    for (const Finding& finding : run.findings()) {
-      if (finding.steps > given || !broken_.contains(finding.property))
-        keep(finding.property, steps);
+    for (const Violation& violation : run.violations()) {
+      if (violation.steps > given || !broken_.contains(violation.property))
+        keep(violation.property, steps);
     }
     return steps.size() - given;
   }
@@ -150,7 +150,7 @@ class Simulation {
       result.verdict = Verdict::violated;
       result.trace =
           std::ranges::min(breach->second, {}, [](const Trace& it) { return it.steps.size(); });
-      result.note = judge(protocol_, result.trace.value()).finding(name)->detail;
+      result.note = validate_trace(protocol_, result.trace.value()).violation(name)->detail;
     } else if (auto reason = sampling_.runs == 0 ? "no run was made"
                                                  : seen_.why_unexercised(name, start_.world())) {
       result.verdict = Verdict::not_exercised;
@@ -162,7 +162,7 @@ class Simulation {
     return result;
   }
 
-  const Blueprint& protocol_;
+  const ProtocolDescriptor& protocol_;
   const SimulateOptions& options_;
   Dice dice_;
   Monitor start_;
@@ -173,7 +173,7 @@ class Simulation {
 
 }  // namespace
 
-Check simulate(const Blueprint& protocol, const SimulateOptions& options) {
+Check simulate(const ProtocolDescriptor& protocol, const SimulateOptions& options) {
   const Clock::time_point start = Clock::now();
   Check check = Simulation{protocol, options}.run();
   conclude(protocol, check);

@@ -30,13 +30,14 @@ struct SimulateOptions {
 
 /// Takes random runs through a `Monitor`, and shrinks one counterexample for each property that
 /// breaks. Equal options give equal results on every platform, unless they are cut short.
-[[nodiscard]] Check simulate(const Blueprint& protocol, const SimulateOptions& options);
+[[nodiscard]] Check simulate(const ProtocolDescriptor& protocol, const SimulateOptions& options);
 
 /// A run that still breaks `property`, with as many steps of `trace` left out as could be. Its
 /// first `keep` steps stay. If `stop` returns true, it makes do with what it has gained.
 ///
 /// Requires: `trace` has no loop and breaks `property`.
-[[nodiscard]] Trace shrink(const Blueprint& protocol, Trace trace, std::string_view property,
-                           std::size_t keep = 0, const std::function<bool()>& stop = {});
+[[nodiscard]] Trace shrink(const ProtocolDescriptor& protocol, Trace trace,
+                           std::string_view property, std::size_t keep = 0,
+                           const std::function<bool()>& stop = {});
 
 }  // namespace ringcheck

@@ -5,6 +5,8 @@ function(ringcheck_target target)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow
                                            $<$<BOOL:${RINGCHECK_WERROR}>:-Werror>)
+  # A failed assertion names its file as the repository does, wherever that was built.
+  target_compile_options(${target} PRIVATE "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 endfunction()
 
 # Declares ringcheck::NAME. Its public headers, if it has any, are under ./include.
@@ -12,7 +14,8 @@ function(ringcheck_library name)
   set(target ringcheck_${name})
   add_library(${target} STATIC ${ARGN})
   add_library(ringcheck::${name} ALIAS ${target})
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON
+                                             LINKER_LANGUAGE CXX)
   ringcheck_target(${target})
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/include")
     target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
@@ -27,4 +30,32 @@ function(ringcheck_uses name)
     endif()
     target_link_libraries(ringcheck_${name} PRIVATE "${dependency}")
   endforeach()
+endfunction()
+
+# Declares the current folder as a layer: a target named after its path, whose code becomes part of
+# ringcheck::LIBRARY and compiles with that library's dependencies. USES lists the layers whose
+# headers it may include, with all that those use. They must be declared already, which rules out
+# cycles. tests/package/layers_test.py holds the includes to these lists.
+function(ringcheck_layer)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "LIBRARY" "USES;SOURCES")
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  string(MAKE_C_IDENTIFIER "ringcheck_layer_${folder}" target)
+  set(library ringcheck_${arg_LIBRARY})
+  add_library(${target} OBJECT ${arg_SOURCES})
+  ringcheck_target(${target})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  foreach(setting IN ITEMS INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS)
+    set_property(TARGET ${target} APPEND PROPERTY ${setting} "$<TARGET_PROPERTY:${library},${setting}>")
+  endforeach()
+  target_sources(${library} PRIVATE "$<TARGET_OBJECTS:${target}>")
+
+  get_property(declared GLOBAL PROPERTY ringcheck_layers)
+  list(TRANSFORM declared REPLACE ":.*" "")
+  foreach(used IN LISTS arg_USES)
+    if(NOT used IN_LIST declared)
+      message(FATAL_ERROR "${folder} uses ${used}, which is not a layer below it")
+    endif()
+  endforeach()
+  list(JOIN arg_USES " " uses)
+  set_property(GLOBAL APPEND PROPERTY ringcheck_layers "${folder}: ${uses}")
 endfunction()

@@ -1,3 +1,6 @@
-ringcheck_library(model files.cpp process.cpp show.cpp value.cpp value_json.cpp world.cpp)
-ringcheck_uses(model fmt::fmt nlohmann_json::nlohmann_json)
+ringcheck_library(model)
+ringcheck_uses(model fmt::fmt nlohmann_json::nlohmann_json range-v3::range-v3)
+add_subdirectory(support)
+add_subdirectory(values)
+add_subdirectory(semantics)
 add_subdirectory(log)

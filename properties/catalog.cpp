@@ -2,7 +2,7 @@
 
 namespace ringcheck {
 
-std::vector<std::string> property_names(const Blueprint& protocol) {
+std::vector<std::string> property_names(const ProtocolDescriptor& protocol) {
   std::vector<std::string> names;
   names.reserve(built_in_properties.size() + protocol.conditions.size());
   for (const PropertyInfo& info : built_in_properties) names.emplace_back(info.name);
@@ -10,7 +10,8 @@ std::vector<std::string> property_names(const Blueprint& protocol) {
   return names;
 }
 
-std::optional<std::string> why_inapplicable(std::string_view name, const Blueprint& protocol,
+std::optional<std::string> why_inapplicable(std::string_view name,
+                                            const ProtocolDescriptor& protocol,
                                             const System& system) {
   const Claims claims = protocol.claims(system.slots());
   const bool about_token = name == property::single_token || name == property::token_conserved;

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/process.hpp"
-#include "model/step.hpp"
+#include "model/semantics/process.hpp"
+#include "model/semantics/step.hpp"
 
 namespace ringcheck {
 
@@ -47,11 +47,11 @@ inline constexpr std::array<PropertyInfo, 10> built_in_properties{{
 }};
 
 /// The built-in names, then the protocol's own.
-[[nodiscard]] std::vector<std::string> property_names(const Blueprint& protocol);
+[[nodiscard]] std::vector<std::string> property_names(const ProtocolDescriptor& protocol);
 
 /// Why the property has no meaning for this protocol in this system, or nothing if it has one.
 [[nodiscard]] std::optional<std::string> why_inapplicable(std::string_view name,
-                                                          const Blueprint& protocol,
+                                                          const ProtocolDescriptor& protocol,
                                                           const System& system);
 
 }  // namespace ringcheck

@@ -43,9 +43,9 @@ std::optional<Event> Monitor::apply(const Step& step) {
   return event;
 }
 
-const Finding* Monitor::finding(std::string_view property) const {
-  const auto found = std::ranges::find(findings_, property, &Finding::property);
-  return found == findings_.end() ? nullptr : &*found;
+const Violation* Monitor::violation(std::string_view property) const {
+  const auto found = std::ranges::find(violations_, property, &Violation::property);
+  return found == violations_.end() ? nullptr : &*found;
 }
 
 void Monitor::observe(const Event& event) {
@@ -122,8 +122,8 @@ void Monitor::observe_state() {
 }
 
 void Monitor::observe_cluster() {
-  const Blueprint& protocol = world_.protocol();
-  const std::vector<SiteView> view = view_of(world_);
+  const ProtocolDescriptor& protocol = world_.protocol();
+  const std::vector<NodeView> view = view_of(world_);
   const NodeSet registered =
       protocol.registered != nullptr ? protocol.registered(view) : world_.nodes();
   for (const NodeId node : world_.nodes()) {
@@ -144,9 +144,9 @@ void Monitor::observe_cluster() {
 }
 
 void Monitor::report(std::string_view property, std::string detail) {
-  if (finding(property) != nullptr) return;
+  if (violation(property) != nullptr) return;
   if (why_inapplicable(property, world_.protocol(), world_.system())) return;
-  findings_.push_back({std::string{property}, steps_, std::move(detail)});
+  violations_.push_back({std::string{property}, steps_, std::move(detail)});
 }
 
 }  // namespace ringcheck

@@ -6,12 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "model/world.hpp"
+#include "model/semantics/world.hpp"
 
 namespace ringcheck {
 
 /// A property that a run broke.
-struct Finding {
+struct Violation {
   std::string property;
   /// How many steps had been taken when it broke.
   std::size_t steps = 0;
@@ -48,8 +48,8 @@ class Monitor {
     return overtaken_[node.index()];
   }
   /// The first breach of each property, in the order in which they happened.
-  [[nodiscard]] const std::vector<Finding>& findings() const { return findings_; }
-  [[nodiscard]] const Finding* finding(std::string_view property) const;
+  [[nodiscard]] const std::vector<Violation>& violations() const { return violations_; }
+  [[nodiscard]] const Violation* violation(std::string_view property) const;
   /// The names of the protocol's `reachable` conditions that have come true.
   [[nodiscard]] const std::vector<std::string>& reached() const { return reached_; }
 
@@ -66,7 +66,7 @@ class Monitor {
   Tally tally_;
   std::optional<Fence> last_fence_;
   std::vector<std::optional<unsigned>> overtaken_;
-  std::vector<Finding> findings_;
+  std::vector<Violation> violations_;
   std::vector<std::string> reached_;
 };
 

@@ -6,8 +6,8 @@ namespace ringcheck {
 
 unsigned tokens_at(const Process& process, const Inbox& inbox) {
   if (!process.up()) return 0;
-  const auto in_flight = std::ranges::count_if(inbox, [&](const Letter& letter) {
-    return process.node->gains_token(letter.from, *letter.message);
+  const auto in_flight = std::ranges::count_if(inbox, [&](const Envelope& envelope) {
+    return process.node->gains_token(envelope.from, *envelope.message);
   });
   return static_cast<unsigned>(in_flight) + (process.node->holds_token() ? 1 : 0);
 }
@@ -20,8 +20,9 @@ Census census_of(const World& world) {
     if (!process.up()) continue;
     const std::vector<Step> steps = world.steps_at(node);
     const bool notice_due = std::ranges::count(steps, StepKind::notice, &Step::kind) > 0;
-    const bool message_due = std::ranges::any_of(
-        world.inbox(node), [](const Letter& letter) { return letter.message->is_recovery(); });
+    const bool message_due = std::ranges::any_of(world.inbox(node), [](const Envelope& envelope) {
+      return envelope.message->is_recovery();
+    });
     count(census.inside, process.phase == Phase::inside);
     count(census.waiting, process.phase == Phase::waiting);
     count(census.members, process.node->standing() != Standing::joining);
@@ -32,8 +33,8 @@ Census census_of(const World& world) {
   return census;
 }
 
-std::vector<SiteView> view_of(const World& world) {
-  std::vector<SiteView> sites;
+std::vector<NodeView> view_of(const World& world) {
+  std::vector<NodeView> sites;
   sites.reserve(world.nodes().size());
   for (const NodeId node : world.nodes()) {
     const Process& process = world.process(node);

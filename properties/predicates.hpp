@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "model/process.hpp"
-#include "model/world.hpp"
+#include "model/semantics/process.hpp"
+#include "model/semantics/world.hpp"
 
 // What the properties mean in one state or one step. The explorer, the monitor of single runs and
 // the solver checks all use these.
@@ -35,7 +35,7 @@ struct Census {
 [[nodiscard]] unsigned tokens_at(const Process& process, const Inbox& inbox);
 [[nodiscard]] Census census_of(const World& world);
 /// Valid until `world` changes.
-[[nodiscard]] std::vector<SiteView> view_of(const World& world);
+[[nodiscard]] std::vector<NodeView> view_of(const World& world);
 
 /// Whether overtaking can be counted against this node: it waits, and no view change holds it up.
 /// The count starts once its request is also registered, and lasts while this stays true.

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/step.hpp"
+#include "model/semantics/step.hpp"
 
 namespace ringcheck {
 

@@ -7,7 +7,7 @@
 
 #include "checker/audit/conformance.hpp"
 #include "checker/audit/overlap.hpp"
-#include "checker/report/words.hpp"
+#include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 
 namespace ringcheck::audit {
@@ -17,7 +17,7 @@ constexpr const char* no_order = "the entries have no one order while mutual exc
 
 class Auditor {
  public:
-  Auditor(const Logs& logs, const Blueprint* protocol)
+  Auditor(const Logs& logs, const ProtocolDescriptor* protocol)
       : logs_(logs), order_(causality_of(logs)), protocol_(protocol) {
     audit_.check.protocol = logs.protocol;
     audit_.check.system.nodes = logs.nodes.size();
@@ -173,7 +173,7 @@ class Auditor {
 
   const Logs& logs_;
   Causality order_;
-  const Blueprint* protocol_;
+  const ProtocolDescriptor* protocol_;
   /// Every causal schedule has the entries in the order of `order_.holdings`.
   bool ordered_ = false;
   Audit audit_;
@@ -185,7 +185,7 @@ Audit audit_logs(const std::filesystem::path& folder, const std::vector<AnyModel
   const auto start = std::chrono::steady_clock::now();
   const Logs logs = read_logs(folder);
   const auto model = std::ranges::find(known, logs.protocol, &AnyModel::name);
-  Audit audit = Auditor{logs, model == known.end() ? nullptr : &model->blueprint()}.run();
+  Audit audit = Auditor{logs, model == known.end() ? nullptr : &model->descriptor()}.run();
   audit.check.seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return audit;

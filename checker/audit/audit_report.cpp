@@ -4,7 +4,7 @@
 #include "checker/audit/audit.hpp"
 #include "checker/report/json.hpp"
 #include "checker/report/text.hpp"
-#include "checker/report/words.hpp"
+#include "model/support/text.hpp"
 
 namespace ringcheck::audit {
 namespace {
@@ -59,7 +59,7 @@ std::string audit_text(const Audit& audit) {
 }
 
 std::string audit_json(const Audit& audit) {
-  const Blueprint unused;  // Only the explorer's traces are told through a protocol.
+  const ProtocolDescriptor unused;  // Only the explorer's traces are told through a protocol.
   Json report =
       Json::parse(json_report({&audit.check, 1}, {&unused}, {.status = audit.check.status()}));
   Json& result = report["results"][0];

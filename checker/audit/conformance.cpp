@@ -12,7 +12,7 @@ namespace {
 
 class Replayer {
  public:
-  Replayer(const Logs& logs, const Causality& order, const Blueprint& protocol)
+  Replayer(const Logs& logs, const Causality& order, const ProtocolDescriptor& protocol)
       : logs_(logs),
         order_(order),
         protocol_(protocol),
@@ -93,8 +93,8 @@ class Replayer {
     ++result_.inputs;
 
     machine.process = std::move(outcome.after);
-    const auto letter = std::ranges::find(machine.inbox, input.message, &Letter::message);
-    if (letter != machine.inbox.end()) machine.inbox.erase(letter);
+    const auto envelope = std::ranges::find(machine.inbox, input.message, &Envelope::message);
+    if (envelope != machine.inbox.end()) machine.inbox.erase(envelope);
     if (input.kind == InputKind::request) machine.request = at;
     if (input.kind == InputKind::peer_down) bury(input.peer);
     if (result_.overtaking && !can_be_overtaken(machine.process)) {
@@ -148,7 +148,7 @@ class Replayer {
     if (protocol_.registered == nullptr) return;
     const Peer from = logs_.life_of(send).self;
     Inbox& inbox = machines_[logs_.events[send].peer.node.index()].inbox;
-    const auto sender = [](const Letter& letter) { return letter.from.node; };
+    const auto sender = [](const Envelope& envelope) { return envelope.from.node; };
     inbox.insert(std::ranges::upper_bound(inbox, from.node, {}, sender), {from, message});
   }
 
@@ -161,7 +161,7 @@ class Replayer {
 
   /// After every step, since a faulty protocol can forget a request that it has registered.
   void count_registered(std::uint64_t generation) {
-    std::vector<SiteView> sites;
+    std::vector<NodeView> sites;
     sites.reserve(machines_.size());
     for (const Machine& machine : machines_) {
       const bool up = machine.life != nullptr && !machine.declared_down &&
@@ -185,7 +185,7 @@ class Replayer {
 
   const Logs& logs_;
   const Causality& order_;
-  const Blueprint& protocol_;
+  const ProtocolDescriptor& protocol_;
   System system_;
   std::vector<Machine> machines_;
   /// By send: what the handler made, which is what the receiver's handler then gets.
@@ -196,7 +196,8 @@ class Replayer {
 
 }  // namespace
 
-Conformance replay_logs(const Logs& logs, const Causality& order, const Blueprint& protocol) {
+Conformance replay_logs(const Logs& logs, const Causality& order,
+                        const ProtocolDescriptor& protocol) {
   return Replayer{logs, order, protocol}.run();
 }
 

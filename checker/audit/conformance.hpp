@@ -17,6 +17,6 @@ struct Conformance {
 
 /// Runs each node's logged inputs through `protocol`, and compares its effects with those logged.
 [[nodiscard]] Conformance replay_logs(const Logs& logs, const Causality& order,
-                                      const detail::Blueprint& protocol);
+                                      const detail::ProtocolDescriptor& protocol);
 
 }  // namespace ringcheck::audit

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "checker/report/words.hpp"
+#include "model/support/text.hpp"
 
 namespace ringcheck::audit {
 namespace {

@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <string_view>
 
-#include "model/files.hpp"
+#include "model/support/files.hpp"
 
 namespace ringcheck::audit {
 namespace {

@@ -1,4 +1,4 @@
-target_sources(ringcheck_checker PRIVATE check_command.cpp flags.cpp machine.cpp plan.cpp program.cpp
+target_sources(ringcheck_checker PRIVATE check_command.cpp flags.cpp plan.cpp program.cpp
                                          replay_command.cpp)
 target_compile_definitions(ringcheck_checker PRIVATE RINGCHECK_VERSION="${PROJECT_VERSION}")
 ringcheck_uses(checker CLI11::CLI11)

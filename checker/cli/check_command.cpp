@@ -5,16 +5,17 @@
 #include <sstream>
 
 #include "checker/cli/commands.hpp"
-#include "checker/cli/machine.hpp"
 #include "checker/cli/plan.hpp"
-#include "checker/explorer/ranks.hpp"
+#include "checker/platform/machine.hpp"
+#include "checker/platform/ranks.hpp"
 #include "checker/report/json.hpp"
 #include "checker/report/junit.hpp"
 #include "checker/report/page/page.hpp"
 #include "checker/report/text.hpp"
-#include "checker/report/words.hpp"
 #include "checker/simulate.hpp"
-#include "model/files.hpp"
+#include "model/support/files.hpp"
+#include "model/support/interrupts.hpp"
+#include "model/support/text.hpp"
 
 namespace ringcheck {
 namespace {
@@ -128,7 +129,7 @@ class Session {
                            count_of(progress.states, "state"), with_commas(progress.bytes >> 20U));
       });
     };
-    return check(subject.model.blueprint(), options);
+    return check(subject.model.descriptor(), options);
   }
 
   [[nodiscard]] Check simulate_one(const Plan::Subject& subject) const {
@@ -145,7 +146,7 @@ class Session {
         return fmt::format("step {} of {}", with_commas(steps), with_commas(options.steps));
       });
     };
-    return simulate(subject.model.blueprint(), options);
+    return simulate(subject.model.descriptor(), options);
   }
 
   Status overall_status() {
@@ -229,10 +230,10 @@ class Session {
 
   void print(Status status) const {
     if (flags_.format == Flags::Format::json) {
-      std::vector<const Blueprint*> protocols;
+      std::vector<const ProtocolDescriptor*> protocols;
       protocols.reserve(plan_.subjects.size());
       for (const Plan::Subject& subject : plan_.subjects)
-        protocols.push_back(&subject.model.blueprint());
+        protocols.push_back(&subject.model.descriptor());
       console_.out << json_report(checks_, protocols, {status, plan_.settings, notes_, saved_});
       return;
     }

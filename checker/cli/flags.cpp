@@ -8,10 +8,10 @@
 #include <charconv>
 #include <limits>
 
-#include "checker/budgets.hpp"
-#include "checker/report/words.hpp"
 #include "checker/simulate.hpp"
-#include "model/files.hpp"
+#include "model/semantics/budgets.hpp"
+#include "model/support/files.hpp"
+#include "model/support/text.hpp"
 
 namespace ringcheck {
 namespace {

@@ -4,9 +4,9 @@
 #include <unistd.h>
 #include <algorithm>
 
-#include "checker/budgets.hpp"
-#include "checker/report/words.hpp"
-#include "model/files.hpp"
+#include "model/semantics/budgets.hpp"
+#include "model/support/files.hpp"
+#include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 
 namespace ringcheck {
@@ -48,7 +48,7 @@ std::vector<AnyModel> models_of(const Program& program, const Flags& flags, cons
     models.push_back(
         std::ranges::find(program.protocols, name, &Program::Protocol::name)->make(values));
     // A second property of one name would hide the first, or be hidden by it.
-    std::vector<std::string> properties = property_names(models.back().blueprint());
+    std::vector<std::string> properties = property_names(models.back().descriptor());
     properties.emplace_back(property::handler_contract);
     std::ranges::sort(properties);
     if (const auto twice = std::ranges::adjacent_find(properties); twice != properties.end()) {
@@ -82,7 +82,7 @@ void choose_bounds(const Flags& flags, Plan& plan) {
       if (!system.faulty() || flags.requests_given) continue;
       system.requests = 1;
     } else {
-      if (!flags.budgets.empty() || flags.reorder || !model.blueprint().recovers) continue;
+      if (!flags.budgets.empty() || flags.reorder || !model.descriptor().recovers) continue;
       system.faults = {.crashes = 2, .restarts = 1};
     }
     changed.push_back(model.name());
@@ -98,13 +98,13 @@ void follow(TraceFile file, Plan& plan) {
   file.violates.clear();
   for (auto& [model, system, prefix] : plan.subjects) {
     file.system = system;
-    Replay run = replay(model.blueprint(), file);
+    Replay run = replay(model.descriptor(), file);
     if (run.stuck) throw InputError(*run.stuck);
     if (!run.unmet.empty()) throw InputError(run.unmet.front());
     prefix = std::move(run.story.trace.steps);
-    for (const Finding& finding : run.story.findings) {
+    for (const Violation& violation : run.story.violations) {
       plan.choices.push_back(fmt::format("On {}, {} itself violates {} at step {}.", model.name(),
-                                         file.source, finding.property, finding.steps));
+                                         file.source, violation.property, violation.steps));
     }
   }
   plan.choices.push_back(
@@ -159,7 +159,8 @@ Plan plan_of(const Program& program, const Flags& flags) {
     const std::string what = "a property of " + printable(model.name());
     plan.properties.clear();
     for (const std::string& typed : flags.properties) {
-      const std::string name = choose(typed, property_names(model.blueprint()), "--property", what);
+      const std::string name =
+          choose(typed, property_names(model.descriptor()), "--property", what);
       if (std::ranges::count(plan.properties, name) == 0) plan.properties.push_back(name);
     }
     plan.subjects.push_back({std::move(model), system});

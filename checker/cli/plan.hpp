@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "checker/cli/flags.hpp"
-#include "checker/report/trace_file.hpp"
+#include "checker/trace/trace_file.hpp"
 
 namespace ringcheck {
 

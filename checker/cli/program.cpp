@@ -7,8 +7,8 @@
 
 #include "checker/audit/audit.hpp"
 #include "checker/cli/commands.hpp"
-#include "checker/report/words.hpp"
-#include "model/files.hpp"
+#include "model/support/files.hpp"
+#include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 
 namespace ringcheck {
@@ -35,7 +35,7 @@ std::string list_text(const Program& program) {
   text += "\nProperties\n";
   for (const PropertyInfo& info : built_in_properties) text += row(info.name, info.meaning);
   for (const AnyModel& model : all_models(program)) {
-    for (const detail::Condition& condition : model.blueprint().conditions) {
+    for (const detail::Condition& condition : model.descriptor().conditions) {
       const bool always = condition.kind == detail::Condition::Kind::invariant;
       text += row(condition.name,
                   fmt::format("true in {} state of {}", always ? "every" : "some", model.name()));

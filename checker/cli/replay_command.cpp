@@ -2,34 +2,35 @@
 #include <algorithm>
 #include <ostream>
 
-#include "checker/budgets.hpp"
 #include "checker/cli/commands.hpp"
 #include "checker/cli/plan.hpp"
 #include "checker/report/json.hpp"
 #include "checker/report/page/page.hpp"
 #include "checker/report/text.hpp"
-#include "checker/report/words.hpp"
-#include "model/files.hpp"
+#include "model/semantics/budgets.hpp"
+#include "model/support/files.hpp"
+#include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 
 namespace ringcheck {
 namespace {
 
 /// What is now known of a property that the file says was violated, and that the run passes.
-PropertyResult second_look(const std::string& name, const Blueprint& protocol, const Replay& run) {
+PropertyResult second_look(const std::string& name, const ProtocolDescriptor& protocol,
+                           const Replay& run) {
   std::optional<std::string> doubt = why_inapplicable(name, protocol, run.story.trace.system);
   if (!doubt && name == property::bounded_wait) doubt = run.undecided_wait;
   if (doubt) return {name, Engine::replay, Verdict::unknown, std::move(*doubt)};
   return {name, Engine::replay, Verdict::holds_on_samples, "this run no longer violates it"};
 }
 
-Check check_of(const Blueprint& protocol, const Replay& run) {
+Check check_of(const ProtocolDescriptor& protocol, const Replay& run) {
   const Story& story = run.story;
   Check check{protocol.name, story.trace.system};
-  for (const Finding& finding : story.findings) {
+  for (const Violation& violation : story.violations) {
     check.properties.push_back(
-        {finding.property, Engine::replay, Verdict::violated, finding.detail, story.trace});
-    if (finding.property != property::bounded_wait) continue;
+        {violation.property, Engine::replay, Verdict::violated, violation.detail, story.trace});
+    if (violation.property != property::bounded_wait) continue;
     check.properties.back().engine = Engine::z3;
     for (const Story::Scene& scene : story.scenes) {
       if (!scene.time.empty()) check.properties.back().step_times.push_back(scene.time);
@@ -52,7 +53,8 @@ std::string outcome_of(const Check& check, const Replay& run, bool counterexampl
   for (const std::string& unmet : run.unmet) text += unmet + '\n';
   if (run.stuck) text += *run.stuck + '\n';
   std::vector<std::string> broken;
-  for (const Finding& finding : check.stories.front().findings) broken.push_back(finding.property);
+  for (const Violation& violation : check.stories.front().violations)
+    broken.push_back(violation.property);
   if (!broken.empty()) {
     text += printable(fmt::format("Violated: {}{}.", listed(broken),
                                   run.stuck ? ", even with the impossible steps left out" : "")) +
@@ -76,7 +78,7 @@ std::string outcome_of(const Check& check, const Replay& run, bool counterexampl
 Status replay_command(const Program& program, const Flags& flags, const Console& console) {
   const TraceFile file = read_trace(flags.input.value());
   const AnyModel model = model_for(file, program, flags);
-  const Replay run = replay(model.blueprint(), file);
+  const Replay run = replay(model.descriptor(), file);
   const bool counterexample = !file.violates.empty();
   // A fix may well make a counterexample impossible. In a scenario it is a mistake.
   if (run.stuck && !counterexample) {
@@ -84,7 +86,7 @@ Status replay_command(const Program& program, const Flags& flags, const Console&
     throw InputError(*run.stuck);
   }
 
-  const Check check = check_of(model.blueprint(), run);
+  const Check check = check_of(model.descriptor(), run);
   const std::string outcome = outcome_of(check, run, counterexample);
   switch (flags.format) {
     case Flags::Format::text:
@@ -93,7 +95,7 @@ Status replay_command(const Program& program, const Flags& flags, const Console&
                   << outcome;
       break;
     case Flags::Format::json:
-      console.out << json_report({&check, 1}, {&model.blueprint()}, {check.status()});
+      console.out << json_report({&check, 1}, {&model.descriptor()}, {check.status()});
       break;
     case Flags::Format::mermaid:
     case Flags::Format::html:

@@ -1,6 +1,6 @@
 target_sources(ringcheck_checker PRIVATE
   backlog.cpp bounds.cpp components.cpp crew.cpp cycles.cpp explore.cpp inspector.cpp layout.cpp
-  lessons.cpp mailroom.cpp memory.cpp ranks.cpp retrace.cpp search.cpp shared_pages.cpp
+  lessons.cpp mailroom.cpp memory.cpp retrace.cpp search.cpp shared_pages.cpp
   soundness.cpp store.cpp tables.cpp verdicts.cpp worker.cpp)
 
 # Without this, a prefetch for writing becomes one for reading on x86-64. Intel's processors ignore
@@ -8,9 +8,3 @@ target_sources(ringcheck_checker PRIVATE
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-mprfchw RINGCHECK_HAS_PREFETCHW)
 target_compile_options(ringcheck_checker PRIVATE $<$<BOOL:${RINGCHECK_HAS_PREFETCHW}>:-mprfchw>)
-
-pkg_check_modules(OPEN_MPI QUIET IMPORTED_TARGET GLOBAL ompi-c)
-if(OPEN_MPI_FOUND)
-  target_compile_definitions(ringcheck_checker PRIVATE RINGCHECK_WITH_MPI OMPI_SKIP_MPICXX)
-  ringcheck_uses(checker PkgConfig::OPEN_MPI)
-endif()

@@ -9,7 +9,8 @@
 namespace ringcheck {
 namespace {
 
-Exploration explore_with(const Blueprint& protocol, const ExploreOptions& options, Fences fences) {
+Exploration explore_with(const ProtocolDescriptor& protocol, const ExploreOptions& options,
+                         Fences fences) {
   Monitor start{World{protocol, options.system, fences}};
   for (const Step& step : options.prefix) start.apply(step);
 
@@ -38,14 +39,14 @@ Exploration explore_with(const Blueprint& protocol, const ExploreOptions& option
 
 }  // namespace
 
-Exploration explore(const Blueprint& protocol, const ExploreOptions& options) {
+Exploration explore(const ProtocolDescriptor& protocol, const ExploreOptions& options) {
   const auto& named = options.properties;
   if (options.system.requests || std::ranges::count(named, property::fence_order) > 0) {
     return explore_with(protocol, options, Fences::counted);
   }
   try {
     return explore_with(protocol, options, Fences::hidden);
-  } catch (const FencesSteer&) {
+  } catch (const AbstractionObserved&) {
     return explore_with(protocol, options, Fences::counted);
   }
 }

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "model/process.hpp"
-#include "model/step.hpp"
+#include "model/semantics/process.hpp"
+#include "model/semantics/step.hpp"
 #include "properties/result.hpp"
 
 namespace ringcheck {
@@ -104,6 +104,7 @@ class UnsoundProtocol : public std::runtime_error {
 /// Throws:   `UnsoundProtocol`.
 ///
 /// The verdicts cover this node count and these fault budgets, and nothing larger.
-[[nodiscard]] Exploration explore(const Blueprint& protocol, const ExploreOptions& options);
+[[nodiscard]] Exploration explore(const ProtocolDescriptor& protocol,
+                                  const ExploreOptions& options);
 
 }  // namespace ringcheck

@@ -22,7 +22,7 @@ void Inspector::brief(const Agenda& agenda) {
 }
 
 unsigned Inspector::look_closely(StateId state, const Word* key, const Census& census) {
-  const Blueprint& protocol = tables_.protocol();
+  const ProtocolDescriptor& protocol = tables_.protocol();
   return with_fences(tables_.fences(), [&] {
     Waiters waiters;
     const unsigned tokens = read_sites(key, waiters);
@@ -74,9 +74,9 @@ void Inspector::note_all(std::uint32_t probes, const Word* key) {
 }
 
 void Inspector::note(std::size_t probe, const Word* key) {
-  // States are compared outside the veil, since that reads their fences.
-  detail::Veil none;
-  const Veiled unveiled{none};
+  // States are compared outside the abstraction, since that reads their fences.
+  detail::CounterAbstraction none;
+  const AbstractionScope unveiled{none};
   keep_least(witnesses_[probe], layout_.unpacked(key), tables_);
 }
 

@@ -26,7 +26,7 @@ inline constexpr std::array state_properties{
 }
 
 /// Whether tripping this probe is good news: it is a state that has to be reachable.
-[[nodiscard]] inline bool is_goal(std::size_t probe, const Blueprint& protocol) {
+[[nodiscard]] inline bool is_goal(std::size_t probe, const ProtocolDescriptor& protocol) {
   return probe >= state_properties.size() &&
          protocol.conditions[probe - state_properties.size()].kind ==
              detail::Condition::Kind::reachable;
@@ -102,7 +102,7 @@ class Inspector {
   std::uint32_t open_ = 0;  ///< The agenda's `state_properties`, as bits.
   bool closely_ = false;
   std::uint32_t seen_ = 0;
-  std::vector<SiteView> view_;
+  std::vector<NodeView> view_;
   std::vector<std::optional<Ids>> witnesses_;
 };
 

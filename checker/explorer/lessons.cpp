@@ -6,7 +6,7 @@
 namespace ringcheck::explorer {
 namespace {
 
-/// A move's label has 27 bits for its row, and an input 29 for its letter.
+/// A move's label has 27 bits for its row, and an input 29 for its envelope.
 constexpr std::size_t most_rows = std::size_t{1} << 27;
 
 std::uint32_t traits_of(const Outcome& outcome) {
@@ -51,7 +51,8 @@ bool Tables::learn(const ByTable<std::vector<Miss>>& misses, Crew& crew) {
 }
 
 void Tables::learn_links(const ByTable<std::vector<Miss>>& misses) {
-  for (const auto [node, inbox, letter] : misses.pushes) mailroom_.learn_push(node, inbox, letter);
+  for (const auto [node, inbox, envelope] : misses.pushes)
+    mailroom_.learn_push(node, inbox, envelope);
   for (const Miss& miss : misses.pops) mailroom_.learn_pop(miss.node, miss.argument);
 }
 
@@ -117,10 +118,10 @@ void Tables::study(Lesson& lesson, Notebook& notebook) const {
     const Incarnation only = send.incarnation.value_or(Incarnation::none);
     if (send.incarnation == Incarnation::none) continue;
     if (!system_.faulty() && only > Incarnation::first) continue;
-    Letter letter{{node, before->incarnation}, std::move(send.message)};
-    const Id id = mailroom_.find(letter);
+    Envelope envelope{{node, before->incarnation}, std::move(send.message)};
+    const Id id = mailroom_.find(envelope);
     notebook.sends.push_back({{id, static_cast<std::uint32_t>(send.to.index()), only}});
-    if (id == unknown) notebook.sends.back().letter = std::move(letter);
+    if (id == unknown) notebook.sends.back().envelope = std::move(envelope);
   }
   lesson.row.sends_end = static_cast<Id>(notebook.sends.size());
 }
@@ -151,8 +152,8 @@ std::uint64_t Tables::record_effects(std::span<const Lesson> lessons) {
     for (Id at = lesson.row.sends_begin; at < lesson.row.sends_end; ++at) {
       const Notebook::Draft& draft = lesson.notebook->sends[at];
       Send& send = sends_.emplace_back(draft.send);
-      if (send.letter == unknown) send.letter = mailroom_.intern(draft.letter);
-      checksum = mixed(checksum, Memo::key(send.letter, send.to));
+      if (send.envelope == unknown) send.envelope = mailroom_.intern(draft.envelope);
+      checksum = mixed(checksum, Memo::key(send.envelope, send.to));
     }
   }
   return checksum;

@@ -20,7 +20,7 @@ struct alignas(64) Tables::Notebook {
   };
   struct Draft {
     Send send;
-    Letter letter{};  ///< Only if the send lacks its id.
+    Envelope envelope{};  ///< Only if the send lacks its id.
   };
 
   std::map<std::size_t, Shelf> shelves;  ///< By node.

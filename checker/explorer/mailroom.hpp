@@ -4,13 +4,13 @@
 #include <vector>
 
 #include "checker/explorer/memo.hpp"
-#include "model/world.hpp"
+#include "model/semantics/world.hpp"
 
 namespace ringcheck::explorer {
 
 /// A message in an inbox.
 struct Slot {
-  Id letter;
+  Id envelope;
   Id inbox;
   Id without = unknown;  ///< The inbox that is left when it is taken.
 };
@@ -32,36 +32,36 @@ struct Mailbox {
   bool recovering;
 };
 
-/// The half of the tables that is about links: letters, the inboxes of each node, and how a letter
-/// that comes or goes turns one inbox into another. Each node's inbox 0 is the empty one.
+/// The half of the tables that is about links: envelopes, the inboxes of each node, and how a
+/// envelope that comes or goes turns one inbox into another. Each node's inbox 0 is the empty one.
 class alignas(64) Mailroom {
  public:
-  Mailroom(const Blueprint& protocol, const System& system);
+  Mailroom(const ProtocolDescriptor& protocol, const System& system);
 
-  /// The letter's id, or `unknown`.
-  [[nodiscard]] Id find(const Letter& letter) const;
+  /// The envelope's id, or `unknown`.
+  [[nodiscard]] Id find(const Envelope& envelope) const;
   /// Throws `UnsoundProtocol`.
-  Id intern(const Letter& letter);
+  Id intern(const Envelope& envelope);
   Id intern(std::size_t node, const Inbox& inbox);
-  void learn_push(std::size_t node, Id inbox, Id letter);
+  void learn_push(std::size_t node, Id inbox, Id envelope);
   void learn_pop(std::size_t node, Id slot);
 
-  /// The letters from these two do not own their messages, so no copy may outlive the mailroom.
-  [[nodiscard]] const Letter& letter(Id id) const { return letters_[id]; }
+  /// The envelopes from these two do not own their messages, so no copy may outlive the mailroom.
+  [[nodiscard]] const Envelope& envelope(Id id) const { return letters_[id]; }
   [[nodiscard]] const Inbox& inbox(std::size_t node, Id id) const {
     return racks_[node].mail[id].plain;
   }
   [[nodiscard]] const Table<Mailbox>& mailboxes(std::size_t node) const {
     return racks_[node].mailboxes;
   }
-  /// By inbox and letter.
+  /// By inbox and envelope.
   [[nodiscard]] const Memo& pushes(std::size_t node) const { return racks_[node].pushes; }
   [[nodiscard]] const Table<Slot>& slots() const { return slots_; }
   [[nodiscard]] const SlotNotes& notes(Id slot) const { return notes_[slot]; }
 
  private:
   /// Wrapped only so that `compare` is found for it.
-  struct Posted : Letter {
+  struct Posted : Envelope {
     friend std::strong_ordering compare(const Posted& left, const Posted& right) {
       return ringcheck::compare(left, right);
     }
@@ -69,10 +69,10 @@ class alignas(64) Mailroom {
 
   /// An inbox in full.
   struct Mail {
-    std::vector<Id> letters;
+    std::vector<Id> envelopes;
     Inbox plain{};
     friend std::strong_ordering compare(const Mail& left, const Mail& right) {
-      return left.letters <=> right.letters;
+      return left.envelopes <=> right.envelopes;
     }
   };
 
@@ -86,12 +86,12 @@ class alignas(64) Mailroom {
   Id intern_draft(Rack& rack);
   [[nodiscard]] Mailbox add_slots(Id inbox, const Mail& mail);
 
-  const Blueprint& protocol_;
+  const ProtocolDescriptor& protocol_;
   System system_;
   std::vector<MessagePtr> messages_;
   Interner<Posted> letters_;
   std::vector<Rack> racks_;
-  Table<Slot> slots_{Slot{.letter = 0, .inbox = 0, .without = 0}};
+  Table<Slot> slots_{Slot{.envelope = 0, .inbox = 0, .without = 0}};
   Table<SlotNotes> notes_{SlotNotes{}};
   Mail draft_;  ///< Kept for its memory, since most inboxes that come up are known.
 };

@@ -13,7 +13,7 @@ namespace ringcheck::explorer {
 struct Miss {
   std::uint32_t node = unknown;
   Id subject = 0;   ///< A local state, or an inbox.
-  Id argument = 0;  ///< An input, a letter, or a slot.
+  Id argument = 0;  ///< An input, a envelope, or a slot.
   bool operator==(const Miss&) const = default;
 };
 

@@ -129,7 +129,7 @@ std::optional<Ending> Search::expand_level(Pass pass) {
     bool unfinished = false;
     std::optional<Ending> stop;
     for (const Status& status : space_.ranks.gather(std::vector{mine})) {
-      if (status.fences_steer) throw FencesSteer{};
+      if (status.fences_steer) throw AbstractionObserved{};
       if (status.checksum != mine.checksum) {
         throw UnsoundProtocol(
             "a handler gave different results on two ranks; it may read only its node and its "
@@ -158,7 +158,7 @@ void Search::work_shift(Backlog& pending, Pass pass) {
   try {
     const auto job = [&](unsigned member) { workers_[member].work(shift); };
     pending.size() > 1 ? space_.crew.run(job) : job(0);
-  } catch (const FencesSteer&) {
+  } catch (const AbstractionObserved&) {
     fences_steer_ = true;  // Perhaps on this rank alone, and all have to start again.
   }
   pending.regroup();

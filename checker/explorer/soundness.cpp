@@ -39,7 +39,8 @@ Outcome react_twice(NodeId node, const Process& before, const Input& input, cons
       node.index(), handler_of(input), detail::joined(before.node->shown())));
 }
 
-void check_wire_form(const Blueprint& protocol, const AnyMessage& message, std::size_t nodes) {
+void check_wire_form(const ProtocolDescriptor& protocol, const AnyMessage& message,
+                     std::size_t nodes) {
   try {
     if (std::is_eq(protocol.decode(message.kind(), message.encoded(), nodes)->compare(message))) {
       return;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/process.hpp"
+#include "model/semantics/process.hpp"
 
 // What a protocol has to satisfy for a verdict on its tables to say anything about its code.
 // Both throw `UnsoundProtocol`.
@@ -12,6 +12,7 @@ namespace ringcheck::explorer {
                                   const System& system, Fences fences);
 
 /// A message that changes on the wire would make the lock run something that was never checked.
-void check_wire_form(const Blueprint& protocol, const AnyMessage& message, std::size_t nodes);
+void check_wire_form(const ProtocolDescriptor& protocol, const AnyMessage& message,
+                     std::size_t nodes);
 
 }  // namespace ringcheck::explorer

@@ -72,7 +72,7 @@ class Stepper {
       for (std::size_t word = 0; word < words(); ++word) next[word] = before[word];
       Id input = 0;
       if (const auto kind = static_cast<std::size_t>(move.kind()); kind < inputs.size()) {
-        input = static_cast<Id>(input_id(inputs[kind], slots_[move.detail()].letter));
+        input = static_cast<Id>(input_id(inputs[kind], slots_[move.detail()].envelope));
         take_letter(move, next);
       } else {
         input = apply_fault(move, next);
@@ -104,7 +104,7 @@ class Stepper {
         take_letter(move, next);
         return unknown;
       case StepKind::duplicate:
-        post(move, next, move.node(), slots_[move.detail()].letter);
+        post(move, next, move.node(), slots_[move.detail()].envelope);
         spend(&Faults::duplicates);
         return unknown;
       case StepKind::restart:
@@ -177,13 +177,13 @@ class Stepper {
     for (const Posting posting : postings) {
       const Send& send = sends_[posting.send];
       const Station& to = stations_[send.to];
-      to.pushes.fetch(Memo::key(to.inbox.get<Words>(key_after(posting.move)), send.letter));
+      to.pushes.fetch(Memo::key(to.inbox.get<Words>(key_after(posting.move)), send.envelope));
     }
     for (const Posting posting : postings) {
       const Send& send = sends_[posting.send];
       Word* const next = key_after(posting.move);
       if (!faulty_ || reaches(send, stations_[send.to].local_in(next))) {
-        post(batch_.moves[posting.move], next, send.to, send.letter);
+        post(batch_.moves[posting.move], next, send.to, send.envelope);
       }
     }
   }
@@ -200,12 +200,12 @@ class Stepper {
     stations_[move.node()].inbox.template change<Words>(next, slot.inbox, slot.without);
   }
 
-  [[gnu::always_inline]] void post(Move move, Word* next, std::size_t node, Id letter) {
+  [[gnu::always_inline]] void post(Move move, Word* next, std::size_t node, Id envelope) {
     const Station& to = stations_[node];
     const Id before = to.inbox.get<Words>(next);
-    const Id after = to.pushes.find(Memo::key(before, letter));
+    const Id after = to.pushes.find(Memo::key(before, envelope));
     if (after == unknown) [[unlikely]] {
-      return miss(misses_.pushes, move, node, before, letter);
+      return miss(misses_.pushes, move, node, before, envelope);
     }
     to.inbox.change<Words>(next, before, after);
   }

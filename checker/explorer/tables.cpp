@@ -62,8 +62,8 @@ Tables::~Tables() = default;
 Input Tables::input_of(InputId input) const {
   const InputKind kind = kind_of(input);
   if (kind == InputKind::message) {
-    const Letter& letter = mailroom_.letter(static_cast<Id>(input) >> 3);
-    return {kind, letter.from, letter.message};
+    const Envelope& envelope = mailroom_.envelope(static_cast<Id>(input) >> 3);
+    return {kind, envelope.from, envelope.message};
   }
   if (kind != InputKind::peer_down) return {kind};
   return {kind, peer_of(input)};
@@ -109,7 +109,7 @@ std::strong_ordering Tables::order(const Ids& left, const Ids& right) const {
   const Inbox& other = mailroom_.inbox(node, right[field]);
   return std::lexicographical_compare_three_way(
       one.begin(), one.end(), other.begin(), other.end(),
-      [](const Letter& a, const Letter& b) { return ringcheck::compare(a, b); });
+      [](const Envelope& a, const Envelope& b) { return ringcheck::compare(a, b); });
 }
 
 std::vector<HandlerUse> Tables::handler_use() const {

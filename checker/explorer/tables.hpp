@@ -12,7 +12,7 @@
 #include "checker/explorer/mailroom.hpp"
 #include "checker/explorer/memo.hpp"
 #include "checker/explorer/misses.hpp"
-#include "model/world.hpp"
+#include "model/semantics/world.hpp"
 
 namespace ringcheck::explorer {
 
@@ -26,7 +26,7 @@ inline constexpr std::array budgets{&Faults::crashes, &Faults::restarts, &Faults
   return local_field(nodes) + index;
 }
 
-/// A handler's input in 32 bits: its kind, and a letter's id or a peer.
+/// A handler's input in 32 bits: its kind, and a envelope's id or a peer.
 enum class InputId : Id {};
 [[nodiscard]] constexpr InputId input_id(InputKind kind, Id detail = 0) {
   return InputId{detail << 3 | static_cast<Id>(kind)};
@@ -76,7 +76,7 @@ struct RowNotes {
 };
 
 struct Send {
-  Id letter;
+  Id envelope;
   std::uint32_t to;
   Incarnation only;  ///< `none` if any life of `to` may receive it.
 };
@@ -134,10 +134,10 @@ class Tables {
   ~Tables();
 
   /// Returns false if the rows would pass their limit. Only states that were expanded before can
-  /// then be stepped from. Throws `UnsoundProtocol` and `FencesSteer`.
+  /// then be stepped from. Throws `UnsoundProtocol` and `AbstractionObserved`.
   [[nodiscard]] bool learn(const ByTable<std::vector<Miss>>& misses, Crew& crew);
 
-  [[nodiscard]] const Blueprint& protocol() const { return protocol_; }
+  [[nodiscard]] const ProtocolDescriptor& protocol() const { return protocol_; }
   [[nodiscard]] const System& system() const { return system_; }
   [[nodiscard]] Fences fences() const { return fences_; }
   [[nodiscard]] const Ids& start() const { return start_; }
@@ -171,7 +171,7 @@ class Tables {
   Id intern(std::size_t node, std::uint64_t hash, Life&& life, Local facts);
   [[nodiscard]] Local facts_of(const Life& life) const;
 
-  const Blueprint& protocol_;
+  const ProtocolDescriptor& protocol_;
   System system_;
   Fences fences_;
   std::vector<Site> sites_;

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "checker/budgets.hpp"
 #include "checker/explorer/cycles.hpp"
 #include "checker/explorer/retrace.hpp"
-#include "properties/judge.hpp"
+#include "model/semantics/budgets.hpp"
+#include "properties/validation.hpp"
 
 namespace ringcheck::explorer {
 namespace {
@@ -105,7 +105,7 @@ PropertyResult Verdicts::decide(std::string_view name) {
   const auto probe =
       static_cast<std::size_t>(std::ranges::find(probe_names_, name) - probe_names_.begin());
 
-  if (const Finding* early = start_.finding(name)) {
+  if (const Violation* early = start_.violation(name)) {
     const auto steps = std::span{options_.prefix}.first(early->steps);
     result.verdict = Verdict::violated;
     result.note = early->detail;
@@ -139,7 +139,7 @@ void Verdicts::start_passes() {
   std::vector<const std::future<Measure>*> due;
   for (const std::string_view name : path_properties) {
     passes_[name] = std::async(std::launch::deferred, &Verdicts::pass_over_graph, this, name);
-    if (!asked_for(name) || why_left_out(name) || start_.finding(name) != nullptr) continue;
+    if (!asked_for(name) || why_left_out(name) || start_.violation(name) != nullptr) continue;
     if (name == property::starvation_freedom &&
         result_of(property::deadlock_freedom).verdict == Verdict::violated)
       continue;
@@ -177,7 +177,7 @@ void Verdicts::decide_starvation(PropertyResult& result) {
   acquit(result);
   if (whole_graph() || result.verdict == Verdict::not_exercised) return;
 
-  // A cut graph may have no cycles at all, and then finding no bad one shows nothing.
+  // A cut graph may have no cycles at all, and then violation no bad one shows nothing.
   if (!claims_.overtaking) {
     result.verdict = Verdict::not_exercised;
     return;
@@ -214,16 +214,16 @@ void Verdicts::convict(PropertyResult& result, std::vector<Step> steps,
   steps.insert(steps.begin(), options_.prefix.begin(), options_.prefix.end());
   if (loop_start) *loop_start += options_.prefix.size();
   result.trace = Trace{options_.system, std::move(steps), loop_start};
-  const Judgement judgement = judge(protocol_, *result.trace);
-  const Finding* const finding = judgement.finding(result.name);
-  if (judgement.stuck_at || finding == nullptr) {
+  const Validation validation = validate_trace(protocol_, *result.trace);
+  const Violation* const violation = validation.violation(result.name);
+  if (validation.stuck_at || violation == nullptr) {
     throw UnsoundProtocol(fmt::format(
         "a run that broke {} does not do so when it is run again; handlers and hooks may read "
         "only their node and arguments, and operator<=> has to compare every member",
         result.name));
   }
   result.verdict = Verdict::violated;
-  result.note = finding->detail;
+  result.note = violation->detail;
 }
 
 void Verdicts::acquit(PropertyResult& result) const {

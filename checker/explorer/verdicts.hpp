@@ -42,7 +42,7 @@ class Verdicts {
   const Monitor& start_;
   const ExploreOptions& options_;
   Space& space_;
-  const Blueprint& protocol_;
+  const ProtocolDescriptor& protocol_;
   Claims claims_;
   std::vector<std::string> probe_names_;
   const Survey* survey_ = nullptr;

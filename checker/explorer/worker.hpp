@@ -9,7 +9,7 @@
 
 #include "checker/explorer/backlog.hpp"
 #include "checker/explorer/inspector.hpp"
-#include "checker/explorer/ranks.hpp"
+#include "checker/platform/ranks.hpp"
 
 namespace ringcheck::explorer {
 

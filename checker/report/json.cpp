@@ -4,8 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "checker/budgets.hpp"
-#include "checker/report/step_text.hpp"
+#include "checker/trace/step_text.hpp"
+#include "model/semantics/budgets.hpp"
 
 namespace ringcheck {
 namespace {
@@ -27,7 +27,7 @@ std::string key_for(std::string_view name) {
   return key;
 }
 
-Json trace_json(const Blueprint& protocol, const PropertyResult& result) {
+Json trace_json(const ProtocolDescriptor& protocol, const PropertyResult& result) {
   const Story story = story_of(protocol, result.trace.value());
   Json trace{{"steps", Json::array()}};
   for (std::size_t index = 0; index < story.scenes.size(); ++index) {
@@ -47,7 +47,7 @@ Json trace_json(const Blueprint& protocol, const PropertyResult& result) {
   return trace;
 }
 
-Json property_json(const Blueprint& protocol, const PropertyResult& result) {
+Json property_json(const ProtocolDescriptor& protocol, const PropertyResult& result) {
   Json json{{"name", result.name},
             {"engine", name_of(result.engine)},
             {"verdict", name_of(result.verdict)}};
@@ -106,7 +106,7 @@ void add_sampling(const Sampling& sampling, Json& json) {
   json["faults_fired"]["reorder"] = sampling.reordered;
 }
 
-Json check_json(const Blueprint& protocol, const Check& check) {
+Json check_json(const ProtocolDescriptor& protocol, const Check& check) {
   const System& system = check.system;
   Json json{{"protocol", check.protocol},
             {"nodes", system.nodes},
@@ -129,7 +129,7 @@ Json check_json(const Blueprint& protocol, const Check& check) {
 }  // namespace
 
 std::string json_report(std::span<const Check> checks,
-                        const std::vector<const Blueprint*>& protocols,
+                        const std::vector<const ProtocolDescriptor*>& protocols,
                         const CommandOutcome& outcome) {
   Json json{
       {"version", 1}, {"status", static_cast<int>(outcome.status)}, {"options", Json::object()}};

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "checker/check.hpp"
-#include "checker/report/trace_file.hpp"
+#include "checker/trace/trace_file.hpp"
 
 namespace ringcheck {
 
@@ -20,7 +20,7 @@ struct CommandOutcome {
 
 /// The report that `--json` prints. `protocols[i]` is the subject of `checks[i]`.
 [[nodiscard]] std::string json_report(std::span<const Check> checks,
-                                      const std::vector<const Blueprint*>& protocols,
+                                      const std::vector<const ProtocolDescriptor*>& protocols,
                                       const CommandOutcome& outcome);
 
 /// With U+FFFD for the bytes that are not UTF-8.

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "checker/budgets.hpp"
 #include "checker/report/json.hpp"
 #include "checker/report/text.hpp"
+#include "model/semantics/budgets.hpp"
 
 namespace ringcheck {
 namespace {
@@ -51,7 +51,7 @@ TestCase case_of(const Check& check, const PropertyResult& result, bool named) {
     test.outcome = "failure";
     const std::string shown = result.derived_from.value_or(result.name);
     for (const Story& story : check.stories) {
-      if (std::ranges::count(story.findings, shown, &Finding::property) > 0)
+      if (std::ranges::count(story.violations, shown, &Violation::property) > 0)
         test.body = story_text(story);
     }
     return test;

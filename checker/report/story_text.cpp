@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "checker/report/text.hpp"
-#include "checker/report/words.hpp"
+#include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 
 namespace ringcheck {
@@ -181,10 +181,10 @@ class Lanes {
   }
 
   void draw_findings(std::size_t steps) {
-    for (const Finding& finding : story_.findings) {
-      if (finding.steps != steps) continue;
-      rows("!!", lanes_, fmt::format("{} is violated: {}", finding.property, finding.detail));
-      if (finding.property == property::single_token) draw_tokens_in_flight(steps);
+    for (const Violation& violation : story_.violations) {
+      if (violation.steps != steps) continue;
+      rows("!!", lanes_, fmt::format("{} is violated: {}", violation.property, violation.detail));
+      if (violation.property == property::single_token) draw_tokens_in_flight(steps);
     }
   }
 
@@ -212,8 +212,8 @@ class Lanes {
 
 std::string story_text(const Story& story) {
   std::vector<std::string> broken;
-  broken.reserve(story.findings.size());
-  for (const Finding& finding : story.findings) broken.push_back(finding.property);
+  broken.reserve(story.violations.size());
+  for (const Violation& violation : story.violations) broken.push_back(violation.property);
   const std::size_t stem = story.trace.loop_start.value_or(story.scenes.size());
   std::string length = count_of(stem, "step");
   if (story.trace.loop_start)

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "checker/check.hpp"
-#include "checker/report/story.hpp"
+#include "checker/trace/story.hpp"
 
 namespace ringcheck {
 

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "checker/budgets.hpp"
 #include "checker/report/text.hpp"
-#include "checker/report/words.hpp"
+#include "model/semantics/budgets.hpp"
+#include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 
 namespace ringcheck {

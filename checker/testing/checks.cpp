@@ -1,21 +1,21 @@
 #include <algorithm>
 
 #include "checker/check.hpp"
-#include "checker/cli/machine.hpp"
+#include "checker/platform/machine.hpp"
 #include "checker/report/text.hpp"
-#include "checker/report/trace_file.hpp"
-#include "checker/report/words.hpp"
 #include "checker/testing/support.hpp"
+#include "checker/trace/trace_file.hpp"
+#include "model/support/text.hpp"
 
 namespace ringcheck {
 namespace {
 
 Check check_for_test(const AnyModel& model, const TestOptions& options) {
-  return check(model.blueprint(), {.search = {.system = system_to_test(model, options),
-                                              .depth = options.depth,
-                                              .properties = options.properties,
-                                              .max_memory = usable_memory() / 2},
-                                   .solver = options.smt});
+  return check(model.descriptor(), {.search = {.system = system_to_test(model, options),
+                                               .depth = options.depth,
+                                               .properties = options.properties,
+                                               .max_memory = usable_memory() / 2},
+                                    .solver = options.smt});
 }
 
 ::testing::AssertionResult failure_of(const Check& result, Status status) {
@@ -55,7 +55,7 @@ Check check_for_test(const AnyModel& model, const TestOptions& options) {
 ::testing::AssertionResult passes_scenario(const AnyModel& model,
                                            const std::filesystem::path& file) {
   return refusing_bad_input([&] {
-    const Replay run = replay(model.blueprint(), read_trace(file));
+    const Replay run = replay(model.descriptor(), read_trace(file));
     if (run.surprises.empty()) return ::testing::AssertionSuccess();
     return ::testing::AssertionFailure() << '\n'
                                          << listed(run.surprises, "\n") << "\n\n"

@@ -5,9 +5,9 @@
 #include <limits>
 #include <sstream>
 
-#include "checker/report/words.hpp"
 #include "checker/sightings.hpp"
 #include "checker/testing/support.hpp"
+#include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 #include "properties/generators/runs.hpp"
 
@@ -17,7 +17,8 @@ namespace {
 /// Takes generated runs through a `Monitor`, and remembers what they showed.
 class RunWatcher {
  public:
-  RunWatcher(const Blueprint& protocol, const System& system, std::vector<std::string> named)
+  RunWatcher(const ProtocolDescriptor& protocol, const System& system,
+             std::vector<std::string> named)
       : start_(World{protocol, system}), named_(named), watched_(std::move(named)) {
     if (watched_.empty()) watched_ = property_names(protocol);
     watched_.emplace_back(property::handler_contract);
@@ -30,7 +31,7 @@ class RunWatcher {
       run.apply(*next);
       seen_.add(*next, next->position > 0);
     }
-    if (const Finding* found = breach(run)) {
+    if (const Violation* found = breach(run)) {
       // While it shrinks, a failure must not turn into that of another property.
       watched_ = {found->property};
       failure_ = Trace{run.world().system(), {steps.begin(), next}};
@@ -56,9 +57,10 @@ class RunWatcher {
   }
 
  private:
-  [[nodiscard]] const Finding* breach(const Monitor& run) const {
-    const auto found = std::ranges::find_first_of(run.findings(), watched_, {}, &Finding::property);
-    return found == run.findings().end() ? nullptr : &*found;
+  [[nodiscard]] const Violation* breach(const Monitor& run) const {
+    const auto found =
+        std::ranges::find_first_of(run.violations(), watched_, {}, &Violation::property);
+    return found == run.violations().end() ? nullptr : &*found;
   }
 
   Monitor start_;
@@ -75,8 +77,8 @@ class RunWatcher {
     throw InputError(name + " cannot be judged from random runs; give it to passes_check()");
   }
 
-  const auto runs = generators::runs(model.blueprint(), system, options.steps);
-  RunWatcher watcher{model.blueprint(), system, options.properties};
+  const auto runs = generators::runs(model.descriptor(), system, options.steps);
+  RunWatcher watcher{model.descriptor(), system, options.properties};
   // rc::check() would take a new seed each time, and print to standard error.
   const rc::detail::TestParams params{
       .seed = options.seed,
@@ -91,7 +93,7 @@ class RunWatcher {
     return ::testing::AssertionFailure()
            << fmt::format("\nWith seed {}, a random run failed. It was shrunk to {}.\n",
                           options.seed, count_of(trace->steps.size(), "step"))
-           << failure_text(story_of(model.blueprint(), *trace));
+           << failure_text(story_of(model.descriptor(), *trace));
   }
   if (!result.is<rc::detail::SuccessResult>()) {
     std::ostringstream message;

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "checker/budgets.hpp"
 #include "checker/report/text.hpp"
-#include "checker/report/trace_file.hpp"
-#include "checker/report/words.hpp"
+#include "checker/trace/trace_file.hpp"
+#include "model/semantics/budgets.hpp"
+#include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 
 namespace ringcheck {
@@ -33,13 +33,13 @@ System system_to_test(const AnyModel& model, const TestOptions& options) {
     require_range(budget.name, budget.get(system), 0, budget.most);
   if (const auto reason = why_senseless(system)) throw InputError("TestOptions: " + *reason);
 
-  const std::vector<std::string> names = property_names(model.blueprint());
+  const std::vector<std::string> names = property_names(model.descriptor());
   for (const std::string& name : options.properties) {
     if (std::ranges::count(names, name) == 0) {
       throw InputError(fmt::format("'{}' is not a property of {}; choose from {}", name,
                                    model.name(), listed(names)));
     }
-    if (const auto reason = why_inapplicable(name, model.blueprint(), system)) {
+    if (const auto reason = why_inapplicable(name, model.descriptor(), system)) {
       throw InputError(fmt::format("{} does not apply to {}: {}", name, model.name(), *reason));
     }
   }

@@ -5,8 +5,8 @@
 
 #include <ringcheck/testing.hpp>
 
-#include "checker/report/story.hpp"
-#include "model/files.hpp"
+#include "checker/trace/story.hpp"
+#include "model/support/files.hpp"
 
 namespace ringcheck {
 

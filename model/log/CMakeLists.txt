@@ -1,1 +1,1 @@
-target_sources(ringcheck_model PRIVATE writer.cpp)
+ringcheck_layer(LIBRARY model USES model/support model/values SOURCES writer.cpp)

@@ -19,7 +19,8 @@ inline constexpr unsigned format_version = 1;
 /// A copy that is sent again, or to a later life of the receiver, keeps its id and is not logged.
 using MessageId = std::uint64_t;
 
-/// A new state machine has been made, as `Blueprint::make(setup)`. Any earlier life is over.
+/// A new state machine has been made, as `ProtocolDescriptor::make(setup)`. Any earlier life is
+/// over.
 struct Begin {
   /// `setup.self.incarnation` is above that of every earlier `Begin` of this node.
   Setup setup;

@@ -9,8 +9,8 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
-#include "model/files.hpp"
-#include "model/value_json.hpp"
+#include "model/support/files.hpp"
+#include "model/values/value_json.hpp"
 
 namespace ringcheck::log {
 namespace {
@@ -126,7 +126,7 @@ std::string body_text(const detail::AnyMessage& message) {
       .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-Writer::Writer(const fs::path& folder, const detail::Blueprint& protocol, NodeId node,
+Writer::Writer(const fs::path& folder, const detail::ProtocolDescriptor& protocol, NodeId node,
                std::size_t nodes)
     : path_(file_of(folder, node)), message_names_(protocol.message_names) {
   Lines lines{message_names_};

@@ -23,8 +23,8 @@ class Writer {
   /// wrote, less a last line that a crash cut off. `nodes` counts the spares too.
   ///
   /// Throws: `InputError` if the file cannot be written or another `Writer` has it open.
-  Writer(const std::filesystem::path& folder, const detail::Blueprint& protocol, NodeId node,
-         std::size_t nodes);
+  Writer(const std::filesystem::path& folder, const detail::ProtocolDescriptor& protocol,
+         NodeId node, std::size_t nodes);
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
   ~Writer();

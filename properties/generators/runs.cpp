@@ -7,7 +7,7 @@
 #include <array>
 #include <utility>
 
-#include "model/world.hpp"
+#include "model/semantics/world.hpp"
 
 namespace ringcheck::generators {
 namespace {
@@ -132,7 +132,7 @@ class Cuts {
 
 }  // namespace
 
-rc::Gen<Run> runs(const Blueprint& protocol, const System& system, std::size_t length) {
+rc::Gen<Run> runs(const ProtocolDescriptor& protocol, const System& system, std::size_t length) {
   return [start = World{protocol, system}, length](const rc::Random& random, int /*size*/) {
     return rc::shrinkable::shrinkRecur(
         walk(start, Scheduler{random, start.system(), length}, length),

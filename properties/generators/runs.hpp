@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <vector>
 
-#include "model/process.hpp"
-#include "model/step.hpp"
+#include "model/semantics/process.hpp"
+#include "model/semantics/step.hpp"
 
 namespace ringcheck::generators {
 
@@ -16,7 +16,7 @@ namespace ringcheck::generators {
 /// come. Its last quarter has no requests or faults, so that a stranded waiter shows.
 ///
 /// `protocol` must outlive the generator and the shrinking of its runs.
-[[nodiscard]] rc::Gen<std::vector<Step>> runs(const Blueprint& protocol, const System& system,
-                                              std::size_t length);
+[[nodiscard]] rc::Gen<std::vector<Step>> runs(const ProtocolDescriptor& protocol,
+                                              const System& system, std::size_t length);
 
 }  // namespace ringcheck::generators

@@ -15,18 +15,18 @@ constexpr std::size_t most_orders = 10'000;
 
 Blindfold::Blindfold() : turn_(blindfold_turn) {}
 
-void Blindfold::try_every_order(const std::function<void(detail::Veil&)>& code) {
-  detail::Veil veil;
-  veil.hides_fences = true;
-  veil.order_timestamps = [this](auto& left, auto& right) { return order(left, right); };
+void Blindfold::try_every_order(const std::function<void(detail::CounterAbstraction&)>& code) {
+  detail::CounterAbstraction abstraction;
+  abstraction.hides_fences = true;
+  abstraction.order_timestamps = [this](auto& left, auto& right) { return order(left, right); };
   choices_.clear();
   for (std::size_t tried = 0; tried < most_orders; ++tried) {
     chosen_ = 0;
     first_tag_ = next_tag;
     no_earlier_.clear();
-    code(veil);
-    if (veil.timestamp_read) throw NoProof{"the protocol reads the value of a timestamp"};
-    if (veil.fence_read) throw NoProof{"the protocol reads or compares fence numbers"};
+    code(abstraction);
+    if (abstraction.timestamp_read) throw NoProof{"the protocol reads the value of a timestamp"};
+    if (abstraction.fence_read) throw NoProof{"the protocol reads or compares fence numbers"};
     if (no_earlier_.size() == most_timestamps) break;
 
     while (!choices_.empty() && choices_.back() == Choice::greater) choices_.pop_back();
@@ -38,8 +38,8 @@ void Blindfold::try_every_order(const std::function<void(detail::Veil&)>& code) 
 
 bool Blindfold::possibly(const std::function<bool()>& hook) {
   bool possible = false;
-  try_every_order([&](detail::Veil& veil) {
-    const detail::Veiled scope{veil};
+  try_every_order([&](detail::CounterAbstraction& abstraction) {
+    const detail::AbstractionScope scope{abstraction};
     possible = hook() || possible;
   });
   return possible;

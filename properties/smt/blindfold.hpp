@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include <ringcheck/detail/veil.hpp>
+#include <ringcheck/detail/abstraction.hpp>
 
 namespace ringcheck::smt {
 
@@ -23,9 +23,9 @@ class Blindfold {
   Blindfold(const Blindfold&) = delete;
   Blindfold& operator=(const Blindfold&) = delete;
 
-  /// Requires: `code` draws the veil that it is given around the protocol's code, and only that.
-  /// Throws:   `NoProof` if the code reads a value.
-  void try_every_order(const std::function<void(detail::Veil&)>& code);
+  /// Requires: `code` draws the abstraction that it is given around the protocol's code, and only
+  /// that. Throws:   `NoProof` if the code reads a value.
+  void try_every_order(const std::function<void(detail::CounterAbstraction&)>& code);
   /// Whether `hook` is true for some order of the timestamps. Throws `NoProof` likewise.
   [[nodiscard]] bool possibly(const std::function<bool()>& hook);
 

@@ -5,11 +5,11 @@
 #include <map>
 #include <utility>
 
-#include "model/process.hpp"
+#include "model/semantics/process.hpp"
 
 namespace ringcheck::smt {
 
-/// Remembers a number for each distinct `Process` or `Letter`.
+/// Remembers a number for each distinct `Process` or `Envelope`.
 ///
 /// Two are distinct if their comparison or their listed fields say so. A comparison that forgets
 /// a listed field then cannot hide states from a proof.
@@ -32,7 +32,7 @@ class Numbering {
   };
 
   static std::uint64_t hash_of(const Process& process) { return process.node->hash(); }
-  static std::uint64_t hash_of(const Letter& letter) { return letter.message->hash(); }
+  static std::uint64_t hash_of(const Envelope& envelope) { return envelope.message->hash(); }
 
   std::map<Key, std::size_t, Less> numbers_;
 };

@@ -5,7 +5,7 @@
 #include <system_error>
 #include <utility>
 
-#include "model/files.hpp"
+#include "model/support/files.hpp"
 
 namespace ringcheck::smt {
 namespace {

@@ -29,9 +29,9 @@ std::string text_of(const Event& event) {
   std::string what = "releases";
   if (event.step.kind == StepKind::request) what = "requests";
   if (event.step.kind == StepKind::timer) what = "has its timer fire";
-  if (event.letter) {
-    what = fmt::format("receives {} from node {}", event.letter->message->text(),
-                       event.letter->from.node.index());
+  if (event.envelope) {
+    what = fmt::format("receives {} from node {}", event.envelope->message->text(),
+                       event.envelope->from.node.index());
   }
   return fmt::format("node {} {}{}", event.step.node.index(), what,
                      event.reaction.entries > 0 ? " and enters" : "");
@@ -102,9 +102,9 @@ class Recorder {
 
   // Whether a message is a valid token depends on its receiver, which in another schedule may be
   // in any of the states that it has before the delivery.
-  void note_token_in_flight(const Span& flight, const Letter& letter) {
+  void note_token_in_flight(const Span& flight, const Envelope& envelope) {
     const auto accepts = [&](const Process& it) {
-      return it.node->gains_token(letter.from, *letter.message);
+      return it.node->gains_token(envelope.from, *envelope.message);
     };
     for (const Span& valid : spans_where(flight.node, histories_[flight.node.index()], accepts)) {
       if (flight.until && valid.from >= *flight.until) break;
@@ -121,7 +121,7 @@ class Recorder {
   std::vector<std::optional<std::size_t>> armed_;
   /// By sender and receiver: the open spans in `Run::flights`, oldest first.
   std::map<std::pair<NodeId, NodeId>, std::deque<std::size_t>> links_;
-  std::vector<Letter> letters_;  ///< One for each of `Run::flights`.
+  std::vector<Envelope> letters_;  ///< One for each of `Run::flights`.
 };
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "model/world.hpp"
+#include "model/semantics/world.hpp"
 
 namespace ringcheck::smt {
 

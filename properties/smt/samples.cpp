@@ -33,7 +33,7 @@ class Picker {
   }
 
  private:
-  /// A node, its state, the kind of step, and the letter if there is one.
+  /// A node, its state, the kind of step, and the envelope if there is one.
   using HandlerRow = std::tuple<NodeId, std::size_t, StepKind, std::size_t>;
   struct Offer {
     Step step;
@@ -62,9 +62,9 @@ class Picker {
     const std::size_t state = states_.number(world.process(node));
     std::vector<Offer> offers;
     for (const Step& step : world.steps_at(node)) {
-      const std::size_t letter =
-          step.kind == StepKind::deliver ? letters_.number(world.letter(step)) : 0;
-      offers.push_back({step, {node, state, step.kind, letter}});
+      const std::size_t envelope =
+          step.kind == StepKind::deliver ? letters_.number(world.envelope(step)) : 0;
+      offers.push_back({step, {node, state, step.kind, envelope}});
     }
     return offers;
   }
@@ -122,7 +122,7 @@ class Picker {
   std::size_t length_;
   std::mt19937_64 random_;
   Numbering<Process> states_;
-  Numbering<Letter> letters_;
+  Numbering<Envelope> letters_;
   std::set<HandlerRow> rows_;
   std::set<std::vector<Step>> kept_;
   std::vector<std::vector<Step>> runs_;
@@ -130,11 +130,11 @@ class Picker {
 
 }  // namespace
 
-Samples pick_runs(const Blueprint& protocol, const System& system, std::size_t count,
+Samples pick_runs(const ProtocolDescriptor& protocol, const System& system, std::size_t count,
                   std::size_t length, const Cutoff& cutoff) {
   try {
     return Picker{World{protocol, system, Fences::hidden}, length}.pick(count, cutoff);
-  } catch (const FencesSteer&) {
+  } catch (const AbstractionObserved&) {
     return Picker{World{protocol, system, Fences::counted}, length}.pick(count, cutoff);
   }
 }

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "model/world.hpp"
+#include "model/semantics/world.hpp"
 #include "properties/smt/giving_up.hpp"
 
 namespace ringcheck::smt {
@@ -20,7 +20,7 @@ struct Samples {
 ///
 /// Requires: the system has no faults.
 /// Throws:   `CutShort`.
-[[nodiscard]] Samples pick_runs(const Blueprint& protocol, const System& system, std::size_t count,
-                                std::size_t length, const Cutoff& cutoff);
+[[nodiscard]] Samples pick_runs(const ProtocolDescriptor& protocol, const System& system,
+                                std::size_t count, std::size_t length, const Cutoff& cutoff);
 
 }  // namespace ringcheck::smt

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "properties/catalog.hpp"
-#include "properties/judge.hpp"
 #include "properties/smt/run_checks.hpp"
+#include "properties/validation.hpp"
 
 namespace ringcheck::smt {
 namespace {
@@ -104,7 +104,7 @@ class Schedules {
 }  // namespace
 
 PropertyResult check_schedules(std::string_view property, const RunCheck& check) {
-  const Blueprint& protocol = check.start.protocol();
+  const ProtocolDescriptor& protocol = check.start.protocol();
   const System& system = check.start.system();
   PropertyResult result{std::string{property}, Engine::z3, Verdict::not_exercised};
 
@@ -131,11 +131,11 @@ PropertyResult check_schedules(std::string_view property, const RunCheck& check)
   if (answer.status != z3::sat) return result;
 
   Trace trace{system, schedules.schedule(answer, spans)};
-  const Judgement judgement = judge(protocol, trace);
-  if (const Finding* finding = judgement.finding(property)) {
-    trace.steps.resize(finding->steps);
+  const Validation validation = validate_trace(protocol, trace);
+  if (const Violation* violation = validation.violation(property)) {
+    trace.steps.resize(violation->steps);
     result.verdict = Verdict::violated;
-    result.note = finding->detail;
+    result.note = violation->detail;
     result.trace = std::move(trace);
   } else {
     result.note = does_not_replay;

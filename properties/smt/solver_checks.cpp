@@ -56,7 +56,7 @@ class Sought {
 
 class Checks {
  public:
-  Checks(const Blueprint& protocol, const SolverOptions& options)
+  Checks(const ProtocolDescriptor& protocol, const SolverOptions& options)
       : protocol_(protocol),
         options_(options),
         system_(options.system),
@@ -217,7 +217,7 @@ class Checks {
     return note;
   }
 
-  const Blueprint& protocol_;
+  const ProtocolDescriptor& protocol_;
   const SolverOptions& options_;
   System system_;
   Claims claims_;
@@ -234,11 +234,11 @@ class Checks {
 }  // namespace
 }  // namespace smt
 
-SolverReport check_with_solver(const Blueprint& protocol, const SolverOptions& options) {
+SolverReport check_with_solver(const ProtocolDescriptor& protocol, const SolverOptions& options) {
   return smt::Checks{protocol, options}.check();
 }
 
-PropertyResult check_wait_of(const Blueprint& protocol, const Trace& trace) {
+PropertyResult check_wait_of(const ProtocolDescriptor& protocol, const Trace& trace) {
   const std::string name{property::bounded_wait};
   if (auto reason = why_inapplicable(name, protocol, trace.system)) {
     return {name, Engine::z3, Verdict::not_exercised, std::move(*reason)};

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "model/process.hpp"
+#include "model/semantics/process.hpp"
 #include "properties/result.hpp"
 
 namespace ringcheck {
@@ -49,13 +49,13 @@ struct SolverReport {
 /// Throws:  `InputError` if a file cannot be written, and whatever the protocol's hooks throw.
 ///
 /// Work and memory are bounded, whatever the options. Calls may run on several threads at once.
-[[nodiscard]] SolverReport check_with_solver(const Blueprint& protocol,
+[[nodiscard]] SolverReport check_with_solver(const ProtocolDescriptor& protocol,
                                              const SolverOptions& options);
 
 /// Checks `bounded-wait` on one run. It finds the violation in every trace that
 /// `check_with_solver` gives for that property.
 ///
 /// Returns: `not_exercised`, with the reason, if the property does not apply or nobody waits.
-[[nodiscard]] PropertyResult check_wait_of(const Blueprint& protocol, const Trace& trace);
+[[nodiscard]] PropertyResult check_wait_of(const ProtocolDescriptor& protocol, const Trace& trace);
 
 }  // namespace ringcheck

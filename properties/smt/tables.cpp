@@ -8,7 +8,7 @@
 
 #include <ringcheck/detail/show.hpp>
 
-#include "model/world.hpp"
+#include "model/semantics/world.hpp"
 #include "properties/smt/blindfold.hpp"
 #include "properties/smt/numbering.hpp"
 
@@ -25,8 +25,8 @@ class Closure {
       : system_(start.system()), cutoff_(cutoff), nodes_(system_.nodes) {
     for (const NodeId node : start.nodes()) {
       tables_.initial.push_back(place_of(node, start.process(node)));
-      for (const Letter& letter : start.inbox(node)) {
-        tables_.initial.push_back(place_of(node, letter));
+      for (const Envelope& envelope : start.inbox(node)) {
+        tables_.initial.push_back(place_of(node, envelope));
       }
     }
   }
@@ -50,9 +50,9 @@ class Closure {
   };
   struct Local {
     Numbering<Process> state_places;
-    Numbering<Letter> letter_places;
+    Numbering<Envelope> letter_places;
     std::deque<State> states;
-    std::deque<std::pair<Letter, PlaceId>> letters;
+    std::deque<std::pair<Envelope, PlaceId>> envelopes;
   };
 
   PlaceId place_of(NodeId node, const Process& process) {
@@ -65,11 +65,11 @@ class Closure {
     return place;
   }
 
-  PlaceId place_of(NodeId node, const Letter& letter) {
+  PlaceId place_of(NodeId node, const Envelope& envelope) {
     Local& local = nodes_[node.index()];
-    const PlaceId place = local.letter_places.number(letter, tables_.places.size());
+    const PlaceId place = local.letter_places.number(envelope, tables_.places.size());
     if (place == tables_.places.size()) {
-      local.letters.emplace_back(letter, place);
+      local.envelopes.emplace_back(envelope, place);
       add({node});
     }
     return place;
@@ -78,7 +78,7 @@ class Closure {
   void add(const Place& place) {
     tables_.places.push_back(place);
     const Local& local = nodes_[place.node.index()];
-    if (local.states.size() + local.letters.size() > most_places_of_a_node) {
+    if (local.states.size() + local.envelopes.size() > most_places_of_a_node) {
       throw NoProof{fmt::format("the tables do not close: node {} has over {} states and messages",
                                 place.node.index(), most_places_of_a_node)};
     }
@@ -90,12 +90,13 @@ class Closure {
     for (std::size_t index = 0; index < local.states.size(); ++index) {
       State& state = local.states[index];
       if (!std::exchange(state.own_inputs_tried, true)) try_own_inputs(node, state);
-      while (state.letters_tried < local.letters.size()) {
-        const auto& received = local.letters[state.letters_tried++];
-        const Letter& letter = received.first;
+      while (state.letters_tried < local.envelopes.size()) {
+        const auto& received = local.envelopes[state.letters_tried++];
+        const Envelope& envelope = received.first;
         tables_.places[received.second].token |= blindfold_.possibly(
-            [&] { return state.process.node->gains_token(letter.from, *letter.message); });
-        add_rows(node, state, {InputKind::message, letter.from, letter.message}, received.second);
+            [&] { return state.process.node->gains_token(envelope.from, *envelope.message); });
+        add_rows(node, state, {InputKind::message, envelope.from, envelope.message},
+                 received.second);
       }
     }
   }
@@ -115,13 +116,13 @@ class Closure {
   void add_rows(NodeId node, const State& state, const Input& input,
                 std::optional<PlaceId> received = {}) {
     cutoff_.poll();
-    blindfold_.try_every_order([&](detail::Veil& veil) {
-      const Outcome outcome = react(state.process, input, system_, veil);
+    blindfold_.try_every_order([&](detail::CounterAbstraction& abstraction) {
+      const Outcome outcome = react(state.process, input, system_, abstraction);
       Row row{state.place, received, place_of(node, outcome.after)};
       row.enters = outcome.reaction.entries > 0;
       for (const Outgoing& send : outcome.reaction.sends) {
         if (send.incarnation.value_or(Incarnation::first) != Incarnation::first) continue;
-        row.sent.push_back(place_of(send.to, Letter{Peer{node}, send.message}));
+        row.sent.push_back(place_of(send.to, Envelope{Peer{node}, send.message}));
       }
       rows_.insert(std::move(row));
       if (rows_.size() > most_rows) {
@@ -153,10 +154,10 @@ class Closure {
       place.text = fmt::format("node {} is {} ({})", place.node.index(),
                                detail::show(state.process.phase), detail::joined(shown[index]));
     }
-    for (const auto& [letter, id] : local.letters) {
+    for (const auto& [envelope, id] : local.envelopes) {
       Place& place = tables_.places[id];
-      place.text = fmt::format("{} is on its way from node {} to node {}", letter.message->text(),
-                               letter.from.node.index(), place.node.index());
+      place.text = fmt::format("{} is on its way from node {} to node {}", envelope.message->text(),
+                               envelope.from.node.index(), place.node.index());
     }
   }
 
@@ -171,7 +172,7 @@ class Closure {
 
 }  // namespace
 
-Tables close_tables(const Blueprint& protocol, System system, const Cutoff& cutoff) {
+Tables close_tables(const ProtocolDescriptor& protocol, System system, const Cutoff& cutoff) {
   if (system.faults.crashes > 0) throw NoProof{"proofs do not cover crashes"};
   if (system.faults.false_suspicions > 0) throw NoProof{"proofs do not cover false suspicions"};
   if (system.faults.duplicates > 0) throw NoProof{"proofs do not cover duplicated messages"};

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/process.hpp"
+#include "model/semantics/process.hpp"
 #include "properties/smt/giving_up.hpp"
 
 namespace ringcheck::smt {
@@ -51,6 +51,7 @@ struct Tables {
 ///
 /// Throws: `NoProof` if the tables do not close or `system` has faults that they leave out, and
 ///         `CutShort`.
-[[nodiscard]] Tables close_tables(const Blueprint& protocol, System system, const Cutoff& cutoff);
+[[nodiscard]] Tables close_tables(const ProtocolDescriptor& protocol, System system,
+                                  const Cutoff& cutoff);
 
 }  // namespace ringcheck::smt

@@ -5,7 +5,7 @@
 #include <ringcheck/ring.hpp>
 #include <ringcheck/ring_on_demand.hpp>
 
-#include "model/files.hpp"
+#include "model/support/files.hpp"
 #include "tests/audit/simulated_logs.hpp"
 #include "tests/audit/verdicts.hpp"
 #include "tests/mutants/mutants.hpp"
@@ -344,7 +344,7 @@ TEST_F(Logged, TheReplayFindsALineThatTheProtocolWouldNotWrite) {
 }
 
 TEST_F(Logged, TheWriterGoesOnAfterACrashAndKeepsASecondWriterOut) {
-  const Blueprint& ring = shipped().front().blueprint();
+  const ProtocolDescriptor& ring = shipped().front().descriptor();
   const auto live = [&](Incarnation life) {
     log::Writer writer{folder_.path(), ring, NodeId{0}, 1};
     writer.write(log::Begin{{{NodeId{0}, life}, 1, {}}});
@@ -367,7 +367,7 @@ TEST(RandomRuns, OfTheShippedProtocolsPassWithAndWithoutCrashes) {
       const Scratch folder;
       const unsigned crashes = seed % 4 == 0 ? 0 : 4;
       const System system{.nodes = 2 + seed % 3, .spares = seed % 2, .faults = {crashes, crashes}};
-      LoggedRun run{folder.path(), model.blueprint(), system, seed};
+      LoggedRun run{folder.path(), model.descriptor(), system, seed};
       run.run_to(500);
       const Audit audit = audit_logs(folder.path(), shipped());
       ASSERT_EQ(audit.check.status(), Status::passed) << "seed " << seed << '\n'
@@ -398,9 +398,9 @@ TEST(RandomRuns, OfMutantsFailWheneverTheRunItselfDid) {
       const Scratch folder;
       const unsigned crashes = name == mutual_exclusion && seed % 2 == 1 ? 2 : 0;
       LoggedRun run{
-          folder.path(), model.blueprint(), {.nodes = 4, .faults = {crashes, crashes}}, seed};
+          folder.path(), model.descriptor(), {.nodes = 4, .faults = {crashes, crashes}}, seed};
       run.run_to(400);
-      if (run.monitor().finding(name) == nullptr) continue;
+      if (run.monitor().violation(name) == nullptr) continue;
       ++broken;
       const Audit audit = audit_logs(folder.path(), {model});
       EXPECT_EQ(verdict_of(audit, name), "violated") << model.name() << ", seed " << seed;

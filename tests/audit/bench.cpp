@@ -18,7 +18,7 @@ constexpr double most_growth = 15;
 
 double cpu_seconds(const AnyModel& model, std::size_t events) {
   const Scratch folder;
-  LoggedRun{folder.path(), model.blueprint(), {.nodes = 5}, 1}.run_to(events);
+  LoggedRun{folder.path(), model.descriptor(), {.nodes = 5}, 1}.run_to(events);
   const std::clock_t start = std::clock();
   const Audit audit = audit_logs(folder.path(), {model});
   if (audit.events < events || audit.check.status() != Status::passed) {

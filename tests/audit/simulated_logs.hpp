@@ -39,8 +39,8 @@ class Scratch {
 /// the true order of events, which the logs do not show.
 class LoggedRun {
  public:
-  LoggedRun(const std::filesystem::path& folder, const Blueprint& protocol, const System& system,
-            std::uint64_t seed)
+  LoggedRun(const std::filesystem::path& folder, const ProtocolDescriptor& protocol,
+            const System& system, std::uint64_t seed)
       : monitor_(World{protocol, system, Fences::counted}), random_(seed) {
     for (const NodeId node : monitor_.world().nodes()) {
       writers_.push_back(std::make_unique<log::Writer>(folder, protocol, node, system.slots()));

@@ -1,9 +1,9 @@
 #include <csignal>
 
-#include "checker/app/specimens/specimens.hpp"
 #include "checker/check.hpp"
-#include "checker/cli/machine.hpp"
+#include "checker/platform/machine.hpp"
 #include "checker/report/text.hpp"
+#include "impl/protocols/published/published.hpp"
 #include "tests/cli/in_process.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/protocols/shipped.hpp"
@@ -262,7 +262,7 @@ TEST_F(Commands, DefaultsRespectTheControlGroup) {
 }
 
 Check explored_duplicator() {
-  return check(mutants::ring_duplicator().blueprint(),
+  return check(mutants::ring_duplicator().descriptor(),
                {.search = {.system = {.nodes = 2},
                            .depth = 8,
                            .properties = {"mutual-exclusion", "single-token"}},
@@ -272,7 +272,7 @@ Check explored_duplicator() {
 TEST(Merging, ACounterexampleOutranksAProof) {
   Check check = explored_duplicator();
   check.properties.insert(check.properties.begin(), {"single-token", Engine::z3, Verdict::proved});
-  conclude(mutants::ring_duplicator().blueprint(), check);
+  conclude(mutants::ring_duplicator().descriptor(), check);
   EXPECT_EQ(check.status(), Status::violated);
   EXPECT_EQ(std::ranges::count(check.properties, Verdict::proved, &PropertyResult::verdict), 0);
   EXPECT_EQ(check.summary().back().verdict, Verdict::violated);
@@ -293,9 +293,9 @@ TEST(Merging, PropertiesThatShareARunShareAStory) {
   Trace& shorter = check.properties.back().trace.value();
   shorter = check.properties.front().trace.value();
   shorter.steps.pop_back();
-  conclude(mutants::ring_duplicator().blueprint(), check);
+  conclude(mutants::ring_duplicator().descriptor(), check);
   ASSERT_EQ(check.stories.size(), 1);
-  EXPECT_EQ(check.stories.front().findings.size(), 2);
+  EXPECT_EQ(check.stories.front().violations.size(), 2);
 }
 
 }  // namespace

@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <cctype>
 
-#include "checker/app/specimens/specimens.hpp"
-#include "checker/budgets.hpp"
 #include "checker/report/text.hpp"
-#include "checker/report/trace_file.hpp"
 #include "checker/simulate.hpp"
-#include "properties/judge.hpp"
+#include "checker/trace/trace_file.hpp"
+#include "impl/protocols/published/published.hpp"
+#include "model/semantics/budgets.hpp"
+#include "properties/validation.hpp"
 #include "tests/cli/in_process.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/protocols/shipped.hpp"
@@ -64,7 +64,7 @@ std::string version_1_sample() {
 
 TEST_F(Traces, VersionOneStillReplays) {
   const Replay run =
-      replay(shipped::ring_on_demand().blueprint(), parse_trace(version_1_sample(), "sample"));
+      replay(shipped::ring_on_demand().descriptor(), parse_trace(version_1_sample(), "sample"));
   EXPECT_THAT(run.unmet, IsEmpty());
   EXPECT_EQ(run.stuck, std::nullopt);
   EXPECT_THAT(run.not_found, IsEmpty());
@@ -188,7 +188,7 @@ TEST_F(Traces, AStoryFollowsEachMessage) {
   const std::string text =
       replaced(replaced(handover, "nodes 3", "nodes 3\ncrashes 1\nduplicates 1\ndrops 1"),
                "expect inside 1", "request 2\nduplicate 2->1\ndrop 2->1\ncrash 1\nrequest 0");
-  const Story story = replay(shipped::ring_on_demand().blueprint(), parse_trace(text, "")).story;
+  const Story story = replay(shipped::ring_on_demand().descriptor(), parse_trace(text, "")).story;
   std::vector<std::string> flights;
   flights.reserve(story.messages.size());
   for (const Story::Message& it : story.messages) {
@@ -262,8 +262,8 @@ TEST_F(Traces, ATimedCounterexamplePassesOnceTheProtocolIsQuicker) {
   EXPECT_EQ(run(program, "replay t.trace --protocol ring").status, 0);
 
   const TraceFile file = read_trace("t.trace");
-  EXPECT_THAT(replay(mutants::ring_dawdler().blueprint(), file).surprises, IsEmpty());
-  EXPECT_THAT(replay(shipped::ring().blueprint(), file).surprises,
+  EXPECT_THAT(replay(mutants::ring_dawdler().descriptor(), file).surprises, IsEmpty());
+  EXPECT_THAT(replay(shipped::ring().descriptor(), file).surprises,
               testing::Contains(HasSubstr("does not violate bounded-wait")));
 
   std::string text = contents("t.trace");
@@ -280,7 +280,7 @@ TEST_F(Traces, ALongWaitHidesNoLaterFault) {
       "ringcheck-trace 1\nprotocol ring-skipper\nnodes 2\nviolates bounded-wait\n"
       "violates starvation-freedom\nrequest 1\n" +
       lap + lap + lap + "loop\n" + lap + "end\n";
-  const Replay run = replay(model.blueprint(), parse_trace(text, "t"));
+  const Replay run = replay(model.descriptor(), parse_trace(text, "t"));
   EXPECT_THAT(run.not_found, IsEmpty());
 }
 
@@ -290,16 +290,16 @@ TEST_F(Traces, ALoopHidesNoFence) {
       "ringcheck-trace 1\nprotocol ring\nnodes 2\ntimer 0\nrequest 1\ndeliver 0->1\n"
       "expect fence 0.1\nrelease 1\nloop\n" +
       lap + "end\n";
-  const Replay sound = replay(shipped::ring().blueprint(), parse_trace(text, "t"));
+  const Replay sound = replay(shipped::ring().descriptor(), parse_trace(text, "t"));
   EXPECT_THAT(sound.surprises, IsEmpty());
   EXPECT_TRUE(sound.story.trace.loop_start);
 
   Trace trace = sound.story.trace;
   trace.steps.insert(trace.steps.begin() + 4, {StepKind::request, NodeId{0}});
   trace.steps.at(6).kind = StepKind::release;
-  const Judgement reused = judge(mutants::ring_fence_reuser().blueprint(), trace);
+  const Validation reused = validate_trace(mutants::ring_fence_reuser().descriptor(), trace);
   EXPECT_TRUE(reused.loop_closes);
-  EXPECT_NE(reused.finding("fence-order"), nullptr);
+  EXPECT_NE(reused.violation("fence-order"), nullptr);
 }
 
 TEST_F(Traces, ACheckStartsFromTheLastState) {
@@ -342,12 +342,13 @@ TEST_F(Simulations, FindEveryFaultThatAFiniteRunCanShow) {
     if (model.name().find("late") != std::string::npos) continue;
     // Few of them need the default number of steps, which takes twenty times as long.
     SimulateOptions options{.system = system, .steps = 1000, .properties = {std::string{breaks}}};
-    Check check = simulate(model.blueprint(), options);
+    Check check = simulate(model.descriptor(), options);
     options.steps = SimulateOptions{}.steps;
-    if (check.status() != Status::violated) check = simulate(model.blueprint(), options);
+    if (check.status() != Status::violated) check = simulate(model.descriptor(), options);
     const PropertyResult& result = check.properties.front();
     EXPECT_TRUE(result.verdict == Verdict::violated &&
-                judge(model.blueprint(), result.trace.value()).finding(breaks) != nullptr)
+                validate_trace(model.descriptor(), result.trace.value()).violation(breaks) !=
+                    nullptr)
         << model.name() << " " << breaks;
   }
 }

@@ -9,8 +9,8 @@
 #include <ringcheck/detail/codec.hpp>
 #include <ringcheck/messages.hpp>
 
-#include "impl/runtime/member/bytes.hpp"
-#include "model/files.hpp"
+#include "impl/lock/member/bytes.hpp"
+#include "model/support/files.hpp"
 #include "tests/cluster/harness/moves.hpp"
 #include "tests/cluster/support.hpp"
 

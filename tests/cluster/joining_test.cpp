@@ -71,8 +71,8 @@ class Greeter final : public AnyNode {
   std::vector<Outgoing> due_;
 };
 
-Blueprint greeting(std::size_t which, Greeting habit) {
-  Blueprint protocol = *protocols()[which];
+ProtocolDescriptor greeting(std::size_t which, Greeting habit) {
+  ProtocolDescriptor protocol = *protocols()[which];
   protocol.has_timer = true;
   protocol.registered = nullptr;
   protocol.make = [make = protocol.make, habit](const ringcheck::Setup& setup) {
@@ -84,8 +84,8 @@ Blueprint greeting(std::size_t which, Greeting habit) {
 class Joining : public testing::TestWithParam<std::size_t> {
  protected:
   /// Explores a founder and its joiners, expects `properties` to hold, and counts the states.
-  static std::uint64_t expect_holds(const Blueprint& protocol, std::size_t joiners, Faults faults,
-                                    const std::vector<std::string>& properties) {
+  static std::uint64_t expect_holds(const ProtocolDescriptor& protocol, std::size_t joiners,
+                                    Faults faults, const std::vector<std::string>& properties) {
     const Exploration found = explore(
         protocol, {.system = {.nodes = 1, .spares = joiners, .requests = 1, .faults = faults},
                    .properties = properties});

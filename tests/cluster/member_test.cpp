@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "model/files.hpp"
+#include "model/support/files.hpp"
 #include "tests/cluster/harness/moves.hpp"
 #include "tests/cluster/harness/scripts.hpp"
 #include "tests/cluster/harness/storm.hpp"
@@ -96,7 +96,7 @@ TEST(MemberLimits, SettingsOutOfRangeAreRefused) {
     EXPECT_THAT([&] { Member(settings, {}, {}); },
                 testing::ThrowsMessage<InputError>(HasSubstr(cause)));
   };
-  const detail::Blueprint* ring = protocols()[0];
+  const detail::ProtocolDescriptor* ring = protocols()[0];
   refused({}, "no protocol");
   refused({.protocol = ring, .nodes = 0}, "from 1 to 64");
   refused({.protocol = ring, .nodes = 65}, "from 1 to 64");

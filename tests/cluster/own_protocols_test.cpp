@@ -4,7 +4,7 @@
 
 #include <ringcheck/model.hpp>
 
-#include "model/files.hpp"
+#include "model/support/files.hpp"
 #include "tests/cluster/harness/moves.hpp"
 #include "tests/cluster/harness/storm.hpp"
 
@@ -79,8 +79,8 @@ class Server {
   std::vector<NodeId> queue_;
 };
 
-detail::Blueprint server_with(Mistake mistake) {
-  return Model<Server>{"server", mistake}.blueprint();
+detail::ProtocolDescriptor server_with(Mistake mistake) {
+  return Model<Server>{"server", mistake}.descriptor();
 }
 
 class NoRecovery : public testing::Test {
@@ -92,7 +92,7 @@ class NoRecovery : public testing::Test {
     }
   }
 
-  detail::Blueprint protocol = server_with(Mistake::none);
+  detail::ProtocolDescriptor protocol = server_with(Mistake::none);
   Cluster cluster{{&protocol}};
 };
 
@@ -161,7 +161,7 @@ TEST_F(NoRecovery, IsSafeInStorms) {
 }
 
 /// Returns why the node that uses the lock stops.
-std::string failure_of(const detail::Blueprint& protocol, std::size_t nodes) {
+std::string failure_of(const detail::ProtocolDescriptor& protocol, std::size_t nodes) {
   Cluster cluster{{&protocol, nodes}};
   cluster.may_fail = true;
   for (std::size_t node = 0; node + 1 < nodes; ++node) cluster[node].busy = false;
@@ -181,7 +181,7 @@ TEST(BrokenContract, StopsTheNodeAndNamesTheMistake) {
 }
 
 TEST(BrokenContract, ProtocolThatRecoversNeedsFencesAndAStanding) {
-  detail::Blueprint protocol = server_with(Mistake::none);
+  detail::ProtocolDescriptor protocol = server_with(Mistake::none);
   protocol.recovers = true;
   EXPECT_THAT(failure_of(protocol, 1), HasSubstr("enters without a fence"));
 

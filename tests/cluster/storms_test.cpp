@@ -13,7 +13,7 @@ T any(const std::string& name, rc::Gen<T> values) {
   return *rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, std::move(values))).as(name);
 }
 
-Storm any_storm(const detail::Blueprint* protocol) {
+Storm any_storm(const detail::ProtocolDescriptor* protocol) {
   Storm storm{{protocol, any("nodes", rc::gen::element<std::size_t>(3, 3, 4, 5, 5)),
                any("seed", rc::gen::arbitrary<std::uint64_t>())},
               {}};
@@ -27,7 +27,7 @@ Storm any_storm(const detail::Blueprint* protocol) {
 class Storms : public testing::TestWithParam<std::size_t> {
  protected:
   void SetUp() override { seed_rapidcheck(); }
-  const detail::Blueprint* protocol_ = protocols()[GetParam()];
+  const detail::ProtocolDescriptor* protocol_ = protocols()[GetParam()];
 };
 
 TEST_P(Storms, LeaveTheLockSafeAndServiceReturns) {

@@ -75,11 +75,11 @@ TEST(AgainstNaive, CountsTheSameStatesAndTransitions) {
   check_cases("counts", 150, [] {
     const AnyModel model = any_protocol();
     const System system = any_system();
-    const World start{model.blueprint(), system, fences_for(system)};
+    const World start{model.descriptor(), system, fences_for(system)};
     const std::size_t depth = naive::explore(start, pick(0, 30), 100).states_by_depth.size() - 1;
     const naive::Space plain = naive::explore(start, depth, 100'000);
     const Exploration tuned =
-        explore(model.blueprint(), {.system = system, .depth = depth, .threads = pick(1, 3)});
+        explore(model.descriptor(), {.system = system, .depth = depth, .threads = pick(1, 3)});
     RC_ASSERT(tuned.states_by_depth == plain.states_by_depth);
     RC_ASSERT(tuned.transitions == plain.transitions);
     RC_ASSERT(tuned.complete() == plain.complete);
@@ -94,8 +94,9 @@ TEST(AgainstNaive, FindsEveryViolationByAShortestRun) {
   check_cases("violations", 150, [&] {
     const AnyModel model = any_protocol();
     const System system = any_system();
-    const naive::Runs runs = naive::watch({model.blueprint(), system, fences_for(system)}, 25, 200);
-    const Exploration tuned = explore(model.blueprint(), {.system = system, .depth = runs.depth});
+    const naive::Runs runs =
+        naive::watch({model.descriptor(), system, fences_for(system)}, 25, 200);
+    const Exploration tuned = explore(model.descriptor(), {.system = system, .depth = runs.depth});
     for (const PropertyResult& result : tuned.properties) {
       if (result.name == property::starvation_freedom) continue;
       const auto shortest = runs.shortest.find(result.name);
@@ -123,9 +124,10 @@ TEST(AgainstNaive, FindsTheSameFairCycles) {
   check_cases("starvation", 60, [&] {
     const Model<Scrambled> model{"scrambled", pick(0, 1'000'000)};
     const System system{.nodes = 2, .reorder = rarely()};
-    const naive::Space plain = naive::explore({model.blueprint(), system, Fences::hidden}, 99, 150);
+    const naive::Space plain =
+        naive::explore({model.descriptor(), system, Fences::hidden}, 99, 150);
     RC_PRE(plain.complete && !plain.cut);
-    const Exploration tuned = explore(model.blueprint(), {.system = system});
+    const Exploration tuned = explore(model.descriptor(), {.system = system});
     const PropertyResult& result = *result_named(tuned, property::starvation_freedom);
     RC_PRE(!result.derived_from);
     ++outcomes[plain.starves];
@@ -141,10 +143,10 @@ TEST(AnyThreads, GiveTheSameCountsAndTraces) {
     Exploration alone;
     while (alone.states < 3000 && *options.depth < 20) {
       ++*options.depth;
-      alone = explore(model.blueprint(), options);
+      alone = explore(model.descriptor(), options);
     }
     options.threads = pick(2, 4);
-    const Exploration shared = explore(model.blueprint(), options);
+    const Exploration shared = explore(model.descriptor(), options);
     RC_ASSERT(shared.states_by_depth == alone.states_by_depth);
     RC_ASSERT(shared.steps_by_kind == alone.steps_by_kind);
     for (std::size_t at = 0; at < alone.properties.size(); ++at) {

@@ -24,7 +24,7 @@ const Model<RingOnDemand>& on_demand() {
 
 PropertyResult verdict_on(const AnyModel& model, std::string_view name, ExploreOptions options) {
   options.properties = {std::string{name}};
-  return explore(model.blueprint(), options).properties.at(0);
+  return explore(model.descriptor(), options).properties.at(0);
 }
 
 enum class Trick : std::uint8_t { none, reads_a_global, forgets_a_field, reads_fences, throws };
@@ -64,7 +64,7 @@ struct Trickster {
 };
 
 Exploration try_trick(Trick trick) {
-  return explore(Model<Trickster>{"trickster", trick}.blueprint(), {{.nodes = 2}, {}, 8});
+  return explore(Model<Trickster>{"trickster", trick}.descriptor(), {{.nodes = 2}, {}, 8});
 }
 
 TEST(Cheating, AHandlerThatReadsAGlobalIsRefused) {
@@ -157,7 +157,7 @@ TEST(Limits, AStoppedSearchNeverHolds) {
   for (const auto& [options, ending] : {std::pair{interrupted, Ending::interrupt},
                                         {late, Ending::timeout},
                                         {cramped, Ending::memory}}) {
-    const Exploration found = explore(on_demand().blueprint(), options);
+    const Exploration found = explore(on_demand().descriptor(), options);
     EXPECT_EQ(found.ending, ending);
     EXPECT_EQ(found.states_by_depth.size(), found.depth_reached + 1);
     for (const PropertyResult& result : found.properties) EXPECT_NE(result.verdict, Verdict::holds);
@@ -199,12 +199,13 @@ TEST(Limits, NoStateIsLostWhenALevelHasToPauseToLearn) {
   }
   ExploreOptions options{.system = {.nodes = 64}};
   options.properties = {std::string{property::mutual_exclusion}};
-  EXPECT_EQ(explore(Model<RollCall>{"roll-call"}.blueprint(), options).states, states);
+  EXPECT_EQ(explore(Model<RollCall>{"roll-call"}.descriptor(), options).states, states);
 }
 
 TEST(Limits, KeysWidenPastTwoWords) {
   // Requests alone: after two steps, any two of the nodes have asked.
-  const Exploration found = explore(on_demand().blueprint(), {.system = {.nodes = 64}, .depth = 2});
+  const Exploration found =
+      explore(on_demand().descriptor(), {.system = {.nodes = 64}, .depth = 2});
   EXPECT_EQ(found.states_by_depth.at(1), 64U);
   EXPECT_EQ(found.states_by_depth.at(2), 64U * 63 / 2 + 63);
 }

@@ -21,8 +21,8 @@ struct Vertex {
 
 std::string duty_of(const World& world, Step step) {
   if (!is_fair(step.kind)) return "";
-  const Peer peer = step.kind == StepKind::deliver ? world.letter(step).from : step.peer;
-  std::string duty = step.kind == StepKind::deliver ? world.letter(step).message->text() : "";
+  const Peer peer = step.kind == StepKind::deliver ? world.envelope(step).from : step.peer;
+  std::string duty = step.kind == StepKind::deliver ? world.envelope(step).message->text() : "";
   for (const std::size_t part : {static_cast<std::size_t>(step.kind), step.node.index(),
                                  peer.node.index(), static_cast<std::size_t>(peer.incarnation)}) {
     duty += " " + std::to_string(part);
@@ -111,7 +111,8 @@ Runs watch(const World& start, std::size_t depth, std::size_t enough) {
   std::set<decltype(memory_of(Monitor{start}))> known;
   std::vector<Monitor> level;
   const auto arrive = [&](Monitor run) {
-    for (const Finding& found : run.findings()) runs.shortest.emplace(found.property, found.steps);
+    for (const Violation& found : run.violations())
+      runs.shortest.emplace(found.property, found.steps);
     runs.worst_overtaking = std::max(runs.worst_overtaking, run.tally().worst_overtaking);
     if (known.insert(memory_of(run)).second) level.push_back(std::move(run));
   };

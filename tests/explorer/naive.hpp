@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/world.hpp"
+#include "model/semantics/world.hpp"
 
 /// The explorer's job done the obvious way, over whole worlds in ordered maps.
 namespace ringcheck::naive {

@@ -7,7 +7,7 @@
 
 #include <ringcheck/lock.hpp>
 
-#include "checker/app/run/filter.hpp"
+#include "impl/commands/filter.hpp"
 #include "tests/lock/support.hpp"
 
 namespace ringcheck::run {

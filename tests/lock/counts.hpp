@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "checker/app/run/count_file.hpp"
+#include "impl/commands/count_file.hpp"
 #include "tests/lock/support.hpp"
 
 namespace ringcheck::run {

@@ -2,7 +2,7 @@
 #include <poll.h>
 #include <deque>
 
-#include "impl/runtime/member/settings.hpp"
+#include "impl/lock/member/settings.hpp"
 #include "tests/lock/counts.hpp"
 
 namespace ringcheck::run {

@@ -13,7 +13,7 @@
 #include <thread>
 #include <vector>
 
-#include "checker/app/run/system.hpp"
+#include "impl/commands/system.hpp"
 
 // Other programs, for the lock's tests and its benchmark.
 

@@ -7,7 +7,7 @@
 
 #include <ringcheck/model.hpp>
 
-#include "model/system.hpp"
+#include "model/semantics/system.hpp"
 
 /// Protocols with one planted fault each, which show that the checks can fail.
 namespace ringcheck::mutants {

@@ -2,7 +2,7 @@
 add_library(ringcheck_shipped STATIC shipped.cpp)
 ringcheck_target(ringcheck_shipped)
 target_link_libraries(ringcheck_shipped PUBLIC ringcheck::impl ringcheck::testing ringcheck_mutants
-                                               ringcheck_specimens)
+                                               ringcheck_published)
 
 ringcheck_test(protocols_test
                SOURCES explored_test.cpp misleading_test.cpp scenarios_test.cpp testing_test.cpp

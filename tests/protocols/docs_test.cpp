@@ -6,7 +6,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "checker/budgets.hpp"
+#include "model/semantics/budgets.hpp"
 #include "properties/catalog.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/protocols/shipped.hpp"
@@ -95,7 +95,7 @@ void expect_costs(const AnyModel& model, const std::vector<std::size_t>& sizes,
   for (const std::size_t nodes : sizes) {
     const Exploration search = explored(model, {.nodes = nodes, .requests = requests});
     overtaking.push_back(result_of(search, property::bounded_overtaking).worst.value());
-    if (!model.blueprint().claims(nodes).messages_per_request) continue;
+    if (!model.descriptor().claims(nodes).messages_per_request) continue;
     messages.push_back(result_of(search, property::message_cost).worst.value());
   }
   EXPECT_EQ(rows_of(model.name(), "Entries by others").at(0).at(2),

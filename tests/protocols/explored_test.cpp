@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 #include <algorithm>
 
-#include "checker/app/specimens/specimens.hpp"
+#include "impl/protocols/published/published.hpp"
 #include "properties/catalog.hpp"
-#include "properties/judge.hpp"
+#include "properties/validation.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/protocols/shipped.hpp"
 
@@ -16,8 +16,8 @@ using ::testing::IsEmpty;
 Trace counterexample(const AnyModel& model, const Exploration& search, std::string_view property) {
   const PropertyResult result = result_of(search, property);
   EXPECT_EQ(result.verdict, Verdict::violated) << property;
-  const Judgement judgement = judge(model.blueprint(), result.trace.value());
-  EXPECT_NE(judgement.finding(result.derived_from.value_or(result.name)), nullptr) << property;
+  const Validation validation = validate_trace(model.descriptor(), result.trace.value());
+  EXPECT_NE(validation.violation(result.derived_from.value_or(result.name)), nullptr) << property;
   return result.trace.value();
 }
 
@@ -28,7 +28,7 @@ TEST(Counts, OnDemandRingOfFour) {
   EXPECT_TRUE(whole.complete());
 
   const Exploration cut =
-      explore(ring_on_demand().blueprint(), {.system = {.nodes = 4}, .depth = 10});
+      explore(ring_on_demand().descriptor(), {.system = {.nodes = 4}, .depth = 10});
   EXPECT_EQ(cut.states, 315U);
   EXPECT_EQ(cut.transitions, 941U);
   EXPECT_FALSE(cut.complete());
@@ -69,7 +69,7 @@ TEST(Shipped, EveryNodeIsServedAtEverySize) {
   for (const AnyModel& model : all()) {
     for (std::size_t nodes = 1; nodes <= max_nodes; ++nodes) {
       SCOPED_TRACE(model.name() + " at " + std::to_string(nodes));
-      World world{model.blueprint(), {.nodes = nodes}};
+      World world{model.descriptor(), {.nodes = nodes}};
       for (const NodeId node : world.nodes()) world.apply({StepKind::request, node});
       NodeSet served;
       for (int lap = 0; lap < 4 * static_cast<int>(nodes) && served != world.nodes(); ++lap) {
@@ -131,7 +131,7 @@ TEST(Mutants, TheExplorerCatchesEach) {
     SCOPED_TRACE(model.name());
     ExploreOptions options{.system = system, .depth = depth};
     if (breaks != property::handler_contract) options.properties = {std::string{breaks}};
-    counterexample(model, explore(model.blueprint(), options), breaks);
+    counterexample(model, explore(model.descriptor(), options), breaks);
   }
 }
 
@@ -145,7 +145,7 @@ TEST(Mutants, EachPropertyHasOne) {
 TEST(Mutants, ALateFaultBeyondTheDepthIsNotCalledHolding) {
   for (const AnyModel& model :
        {mutants::ring_late_duplicator(), mutants::coordinator_late_duplicator()}) {
-    const Exploration search = explore(model.blueprint(), {.system = {.nodes = 2}, .depth = 30});
+    const Exploration search = explore(model.descriptor(), {.system = {.nodes = 2}, .depth = 30});
     EXPECT_EQ(result_of(search, property::single_token).verdict, Verdict::holds_to_depth);
   }
 }
@@ -157,7 +157,7 @@ TEST(Mutants, OvertakingInACutGraphFailsTheCheckAndLeavesStarvationOpen) {
       {ring(), {}, {.nodes = 2, .requests = 3, .faults = {.duplicates = 1}}, 12}};
   for (const auto& [model, breaks, system, depth] : cases) {
     const Exploration search =
-        explore(model.blueprint(),
+        explore(model.descriptor(),
                 {.system = system, .depth = depth, .properties = {"starvation-freedom"}});
     EXPECT_EQ(result_of(search, property::starvation_freedom).verdict, Verdict::unknown);
     counterexample(model, search, property::bounded_overtaking);
@@ -166,7 +166,7 @@ TEST(Mutants, OvertakingInACutGraphFailsTheCheckAndLeavesStarvationOpen) {
 
 TEST(Mutants, OneSkipIsUnfairButStarvesNobody) {
   const Exploration search =
-      explore(mutants::ring_skipper_once().blueprint(),
+      explore(mutants::ring_skipper_once().descriptor(),
               {.system = {.nodes = 3}, .properties = {"starvation-freedom"}});
   EXPECT_EQ(result_of(search, property::starvation_freedom).verdict, Verdict::holds);
 }

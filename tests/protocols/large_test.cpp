@@ -17,7 +17,7 @@ class Large : public ::testing::TestWithParam<const char*> {
     EXPECT_TRUE(search.complete());
     EXPECT_THAT(not_holding(search), ::testing::IsEmpty());
     for (const PropertyInfo& info : built_in_properties) {
-      if (why_inapplicable(info.name, named(GetParam()).blueprint(), system)) continue;
+      if (why_inapplicable(info.name, named(GetParam()).descriptor(), system)) continue;
       EXPECT_EQ(result_of(search, info.name).verdict, Verdict::holds) << info.name;
     }
   }

@@ -4,7 +4,7 @@
 
 #include <ringcheck/testing.hpp>
 
-#include "checker/report/trace_file.hpp"
+#include "checker/trace/trace_file.hpp"
 #include "properties/catalog.hpp"
 #include "tests/mutants/traps.hpp"
 #include "tests/protocols/shipped.hpp"
@@ -52,18 +52,19 @@ TEST(Traps, EachScenarioCatchesItsTrap) {
   };
   for (const auto& [trap, breaks] : traps) {
     const TraceFile file = scenario_for(trap);
-    EXPECT_THAT(replay(mutants::trapped(trap).blueprint(), file).story.findings,
-                ::testing::Contains(::testing::Field(&Finding::property, breaks)))
+    EXPECT_THAT(replay(mutants::trapped(trap).descriptor(), file).story.violations,
+                ::testing::Contains(::testing::Field(&Violation::property, breaks)))
         << file.source;
   }
 }
 
 // This trap changes who is sent what, so no one script fits both protocols all the way.
 TEST(Traps, ASearchCatchesSeveralJoinersInOneRound) {
-  const Trace opening = replay(ring().blueprint(), scenario_for(Trap::several_joiners)).story.trace;
+  const Trace opening =
+      replay(ring().descriptor(), scenario_for(Trap::several_joiners)).story.trace;
   const ExploreOptions options{.system = opening.system, .prefix = opening.steps};
-  EXPECT_THAT(not_holding(explore(ring().blueprint(), options)), ::testing::IsEmpty());
-  const Exploration search = explore(mutants::trapped(Trap::several_joiners).blueprint(), options);
+  EXPECT_THAT(not_holding(explore(ring().descriptor(), options)), ::testing::IsEmpty());
+  const Exploration search = explore(mutants::trapped(Trap::several_joiners).descriptor(), options);
   EXPECT_EQ(result_of(search, property::token_conserved).verdict, Verdict::violated);
 }
 

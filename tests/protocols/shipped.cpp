@@ -7,7 +7,7 @@
 #include <ringcheck/ring.hpp>
 #include <ringcheck/ring_on_demand.hpp>
 
-#include "checker/app/specimens/specimens.hpp"
+#include "impl/protocols/published/published.hpp"
 
 namespace ringcheck::shipped {
 
@@ -29,7 +29,7 @@ AnyModel named(std::string_view name) {
 }
 
 Exploration explored(const AnyModel& model, const System& system) {
-  return explore(model.blueprint(), {.system = system});
+  return explore(model.descriptor(), {.system = system});
 }
 
 PropertyResult result_of(const Exploration& search, std::string_view property) {

@@ -2,8 +2,8 @@
 
 #include <ringcheck/testing.hpp>
 
-#include "checker/app/specimens/specimens.hpp"
-#include "checker/report/trace_file.hpp"
+#include "checker/trace/trace_file.hpp"
+#include "impl/protocols/published/published.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/mutants/traps.hpp"
 #include "tests/protocols/shipped.hpp"
@@ -26,7 +26,7 @@ std::size_t replayed_length(const AnyModel& model, const AssertionResult& result
   const std::size_t begin = text.find("ringcheck-trace");
   const std::size_t end = text.find("\nend\n", begin) + 5;
   const TraceFile file = parse_trace(text.substr(begin, end - begin), "the failure");
-  const Replay run = replay(model.blueprint(), file);
+  const Replay run = replay(model.descriptor(), file);
   EXPECT_THAT(run.surprises, ::testing::IsEmpty()) << text;
   EXPECT_THAT(file.violates, ::testing::Contains(property)) << text;
   return run.story.scenes.size();

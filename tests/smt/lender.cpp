@@ -129,9 +129,9 @@ class Lender {
 
 }  // namespace
 
-Blueprint lender(Quirk quirk) {
+ProtocolDescriptor lender(Quirk quirk) {
   loans_of_all_lenders = 0;
-  return Model<Lender>{"lender", quirk}.blueprint();
+  return Model<Lender>{"lender", quirk}.descriptor();
 }
 
 }  // namespace ringcheck::smt::subjects

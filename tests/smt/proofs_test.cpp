@@ -7,8 +7,8 @@
 #include <set>
 
 #include "properties/catalog.hpp"
-#include "properties/judge.hpp"
 #include "properties/smt/blindfold.hpp"
+#include "properties/validation.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/smt/subjects.hpp"
 
@@ -19,7 +19,7 @@ using subjects::Quirk;
 using testing::HasSubstr;
 
 /// "proved", or the reason why not. At depth 0 no sampled run can have a say.
-std::string proof_of(const Blueprint& protocol, std::string_view name,
+std::string proof_of(const ProtocolDescriptor& protocol, std::string_view name,
                      const System& system = {.nodes = 3}) {
   const SolverReport report = check_with_solver(
       protocol, {.system = system, .depth = 0, .properties = {std::string{name}}});
@@ -33,7 +33,7 @@ constexpr std::array safety{property::mutual_exclusion, property::single_token};
 constexpr const char* no_invariant = "no token invariant";
 
 TEST(Proofs, CoverEveryShippedProtocol) {
-  for (const Blueprint& protocol :
+  for (const ProtocolDescriptor& protocol :
        {subjects::ring(), subjects::on_demand(), subjects::coordinator(),
         subjects::coordinator_ticking_on_messages()}) {
     for (const std::size_t nodes : {1U, 2U, 4U}) {
@@ -63,14 +63,14 @@ TEST(Proofs, RefuseEveryDuplicator) {
                                  mutants::coordinator_duplicator(), mutants::ring_late_duplicator(),
                                  mutants::coordinator_late_duplicator()}) {
     for (const std::string_view name : safety) {
-      EXPECT_THAT(proof_of(mutant.blueprint(), name, {.nodes = 2}), HasSubstr(no_invariant))
+      EXPECT_THAT(proof_of(mutant.descriptor(), name, {.nodes = 2}), HasSubstr(no_invariant))
           << mutant.name();
     }
   }
 }
 
 TEST(Proofs, DoNotStopAtTheLimitOnRequests) {
-  EXPECT_THAT(proof_of(mutants::ring_late_duplicator().blueprint(), property::single_token,
+  EXPECT_THAT(proof_of(mutants::ring_late_duplicator().descriptor(), property::single_token,
                        {.nodes = 2, .requests = 1}),
               HasSubstr(no_invariant));
 }
@@ -103,7 +103,7 @@ TEST(Proofs, RefuseWhateverCouldHideADuplicate) {
 }
 
 TEST(Proofs, CountAMessageThatOnlySomeStatesTakeForAToken) {
-  const Blueprint protocol = subjects::lender(Quirk::takes_request_for_token_when_late);
+  const ProtocolDescriptor protocol = subjects::lender(Quirk::takes_request_for_token_when_late);
   EXPECT_THAT(proof_of(protocol, property::single_token), HasSubstr(no_invariant));
   EXPECT_EQ(proof_of(protocol, property::mutual_exclusion), "proved");
 }
@@ -127,15 +127,15 @@ TEST(Proofs, CoverLossAndReorderingAndNoOtherFault) {
 }
 
 TEST(Proofs, OfOvertakingFailForSkippersAndForOneEntryLess) {
-  Blueprint boastful = subjects::ring();
+  ProtocolDescriptor boastful = subjects::ring();
   boastful.claims = [](std::size_t nodes) { return Claims{static_cast<unsigned>(nodes - 2)}; };
-  for (const Blueprint& protocol :
-       {boastful, mutants::ring_skipper().blueprint(), mutants::ring_skipper_once().blueprint()}) {
+  for (const ProtocolDescriptor& protocol : {boastful, mutants::ring_skipper().descriptor(),
+                                             mutants::ring_skipper_once().descriptor()}) {
     EXPECT_THAT(proof_of(protocol, property::bounded_overtaking), HasSubstr("do not limit"));
     const PropertyResult result =
         subjects::solve(protocol, property::bounded_overtaking).properties.at(0);
     ASSERT_EQ(result.verdict, Verdict::violated) << protocol.name;
-    EXPECT_NE(judge(protocol, result.trace.value()).finding(result.name), nullptr);
+    EXPECT_NE(validate_trace(protocol, result.trace.value()).violation(result.name), nullptr);
   }
 }
 
@@ -211,8 +211,8 @@ TEST(Blindfolded, CodeMeetsEachOrderOfItsTimestampsOnceAndNoImpossibleOne) {
   }
   std::vector<std::vector<int>> tried;
   const std::array<Timestamp, 4> hidden{};
-  Blindfold{}.try_every_order([&](detail::Veil& veil) {
-    const detail::Veiled scope{veil};
+  Blindfold{}.try_every_order([&](detail::CounterAbstraction& abstraction) {
+    const detail::AbstractionScope scope{abstraction};
     tried.push_back(comparisons(hidden));
   });
   std::ranges::sort(tried);

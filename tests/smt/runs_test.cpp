@@ -8,11 +8,11 @@
 #include <map>
 #include <set>
 
-#include "model/files.hpp"
+#include "model/support/files.hpp"
 #include "properties/catalog.hpp"
-#include "properties/judge.hpp"
 #include "properties/smt/run_checks.hpp"
 #include "properties/smt/samples.hpp"
+#include "properties/validation.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/smt/subjects.hpp"
 
@@ -21,7 +21,7 @@ namespace {
 
 using testing::HasSubstr;
 
-PropertyResult wait_of(const Blueprint& protocol, const System& system = {.nodes = 3}) {
+PropertyResult wait_of(const ProtocolDescriptor& protocol, const System& system = {.nodes = 3}) {
   return subjects::solve(protocol, property::bounded_wait, system).properties.at(0);
 }
 
@@ -32,7 +32,7 @@ long number_after(const std::string& text, std::string_view label) {
 }
 
 /// Replays a timed violation by the clock, without the solver or its picture of a run.
-void expect_too_long_a_wait(const Blueprint& protocol, const PropertyResult& result) {
+void expect_too_long_a_wait(const ProtocolDescriptor& protocol, const PropertyResult& result) {
   SCOPED_TRACE(protocol.name + ": " + result.note);
   ASSERT_EQ(result.verdict, Verdict::violated);
   const Trace& trace = result.trace.value();
@@ -82,9 +82,9 @@ void expect_too_long_a_wait(const Blueprint& protocol, const PropertyResult& res
   EXPECT_EQ(check_wait_of(protocol, trace).verdict, Verdict::violated);
 }
 
-template <Blueprint (*protocol)(), unsigned WaitBound::* term>
-Blueprint claiming_one_less() {
-  Blueprint boastful = protocol();
+template <ProtocolDescriptor (*protocol)(), unsigned WaitBound::* term>
+ProtocolDescriptor claiming_one_less() {
+  ProtocolDescriptor boastful = protocol();
   boastful.claims = [](std::size_t nodes) {
     Claims claims = protocol().claims(nodes);
     --(claims.wait.value().*term);
@@ -94,7 +94,7 @@ Blueprint claiming_one_less() {
 }
 
 TEST(Waits, KeepToTheShippedBounds) {
-  for (const Blueprint& protocol :
+  for (const ProtocolDescriptor& protocol :
        {subjects::ring(), subjects::on_demand(), subjects::coordinator(),
         subjects::coordinator_ticking_on_messages()}) {
     for (const std::size_t nodes : {2U, 4U}) {
@@ -106,7 +106,7 @@ TEST(Waits, KeepToTheShippedBounds) {
 }
 
 TEST(Waits, RefuteOneDelayLess) {
-  for (const Blueprint& protocol : {
+  for (const ProtocolDescriptor& protocol : {
            claiming_one_less<subjects::ring, &WaitBound::deliveries>(),
            claiming_one_less<subjects::ring, &WaitBound::sections>(),
            claiming_one_less<subjects::ring, &WaitBound::holds>(),
@@ -123,7 +123,7 @@ TEST(Waits, CatchMutantsThatSkipDelayOrStrandAWaiter) {
   for (const AnyModel& mutant :
        {mutants::ring_skipper(), mutants::ring_skipper_once(), mutants::on_demand_skipper(),
         mutants::coordinator_newest_first(), mutants::ring_dawdler(), mutants::ring_loser()}) {
-    expect_too_long_a_wait(mutant.blueprint(), wait_of(mutant.blueprint()));
+    expect_too_long_a_wait(mutant.descriptor(), wait_of(mutant.descriptor()));
   }
 }
 
@@ -144,18 +144,18 @@ TEST(Schedules, CatchEachDuplicator) {
   for (const AnyModel& mutant : {mutants::ring_duplicator(), mutants::on_demand_duplicator(),
                                  mutants::coordinator_duplicator()}) {
     for (const std::string_view name : {property::mutual_exclusion, property::single_token}) {
-      const PropertyResult result = subjects::solve(mutant.blueprint(), name).properties.at(0);
+      const PropertyResult result = subjects::solve(mutant.descriptor(), name).properties.at(0);
       ASSERT_EQ(result.verdict, Verdict::violated) << mutant.name() << ' ' << name;
-      const Judgement judgement = judge(mutant.blueprint(), result.trace.value());
-      EXPECT_FALSE(judgement.stuck_at);
-      ASSERT_NE(judgement.finding(name), nullptr);
-      EXPECT_EQ(judgement.finding(name)->steps, result.trace->steps.size());
+      const Validation validation = validate_trace(mutant.descriptor(), result.trace.value());
+      EXPECT_FALSE(validation.stuck_at);
+      ASSERT_NE(validation.violation(name), nullptr);
+      EXPECT_EQ(validation.violation(name)->steps, result.trace->steps.size());
     }
   }
 }
 
 TEST(Schedules, StandInForAProofThatCannotBeHad) {
-  const Blueprint protocol = subjects::lender(subjects::Quirk::reads_timestamp);
+  const ProtocolDescriptor protocol = subjects::lender(subjects::Quirk::reads_timestamp);
   for (const std::string_view name : {property::mutual_exclusion, property::single_token}) {
     const PropertyResult result = subjects::solve(protocol, name).properties.at(0);
     EXPECT_EQ(result.verdict, Verdict::holds_on_samples);
@@ -169,7 +169,7 @@ TEST(Schedules, StandInForAProofThatCannotBeHad) {
 /// Node 0 keeps the token that it passes on, but is out again before node 1 goes in.
 class OneRun : public testing::Test {
  protected:
-  const Blueprint protocol = mutants::ring_duplicator().blueprint();
+  const ProtocolDescriptor protocol = mutants::ring_duplicator().descriptor();
   const Trace trace{{.nodes = 2},
                     {{StepKind::request, NodeId{0}},
                      {StepKind::release, NodeId{0}},
@@ -183,7 +183,7 @@ class OneRun : public testing::Test {
 };
 
 TEST_F(OneRun, ShowsAnOverlapThatItsOwnOrderHides) {
-  ASSERT_EQ(judge(protocol, trace).finding(property::mutual_exclusion), nullptr);
+  ASSERT_EQ(validate_trace(protocol, trace).violation(property::mutual_exclusion), nullptr);
   Solver solver{{}};
   const PropertyResult result =
       check_schedules(property::mutual_exclusion, {start, run, "", solver, unwritten});
@@ -199,7 +199,7 @@ TEST_F(OneRun, IsUnknownIfZ3GivesUp) {
 }
 
 /// How many pairs of a node's state and a step the whole space has.
-std::size_t rows_of_every_state(const Blueprint& protocol) {
+std::size_t rows_of_every_state(const ProtocolDescriptor& protocol) {
   std::set<World> seen{World{protocol, {}, Fences::hidden}};
   std::vector<World> open{*seen.begin()};
   std::set<std::tuple<Step, Phase, std::uint64_t, std::size_t>> rows;
@@ -208,9 +208,10 @@ std::size_t rows_of_every_state(const Blueprint& protocol) {
     open.pop_back();
     for (const Step& step : world.steps()) {
       World next = world;
-      const std::optional<Letter> letter = next.apply(step).value().letter;
+      const std::optional<Envelope> envelope = next.apply(step).value().envelope;
       const Process& process = world.process(step.node);
-      rows.emplace(step, process.phase, process.node->hash(), letter ? letter->message->kind() : 0);
+      rows.emplace(step, process.phase, process.node->hash(),
+                   envelope ? envelope->message->kind() : 0);
       if (seen.insert(next).second) open.push_back(next);
     }
   }
@@ -218,7 +219,7 @@ std::size_t rows_of_every_state(const Blueprint& protocol) {
 }
 
 TEST(Sampling, CoversEveryRowOfTheRingsAndRepeats) {
-  for (const Blueprint& protocol : {subjects::ring(), subjects::on_demand()}) {
+  for (const ProtocolDescriptor& protocol : {subjects::ring(), subjects::on_demand()}) {
     const Samples samples = pick_runs(protocol, {}, 40, 30, {});
     EXPECT_EQ(samples.rows, rows_of_every_state(protocol));
     EXPECT_EQ(samples.runs, pick_runs(protocol, {}, 40, 30, {}).runs);
@@ -226,7 +227,7 @@ TEST(Sampling, CoversEveryRowOfTheRingsAndRepeats) {
   }
 }
 
-std::vector<Verdict> verdicts_of(const Blueprint& protocol, const SolverOptions& options) {
+std::vector<Verdict> verdicts_of(const ProtocolDescriptor& protocol, const SolverOptions& options) {
   std::vector<Verdict> verdicts;
   for (const PropertyResult& result : check_with_solver(protocol, options).properties) {
     verdicts.push_back(result.verdict);
@@ -244,7 +245,7 @@ TEST(Sampling, LeavesAllButTheTokenInvariantsUnknownAfterADeadline) {
   const SolverOptions late{.system = {}, .deadline = std::chrono::steady_clock::now()};
   EXPECT_THAT(verdicts_of(subjects::ring(), late),
               testing::ElementsAre(Verdict::proved, Verdict::proved, Verdict::unknown));
-  EXPECT_EQ(verdicts_of(mutants::ring_duplicator().blueprint(), late),
+  EXPECT_EQ(verdicts_of(mutants::ring_duplicator().descriptor(), late),
             std::vector(3, Verdict::unknown));
 }
 
@@ -253,7 +254,7 @@ class Emitted : public testing::Test {
   ~Emitted() override { std::filesystem::remove_all(root); }
 
   /// By file name: the status that it states, once both solvers have given it for every query.
-  std::map<std::string, std::string> confirmed(const Blueprint& protocol) {
+  std::map<std::string, std::string> confirmed(const ProtocolDescriptor& protocol) {
     (void)check_with_solver(protocol, {.system = {.nodes = 3}, .depth = 10, .emit_folder = folder});
     std::map<std::string, std::string> statuses;
     for (const auto& file : std::filesystem::directory_iterator{folder}) {
@@ -296,9 +297,9 @@ TEST_F(Emitted, QueriesOfACorrectProtocolAreConfirmed) {
 }
 
 TEST_F(Emitted, QueriesOfMutantsAreConfirmed) {
-  (void)check_with_solver(mutants::ring_skipper().blueprint(),
+  (void)check_with_solver(mutants::ring_skipper().descriptor(),
                           {.system = {.nodes = 2}, .depth = 12, .emit_folder = folder});
-  auto statuses = confirmed(mutants::coordinator_duplicator().blueprint());
+  auto statuses = confirmed(mutants::coordinator_duplicator().descriptor());
   EXPECT_EQ(statuses["coordinator-duplicator.single-token-proof.smt2"], "unsat");
   EXPECT_EQ(statuses["coordinator-duplicator.single-token.smt2"], "sat");
   EXPECT_EQ(statuses["ring-skipper.bounded-overtaking-proof.smt2"], "unsat");
@@ -317,7 +318,7 @@ TEST_F(Emitted, ProofOfAnEarlierRunDoesNotOutliveAFailure) {
 }
 
 TEST_F(Emitted, NamesStayText) {
-  Blueprint protocol = subjects::lender(subjects::Quirk::none);
+  ProtocolDescriptor protocol = subjects::lender(subjects::Quirk::none);
   protocol.name = "../é\n(assert false)";
   EXPECT_EQ(confirmed(protocol)["%2E%2E%2F%C3%A9%0A%28assert%20false%29.single-token-proof.smt2"],
             "sat");

@@ -6,16 +6,17 @@
 
 namespace ringcheck::smt::subjects {
 
-Blueprint ring() { return Model<Ring>{"ring"}.blueprint(); }
-Blueprint on_demand() { return Model<RingOnDemand>{"ring-on-demand"}.blueprint(); }
-Blueprint coordinator() {
-  return Model<Coordinator>{"coordinator", ClockRule::requests}.blueprint();
+ProtocolDescriptor ring() { return Model<Ring>{"ring"}.descriptor(); }
+ProtocolDescriptor on_demand() { return Model<RingOnDemand>{"ring-on-demand"}.descriptor(); }
+ProtocolDescriptor coordinator() {
+  return Model<Coordinator>{"coordinator", ClockRule::requests}.descriptor();
 }
-Blueprint coordinator_ticking_on_messages() {
-  return Model<Coordinator>{"coordinator", ClockRule::every_message}.blueprint();
+ProtocolDescriptor coordinator_ticking_on_messages() {
+  return Model<Coordinator>{"coordinator", ClockRule::every_message}.descriptor();
 }
 
-SolverReport solve(const Blueprint& protocol, std::string_view property, const System& system) {
+SolverReport solve(const ProtocolDescriptor& protocol, std::string_view property,
+                   const System& system) {
   return check_with_solver(protocol,
                            {.system = system, .depth = 30, .properties = {std::string{property}}});
 }

@@ -9,10 +9,10 @@
 
 namespace ringcheck::smt::subjects {
 
-[[nodiscard]] Blueprint ring();
-[[nodiscard]] Blueprint on_demand();
-[[nodiscard]] Blueprint coordinator();
-[[nodiscard]] Blueprint coordinator_ticking_on_messages();
+[[nodiscard]] ProtocolDescriptor ring();
+[[nodiscard]] ProtocolDescriptor on_demand();
+[[nodiscard]] ProtocolDescriptor coordinator();
+[[nodiscard]] ProtocolDescriptor coordinator_ticking_on_messages();
 
 /// Ways to write a small coordinator, each of which could mislead a proof.
 enum class Quirk : std::uint8_t {
@@ -31,10 +31,10 @@ enum class Quirk : std::uint8_t {
   duplicates_by_global_count,
   takes_request_for_token_when_late,
 };
-[[nodiscard]] Blueprint lender(Quirk quirk);
+[[nodiscard]] ProtocolDescriptor lender(Quirk quirk);
 
 /// Checks one property, on runs of up to 30 steps.
-[[nodiscard]] SolverReport solve(const Blueprint& protocol, std::string_view property,
+[[nodiscard]] SolverReport solve(const ProtocolDescriptor& protocol, std::string_view property,
                                  const System& system = {.nodes = 3});
 
 }  // namespace ringcheck::smt::subjects

@@ -113,10 +113,10 @@ class Diagram {
   void draw_findings(std::size_t steps) {
     const std::size_t last = story_.start.size() - 1;
     const std::string lanes = last == 0 ? "n0" : fmt::format("n0,n{}", last);
-    for (const Finding& finding : story_.findings) {
-      if (finding.steps != steps) continue;
-      line("Note over {}: {} is violated<br/>{}", lanes, inert(finding.property),
-           inert(finding.detail));
+    for (const Violation& violation : story_.violations) {
+      if (violation.steps != steps) continue;
+      line("Note over {}: {} is violated<br/>{}", lanes, inert(violation.property),
+           inert(violation.detail));
     }
   }
 

@@ -63,8 +63,9 @@ Json scene_data(const Story::Scene& scene) {
           {"time", scene.time}};
 }
 
-Json finding_data(const Finding& finding) {
-  return {{"property", finding.property}, {"steps", finding.steps}, {"detail", finding.detail}};
+Json finding_data(const Violation& violation) {
+  return {
+      {"property", violation.property}, {"steps", violation.steps}, {"detail", violation.detail}};
 }
 
 Json story_data(const Story& story) {
@@ -72,7 +73,7 @@ Json story_data(const Story& story) {
           {"tokensInFlight", story.tokens_in_flight_at_start},
           {"scenes", list_from(story.scenes, scene_data)},
           {"messages", list_from(story.messages, message_data)},
-          {"findings", list_from(story.findings, finding_data)},
+          {"findings", list_from(story.violations, finding_data)},
           {"loopStart", or_null(story.trace.loop_start)}};
 }
 

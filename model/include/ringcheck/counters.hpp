@@ -4,7 +4,7 @@
 #include <compare>
 #include <cstdint>
 
-#include <ringcheck/detail/veil.hpp>
+#include <ringcheck/detail/abstraction.hpp>
 
 // Counters grow without end, so a state space that holds them never closes. The checker can hide
 // the values of these two types while a handler runs, and it notices a handler that looks.
@@ -27,12 +27,13 @@ class Timestamp {
   }
   /// A handler that calls this gets no proof, only bounded verdicts.
   [[nodiscard]] std::uint64_t value() const {
-    if (detail::timestamps_hidden()) detail::veil->timestamp_read = true;
+    if (detail::timestamps_hidden()) detail::active_abstraction->timestamp_read = true;
     return value_;
   }
 
   std::strong_ordering operator<=>(const Timestamp& other) const {
-    if (detail::timestamps_hidden()) return detail::veil->order_timestamps(tag_, other.tag_);
+    if (detail::timestamps_hidden())
+      return detail::active_abstraction->order_timestamps(tag_, other.tag_);
     return value_ <=> other.value_;
   }
   bool operator==(const Timestamp& other) const { return std::is_eq(*this <=> other); }
@@ -60,7 +61,7 @@ class Fence {
   [[nodiscard]] Epoch epoch() const { return epoch_; }
   /// A handler that calls this, or compares fences, makes them part of every explored state.
   [[nodiscard]] std::uint64_t count() const {
-    if (detail::fences_hidden()) detail::veil->fence_read = true;
+    if (detail::fences_hidden()) detail::active_abstraction->fence_read = true;
     return count_;
   }
 

@@ -14,16 +14,16 @@ namespace ringcheck {
 /// A protocol of any type, ready to be checked or run as a lock. Make one with `Model`.
 class AnyModel {
  public:
-  [[nodiscard]] const std::string& name() const { return blueprint_.name; }
+  [[nodiscard]] const std::string& name() const { return descriptor_.name; }
   /// For ringcheck's own use; what it returns may change in any release.
-  [[nodiscard]] const detail::Blueprint& blueprint() const { return blueprint_; }
+  [[nodiscard]] const detail::ProtocolDescriptor& descriptor() const { return descriptor_; }
 
  protected:
-  explicit AnyModel(detail::Blueprint blueprint) : blueprint_(std::move(blueprint)) {}
-  void add(detail::Condition condition) { blueprint_.conditions.push_back(std::move(condition)); }
+  explicit AnyModel(detail::ProtocolDescriptor descriptor) : descriptor_(std::move(descriptor)) {}
+  void add(detail::Condition condition) { descriptor_.conditions.push_back(std::move(condition)); }
 
  private:
-  detail::Blueprint blueprint_;
+  detail::ProtocolDescriptor descriptor_;
 };
 
 /// The protocol `P` under a name. Each node is made as `P(setup, settings...)`.
@@ -32,7 +32,7 @@ class Model : public AnyModel {
  public:
   template <class... Settings>
   explicit Model(std::string name, Settings... settings)
-      : AnyModel(checked_blueprint(std::move(name), std::move(settings)...)) {}
+      : AnyModel(checked_descriptor(std::move(name), std::move(settings)...)) {}
 
   /// Adds a property: `test(const Snapshot<P>&)` is true in every state.
   template <class Test>
@@ -59,24 +59,25 @@ class Model : public AnyModel {
   }
 
   template <class... Bodies>
-  static void list_messages(detail::Blueprint& plan, const std::variant<Bodies...>* /*tag*/) {
+  static void list_messages(detail::ProtocolDescriptor& plan,
+                            const std::variant<Bodies...>* /*tag*/) {
     plan.message_names = {detail::name_of<Bodies>()...};
     plan.for_recovery = {detail::MarkedRecovery<Bodies>...};
   }
 
   template <class... Settings>
-  static detail::Blueprint checked_blueprint(std::string name, Settings... settings) {
+  static detail::ProtocolDescriptor checked_descriptor(std::string name, Settings... settings) {
     if constexpr (detail::diagnose<P, Settings...>()) {
-      return blueprint_of(std::move(name), std::move(settings)...);
+      return descriptor_of(std::move(name), std::move(settings)...);
     } else {
       return {};
     }
   }
 
   template <class... Settings>
-  static detail::Blueprint blueprint_of(std::string name, Settings... settings) {
+  static detail::ProtocolDescriptor descriptor_of(std::string name, Settings... settings) {
     using Message = typename P::Message;
-    detail::Blueprint plan;
+    detail::ProtocolDescriptor plan;
     plan.name = std::move(name);
     list_messages(plan, static_cast<const Message*>(nullptr));
     plan.has_token = detail::HasHoldsToken<P>;

@@ -30,9 +30,9 @@ class Snapshot {
   [[nodiscard]] auto in_flight(NodeId from, NodeId to) const {
     using Message = typename P::Message;
     std::vector<Message> messages;
-    for (const detail::Letter& letter : *sites_[to.index()].inbox) {
-      if (letter.from.node != from) continue;
-      messages.push_back(detail::MessageOf<Message>::unwrap(*letter.message));
+    for (const detail::Envelope& envelope : *sites_[to.index()].inbox) {
+      if (envelope.from.node != from) continue;
+      messages.push_back(detail::MessageOf<Message>::unwrap(*envelope.message));
     }
     return messages;
   }

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "impl/runtime/member/frame.hpp"
-#include "impl/runtime/member/member.hpp"
+#include "impl/lock/member/frame.hpp"
+#include "impl/lock/member/member.hpp"
 
 namespace ringcheck::sim {
 
@@ -25,7 +25,7 @@ class Broken : public std::runtime_error {
 void require(bool holds, std::string_view otherwise);
 
 /// The three shipped protocols.
-[[nodiscard]] const std::vector<const detail::Blueprint*>& protocols();
+[[nodiscard]] const std::vector<const detail::ProtocolDescriptor*>& protocols();
 
 /// The path from one node to another.
 struct Wire {
@@ -79,7 +79,7 @@ struct Host {
 };
 
 struct Plan {
-  const detail::Blueprint* protocol = nullptr;
+  const detail::ProtocolDescriptor* protocol = nullptr;
   std::size_t nodes = 3;
   std::uint64_t seed = 0;
   runtime::FenceLayout fence{};

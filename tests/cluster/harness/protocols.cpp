@@ -7,11 +7,12 @@
 
 namespace ringcheck::sim {
 
-const std::vector<const detail::Blueprint*>& protocols() {
+const std::vector<const detail::ProtocolDescriptor*>& protocols() {
   static const Model<Ring> ring{"ring"};
   static const Model<RingOnDemand> on_demand{"ring-on-demand"};
   static const Model<Coordinator> coordinator{"coordinator"};
-  static const std::vector all{&ring.blueprint(), &on_demand.blueprint(), &coordinator.blueprint()};
+  static const std::vector all{&ring.descriptor(), &on_demand.descriptor(),
+                               &coordinator.descriptor()};
   return all;
 }
 

@@ -1,4 +1,4 @@
-set(shipped "${PROJECT_SOURCE_DIR}/impl/runtime/member")
+set(shipped "${PROJECT_SOURCE_DIR}/impl/lock/member")
 set(copy "${CMAKE_CURRENT_BINARY_DIR}/copy")
 file(GLOB sources CONFIGURE_DEPENDS "${shipped}/*.?pp")
 add_custom_command(

@@ -2,7 +2,7 @@
 # If the shipped text has changed so that a bug has no place, this stops the build.
 cmake_minimum_required(VERSION 3.25)
 
-set(folder "${copy}/impl/runtime/member")
+set(folder "${copy}/impl/lock/member")
 file(REMOVE_RECURSE "${copy}")
 file(GLOB sources "${shipped}/*.?pp")
 file(COPY ${sources} DESTINATION "${folder}")

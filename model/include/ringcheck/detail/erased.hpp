@@ -20,7 +20,7 @@ namespace ringcheck::detail {
 class AnyMessage {
  public:
   virtual ~AnyMessage() = default;
-  /// The alternative of the variant, an index into `Blueprint::message_names`.
+  /// The alternative of the variant, an index into `ProtocolDescriptor::message_names`.
   [[nodiscard]] virtual std::size_t kind() const = 0;
   /// The name, and the fields in brackets if there are any.
   [[nodiscard]] virtual std::string text() const = 0;
@@ -76,21 +76,21 @@ class AnyNode {
 };
 using NodePtr = std::shared_ptr<const AnyNode>;
 
-struct Letter {
+struct Envelope {
   Peer from;
   MessagePtr message;
 };
 /// All links into one node: grouped by the sender's node in rising order, oldest first.
-using Inbox = std::vector<Letter>;
+using Inbox = std::vector<Envelope>;
 
 /// One node and what is in flight to it, as a predicate over the whole cluster sees them.
-struct SiteView {
+struct NodeView {
   const AnyNode* node = nullptr;  ///< Null while it is down.
   const Inbox* inbox = nullptr;
   Phase phase = Phase::idle;
   unsigned tokens = 0;  ///< Valid ones, held or in flight to it.
 };
-using ClusterView = std::span<const SiteView>;
+using ClusterView = std::span<const NodeView>;
 
 /// A user's own property.
 struct Condition {
@@ -101,7 +101,7 @@ struct Condition {
 };
 
 /// All that is known of a protocol apart from any one node.
-struct Blueprint {
+struct ProtocolDescriptor {
   std::string name;
   std::vector<std::string> message_names;
   std::vector<bool> for_recovery;  ///< By kind of message.

@@ -1,4 +1,0 @@
-# The published designs, flaws included. They are for the command and the tests, and not installed.
-add_library(ringcheck_specimens STATIC coordinator_as_published.cpp ring_as_published.cpp)
-ringcheck_target(ringcheck_specimens)
-target_link_libraries(ringcheck_specimens PUBLIC ringcheck::model)

@@ -1,0 +1,53 @@
+#include <ringcheck/coordinator.hpp>
+#include <ringcheck/model.hpp>
+#include <ringcheck/ring.hpp>
+#include <ringcheck/ring_on_demand.hpp>
+
+#include "checker/cli/program.hpp"
+#include "impl/commands/commands.hpp"
+#include "impl/protocols/published/published.hpp"
+
+namespace ringcheck {
+namespace {
+
+AnyModel ring(const OptionValues& /*values*/) { return Model<Ring>{"ring"}; }
+
+AnyModel ring_on_demand(const OptionValues& /*values*/) {
+  return Model<RingOnDemand>{"ring-on-demand"};
+}
+
+AnyModel coordinator(const OptionValues& values) {
+  return Model<Coordinator>{"coordinator", static_cast<ClockRule>(values.at("clock"))};
+}
+
+Program ringcheck_program() {
+  Program program{"ringcheck"};
+  program.flags = {
+      {{"clock", "What ticks the coordinator's Lamport clock"}, {"requests", "every-message"}}};
+  program.protocols = {
+      {"ring", "the token circulates; one entry for each visit", ring},
+      {"ring-on-demand", "the token rests; requests travel against it", ring_on_demand},
+      {"coordinator", "one node lends the token, in Lamport order", coordinator},
+      {"ring-as-published", "flawed: a request can chase the token for ever",
+       [](const OptionValues&) { return ring_as_published(); }, false},
+      {"coordinator-as-published", "flawed: one crash lets two nodes in",
+       [](const OptionValues&) { return coordinator_as_published(); }, false},
+  };
+
+  const OptionValues values = program.initial_values();
+  const std::vector<AnyModel> locks{ring(values), ring_on_demand(values), coordinator(values)};
+  program.commands = {
+      {"run", "Run a cluster on this machine as a real lock",
+       [locks](int argc, const char* const* argv) { return run_command(argc, argv, locks); }},
+      {"node", "Run one member of a cluster",
+       [locks](int argc, const char* const* argv) { return node_command(argc, argv, locks); }},
+  };
+  return program;
+}
+
+}  // namespace
+}  // namespace ringcheck
+
+int main(int argc, char** argv) {
+  return ringcheck::run_program(ringcheck::ringcheck_program(), argc, argv);
+}

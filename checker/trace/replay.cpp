@@ -1,0 +1,293 @@
+#include <fmt/core.h>
+#include <algorithm>
+
+#include <ringcheck/detail/show.hpp>
+
+#include "checker/trace/step_text.hpp"
+#include "checker/trace/trace_file.hpp"
+#include "model/support/files.hpp"
+#include "model/support/text.hpp"
+#include "properties/catalog.hpp"
+#include "properties/predicates.hpp"
+#include "properties/smt/solver_checks.hpp"
+#include "properties/validation.hpp"
+
+namespace ringcheck {
+namespace {
+
+using Expectation = TraceFile::Expectation;
+using Kind = Expectation::Kind;
+using Names = std::vector<std::string>;
+
+constexpr std::size_t most_steps_listed = 40;
+
+/// What is left of a value when spacing and case are set aside.
+std::string essence(const Names& words) {
+  std::string text = lowered(printable(listed(words, "")));
+  std::erase(text, ' ');
+  return text;
+}
+
+std::string or_none(const Names& words) {
+  return words.empty() ? "none" : printable(listed(words, " "));
+}
+
+std::string place_of(const TraceFile& file, std::size_t line) {
+  return fmt::format("{}:{}", file.source, line);
+}
+
+/// Spells each name as the protocol does. A misspelt one is an error even if the run never gets
+/// that far, so that it cannot pass for a bug that has been fixed.
+void respell(TraceFile& file, const ProtocolDescriptor& protocol) {
+  Names properties = property_names(protocol);
+  properties.emplace_back(property::handler_contract);
+  Names fields;
+  for (const detail::Shown& field : protocol.make(file.system.setup(Peer{}))->shown()) {
+    fields.push_back(field.name);
+  }
+  for (std::string& name : file.violates)
+    name = choose(name, properties, file.source, "a property");
+  for (TraceFile::Line& line : file.lines) {
+    const std::string place = place_of(file, line.number);
+    const auto message = [&](std::string& name) {
+      name =
+          choose(name, protocol.message_names, place, "a message of " + printable(protocol.name));
+    };
+    auto* const move = std::get_if<TraceFile::Move>(&line.content);
+    if (move != nullptr && !move->message.empty()) message(move->message);
+    auto* const expected = std::get_if<Expectation>(&line.content);
+    if (expected == nullptr) continue;
+    if (expected->kind == Kind::field) {
+      expected->field = choose(expected->field, fields, place, "a field");
+    }
+    for (std::string& word : expected->words) {
+      if (expected->kind == Kind::link) message(word);
+      if (expected->kind == Kind::violated) word = choose(word, properties, place, "a property");
+    }
+  }
+}
+
+class Player {
+ public:
+  Player(const ProtocolDescriptor& protocol, const TraceFile& file, Fences fences)
+      : file_(file), world_(protocol, file.system, fences), trace_{file.system, {}} {}
+
+  Replay play() {
+    for (const TraceFile::Line& line : file_.lines) {
+      place_ = place_of(file_, line.number);
+      std::visit([&](const auto& content) { on(content); }, line.content);
+      // A change elsewhere may remove one step of a counterexample and leave its bug.
+      if (result_.stuck && file_.violates.empty()) break;
+    }
+    if (loop_ && !(result_.stuck && file_.violates.empty())) close_loop(*loop_);
+    tell_story();
+    if (result_.stuck && result_.story.violations.empty() && !result_.undecided_wait) {
+      trace_.steps.resize(steps_before_stuck_);
+      trace_.loop_start.reset();
+      result_.story = story_of(world_.protocol(), trace_);
+    }
+    judge_verdicts();
+    list_surprises();
+    return std::move(result_);
+  }
+
+ private:
+  struct OpenLoop {
+    std::size_t index;
+    std::string place;
+  };
+  /// An `expect violated`. It waits for the end, where the violations are known.
+  struct Verdicts {
+    Names properties;
+    std::size_t steps;
+    std::string place;
+  };
+
+  void close_loop(const OpenLoop& loop) {
+    trace_.loop_start = loop.index;
+    if (loop.index < trace_.steps.size() && validate_trace(world_.protocol(), trace_).loop_closes)
+      return;
+    trace_.loop_start.reset();
+    if (result_.stuck) return;
+    result_.stuck = loop.place + ": the loop does not lead back to the state at this line";
+    steps_before_stuck_ = trace_.steps.size();
+  }
+
+  /// If a wait that can be too long is all that is wrong, the story is that slow schedule, which
+  /// ends with the wait.
+  void tell_story() {
+    Story& story = result_.story = story_of(world_.protocol(), trace_);
+    if (std::ranges::count(file_.violates, property::bounded_wait) == 0) return;
+    const PropertyResult timed = check_wait_of(world_.protocol(), trace_);
+    if (timed.verdict == Verdict::unknown) result_.undecided_wait = timed.note;
+    if (timed.verdict != Verdict::violated) return;
+    const bool alone = story.violations.empty();
+    if (alone) story = story_of(world_.protocol(), timed.trace.value());
+    story.violations.push_back({timed.name, story.scenes.size(), timed.note});
+    for (std::size_t index = 0; alone && index < timed.step_times.size(); ++index) {
+      story.scenes.at(index).time = timed.step_times[index];
+    }
+  }
+
+  void on(const TraceFile::Move& move) {
+    std::optional<Step> step = move.step;
+    if (is_on_link(step->kind) && !move.positioned) {
+      step = first_on_link(world_, *step, move.message);
+    }
+    if (step && world_.allows(*step) &&
+        (move.message.empty() ||
+         name_of(world_.envelope(*step), world_.protocol()) == move.message)) {
+      if (!take(*step)) stick("the protocol's own bound cuts this step");
+    } else {
+      stick("this step is not possible");
+    }
+  }
+
+  void on(TraceFile::Settle /*line*/) {
+    const auto settles = [&](const Step& step) {
+      return (step.kind == StepKind::deliver || step.kind == StepKind::notice) && take(step);
+    };
+    while (std::ranges::any_of(world_.steps(), settles)) {
+    }
+  }
+
+  void on(TraceFile::Loop /*line*/) { loop_ = {trace_.steps.size(), place_}; }
+
+  void on(const Expectation& expected) {
+    if (result_.stuck) return;
+    if (expected.kind == Kind::violated) {
+      verdicts_.push_back({expected.words, trace_.steps.size(), place_});
+      return;
+    }
+    const Names found = observe(expected);
+    const bool met = expected.kind == Kind::field ? essence(found) == essence(expected.words)
+                                                  : found == expected.words;
+    if (!met) disappoint(place_, expected.words, found);
+  }
+
+  [[nodiscard]] Names observe(const Expectation& expected) const {
+    Names found;
+    if (expected.kind == Kind::fence && fence_) found.push_back(detail::show(*fence_));
+    if (expected.kind == Kind::link) {
+      for (const Envelope& envelope : world_.inbox(expected.node)) {
+        if (envelope.from.node == expected.from)
+          found.push_back(name_of(envelope, world_.protocol()));
+      }
+    }
+    if (expected.kind == Kind::field && world_.process(expected.node).up()) {
+      for (const detail::Shown& field : world_.process(expected.node).node->shown()) {
+        if (field.name == expected.field) found.push_back(field.text);
+      }
+    }
+    for (const NodeId node : world_.nodes()) {
+      const Process& process = world_.process(node);
+      const bool counts = (expected.kind == Kind::inside && process.phase == Phase::inside) ||
+                          (expected.kind == Kind::waiting && process.phase == Phase::waiting) ||
+                          (expected.kind == Kind::down && !process.up());
+      const unsigned tokens =
+          expected.kind == Kind::token ? tokens_at(process, world_.inbox(node)) : 0;
+      found.insert(found.end(), counts ? 1 : tokens, detail::show(node));
+    }
+    return found;
+  }
+
+  bool take(const Step& step) {
+    if (trace_.steps.size() == max_trace_steps) {
+      throw InputError(fmt::format("{}: the run passes {} steps, the limit for a trace; shorten it",
+                                   place_, with_commas(max_trace_steps)));
+    }
+    const std::optional<Event> event = world_.apply(step);
+    if (!event) return false;
+    if (event->reaction.entries > 0) fence_ = event->reaction.fence;
+    trace_.steps.push_back(step);
+    return true;
+  }
+
+  void stick(std::string_view cause) {
+    if (result_.stuck) return;
+    steps_before_stuck_ = trace_.steps.size();
+    Names lines;
+    for (const Step& step : world_.steps()) {
+      if (World{world_}.apply(step)) lines.push_back(line_of(world_, step));
+    }
+    if (lines.size() > most_steps_listed + 1) {
+      lines[most_steps_listed] = fmt::format("and {} more", lines.size() - most_steps_listed);
+      lines.resize(most_steps_listed + 1);
+    }
+    result_.stuck = lines.empty() ? fmt::format("{}: {}, and no other is possible", place_, cause)
+                                  : fmt::format("{}: {}. These are possible:\n  {}", place_, cause,
+                                                listed(lines, "\n  "));
+  }
+
+  void disappoint(const std::string& place, const Names& expected, const Names& found) {
+    result_.unmet.push_back(
+        fmt::format("{}: expected {}, but found {}", place, or_none(expected), or_none(found)));
+  }
+
+  void judge_verdicts() {
+    for (const Verdicts& expected : verdicts_) {
+      Names found;
+      for (const Violation& violation : result_.story.violations) {
+        if (violation.steps <= expected.steps) found.push_back(violation.property);
+      }
+      const auto is_found = [&](const std::string& name) {
+        return std::ranges::count(found, name) > 0;
+      };
+      if (expected.properties.empty() ? !found.empty()
+                                      : !std::ranges::all_of(expected.properties, is_found)) {
+        disappoint(expected.place, expected.properties, found);
+      }
+    }
+  }
+
+  void list_surprises() {
+    Names& surprises = result_.surprises = result_.unmet;
+    if (result_.stuck) surprises.push_back(*result_.stuck);
+    Names foreseen = file_.violates;
+    for (const Verdicts& expected : verdicts_) {
+      foreseen.insert(foreseen.end(), expected.properties.begin(), expected.properties.end());
+    }
+    const std::vector<Violation>& violations = result_.story.violations;
+    for (const Violation& violation : violations) {
+      if (std::ranges::count(foreseen, violation.property) > 0) continue;
+      surprises.push_back(fmt::format("{}: step {} violates {}: {}", file_.source, violation.steps,
+                                      violation.property, violation.detail));
+    }
+    for (const std::string& name : file_.violates) {
+      if (std::ranges::count(violations, name, &Violation::property) > 0) continue;
+      result_.not_found.push_back(name);
+      surprises.push_back(fmt::format("{}: the run does not violate {}", file_.source, name));
+    }
+  }
+
+  const TraceFile& file_;
+  World world_;
+  Trace trace_;
+  std::string place_;
+  std::size_t steps_before_stuck_ = 0;
+  std::optional<OpenLoop> loop_;
+  std::optional<Fence> fence_;
+  std::vector<Verdicts> verdicts_;
+  Replay result_;
+};
+
+}  // namespace
+
+Replay replay(const ProtocolDescriptor& protocol, const TraceFile& file) {
+  TraceFile spelt = file;
+  respell(spelt, protocol);
+  const bool loops = std::ranges::any_of(file.lines, [](const TraceFile::Line& line) {
+    return std::holds_alternative<TraceFile::Loop>(line.content);
+  });
+  Replay counted = Player{protocol, spelt, Fences::counted}.play();
+  if (!counted.stuck || !loops || file.system.requests) return counted;
+  // Such a loop was found with fences hidden, and they can change a message's place on a link.
+  try {
+    Replay hidden = Player{protocol, spelt, Fences::hidden}.play();
+    return hidden.stuck ? counted : hidden;
+  } catch (const AbstractionObserved&) {
+    return counted;
+  }
+}
+
+}  // namespace ringcheck

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/semantics/world.hpp"
+
+// Steps as the lines of a trace file spell them.
+
+namespace ringcheck {
+
+/// By `StepKind`.
+inline constexpr std::array<std::string_view, step_kinds> step_verbs{
+    "request", "release", "timer", "deliver", "notice", "crash",
+    "restart", "join",    "lose",  "suspect", "drop",   "duplicate"};
+
+[[nodiscard]] constexpr std::string_view verb_of(StepKind kind) {
+  return step_verbs.at(static_cast<std::size_t>(kind));
+}
+
+/// `name` as one word of a trace file, in quotes if it needs them.
+[[nodiscard]] std::string word_for(std::string_view name);
+
+[[nodiscard]] const std::string& name_of(const Envelope& envelope,
+                                         const ProtocolDescriptor& protocol);
+
+/// The first possible step of `like`'s kind on its link whose message has that name, or any name
+/// if `message` is empty.
+[[nodiscard]] std::optional<Step> first_on_link(const World& world, const Step& like,
+                                                std::string_view message);
+
+/// "deliver 0->1 GRANT". Requires: `world.allows(step)`.
+[[nodiscard]] std::string line_of(const World& world, const Step& step);
+
+}  // namespace ringcheck

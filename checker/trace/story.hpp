@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/semantics/process.hpp"
+#include "model/semantics/step.hpp"
+#include "properties/monitor.hpp"
+
+namespace ringcheck {
+
+/// A trace as plain data, which text, Mermaid and HTML are drawn from. Its strings come from users'
+/// code and are not escaped. Indices count from 0; reports number steps from 1.
+struct Story {
+  /// One node at one instant.
+  struct Node {
+    bool up = false;  ///< False after a crash, and for a spare that has not started.
+    Incarnation incarnation = Incarnation::none;
+    Phase phase = Phase::idle;
+    bool holds_token = false;
+    /// Empty while it is down. A node that has `describe()` has one field, with no name.
+    std::vector<detail::Shown> fields{};
+  };
+
+  struct Change {
+    std::string field;
+    std::string before;
+    std::string after;
+  };
+
+  enum class Fate : std::uint8_t {
+    in_flight,  ///< It is still on its link when the story ends.
+    delivered,
+    dropped,
+    lost,       ///< Its sender had died, or its receiver crashed while it was in flight.
+    unreached,  ///< It was sent to a life that was not running, so no link took it.
+  };
+
+  struct Message {
+    NodeId from;
+    NodeId to;
+    std::string name;  ///< "GRANT"
+    std::string text;  ///< "GRANT(fence=0.1)"
+    /// Whether its receiver would take it for a valid token at some time during its flight.
+    bool token = false;
+    /// The step that sent or copied it. None if a first node sent it on starting.
+    std::optional<std::size_t> sent_at{};
+    Fate fate = Fate::in_flight;
+    /// The step that took it off its link, if it was delivered, dropped or lost.
+    std::optional<std::size_t> taken_at{};
+  };
+
+  /// One step. Only `step.node` changes in it.
+  struct Scene {
+    Step step;
+    /// The step as a line of a trace file: "deliver 0->1 GRANT".
+    std::string line;
+    /// What happens to the node, as a clause with the node for its subject: "gets GRANT from 0".
+    std::string label;
+    /// The message that was delivered, dropped, lost or copied, as an index into `messages`.
+    std::optional<std::size_t> received{};
+    /// The messages that were sent, or the copy that was made, as indices into `messages`.
+    std::vector<std::size_t> sent{};
+    bool enters = false;
+    std::string fence{};  ///< That of the entry, if it has one and fences are counted.
+    Node after{};         ///< `step.node`, after the step.
+    /// The fields that differ from before. Empty for a crash, a restart or a join.
+    std::vector<Change> changes{};
+    /// After the step: the valid tokens in flight, as indices into `messages`.
+    std::vector<std::size_t> tokens_in_flight{};
+    std::string time{};  ///< Such as "t=3", in a timed violation. Otherwise empty.
+  };
+
+  std::string protocol;
+  Trace trace;  ///< Its steps are those of `scenes`. It also has the system and the loop's start.
+  /// By node, spares included, once the first nodes have started.
+  std::vector<Node> start{};
+  std::vector<std::size_t> tokens_in_flight_at_start{};
+  std::vector<Scene> scenes{};
+  std::vector<Message> messages{};  ///< In the order in which they were sent.
+  /// What the run breaks, and after how many steps. Empty for a scenario that breaks nothing.
+  std::vector<Violation> violations{};
+};
+
+/// Walks `trace` through the plain world. `violations` are all that `judge` finds in it.
+///
+/// Requires: every step is possible.
+[[nodiscard]] Story story_of(const ProtocolDescriptor& protocol, const Trace& trace);
+
+}  // namespace ringcheck

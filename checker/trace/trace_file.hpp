@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "checker/trace/story.hpp"
+#include "model/semantics/step.hpp"
+
+// The text form of counterexamples and scripted scenarios. docs/traces.md describes it.
+
+namespace ringcheck {
+
+inline constexpr std::size_t max_trace_steps = 100'000;
+
+/// The value of one of a program's own options, such as "max-clock".
+struct Setting {
+  std::string name;
+  std::string value;
+  bool operator==(const Setting&) const = default;
+};
+
+/// A trace file that has been read, but not yet run against any protocol.
+struct TraceFile {
+  struct Move {
+    Step step;
+    std::string message{};    ///< If not empty, the name that the message must have.
+    bool positioned = false;  ///< If false, the first message on the link that fits is meant.
+  };
+  /// Deliveries and failure notices, in step order, until none is left.
+  struct Settle {};
+  struct Loop {};
+  struct Expectation {
+    enum class Kind : std::uint8_t { inside, waiting, down, token, link, field, fence, violated };
+    Kind kind{};
+    NodeId node{};  ///< Whose field, or the receiver of the link.
+    NodeId from{};
+    std::string field{};
+    /// Nodes in rising order, names, or the words of a value. Empty for "none".
+    std::vector<std::string> words{};
+  };
+  struct Line {
+    std::size_t number = 0;
+    std::variant<Move, Settle, Loop, Expectation> content;
+  };
+
+  std::string source;  ///< The file's name, for messages.
+  std::string protocol{};
+  System system{};
+  std::vector<Setting> settings{};
+  /// What it broke when it was recorded. Empty for a scenario.
+  std::vector<std::string> violates{};
+  std::vector<Line> lines{};
+};
+
+/// These throw `InputError`, with the file, the line and the cause.
+[[nodiscard]] TraceFile parse_trace(std::string_view text, std::string source);
+[[nodiscard]] TraceFile read_trace(const std::filesystem::path& path);
+
+/// The file that replays `story`, with its violations as `violates` lines.
+[[nodiscard]] std::string trace_text(const Story& story, const std::vector<Setting>& settings = {});
+
+/// What a trace file does when it is run against a protocol.
+struct Replay {
+  /// The steps that were taken and all that they break. It has a loop only if the loop closes.
+  Story story;
+  /// Set if a step is not possible or the loop does not close. It names the line, and lists the
+  /// steps that are possible. The story ends there, unless the file is a counterexample and the
+  /// rest of its steps still break something.
+  std::optional<std::string> stuck{};
+  /// One message, with its line, for each `expect` that was false.
+  std::vector<std::string> unmet{};
+  /// The properties on `violates` lines that are not among the story's violations.
+  std::vector<std::string> not_found{};
+  /// Why Z3 could not tell whether `bounded-wait` is violated, if it could not.
+  std::optional<std::string> undecided_wait{};
+
+  /// For a test of a scenario: `stuck`, `unmet`, and each violation that no `violates` or
+  /// `expect violated` line names, and each `violates` that was not found. Empty if it passes.
+  std::vector<std::string> surprises{};
+};
+
+/// Runs `file` through the plain world, whatever protocol and settings it names. It looks at
+/// `bounded-wait`, which takes the solver, only if a `violates` line names it.
+///
+/// Throws: `InputError` for a message, field or property that `protocol` does not have.
+[[nodiscard]] Replay replay(const ProtocolDescriptor& protocol, const TraceFile& file);
+
+}  // namespace ringcheck

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <sys/types.h>
+#include <chrono>
+#include <csignal>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+
+// What a cluster on one machine borrows from the system. Each is given back by its destructor, and
+// each constructor throws `std::system_error` if the system refuses.
+
+namespace ringcheck::run {
+
+class FileDescriptor {
+ public:
+  explicit FileDescriptor(int number = -1) : number_(number) {}
+  FileDescriptor(FileDescriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  FileDescriptor& operator=(FileDescriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~FileDescriptor();
+  [[nodiscard]] int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// A loopback port that a server may listen on with SO_REUSEADDR, and that the kernel gives to
+/// nobody else, even while that server is down.
+class ReservedPort {
+ public:
+  ReservedPort();
+  [[nodiscard]] std::uint16_t number() const { return number_; }
+  [[nodiscard]] std::string address() const { return "127.0.0.1:" + std::to_string(number_); }
+  [[nodiscard]] int socket() const { return socket_.get(); }
+
+ private:
+  FileDescriptor socket_;
+  std::uint16_t number_ = 0;
+};
+
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// A forked process that exits with what `body` returns. It is killed when this object is
+/// destroyed, or when the thread that made it ends, however that happens.
+class Child {
+ public:
+  explicit Child(const std::function<int()>& body);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  void signal(int number) const;
+  /// Its exit status, or 128 plus the signal that ended it. Nothing if it outlasts `limit`.
+  std::optional<int> wait(std::chrono::milliseconds limit);
+  [[nodiscard]] pid_t pid() const { return pid_; }
+
+ private:
+  pid_t pid_;
+  std::optional<int> status_;
+};
+
+/// Holds back the signals that would end the process, also in threads and children made later.
+class BlockedSignals {
+ public:
+  BlockedSignals();
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals();
+  /// Whether one comes within `limit`.
+  [[nodiscard]] bool arrive(std::chrono::milliseconds limit) const;
+  /// Whether one is waiting or has come, a broken pipe aside. Any thread may ask.
+  [[nodiscard]] static bool came();
+
+ private:
+  sigset_t held_{};
+  sigset_t before_{};
+};
+
+}  // namespace ringcheck::run

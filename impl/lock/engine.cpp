@@ -1,0 +1,321 @@
+#include "impl/lock/engine.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <ctime>
+#include <random>
+#include <utility>
+
+namespace ringcheck::runtime {
+namespace {
+
+static_assert(max_frame_bytes <= Transport::max_frame);
+
+/// A thread polls for itself after this many acquires that each began within `short_break` of the
+/// last entry. When it stops asking, the keeper takes over within two `stand_by_time`s.
+constexpr std::uint64_t long_streak = 4;
+constexpr std::chrono::microseconds short_break{200};
+constexpr std::chrono::milliseconds stand_by_time{1};
+/// No wait is longer, since the clock that times waits stops during a suspend.
+constexpr Duration longest_wait = std::chrono::seconds{1};
+
+Time boot_time() {
+  timespec now{};
+  ::clock_gettime(CLOCK_BOOTTIME, &now);
+  return Time{std::chrono::seconds{now.tv_sec} + Duration{now.tv_nsec}};
+}
+
+Duration wait_between(Time now, Time then) {
+  return then <= now ? Duration{} : std::min(then - now, longest_wait);
+}
+
+}  // namespace
+
+Engine::Engine(AnyModel protocol, std::unique_ptr<Transport> transport, LockOptions options)
+    : protocol_(std::move(protocol)),
+      on_event_(std::move(options.on_event)),
+      transport_(std::move(transport)),
+      state_file_(std::in_place, options.state_dir, transport_->self()),
+      member_(
+          {.protocol = &protocol_.descriptor(),
+           .self = transport_->self(),
+           .nodes = transport_->nodes(),
+           .cluster = options.name,
+           .lease = std::clamp<std::chrono::milliseconds>(options.lease, {}, std::chrono::years{1}),
+           .seed = std::random_device{}(),
+           .keep_log = !options.log_dir.empty()},
+          state_file_->read(), boot_time()) {
+  if (!options.log_dir.empty()) {
+    log_.emplace(options.log_dir, protocol_.descriptor(), transport_->self(), transport_->nodes());
+  }
+  const Held held{mutex_};
+  // The first write is made here, so that a disk that refuses it fails the constructor.
+  apply(member_.wake(boot_time()));
+  if (const auto first = std::exchange(to_store_, std::nullopt)) {
+    state_file_->write(*first);
+    apply(member_.stored(boot_time()));
+  }
+  if (!stopped_.empty()) throw LockError(stopped_);
+  keeper_ = std::thread{&Engine::keep, this};
+  keeper_id_ = keeper_.get_id();
+}
+
+std::optional<std::uint64_t> Engine::acquire(Duration limit, const std::stop_token& cancel) {
+  const std::stop_callback interrupt{cancel, [this] {
+                                       const Held held{mutex_};
+                                       turn_changed_.notify_all();
+                                       answered_.notify_all();
+                                       if (polling_until_) transport_->wake();
+                                     }};
+  Held held{mutex_};
+  const Time start = boot_time();
+  const Time deadline = start + limit;
+  streak_ = start < last_entry_ + short_break ? streak_ + 1 : 0;
+
+  const std::thread::id me = std::this_thread::get_id();
+  const auto my_turn = [&] { return queue_.front() == me && !taken_; };
+  const auto wanted = [&] { return stopped_.empty() && !cancel.stop_requested(); };
+  queue_.push_back(me);
+  while (!my_turn() && wanted() && boot_time() < deadline) {
+    turn_changed_.wait_for(held, wait_between(boot_time(), deadline));
+  }
+  const bool granted = my_turn() && wanted() && await_grant(held, deadline, cancel);
+  std::erase(queue_, me);
+  if (granted) {
+    taken_ = true;
+    return grant_;
+  }
+  turn_changed_.notify_all();
+  if (!stopped_.empty()) throw LockError(stopped_);
+  return std::nullopt;
+}
+
+bool Engine::await_grant(Held& held, Time deadline, const std::stop_token& cancel) {
+  hurried_ = streak_ >= long_streak;
+  stand_by_ |= hurried_;
+  // A thread that finds the token at home each time must still hear that others want it.
+  bool has_polled = false;
+  Time now = boot_time();
+  while (stopped_.empty()) {
+    // A grant that has outlived its lease is void, and this call asks again after the lapse.
+    if (grant_ && now >= member_.held_until()) apply(member_.wake(now));
+    if (!grant_ && stopped_.empty()) apply(member_.acquire(now));
+    const bool over = grant_ || now >= deadline || cancel.stop_requested() || !stopped_.empty();
+    const bool may_poll = hurried_ && !polling_until_ && stopped_.empty();
+    if (over && (has_polled || !may_poll)) break;
+    if (may_poll) {
+      poll(held, over ? now : deadline);
+      has_polled = true;
+    } else {
+      answered_.wait_for(held, wait_between(now, deadline));
+    }
+    now = boot_time();
+  }
+  hurried_ = false;
+  if (keeper_parked_) keeper_called_.notify_one();
+  if (grant_) {
+    last_entry_ = now;
+  } else if (stopped_.empty()) {
+    apply(member_.cancel(now));
+  }
+  return grant_.has_value();
+}
+
+void Engine::release() noexcept {
+  const Held held{mutex_};
+  if (grant_) {
+    // If the lease has run out unnoticed, this call reports the loss.
+    apply(member_.release(boot_time(), *grant_));
+  }
+  grant_.reset();
+  loss_.reset();
+  taken_ = false;
+  turn_changed_.notify_all();
+}
+
+bool Engine::holds() {
+  const Held held{mutex_};
+  return grant_ && boot_time() < member_.held_until();
+}
+
+std::stop_token Engine::loss() {
+  const Held held{mutex_};
+  if (!loss_) {
+    loss_.emplace();
+    if (!grant_) loss_->request_stop();
+  }
+  return loss_->get_token();
+}
+
+void Engine::close() noexcept {
+  Held held{mutex_};
+  if (stopped_.empty()) apply(member_.close(boot_time()));
+  stop("the lock is closed");
+  // From a callback, the keeper cannot wait for itself. The destructor of `Lock` does the rest.
+  if (std::this_thread::get_id() == keeper_id_) return;
+  held.unlock();
+
+  const std::lock_guard closing{closing_};
+  if (keeper_.joinable()) keeper_.join();
+  held.lock();
+  turn_changed_.wait(held, [&] { return queue_.empty(); });
+  transport_.reset();
+  log_.reset();
+  state_file_.reset();
+}
+
+bool Engine::receive(NodeId from, std::string_view frame) {
+  const Held held{mutex_};
+  if (!stopped_.empty()) return true;
+  const Output& output = member_.receive(boot_time(), frame);
+  const bool refused = !output.refusal.empty();
+  if (refused && std::exchange(last_refusal_, output.refusal) != output.refusal) {
+    tell(LockEvent::Kind::trouble,
+         fmt::format("{} (it came as from node {})", output.refusal, from.index()));
+  }
+  apply(output);
+  return !refused;
+}
+
+void Engine::trouble(std::string text) {
+  const Held held{mutex_};
+  tell(LockEvent::Kind::trouble, std::move(text));
+}
+
+void Engine::poll(Held& held, Time deadline) {
+  const Time now = boot_time();
+  if (member_.next_wake() <= now) {
+    apply(member_.wake(now));
+    deadline = now;  // That may have left the caller something to do.
+  }
+  const Duration limit = wait_between(now, std::min(deadline, member_.next_wake()));
+  polling_until_ = now + limit;
+  held.unlock();
+  try {
+    transport_->poll(limit, *this);
+    held.lock();
+  } catch (const std::exception& error) {
+    held.lock();
+    fail(fmt::format("its transport has failed: {}", error.what()));
+  }
+  polling_until_.reset();
+}
+
+void Engine::keep() {
+  Held held{mutex_};
+  while (true) {
+    if (to_store_ || !losses_.empty() || !events_.empty()) {
+      do_chores(held);
+    } else if (!stopped_.empty()) {
+      return;
+    } else if (std::exchange(stand_by_, false)) {
+      answered_.notify_all();
+      keeper_called_.wait_for(held, stand_by_time);
+    } else if (polling_until_) {
+      keeper_parked_ = true;
+      keeper_called_.wait(held);
+      keeper_parked_ = false;
+    } else {
+      poll(held, never);
+    }
+  }
+}
+
+void Engine::do_chores(Held& held) {
+  const auto state = std::exchange(to_store_, std::nullopt);
+  auto losses = std::exchange(losses_, {});
+  const auto events = std::exchange(events_, {});
+  held.unlock();
+  for (std::stop_source& source : losses) source.request_stop();
+  for (const LockEvent& event : events) on_event_(event);
+  try {
+    if (state) state_file_->write(*state);
+    held.lock();
+    if (state && stopped_.empty()) apply(member_.stored(boot_time()));
+  } catch (const std::exception& error) {
+    if (!held) held.lock();
+    fail(error.what());
+  }
+}
+
+void Engine::apply(const Output& output) noexcept {
+  try {
+    if (output.lost) lose();
+    if (log_) {
+      for (const log::Record& record : output.records) log_->write(record);
+    }
+    for (const Frames::Entry& frame : output.frames.entries) {
+      transport_->send(frame.to, output.frames.bytes(frame));
+    }
+  } catch (const std::exception& error) {
+    return fail(error.what());
+  }
+  for (const Notice& notice : output.notices) note(notice);
+  if (output.store) {
+    to_store_ = output.store;
+    call_keeper();
+  }
+  if (output.granted) {
+    grant_ = output.granted;
+    answered_.notify_all();
+  }
+  if (!output.failure.empty()) fail(output.failure);
+  if (polling_until_ && member_.next_wake() < *polling_until_) {
+    polling_until_ = member_.next_wake();
+    transport_->wake();
+  }
+}
+
+void Engine::note(const Notice& notice) {
+  using Kind = Notice::Kind;
+  const auto lead = [&] {
+    if (!std::exchange(leads_, true)) tell(LockEvent::Kind::elected, "is elected to lead the ring");
+  };
+  if (notice.kind == Kind::founded || notice.kind == Kind::joined) {
+    in_ring_ = true;
+    tell(LockEvent::Kind::joined, describe(notice));
+  }
+  if (notice.kind == Kind::founded || notice.kind == Kind::announced) lead();
+  if (notice.kind == Kind::peer_down) tell(LockEvent::Kind::peer_down, describe(notice));
+  if (!notice.ends_life()) return;
+  leads_ = false;
+  // Every cold start takes a lapse, which costs a node that is in no ring nothing.
+  const bool routine = !std::exchange(in_ring_, false) && notice.kind == Kind::superseded;
+  if (!routine && notice.kind != Kind::closed && notice.kind != Kind::failed) {
+    tell(LockEvent::Kind::lapsed, describe(notice));
+  }
+}
+
+void Engine::tell(LockEvent::Kind kind, std::string text) {
+  if (!on_event_ || !stopped_.empty()) return;
+  events_.push_back({kind, std::move(text)});
+  call_keeper();
+}
+
+void Engine::lose() {
+  grant_.reset();
+  if (!loss_) return;
+  losses_.push_back(*loss_);
+  call_keeper();
+}
+
+void Engine::stop(std::string reason) {
+  if (!stopped_.empty()) return;
+  stopped_ = std::move(reason);
+  lose();
+  turn_changed_.notify_all();
+  answered_.notify_all();
+  call_keeper();
+}
+
+void Engine::fail(const std::string& reason) {
+  tell(LockEvent::Kind::stopped, reason);
+  stop(reason);
+}
+
+void Engine::call_keeper() {
+  keeper_called_.notify_one();
+  if (polling_until_) transport_->wake();
+}
+
+}  // namespace ringcheck::runtime

@@ -1,0 +1,30 @@
+#include "impl/lock/member/voter.hpp"
+
+namespace ringcheck::runtime {
+
+Voter::Voter(const Settings& settings, Time now)
+    : settings_(&settings),
+      renewed_(settings.nodes, now),
+      claimed_(settings.nodes, now),
+      occupied_(now) {}
+
+Vote Voter::answer(NodeId asker, const Exists& exists, const Roll& roll, Time now) {
+  renewed_[asker.index()] = now;
+  if (exists.claim != Claim::none) claimed_[asker.index()] = now;
+  if (exists.claim == Claim::member) occupied_ = now;
+
+  // Of the nodes that could found a ring, only the lowest is told to, so that they do not duel.
+  Time last_sign = occupied_;
+  for (const NodeId lower : NodeSet::first(asker.index())) {
+    last_sign = std::max(last_sign, claimed_[lower.index()]);
+  }
+  Vote vote{exists.round, now - last_sign > settings_->lease_and_margin()};
+  vote.notes.reserve(settings_->nodes);
+  for (const NodeId node : NodeSet::first(settings_->nodes)) {
+    vote.notes.push_back(
+        {roll.latest(node).incarnation, roll.down(node).incarnation, now - renewed_[node.index()]});
+  }
+  return vote;
+}
+
+}  // namespace ringcheck::runtime

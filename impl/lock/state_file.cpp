@@ -1,0 +1,61 @@
+#include "impl/lock/state_file.hpp"
+
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "model/support/files.hpp"
+
+namespace ringcheck::runtime {
+
+namespace fs = std::filesystem;
+
+StateFile::StateFile(const fs::path& folder, NodeId node)
+    : path_(folder / fmt::format("node-{}.state", node.index())), node_(node) {
+  if (folder.empty()) {
+    throw InputError("the lock has no state folder; name one that outlasts a restart");
+  }
+  try {
+    path_ = fs::absolute(path_);
+    fs::path made;
+    for (const fs::path& part : path_.parent_path()) {
+      const fs::path parent = std::exchange(made, made / part);
+      if (fs::is_directory(made) || !fs::create_directory(made)) continue;
+      // A synced file is still lost in a power cut if the folder's own name is not synced.
+      if (const File above{std::fopen(parent.c_str(), "re")}) ::fsync(::fileno(above.get()));
+    }
+    claim_.reset(std::fopen(fs::path{path_}.replace_extension("lock").c_str(), "ae"));
+    if (!claim_) throw std::system_error(errno, std::generic_category());
+  } catch (const std::system_error& error) {
+    throw InputError(
+        fmt::format("{}: cannot keep the lock's state there: {}; name a folder that you may "
+                    "write to",
+                    folder.string(), error.code().message()));
+  }
+  if (::flock(::fileno(claim_.get()), LOCK_EX | LOCK_NB) != 0) {
+    throw InputError(
+        fmt::format("{}: node {} is running already; stop it, or give this member another id",
+                    path_.string(), node.index()));
+  }
+}
+
+StoredState StateFile::read() const {
+  const File file{std::fopen(path_.c_str(), "re")};
+  if (!file && errno == ENOENT) return {};
+  std::string text(max_state_bytes + 1, '\0');
+  if (file) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
+  if (!file || std::ferror(file.get()) != 0) {
+    throw InputError(fmt::format("{}: cannot read it: {}; mend that, and keep the file",
+                                 path_.string(), std::generic_category().message(errno)));
+  }
+  return parse_state(text, node_, path_.string());
+}
+
+void StateFile::write(const StoredState& state) const {
+  write_atomically(path_, state_text(state, node_), Durability::synced);
+}
+
+}  // namespace ringcheck::runtime

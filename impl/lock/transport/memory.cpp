@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+
+#include <ringcheck/transport.hpp>
+
+#include "impl/lock/transport/address.hpp"
+
+namespace ringcheck {
+
+struct MemoryNetwork::Mailbox {
+  /// Frames past this many are lost, so that a member that has stalled costs bounded memory.
+  static constexpr std::size_t capacity = 4096;
+  using Frames = std::vector<std::pair<NodeId, std::string>>;
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  Frames frames;
+  bool open = false;
+  bool woken = false;
+};
+
+class MemoryNetwork::Port final : public Transport {
+ public:
+  Port(NodeId id, std::shared_ptr<std::vector<Mailbox>> mailboxes)
+      : Transport(id, mailboxes->size()),
+        mailboxes_(std::move(mailboxes)),
+        own_((*mailboxes_)[id.index()]) {
+    const std::lock_guard held{own_.mutex};
+    if (std::exchange(own_.open, true)) {
+      throw LockError(
+          fmt::format("node {} is on this network already; close its lock first", id.index()));
+    }
+  }
+
+  ~Port() override {
+    const std::lock_guard held{own_.mutex};
+    own_.open = false;
+    own_.frames.clear();
+  }
+
+  void send(NodeId to, std::string_view frame) override {
+    Mailbox& box = mailboxes_->at(to.index());
+    {
+      const std::lock_guard held{box.mutex};
+      if (!box.open || box.frames.size() >= Mailbox::capacity) return;
+      box.frames.emplace_back(self(), frame);
+    }
+    box.changed.notify_one();
+  }
+
+  void poll(std::chrono::nanoseconds limit, Receiver& receiver) override {
+    arrived_.clear();
+    {
+      std::unique_lock held{own_.mutex};
+      own_.changed.wait_for(held, limit, [&] { return own_.woken || !own_.frames.empty(); });
+      own_.woken = false;
+      arrived_.swap(own_.frames);
+    }
+    for (const auto& [from, frame] : arrived_) receiver.receive(from, frame);
+  }
+
+  void wake() override {
+    const std::lock_guard held{own_.mutex};
+    own_.woken = true;
+    own_.changed.notify_one();
+  }
+
+ private:
+  std::shared_ptr<std::vector<Mailbox>> mailboxes_;
+  Mailbox& own_;
+  Mailbox::Frames arrived_;
+};
+
+MemoryNetwork::MemoryNetwork(std::size_t nodes) {
+  std::ignore = runtime::checked_id(0, nodes);
+  mailboxes_ = std::make_shared<std::vector<Mailbox>>(nodes);
+}
+
+std::unique_ptr<Transport> MemoryNetwork::transport(std::size_t id) const {
+  return std::make_unique<Port>(runtime::checked_id(id, mailboxes_->size()), mailboxes_);
+}
+
+}  // namespace ringcheck

@@ -1,0 +1,336 @@
+#include <fmt/core.h>
+#include <algorithm>
+#include <asio/connect.hpp>
+#include <asio/post.hpp>
+#include <deque>
+#include <mutex>
+
+#include <ringcheck/transport.hpp>
+
+#include "impl/lock/transport/address.hpp"
+#include "impl/lock/transport/connection.hpp"
+
+// Each ordered pair of members has its own connection. The sender dials and greets, the listener
+// answers with a welcome or its reason to refuse, and from then on bytes flow one way. So a thread
+// can send, even under TLS, while another is polling.
+
+namespace ringcheck {
+namespace runtime {
+namespace {
+
+using asio::error_code;
+using ConnectionPtr = std::shared_ptr<Connection>;
+
+constexpr std::size_t longest_greeting = 256;
+constexpr std::string_view welcome = "welcome";
+
+std::string greeting(std::size_t from, std::size_t to, std::size_t nodes) {
+  return fmt::format("ringcheck/1 from={} to={} nodes={}", from, to, nodes);
+}
+
+std::string framed(std::string_view frame) {
+  std::string bytes;
+  Connection::append_frame(bytes, frame);
+  return bytes;
+}
+
+/// What the listener and the dialers share.
+struct Site {
+  std::size_t self = 0;
+  std::vector<Address> peers;
+  std::optional<asio::ssl::context> tls;
+  asio::io_context io{1};
+  Transport::Receiver* receiver = nullptr;  ///< Null while closing.
+  std::vector<std::string> troubles;        ///< For the receiver, once no mutex is held.
+};
+
+/// The way to one other member.
+class Dialer {
+ public:
+  Dialer(Site& site, std::size_t to) : site_(site), to_(to), resolver_(site.io), pause_(site.io) {}
+
+  void send(std::string_view frame) {
+    const std::lock_guard held{mutex_};
+    if (queued_.size() < backlog_limit) Connection::append_frame(queued_, frame);
+    if (state_ == State::ready) flush();
+    if (state_ != State::apart) return;
+    state_ = State::dialing;
+    connection_ = std::make_shared<Connection>(site_.io, site_.tls);
+    pause_.async_wait(then([this] { resolve(); }));
+  }
+
+  [[nodiscard]] bool writing() {
+    const std::lock_guard held{mutex_};
+    return state_ == State::writing;
+  }
+
+ private:
+  enum class State : std::uint8_t { apart, dialing, ready, writing };
+
+  /// A handler that goes on with `next`, unless it fails or its connection has been given up.
+  Connection::Done then(std::function<void()> next) {
+    return [this, mine = connection_, next = std::move(next)](const error_code& error) {
+      const std::lock_guard held{mutex_};
+      if (mine != connection_) return;
+      error ? give_up(error.message()) : next();
+    };
+  }
+
+  void resolve() {
+    const Address& address = site_.peers[to_];
+    resolver_.async_resolve(
+        address.host, std::to_string(address.port),
+        [this, done = then([this] { connect(); })](const error_code& error, Endpoints endpoints) {
+          endpoints_ = std::move(endpoints);
+          done(error);
+        });
+  }
+
+  void connect() {
+    connection_->deadline.expires_after(patience);
+    connection_->deadline.async_wait([this, mine = connection_](const error_code& /*cancelled*/) {
+      const std::lock_guard held{mutex_};
+      if (mine == connection_ && state_ == State::dialing) give_up("it does not answer");
+    });
+    asio::async_connect(connection_->socket, endpoints_,
+                        [mine = connection_, shaken = then([this] { greet(); })](
+                            const error_code& error, const asio::ip::tcp::endpoint& /*chosen*/) {
+                          error ? shaken(error)
+                                : mine->handshake(asio::ssl::stream_base::client, shaken);
+                        });
+  }
+
+  void greet() {
+    if (!connection_->may_be(site_.peers[to_].host)) {
+      return give_up("its certificate does not name that host");
+    }
+    connection_->write(framed(greeting(site_.self, to_, site_.peers.size())),
+                       then([this] { await_welcome(); }));
+  }
+
+  void await_welcome() {
+    if (connection_->announced() > longest_greeting) return give_up("it is not a member");
+    const auto answer = connection_->take_frame();
+    if (!answer) return connection_->read(then([this] { await_welcome(); }));
+    if (*answer != welcome) {
+      std::string reason{*answer};
+      std::ranges::replace_if(reason, [](char byte) { return byte < ' ' || byte > '~'; }, '?');
+      return give_up("it refuses: " + reason);
+    }
+    connection_->deadline.cancel();
+    connection_->socket.async_wait(Connection::Socket::wait_read,
+                                   then([this] { give_up("it has closed the connection"); }));
+    last_trouble_.clear();
+    flush();
+  }
+
+  void flush() {
+    state_ = State::ready;
+    if (!queued_.empty()) queued_.erase(0, connection_->write_at_once(queued_));
+    if (queued_.empty()) return;
+    state_ = State::writing;
+    connection_->write(std::exchange(queued_, {}), then([this] { flush(); }));
+  }
+
+  void give_up(const std::string& cause) {
+    // An open connection ends whenever its member closes, which is no trouble yet.
+    if (state_ == State::dialing && std::exchange(last_trouble_, cause) != cause) {
+      site_.troubles.push_back(
+          fmt::format("cannot reach node {} at {}: {}", to_, site_.peers[to_].text(), cause));
+    }
+    std::exchange(connection_, nullptr)->close();
+    state_ = State::apart;
+    queued_.clear();
+    pause_.expires_after(redial_pause);
+  }
+
+  using Endpoints = asio::ip::tcp::resolver::results_type;
+
+  Site& site_;
+  std::size_t to_;
+  asio::ip::tcp::resolver resolver_;
+  Endpoints endpoints_;
+
+  std::mutex mutex_;
+  asio::steady_timer pause_;
+  State state_ = State::apart;
+  ConnectionPtr connection_;
+  std::string queued_;
+  std::string last_trouble_;
+};
+
+/// The ways from all other members. Only the polling thread touches it.
+class Listener {
+ public:
+  Listener(Site& site, const Address& address, bool anywhere)
+      : site_(site), acceptor_(site.io), pause_(site.io), members_(site.peers.size()) {
+    try {
+      const asio::ip::tcp::endpoint endpoint =
+          *asio::ip::tcp::resolver{site.io}
+               .resolve(address.host, std::to_string(address.port))
+               .begin();
+      if (!anywhere && !endpoint.address().is_loopback()) {
+        throw LockError(fmt::format(
+            "{} is beyond loopback, where anyone who can connect could break the lock; set up TLS "
+            "(--tls-ca, --tls-cert, --tls-key), or opt out (--insecure) on a network you trust",
+            address.text()));
+      }
+      acceptor_ = asio::ip::tcp::acceptor{site.io, endpoint};
+    } catch (const std::system_error& error) {
+      throw LockError(
+          fmt::format("cannot listen on {}: {}; give an address of this machine with a free port",
+                      address.text(), error.code().message()));
+    }
+    ::fcntl(acceptor_.native_handle(), F_SETFD, FD_CLOEXEC);
+    accept();
+  }
+
+ private:
+  /// Connections that have yet to bring a good frame. Past this many, the oldest is dropped.
+  static constexpr std::size_t most_strangers = 2 * max_nodes;
+
+  void accept() {
+    auto connection = std::make_shared<Connection>(site_.io, site_.tls);
+    acceptor_.async_accept(connection->socket, [this, connection](const error_code& error) {
+      if (!error) admit(connection);
+      // The usual error is a lack of descriptors, which trying again at once would not mend.
+      pause_.expires_after(error ? redial_pause : std::chrono::milliseconds{0});
+      pause_.async_wait([this](const error_code& /*never*/) { accept(); });
+    });
+  }
+
+  void admit(const ConnectionPtr& connection) {
+    if (strangers_.size() == most_strangers) drop(ConnectionPtr{strangers_.front()});
+    strangers_.push_back(connection);
+    connection->deadline.expires_after(patience);
+    connection->deadline.async_wait([this, connection](const error_code& cancelled) {
+      if (!cancelled) drop(connection);
+    });
+    connection->handshake(asio::ssl::stream_base::server,
+                          [this, connection](const error_code& error) {
+                            error ? drop(connection, error.message()) : await_greeting(connection);
+                          });
+  }
+
+  void await_greeting(const ConnectionPtr& connection) {
+    if (connection->announced() > longest_greeting) {
+      return drop(connection, "it is not a member, or only it uses TLS");
+    }
+    const auto heard = connection->take_frame();
+    if (!heard) {
+      return connection->read([this, connection](const error_code& error) {
+        error ? drop(connection) : await_greeting(connection);
+      });
+    }
+    const std::size_t nodes = site_.peers.size();
+    std::size_t from = 0;
+    while (from < nodes && *heard != greeting(from, site_.self, nodes)) ++from;
+
+    std::string answer{welcome};
+    if (from == nodes || from == site_.self) {
+      answer =
+          fmt::format("this is node {} of {}; give all members the same peers", site_.self, nodes);
+    } else if (!connection->may_be(site_.peers[from].host)) {
+      answer = fmt::format("the certificate of node {} does not name its host", from);
+    }
+    connection->write(framed(answer), [=, this](const error_code& error) {
+      if (error || answer != welcome) return drop(connection, error ? error.message() : answer);
+      read_frames(connection, NodeId{from});
+    });
+  }
+
+  void read_frames(const ConnectionPtr& connection, NodeId from) {
+    if (site_.receiver == nullptr) return;
+    while (connection->announced() <= Transport::max_frame) {
+      const auto frame = connection->take_frame();
+      if (!frame) {
+        return connection->read([this, connection, from](const error_code& error) {
+          error ? drop(connection) : read_frames(connection, from);
+        });
+      }
+      if (!site_.receiver->receive(from, *frame)) return drop(connection);
+      // Only a good frame displaces the member's last connection, so a stranger cannot.
+      if (ConnectionPtr& known = members_[from.index()]; known != connection) {
+        if (known) known->close();
+        known = connection;
+        connection->deadline.cancel();
+        std::erase(strangers_, connection);
+      }
+    }
+    drop(connection, fmt::format("its frame is over {} bytes", Transport::max_frame));
+  }
+
+  void drop(const ConnectionPtr& connection, const std::string& cause = {}) {
+    error_code gone;
+    const auto remote = connection->socket.remote_endpoint(gone);
+    if (!gone && !cause.empty() && std::exchange(last_trouble_, cause) != cause) {
+      site_.troubles.push_back(
+          fmt::format("dropped a connection from {}: {}", remote.address().to_string(), cause));
+    }
+    connection->close();
+    std::erase(strangers_, connection);
+  }
+
+  Site& site_;
+  asio::ip::tcp::acceptor acceptor_;
+  asio::steady_timer pause_;
+  std::vector<ConnectionPtr> members_;
+  std::deque<ConnectionPtr> strangers_;
+  std::string last_trouble_;
+};
+
+class TcpTransport final : public Transport {
+ public:
+  explicit TcpTransport(const TcpOptions& options)
+      : Transport(checked_id(options.id, options.peers.size()), options.peers.size()) {
+    site_.self = options.id;
+    for (const std::string& peer : options.peers) {
+      const Address address = parse_address(peer);
+      if (std::ranges::find(site_.peers, address) != site_.peers.end()) {
+        throw LockError(fmt::format("{} is among the peers twice; give each member its own address",
+                                    address.text()));
+      }
+      dialers_.emplace_back(site_, site_.peers.size());
+      site_.peers.push_back(address);
+    }
+    if (options.tls) {
+      configure_tls(site_.tls.emplace(asio::ssl::context::tls).native_handle(), *options.tls);
+    }
+    listener_.emplace(
+        site_, options.listen.empty() ? site_.peers[options.id] : parse_address(options.listen),
+        options.tls || options.insecure);
+  }
+
+  ~TcpTransport() override {
+    site_.receiver = nullptr;
+    const auto end = std::chrono::steady_clock::now() + farewell_limit;
+    while (std::ranges::any_of(dialers_, &Dialer::writing) && site_.io.run_one_until(end) > 0) {
+    }
+  }
+
+  void send(NodeId to, std::string_view frame) override { dialers_.at(to.index()).send(frame); }
+
+  void poll(std::chrono::nanoseconds limit, Receiver& receiver) override {
+    site_.receiver = &receiver;
+    limit.count() > 0 ? site_.io.run_one_for(limit) : site_.io.poll_one();
+    for (std::string& text : std::exchange(site_.troubles, {})) receiver.trouble(std::move(text));
+  }
+
+  void wake() override {
+    asio::post(site_.io, [] {});
+  }
+
+ private:
+  Site site_;
+  std::deque<Dialer> dialers_;
+  std::optional<Listener> listener_;
+};
+
+}  // namespace
+}  // namespace runtime
+
+std::unique_ptr<Transport> tcp_transport(const TcpOptions& options) {
+  return std::make_unique<runtime::TcpTransport>(options);
+}
+
+}  // namespace ringcheck

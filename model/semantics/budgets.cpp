@@ -1,0 +1,64 @@
+#include "model/semantics/budgets.hpp"
+
+#include <fmt/core.h>
+
+#include "model/support/text.hpp"
+
+namespace ringcheck {
+
+std::optional<std::string> why_senseless(const System& system) {
+  const Faults& faults = system.faults;
+  if (system.slots() > max_nodes) {
+    return fmt::format("{} and {} make {}, but at most {} are allowed; lower one of them",
+                       count_of(system.nodes, "node"), count_of(system.spares, "spare"),
+                       system.slots(), max_nodes);
+  }
+  if (faults.restarts > faults.crashes) {
+    return fmt::format(
+        "restarts is {} but crashes is {}, and only a crashed node can restart; allow at least as "
+        "many crashes as restarts",
+        faults.restarts, faults.crashes);
+  }
+  if (const std::size_t lives = system.slots() + faults.restarts; faults.crashes > lives) {
+    return fmt::format(
+        "crashes is {}, but the nodes, spares and restarts leave only {} to happen; lower crashes "
+        "or allow restarts",
+        faults.crashes, lives);
+  }
+  if (faults.false_suspicions > 0 && system.slots() == 1) {
+    return "false-suspicions needs a node to suspect; use at least 2 nodes";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> idle_fault(const System& system,
+                                      const std::array<std::uint64_t, step_kinds>& steps,
+                                      std::uint64_t reordered) {
+  const auto idle = [&](std::size_t budget, StepKind kind) {
+    return budget > 0 && steps.at(index_of(kind)) == 0;
+  };
+  const Faults& faults = system.faults;
+  if (idle(faults.crashes, StepKind::crash)) return "no node crashed";
+  if (idle(faults.restarts, StepKind::restart)) return "no node restarted";
+  if (idle(system.spares, StepKind::join)) return "no spare started";
+  if (idle(faults.false_suspicions, StepKind::suspect)) return "no node was suspected";
+  if (idle(faults.drops, StepKind::drop)) return "no message was dropped";
+  if (idle(faults.duplicates, StepKind::duplicate)) return "no message was duplicated";
+  if (system.reorder && reordered == 0) return "no link had two messages to reorder";
+  return std::nullopt;
+}
+
+std::string text_of(const System& system) {
+  std::vector<std::string> parts{
+      count_of(system.nodes, "node"),
+      system.requests ? count_of(*system.requests, "request") + " each" : "unlimited requests"};
+  for (const Budget& budget : budgets) {
+    const std::uint64_t count = budget.get(system);
+    if (count > 0) parts.push_back(fmt::format("{} {}", budget.name, count));
+  }
+  if (system.reorder) parts.emplace_back("reorder");
+  if (!system.faulty()) parts.emplace_back("no faults");
+  return listed(parts);
+}
+
+}  // namespace ringcheck

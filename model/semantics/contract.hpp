@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <ringcheck/detail/erased.hpp>
+#include <string>
+
+// The handler contract: what no handler may do. The checker reports a breach as a violation of
+// `handler-contract`, and the lock stops on one.
+
+namespace ringcheck {
+
+/// One run of a handler that has returned.
+struct HandlerRun {
+  const detail::Input& input;
+  Phase phase;  ///< The application's, after a request or release but before any entry.
+  Standing standing_before;
+  const detail::AnyNode& after;
+  const detail::Reaction& reaction;
+};
+
+/// How the run broke the contract, as a clause, or an empty string. `nodes` counts spares too.
+[[nodiscard]] std::string breach_of(const HandlerRun& run, std::size_t nodes);
+
+}  // namespace ringcheck

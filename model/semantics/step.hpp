@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/semantics/system.hpp"
+
+namespace ringcheck {
+
+enum class StepKind : std::uint8_t {
+  request,
+  release,
+  timer,
+  deliver,
+  notice,  ///< `node` learns that `peer`, which is dead, is down.
+  crash,
+  restart,
+  join,     ///< A spare starts.
+  lose,     ///< A message whose sender has died vanishes.
+  suspect,  ///< `node` is told that `peer` is down, although it is alive.
+  drop,
+  duplicate,  ///< A copy of a message joins the end of its link.
+};
+inline constexpr std::size_t step_kinds = 12;
+
+/// One handler run or one fault. Its order is the order in which ties between traces are broken.
+struct Step {
+  StepKind kind{};
+  NodeId node{};
+  /// Who is reported down. For a step on a link, the sender's node; its incarnation is left as is.
+  Peer peer{};
+  /// Which message on the link, from 0.
+  std::uint32_t position = 0;
+
+  auto operator<=>(const Step&) const = default;
+};
+
+/// These steps are weakly fair: one that stays possible is taken in the end.
+[[nodiscard]] constexpr bool is_fair(StepKind kind) {
+  return kind >= StepKind::release && kind <= StepKind::notice;
+}
+[[nodiscard]] constexpr bool is_fault(StepKind kind) { return kind >= StepKind::crash; }
+[[nodiscard]] constexpr bool is_on_link(StepKind kind) {
+  return kind == StepKind::deliver || kind == StepKind::lose || kind == StepKind::drop ||
+         kind == StepKind::duplicate;
+}
+
+/// Counts a step against the budget that it draws on, if any.
+constexpr void spend(Faults& used, StepKind kind) {
+  if (kind == StepKind::crash) ++used.crashes;
+  if (kind == StepKind::restart) ++used.restarts;
+  if (kind == StepKind::suspect) ++used.false_suspicions;
+  if (kind == StepKind::drop) ++used.drops;
+  if (kind == StepKind::duplicate) ++used.duplicates;
+}
+
+/// A run from the start of a system.
+struct Trace {
+  System system;
+  std::vector<Step> steps;
+  /// If set, the steps from this index on lead back to the state before it and repeat for ever.
+  std::optional<std::size_t> loop_start{};
+
+  bool operator==(const Trace&) const = default;
+};
+
+}  // namespace ringcheck

@@ -1,0 +1,209 @@
+#include "model/semantics/world.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+namespace ringcheck {
+namespace {
+
+NodeId sender(const Envelope& envelope) { return envelope.from.node; }
+
+std::optional<Input> input_of(const Step& step, const std::optional<Envelope>& envelope) {
+  switch (step.kind) {
+    case StepKind::request:
+      return Input{InputKind::request};
+    case StepKind::release:
+      return Input{InputKind::release};
+    case StepKind::timer:
+      return Input{InputKind::timer};
+    case StepKind::deliver:
+      return Input{InputKind::message, envelope.value().from, envelope.value().message};
+    case StepKind::notice:
+    case StepKind::suspect:
+      return Input{InputKind::peer_down, step.peer};
+    case StepKind::restart:
+    case StepKind::join:
+      return Input{InputKind::start};
+    default:
+      return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::ptrdiff_t link_start(const Inbox& inbox, NodeId from) {
+  return std::ranges::find(inbox, from, sender) - inbox.begin();
+}
+
+std::ptrdiff_t place_in(const Inbox& inbox, const Envelope& envelope, const System& system) {
+  // A link with no order is kept sorted, so that one set of messages is one state.
+  const auto later = [&](const Envelope& other) {
+    return system.reorder ? std::is_lt(compare(envelope, other)) : sender(envelope) < sender(other);
+  };
+  return std::ranges::find_if(inbox, later) - inbox.begin();
+}
+
+World::World(const ProtocolDescriptor& protocol, const System& system, Fences fences)
+    : protocol_(&protocol), system_(system), fences_(fences), sites_(system.slots()) {
+  const NodeSet founders = NodeSet::first(system.nodes);
+  for (const NodeId node : founders) {
+    sites_[node.index()] = {blank(Peer{node}), Incarnation::first, {}};
+  }
+  std::vector<Event> opening;
+  for (const NodeId node : founders) {
+    const Input start{InputKind::start};
+    opening.push_back({{StepKind::join, node}, start});
+    commit(node, react(process(node), start, system_, fences_), opening.back());
+    if (process(node).node->standing() == Standing::joining) {
+      opening.back().breach = "standing() is joining for a founder; one that is held up is frozen";
+    }
+  }
+  opening_ = std::make_shared<const std::vector<Event>>(std::move(opening));
+}
+
+std::vector<Step> World::steps() const {
+  std::vector<Step> all;
+  for (const NodeId node : nodes()) std::ranges::copy(steps_at(node), std::back_inserter(all));
+  std::ranges::sort(all);
+  return all;
+}
+
+std::vector<Step> World::steps_at(NodeId node) const {
+  std::vector<Step> steps;
+  const auto offer = [&](bool possible, StepKind kind) {
+    if (possible) steps.push_back({kind, node});
+  };
+  const Process& here = process(node);
+  if (!here.up()) {
+    const bool spare = peer(node).incarnation == Incarnation::none;
+    offer(spare, StepKind::join);
+    offer(!spare && used_.restarts < system_.faults.restarts, StepKind::restart);
+    return steps;
+  }
+  offer(here.may_request(system_), StepKind::request);
+  offer(here.phase == Phase::inside, StepKind::release);
+  offer(here.node->timer_armed(), StepKind::timer);
+  offer(used_.crashes < system_.faults.crashes, StepKind::crash);
+  add_link_steps(node, steps);
+  add_notices(node, steps);
+  std::ranges::sort(steps);
+  return steps;
+}
+
+void World::add_link_steps(NodeId node, std::vector<Step>& steps) const {
+  const Inbox& envelopes = inbox(node);
+  std::uint32_t position = 0;
+  for (std::size_t at = 0; at < envelopes.size(); ++at) {
+    const NodeId from = sender(envelopes[at]);
+    position = at > 0 && sender(envelopes[at - 1]) == from ? position + 1 : 0;
+    // On a link with no order, equal messages offer the same steps.
+    if (system_.reorder && position > 0 && std::is_eq(compare(envelopes[at - 1], envelopes[at]))) {
+      continue;
+    }
+    const auto offer = [&](bool possible, StepKind kind) {
+      if (possible) steps.push_back({kind, node, Peer{from}, position});
+    };
+    const bool next = system_.reorder || position == 0;
+    const bool last =
+        system_.reorder || at + 1 == envelopes.size() || sender(envelopes[at + 1]) != from;
+    offer(next, StepKind::deliver);
+    offer(last && dead(envelopes[at].from), StepKind::lose);
+    offer(next && used_.drops < system_.faults.drops, StepKind::drop);
+    offer(used_.duplicates < system_.faults.duplicates, StepKind::duplicate);
+  }
+}
+
+void World::add_notices(NodeId node, std::vector<Step>& steps) const {
+  const bool may_err = used_.false_suspicions < system_.faults.false_suspicions;
+  if (used_.crashes == 0 && !may_err) return;
+  for (const NodeId other : nodes().without(node)) {
+    for (Peer life{other}; life <= peer(other); life.incarnation = successor(life.incarnation)) {
+      if ((!dead(life) && !may_err) || process(node).node->knows_down(life)) continue;
+      steps.push_back({dead(life) ? StepKind::notice : StepKind::suspect, node, life});
+    }
+  }
+}
+
+bool World::allows(const Step& step) const {
+  return nodes().contains(step.node) && std::ranges::binary_search(steps_at(step.node), step);
+}
+
+std::optional<Event> World::apply(const Step& step) {
+  Site& site = sites_[step.node.index()];
+  Event event{step};
+  if (is_on_link(step.kind)) event.envelope = envelope(step);
+  event.input = input_of(step, event.envelope);
+
+  const bool starts = step.kind == StepKind::restart || step.kind == StepKind::join;
+  std::optional<Outcome> outcome;
+  if (event.input) {
+    const Process before = starts ? blank({step.node, successor(site.incarnation)}) : site.process;
+    outcome = react(before, *event.input, system_, fences_);
+    if (outcome->cut) return std::nullopt;
+  }
+
+  if (starts) site.incarnation = successor(site.incarnation);
+  if (step.kind == StepKind::crash) {
+    site = {{}, site.incarnation, {}};
+  } else if (step.kind == StepKind::duplicate) {
+    post(step.node, event.envelope.value());
+  } else if (event.envelope) {
+    site.inbox.erase(site.inbox.begin() + offset(step));
+  }
+  spend(used_, step.kind);
+  if (outcome) commit(step.node, std::move(*outcome), event);
+  return event;
+}
+
+const Envelope& World::envelope(const Step& step) const {
+  return *(inbox(step.node).begin() + offset(step));
+}
+
+bool World::reaches(const Outgoing& send) const {
+  return process(send.to).up() &&
+         (!send.incarnation || *send.incarnation == peer(send.to).incarnation);
+}
+
+std::strong_ordering World::operator<=>(const World& other) const {
+  if (used_ != other.used_) return used_ <=> other.used_;
+  const auto by_envelope = [](const Envelope& left, const Envelope& right) {
+    return compare(left, right);
+  };
+  for (const NodeId node : nodes()) {
+    const Inbox& mine = inbox(node);
+    const Inbox& theirs = other.inbox(node);
+    auto order = peer(node) <=> other.peer(node);
+    if (std::is_eq(order)) order = compare(process(node), other.process(node));
+    if (std::is_eq(order)) {
+      order = std::lexicographical_compare_three_way(mine.begin(), mine.end(), theirs.begin(),
+                                                     theirs.end(), by_envelope);
+    }
+    if (std::is_neq(order)) return order;
+  }
+  return std::strong_ordering::equal;
+}
+
+bool World::dead(Peer life) const { return life < peer(life.node) || !process(life.node).up(); }
+
+std::ptrdiff_t World::offset(const Step& step) const {
+  return link_start(inbox(step.node), step.peer.node) + step.position;
+}
+
+Process World::blank(Peer life) const { return {protocol_->make(system_.setup(life))}; }
+
+void World::commit(NodeId node, Outcome outcome, Event& event) {
+  sites_[node.index()].process = std::move(outcome.after);
+  for (const Outgoing& send : outcome.reaction.sends) {
+    if (reaches(send)) post(send.to, {peer(node), send.message});
+  }
+  event.reaction = std::move(outcome.reaction);
+  event.breach = std::move(outcome.breach);
+}
+
+void World::post(NodeId to, Envelope envelope) {
+  Inbox& envelopes = sites_[to.index()].inbox;
+  const auto place = envelopes.begin() + place_in(envelopes, envelope, system_);
+  envelopes.insert(place, std::move(envelope));
+}
+
+}  // namespace ringcheck
