@@ -1,6 +1,6 @@
 #include "checker/check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <future>
 #include <tuple>

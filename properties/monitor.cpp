@@ -1,6 +1,7 @@
 #include "properties/monitor.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 
 #include <ringcheck/detail/show.hpp>

@@ -1,6 +1,6 @@
 #include "properties/validation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "properties/catalog.hpp"

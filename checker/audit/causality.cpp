@@ -1,6 +1,7 @@
 #include "checker/audit/causality.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <map>
 #include <tuple>

@@ -1,6 +1,6 @@
 #include "checker/audit/conformance.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <utility>
 

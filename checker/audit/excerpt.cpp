@@ -1,6 +1,6 @@
 #include "checker/audit/excerpt.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <utility>
 

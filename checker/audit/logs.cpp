@@ -1,6 +1,7 @@
 #include "checker/audit/logs.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
 #include <cctype>

@@ -1,6 +1,6 @@
 #include "checker/audit/overtaking.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 namespace ringcheck::audit {

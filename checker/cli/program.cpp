@@ -1,6 +1,6 @@
 #include "checker/cli/program.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 #include <algorithm>
 #include <iostream>

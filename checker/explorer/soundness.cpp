@@ -1,6 +1,6 @@
 #include "checker/explorer/soundness.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "checker/explorer/explore.hpp"

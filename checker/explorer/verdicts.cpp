@@ -1,6 +1,6 @@
 #include "checker/explorer/verdicts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "checker/explorer/cycles.hpp"

@@ -1,6 +1,6 @@
 #include "checker/testing/support.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "checker/report/text.hpp"

@@ -1,6 +1,6 @@
 #include "checker/trace/step_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <ringcheck/detail/show.hpp>
 

@@ -1,6 +1,6 @@
 #include "checker/trace/story.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 #include "checker/trace/trace_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <cerrno>
 #include <fstream>

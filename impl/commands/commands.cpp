@@ -1,6 +1,6 @@
 #include "impl/commands/commands.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>

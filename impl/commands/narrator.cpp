@@ -1,6 +1,6 @@
 #include "impl/commands/narrator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "impl/lock/engine.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <ctime>
 #include <random>

@@ -1,6 +1,6 @@
 #include "impl/lock/state_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <unistd.h>
 #include <cerrno>

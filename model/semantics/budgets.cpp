@@ -1,6 +1,6 @@
 #include "model/semantics/budgets.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/support/text.hpp"
 

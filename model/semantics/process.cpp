@@ -1,6 +1,6 @@
 #include "model/semantics/process.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <tuple>
 #include <utility>

@@ -1,7 +1,7 @@
 #include "model/support/files.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 #include <cerrno>
 #include <system_error>

@@ -1,6 +1,7 @@
 #include "model/support/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <charconv>
 #include <range/v3/view/chunk_by.hpp>

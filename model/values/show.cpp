@@ -1,6 +1,6 @@
 #include <ringcheck/detail/show.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <array>
 
 namespace ringcheck::detail {

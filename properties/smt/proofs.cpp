@@ -1,6 +1,6 @@
 #include "properties/smt/proofs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 namespace ringcheck::smt {

@@ -1,6 +1,6 @@
 #include "properties/smt/query.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <numeric>
 #include <system_error>
 #include <utility>

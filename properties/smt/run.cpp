@@ -1,6 +1,6 @@
 #include "properties/smt/run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <deque>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "properties/smt/solver_checks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <array>
 

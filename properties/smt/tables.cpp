@@ -1,6 +1,6 @@
 #include "properties/smt/tables.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <deque>
 #include <set>

@@ -1,6 +1,6 @@
 // Times the audit of 100,000 and of 1,000,000 events, and fails if it is slow or not linear.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ctime>
 
 #include <ringcheck/coordinator.hpp>

@@ -1,6 +1,6 @@
 // The state file and the frames.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 #include <fstream>

@@ -1,6 +1,6 @@
 // The threads of `run` and `node`, in cases that are light enough for the sanitizers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <deque>
 
 #include "tests/lock/counts.hpp"

@@ -1,6 +1,7 @@
 // Keeps the verdicts and costs in the pages under docs/ true.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 #include <algorithm>
 #include <fstream>

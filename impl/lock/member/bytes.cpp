@@ -1,6 +1,6 @@
 #include "impl/lock/member/bytes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "impl/lock/member/settings.hpp"

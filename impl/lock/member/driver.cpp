@@ -1,6 +1,6 @@
 #include "impl/lock/member/driver.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <stdexcept>
 
 namespace ringcheck::runtime {

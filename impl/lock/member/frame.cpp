@@ -1,6 +1,6 @@
 #include "impl/lock/member/frame.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "impl/lock/member/bytes.hpp"
 

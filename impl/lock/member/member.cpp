@@ -1,6 +1,6 @@
 #include "impl/lock/member/member.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <random>
 
 #include "impl/lock/member/life.hpp"

@@ -1,6 +1,6 @@
 #include "impl/lock/member/output.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ringcheck::runtime {
 

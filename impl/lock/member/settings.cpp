@@ -1,6 +1,6 @@
 #include "impl/lock/member/settings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "model/support/files.hpp"

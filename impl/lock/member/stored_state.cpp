@@ -1,6 +1,6 @@
 #include "impl/lock/member/stored_state.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <cctype>
 #include <charconv>
 #include <sstream>

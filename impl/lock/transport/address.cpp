@@ -1,6 +1,6 @@
 #include "impl/lock/transport/address.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <cctype>
 #include <charconv>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <condition_variable>
 #include <mutex>
 #include <utility>

@@ -4,7 +4,7 @@
 //
 // The contenders take turns within each round, and each row is that of its median round.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hiredis/hiredis.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>

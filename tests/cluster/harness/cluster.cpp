@@ -1,6 +1,6 @@
 #include "tests/cluster/harness/cluster.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <cstdlib>
 
