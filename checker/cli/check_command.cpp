@@ -115,7 +115,7 @@ class Session {
                    .prefix = subject.prefix,
                    .depth = flags_.depth,
                    .properties = plan_.properties,
-                   .threads = flags_.threads.value_or(std::max(usable_cores() / neighbours, 1U)),
+                   .threads = flags_.threads.value_or(ranks_.cores()),
                    .max_memory = flags_.max_memory.value_or(usable_memory() / 5 * 3 / neighbours),
                    .deadline = next_deadline(),
                    .interrupted = Interrupts::flag(),

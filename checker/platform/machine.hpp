@@ -1,15 +1,25 @@
 #pragma once
 
+// How much of the machine this process may use, which sets the defaults for threads and memory.
+
+#include <array>
 #include <cstdint>
 #include <filesystem>
 
 namespace ringcheck {
 
-/// The memory that this process may use: the machine's, or less if a control group or a resource
-/// limit says so. `root` is where /proc and /sys are found.
-[[nodiscard]] std::uint64_t usable_memory(const std::filesystem::path& root = "/");
+/// One bit for each core, for as many as Linux can be built for.
+using CoreMask = std::array<std::uint64_t, 8192 / 64>;
 
-/// The cores that this process may keep busy, likewise.
-[[nodiscard]] unsigned usable_cores(const std::filesystem::path& root = "/");
+/// The calling thread's CPU affinity, as set by `taskset`, a cpuset or an MPI launcher.
+[[nodiscard]] CoreMask allowed_cores();
+
+/// How many of `allowed` can be kept busy under the CPU quota of this process's control groups.
+/// At least 1. `root` is where /proc and /sys are found.
+[[nodiscard]] unsigned usable_cores(const std::filesystem::path& root = "/",
+                                    const CoreMask& allowed = allowed_cores());
+
+/// The machine's memory in bytes, or less if a control group or a resource limit says so.
+[[nodiscard]] std::uint64_t usable_memory(const std::filesystem::path& root = "/");
 
 }  // namespace ringcheck

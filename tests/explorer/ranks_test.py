@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -9,8 +10,9 @@ import unittest
 from pathlib import Path
 
 BIN = Path(os.environ["RINGCHECK_BUILD_DIR"]) / "bin"
-MPIRUN = ("mpirun --allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 "
-          "--mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo").split()
+LOOPBACK = ("mpirun --allow-run-as-root --mca btl self,tcp --mca btl_tcp_if_include lo "
+            "--mca oob_tcp_if_include lo").split()
+MPIRUN = LOOPBACK + "--oversubscribe --bind-to none --mca mpi_yield_when_idle 1".split()
 PATH_PROPERTIES = {"starvation-freedom", "bounded-overtaking", "message-cost", "fence-order"}
 
 
@@ -55,6 +57,18 @@ class Ranks(unittest.TestCase):
         result = self.agree("ringcheck --protocol coordinator-as-published --nodes 3 --requests 1 "
                             "--crashes 1 --no-smt", 1)
         self.assertEqual(result["properties"][0]["verdict"], "violated")
+
+    def test_the_documented_line_leaves_each_rank_all_cores(self):
+        page = (Path(os.environ["RINGCHECK_SOURCE_DIR"]) / "docs/explorer.md").read_text()
+        flags = re.search(r"^mpirun (.*) \S+/ringcheck ", page, re.MULTILINE)[1].split()
+        said = subprocess.check_output([*LOOPBACK, "--host", "localhost:2", *flags, "nproc"], text=True)
+        self.assertEqual(said, 2 * subprocess.check_output(["nproc"], text=True))
+
+    def test_another_launcher_is_refused(self):
+        job = subprocess.run([BIN / "ringcheck", "--nodes", "2"], env={**os.environ, "PMI_SIZE": "2"},
+                             capture_output=True, text=True)
+        self.assertEqual((job.returncode, job.stdout), (2, ""))
+        self.assertIn("only Open MPI's launcher", job.stderr)
 
     def test_a_users_protocol(self):
         self.agree("lamport-mutex --nodes 3 --max-clock 4 --depth unlimited --no-smt", 0)
