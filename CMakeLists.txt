@@ -16,7 +16,7 @@ endif()
 
 include(cmake/Batches.cmake)
 include(cmake/Targets.cmake)
-find_package(fmt CONFIG REQUIRED)
+find_package(fmt 9 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(range-v3 CONFIG REQUIRED)
 find_package(Threads REQUIRED)

@@ -1,6 +1,6 @@
 # dpkg-shlibdeps finds what the command needs to run. The libraries are static, so whoever links
 # them also needs the development packages that are listed here.
-set(depends libfmt-dev libssl-dev pkgconf)
+set(depends "libfmt-dev (>= ${ringcheck_fmt_from})" "libfmt-dev (<< ${ringcheck_fmt_below})" libssl-dev pkgconf)
 if(ringcheck_has_redis)
   list(APPEND depends libhiredis-dev)
 endif()

@@ -32,6 +32,11 @@ endif()
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md TYPE DOC OPTIONAL)
 
+# fmt's symbols carry its major version, and a minor version may add some. So the libraries link only
+# with a fmt from the first of these versions up to, but not including, the second.
+set(ringcheck_fmt_from "${fmt_VERSION_MAJOR}.${fmt_VERSION_MINOR}")
+math(EXPR ringcheck_fmt_below "${fmt_VERSION_MAJOR} + 1")
+
 set(ringcheck_has_mpi FALSE)
 if(TARGET PkgConfig::OPEN_MPI)
   set(ringcheck_has_mpi TRUE)

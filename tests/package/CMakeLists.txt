@@ -1,4 +1,5 @@
 ringcheck_script_test(Protocol.EachMistakeGivesOneReadableError mistakes_test.py)
+ringcheck_script_test(Source.IncludesWhatEachFmtVersionNeeds fmt_test.py)
 if(RINGCHECK_INSTALL)
   ringcheck_script_test(Package.Installed package_test.py Installed)
   ringcheck_script_test(Package.Debian package_test.py Debian)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import tempfile
 import unittest
@@ -15,6 +16,11 @@ def code_blocks(page):
     """The fenced blocks of a Markdown page, as (language, file name or "", text)."""
     fence = r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$'
     return re.findall(fence, (SOURCE / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 class Outside(unittest.TestCase):

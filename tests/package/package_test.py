@@ -3,12 +3,11 @@
 import os
 import re
 import shutil
-import socket
 import textwrap
 import unittest
 from xml.etree import ElementTree
 
-from outside import BUILD, SOURCE, Outside, code_blocks
+from outside import BUILD, SOURCE, Outside, code_blocks, free_port
 
 FENCED = SOURCE / "examples/fenced-resource"
 TUTORIAL = SOURCE / "examples/suzuki-kasami"
@@ -75,6 +74,22 @@ class Installed(Consumer):
             self.assertNotEqual(configured.returncode, 0)
             self.assertIn(f"The component '{component}' {cause}", " ".join(configured.stdout.split()))
 
+    def test_a_fmt_that_it_cannot_link_with_is_refused(self):
+        self.install()
+        self.add(TUTORIAL / "count.cpp")
+        other = self.folder / "fmt"
+        other.mkdir()
+        (other / "fmt-config.cmake").write_text("add_library(fmt::fmt INTERFACE IMPORTED)")
+        (other / "vendored.cmake").write_text("add_library(fmt INTERFACE)\nadd_library(fmt::fmt ALIAS fmt)\n"
+                                              "set_target_properties(fmt PROPERTIES VERSION 98.0.0)")
+        for version, option in [("8.1.1", f"-Dfmt_DIR={other}"), ("99.0.0", f"-Dfmt_DIR={other}"),
+                                ("98.0.0", f"-DCMAKE_PROJECT_INCLUDE={other}/vendored.cmake")]:
+            (other / "fmt-config-version.cmake").write_text(f"set(PACKAGE_VERSION {version})")
+            configured = self.configure("lock", "-Ufmt_DIR", option)
+            self.assertNotEqual(configured.returncode, 0)
+            self.assertRegex(" ".join(configured.stdout.split()),
+                             rf"built with fmt [\d.]+, and cannot link with the fmt {version} .* Set fmt_DIR")
+
 
 class Debian(Consumer):
     def test_it_has_the_command_and_the_libraries(self):
@@ -124,11 +139,6 @@ class Readme(Consumer):
         said = self.output_of(self.build("lock"), "0", f"127.0.0.1:{free_port()}")
         self.assertRegex(said, r"^written with fence \d+\n")
         self.assertEqual((self.folder / "ledger.txt").read_text(), f"{said.split()[3]} from node 0\n")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 if __name__ == "__main__":
