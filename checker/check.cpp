@@ -95,49 +95,51 @@ void withdraw_contradicted(Check& check) {
   }
 }
 
-bool shows(const Story& story, const PropertyResult& result) {
+bool shows(const AnnotatedTrace& annotated, const PropertyResult& result) {
   const Trace& trace = result.trace.value();
-  if (trace.loop_start || !result.step_times.empty()) return story.trace == trace;
-  // A loop's story may hide the fences that this trace is about.
-  if (story.trace.loop_start && result.name == property::fence_order) return false;
-  return std::ranges::mismatch(trace.steps, story.trace.steps).in1 == trace.steps.end();
+  if (trace.loop_start || !result.step_times.empty()) return annotated.trace == trace;
+  // A loop's annotated trace may hide the fences that this trace is about.
+  if (annotated.trace.loop_start && result.name == property::fence_order) return false;
+  return std::ranges::mismatch(trace.steps, annotated.trace.steps).in1 == trace.steps.end();
 }
 
-std::vector<Story> stories_of(const ProtocolDescriptor& protocol,
-                              const std::vector<PropertyResult>& summary) {
+std::vector<AnnotatedTrace> annotate_counterexamples(const ProtocolDescriptor& protocol,
+                                                     const std::vector<PropertyResult>& summary) {
   std::vector<const PropertyResult*> violations;
   for (const PropertyResult& result : summary) {
     if (result.verdict == Verdict::violated && result.trace) violations.push_back(&result);
   }
-  // A story can tell of the shorter traces that it begins with. A derived verdict needs none if
-  // its source has one.
+  // An annotated trace can tell of the shorter traces that it begins with. A derived verdict needs
+  // none if its source has one.
   std::ranges::stable_sort(violations, std::greater{}, [](const PropertyResult* result) {
     return std::pair{!result->derived_from, result->trace->steps.size()};
   });
 
-  std::vector<Story> stories;
+  std::vector<AnnotatedTrace> annotated_traces;
   std::vector<std::string> told;
   for (const PropertyResult* result : violations) {
     const std::string name = result->derived_from.value_or(result->name);
     if (std::ranges::count(told, name) > 0) continue;
     told.push_back(name);
 
-    Story own = story_of(protocol, *result->trace);
+    AnnotatedTrace own = annotate(protocol, *result->trace);
     const auto judged = std::ranges::find(own.violations, name, &Violation::property);
     Violation violation =
-        judged != own.violations.end() ? *judged : Violation{name, own.scenes.size(), result->note};
-    auto story = std::ranges::find_if(stories, [&](const Story& it) { return shows(it, *result); });
-    if (story == stories.end()) {
+        judged != own.violations.end() ? *judged : Violation{name, own.steps.size(), result->note};
+    auto annotated = std::ranges::find_if(
+        annotated_traces, [&](const AnnotatedTrace& it) { return shows(it, *result); });
+    if (annotated == annotated_traces.end()) {
       own.violations.clear();
-      story = stories.insert(story, std::move(own));
+      annotated = annotated_traces.insert(annotated, std::move(own));
     }
-    story->violations.push_back(std::move(violation));
+    annotated->violations.push_back(std::move(violation));
     for (std::size_t index = 0; index < result->step_times.size(); ++index) {
-      story->scenes.at(index).time = result->step_times[index];
+      annotated->steps.at(index).time = result->step_times[index];
     }
   }
-  for (Story& story : stories) std::ranges::stable_sort(story.violations, {}, &Violation::steps);
-  return stories;
+  for (AnnotatedTrace& annotated : annotated_traces)
+    std::ranges::stable_sort(annotated.violations, {}, &Violation::steps);
+  return annotated_traces;
 }
 
 }  // namespace
@@ -214,10 +216,10 @@ void conclude(const ProtocolDescriptor& protocol, Check& check) {
   withdraw_contradicted(check);
 
   const std::vector<PropertyResult> summary = check.summary();
-  check.stories = stories_of(protocol, summary);
-  std::ranges::stable_sort(check.stories, {}, [&](const Story& story) {
+  check.annotated_traces = annotate_counterexamples(protocol, summary);
+  std::ranges::stable_sort(check.annotated_traces, {}, [&](const AnnotatedTrace& annotated) {
     auto first = names.end();
-    for (const Violation& violation : story.violations)
+    for (const Violation& violation : annotated.violations)
       first = std::min(first, place(violation.property));
     return first;
   });

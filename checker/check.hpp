@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "checker/explorer/explore.hpp"
-#include "checker/trace/story.hpp"
+#include "checker/trace/annotated_trace.hpp"
 #include "properties/result.hpp"
 #include "properties/smt/solver_checks.hpp"
 
@@ -52,7 +52,7 @@ struct Check {
   std::vector<NotChecked> not_checked{};
   std::vector<Unproved> unproved{};
   /// The counterexamples, by property. Two share one if a trace begins with the other's.
-  std::vector<Story> stories{};
+  std::vector<AnnotatedTrace> annotated_traces{};
   /// Whole sentences that a report must show, such as that a run contradicts a proof.
   std::vector<std::string> warnings{};
   double seconds = 0;
@@ -72,7 +72,8 @@ struct Check {
 /// Throws:   `UnsoundProtocol`, and `InputError` if a query cannot be written.
 [[nodiscard]] Check check(const ProtocolDescriptor& protocol, const CheckOptions& options);
 
-/// Sorts the lists, withdraws verdicts that a counterexample contradicts, and fills `stories`.
+/// Sorts the lists, withdraws verdicts that a counterexample contradicts, and fills
+/// `annotated_traces`.
 void conclude(const ProtocolDescriptor& protocol, Check& check);
 
 /// As reports spell them: "holds-to-depth", "z3", "timeout".

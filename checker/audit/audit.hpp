@@ -28,7 +28,7 @@ struct LostHolding {
 };
 
 struct Audit {
-  /// The verdicts. It has no stories, since a log is no trace of the explorer's world.
+  /// The verdicts. It has no annotated traces, since a log is no trace of the explorer's world.
   Check check;
   std::size_t events = 0;
   std::size_t entries = 0;

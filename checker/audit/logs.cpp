@@ -10,7 +10,7 @@
 #include <nlohmann/json.hpp>
 #include <string_view>
 
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 
 namespace ringcheck::audit {
 namespace {

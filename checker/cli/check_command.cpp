@@ -190,8 +190,9 @@ class Session {
   }
 
   /// FILE, or else FILE with .2, .3 and so on before its extension.
-  [[nodiscard]] fs::path trace_path(const Story& story, const std::string& text) const {
-    std::string stem = fmt::format("{}-seed-{}", story.protocol, seed());
+  [[nodiscard]] fs::path trace_path(const AnnotatedTrace& annotated,
+                                    const std::string& text) const {
+    std::string stem = fmt::format("{}-seed-{}", annotated.protocol, seed());
     std::ranges::replace_if(stem, [](unsigned char it) { return std::isalnum(it) == 0; }, '-');
     if (stem.starts_with('-')) stem.insert(0, "protocol");
     const fs::path first = flags_.trace.value_or(stem + ".trace");
@@ -220,9 +221,9 @@ class Session {
 
   void write_traces() {
     for (const Check& done : checks_) {
-      for (const Story& story : done.stories) {
-        const std::string text = trace_text(story, plan_.settings);
-        const fs::path path = trace_path(story, text);
+      for (const AnnotatedTrace& annotated : done.annotated_traces) {
+        const std::string text = trace_text(annotated, plan_.settings);
+        const fs::path path = trace_path(annotated, text);
         saved_.push_back(write(path, text) ? path.string() : "");
       }
     }
@@ -237,11 +238,11 @@ class Session {
       console_.out << json_report(checks_, protocols, {status, plan_.settings, notes_, saved_});
       return;
     }
-    // The stories come first, so that the verdicts are what stays on the screen.
+    // The annotated traces come first, so that the verdicts are what stays on the screen.
     std::size_t index = 0;
     for (const Check& done : checks_) {
-      for (const Story& story : done.stories) {
-        console_.out << story_text(story);
+      for (const AnnotatedTrace& annotated : done.annotated_traces) {
+        console_.out << diagram_text(annotated);
         if (index < saved_.size() && !saved_[index].empty()) {
           console_.out << fmt::format("Saved. To see it again: {} replay {}\n", program_.name,
                                       shell_word(saved_[index]));
@@ -262,7 +263,8 @@ class Session {
   std::vector<Check> checks_;
   std::vector<std::string> notes_;
   std::vector<std::string> missed_;  ///< Properties that were named and never checked.
-  std::vector<std::string> saved_;   ///< By story: its file, or nothing if the write failed.
+  std::vector<std::string>
+      saved_;  ///< By annotated trace: its file, or nothing if the write failed.
   std::vector<std::string> failures_;
 };
 

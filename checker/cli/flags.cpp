@@ -10,7 +10,7 @@
 
 #include "checker/simulate.hpp"
 #include "model/semantics/budgets.hpp"
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck {

@@ -4,8 +4,9 @@
 #include <unistd.h>
 #include <algorithm>
 
+#include "checker/trace/replay.hpp"
 #include "model/semantics/budgets.hpp"
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 
@@ -101,8 +102,8 @@ void follow(TraceFile file, Plan& plan) {
     Replay run = replay(model.descriptor(), file);
     if (run.stuck) throw InputError(*run.stuck);
     if (!run.unmet.empty()) throw InputError(run.unmet.front());
-    prefix = std::move(run.story.trace.steps);
-    for (const Violation& violation : run.story.violations) {
+    prefix = std::move(run.annotated.trace.steps);
+    for (const Violation& violation : run.annotated.violations) {
       plan.choices.push_back(fmt::format("On {}, {} itself violates {} at step {}.", model.name(),
                                          file.source, violation.property, violation.steps));
     }

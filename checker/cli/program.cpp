@@ -7,7 +7,7 @@
 
 #include "checker/audit/audit.hpp"
 #include "checker/cli/commands.hpp"
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 

@@ -7,8 +7,9 @@
 #include "checker/report/json.hpp"
 #include "checker/report/page/page.hpp"
 #include "checker/report/text.hpp"
+#include "checker/trace/replay.hpp"
 #include "model/semantics/budgets.hpp"
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 
@@ -18,22 +19,22 @@ namespace {
 /// What is now known of a property that the file says was violated, and that the run passes.
 PropertyResult second_look(const std::string& name, const ProtocolDescriptor& protocol,
                            const Replay& run) {
-  std::optional<std::string> doubt = why_inapplicable(name, protocol, run.story.trace.system);
+  std::optional<std::string> doubt = why_inapplicable(name, protocol, run.annotated.trace.system);
   if (!doubt && name == property::bounded_wait) doubt = run.undecided_wait;
   if (doubt) return {name, Engine::replay, Verdict::unknown, std::move(*doubt)};
   return {name, Engine::replay, Verdict::holds_on_samples, "this run no longer violates it"};
 }
 
 Check check_of(const ProtocolDescriptor& protocol, const Replay& run) {
-  const Story& story = run.story;
-  Check check{protocol.name, story.trace.system};
-  for (const Violation& violation : story.violations) {
+  const AnnotatedTrace& annotated = run.annotated;
+  Check check{protocol.name, annotated.trace.system};
+  for (const Violation& violation : annotated.violations) {
     check.properties.push_back(
-        {violation.property, Engine::replay, Verdict::violated, violation.detail, story.trace});
+        {violation.property, Engine::replay, Verdict::violated, violation.detail, annotated.trace});
     if (violation.property != property::bounded_wait) continue;
     check.properties.back().engine = Engine::z3;
-    for (const Story::Scene& scene : story.scenes) {
-      if (!scene.time.empty()) check.properties.back().step_times.push_back(scene.time);
+    for (const AnnotatedStep& current : annotated.steps) {
+      if (!current.time.empty()) check.properties.back().step_times.push_back(current.time);
     }
   }
   for (const std::string& name : run.not_found) {
@@ -41,10 +42,10 @@ Check check_of(const ProtocolDescriptor& protocol, const Replay& run) {
   }
   if (!run.unmet.empty()) {
     check.properties.push_back(
-        {"expect", Engine::replay, Verdict::violated, listed(run.unmet, "; "), story.trace});
+        {"expect", Engine::replay, Verdict::violated, listed(run.unmet, "; "), annotated.trace});
   }
   if (run.stuck) check.warnings.push_back(*run.stuck);
-  check.stories.push_back(story);
+  check.annotated_traces.push_back(annotated);
   return check;
 }
 
@@ -53,7 +54,7 @@ std::string outcome_of(const Check& check, const Replay& run, bool counterexampl
   for (const std::string& unmet : run.unmet) text += unmet + '\n';
   if (run.stuck) text += *run.stuck + '\n';
   std::vector<std::string> broken;
-  for (const Violation& violation : check.stories.front().violations)
+  for (const Violation& violation : check.annotated_traces.front().violations)
     broken.push_back(violation.property);
   if (!broken.empty()) {
     text += printable(fmt::format("Violated: {}{}.", listed(broken),
@@ -82,7 +83,8 @@ Status replay_command(const Program& program, const Flags& flags, const Console&
   const bool counterexample = !file.violates.empty();
   // A fix may well make a counterexample impossible. In a scenario it is a mistake.
   if (run.stuck && !counterexample) {
-    if (flags.format == Flags::Format::text) console.out << story_text(run.story) << std::flush;
+    if (flags.format == Flags::Format::text)
+      console.out << diagram_text(run.annotated) << std::flush;
     throw InputError(*run.stuck);
   }
 
@@ -91,7 +93,7 @@ Status replay_command(const Program& program, const Flags& flags, const Console&
   switch (flags.format) {
     case Flags::Format::text:
       console.out << text_of(check.system) << "\n\n"
-                  << story_text(check.stories.front()) << '\n'
+                  << diagram_text(check.annotated_traces.front()) << '\n'
                   << outcome;
       break;
     case Flags::Format::json:
@@ -99,8 +101,9 @@ Status replay_command(const Program& program, const Flags& flags, const Console&
       break;
     case Flags::Format::mermaid:
     case Flags::Format::html:
-      console.out << (flags.format == Flags::Format::html ? html_page({&check, 1})
-                                                          : mermaid_of(check.stories.front()));
+      console.out << (flags.format == Flags::Format::html
+                          ? html_page({&check, 1})
+                          : mermaid_of(check.annotated_traces.front()));
       if (run.stuck || !run.unmet.empty()) console.errors << outcome;
       break;
   }

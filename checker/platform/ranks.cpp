@@ -8,7 +8,7 @@
 #include <numeric>
 #include <string_view>
 
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 
 #ifdef RINGCHECK_WITH_MPI
 #include <mpi.h>

@@ -28,22 +28,22 @@ std::string key_for(std::string_view name) {
 }
 
 Json trace_json(const ProtocolDescriptor& protocol, const PropertyResult& result) {
-  const Story story = story_of(protocol, result.trace.value());
+  const AnnotatedTrace annotated = annotate(protocol, result.trace.value());
   Json trace{{"steps", Json::array()}};
-  for (std::size_t index = 0; index < story.scenes.size(); ++index) {
-    const Story::Scene& scene = story.scenes[index];
-    Json step{{"kind", verb_of(scene.step.kind)},
-              {"node", scene.step.node.index()},
-              {"text", scene.line}};
-    if (scene.received) {
-      step["from"] = scene.step.peer.node.index();
-      step["message"] = story.messages[*scene.received].text;
+  for (std::size_t index = 0; index < annotated.steps.size(); ++index) {
+    const AnnotatedStep& current = annotated.steps[index];
+    Json step{{"kind", verb_of(current.step.kind)},
+              {"node", current.step.node.index()},
+              {"text", current.line}};
+    if (current.received) {
+      step["from"] = current.step.peer.node.index();
+      step["message"] = annotated.messages[*current.received].text;
     }
-    if (scene.enters) step["enters"] = true;
+    if (current.enters) step["enters"] = true;
     if (index < result.step_times.size()) step["time"] = result.step_times[index];
     trace["steps"].push_back(std::move(step));
   }
-  if (story.trace.loop_start) trace["loop_start"] = *story.trace.loop_start;
+  if (annotated.trace.loop_start) trace["loop_start"] = *annotated.trace.loop_start;
   return trace;
 }
 

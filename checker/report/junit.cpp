@@ -50,9 +50,9 @@ TestCase case_of(const Check& check, const PropertyResult& result, bool named) {
   if (result.verdict == Verdict::violated) {
     test.outcome = "failure";
     const std::string shown = result.derived_from.value_or(result.name);
-    for (const Story& story : check.stories) {
-      if (std::ranges::count(story.violations, shown, &Violation::property) > 0)
-        test.body = story_text(story);
+    for (const AnnotatedTrace& annotated : check.annotated_traces) {
+      if (std::ranges::count(annotated.violations, shown, &Violation::property) > 0)
+        test.body = diagram_text(annotated);
     }
     return test;
   }

@@ -5,15 +5,15 @@
 #include <vector>
 
 #include "checker/check.hpp"
-#include "checker/trace/story.hpp"
+#include "checker/trace/annotated_trace.hpp"
 
 namespace ringcheck {
 
 /// A heading, then one row for each step, with a lane for each node that takes part.
-[[nodiscard]] std::string story_text(const Story& story);
+[[nodiscard]] std::string diagram_text(const AnnotatedTrace& annotated);
 
 /// A table of verdicts with a column for each check, and then what the verdicts do not cover. The
-/// stories are not part of it. Requires: there is a check.
+/// annotated traces are not part of it. Requires: there is a check.
 [[nodiscard]] std::string verdicts_text(std::span<const Check> checks,
                                         const std::vector<std::string>& notes, Status status);
 

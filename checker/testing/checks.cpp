@@ -4,7 +4,7 @@
 #include "checker/platform/machine.hpp"
 #include "checker/report/text.hpp"
 #include "checker/testing/support.hpp"
-#include "checker/trace/trace_file.hpp"
+#include "checker/trace/replay.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck {
@@ -20,7 +20,8 @@ Check check_for_test(const AnyModel& model, const TestOptions& options) {
 
 ::testing::AssertionResult failure_of(const Check& result, Status status) {
   auto failure = ::testing::AssertionFailure() << '\n' << verdicts_text({&result, 1}, {}, status);
-  for (const Story& story : result.stories) failure << failure_text(story);
+  for (const AnnotatedTrace& annotated : result.annotated_traces)
+    failure << failure_text(annotated);
   return failure;
 }
 
@@ -59,7 +60,7 @@ Check check_for_test(const AnyModel& model, const TestOptions& options) {
     if (run.surprises.empty()) return ::testing::AssertionSuccess();
     return ::testing::AssertionFailure() << '\n'
                                          << listed(run.surprises, "\n") << "\n\n"
-                                         << story_text(run.story);
+                                         << diagram_text(run.annotated);
   });
 }
 

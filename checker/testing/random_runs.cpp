@@ -93,7 +93,7 @@ class RunWatcher {
     return ::testing::AssertionFailure()
            << fmt::format("\nWith seed {}, a random run failed. It was shrunk to {}.\n",
                           options.seed, count_of(trace->steps.size(), "step"))
-           << failure_text(story_of(model.descriptor(), *trace));
+           << failure_text(annotate(model.descriptor(), *trace));
   }
   if (!result.is<rc::detail::SuccessResult>()) {
     std::ostringstream message;

@@ -46,11 +46,11 @@ System system_to_test(const AnyModel& model, const TestOptions& options) {
   return system;
 }
 
-std::string failure_text(const Story& story) {
+std::string failure_text(const AnnotatedTrace& annotated) {
   return fmt::format(
       "\n{}\nTo replay it, save these lines as a file, and give that to passes_scenario() or to "
       "your checker's replay command:\n\n{}",
-      story_text(story), trace_text(story));
+      diagram_text(annotated), trace_text(annotated));
 }
 
 }  // namespace ringcheck

@@ -5,8 +5,8 @@
 
 #include <ringcheck/testing.hpp>
 
-#include "checker/trace/story.hpp"
-#include "model/support/files.hpp"
+#include "checker/trace/annotated_trace.hpp"
+#include "model/support/errors.hpp"
 
 namespace ringcheck {
 
@@ -14,8 +14,8 @@ namespace ringcheck {
 /// name a property that does not apply to it.
 [[nodiscard]] System system_to_test(const AnyModel& model, const TestOptions& options);
 
-/// The story, and then the trace file that replays it.
-[[nodiscard]] std::string failure_text(const Story& story);
+/// The annotated trace, and then the trace file that replays it.
+[[nodiscard]] std::string failure_text(const AnnotatedTrace& annotated);
 
 /// Runs `test`, and turns bad input into a failure that gives the cause.
 template <class Test>

@@ -1,1 +1,1 @@
-target_sources(ringcheck_checker PRIVATE replay.cpp step_text.cpp story.cpp trace_file.cpp)
+target_sources(ringcheck_checker PRIVATE annotated_trace.cpp replay.cpp step_text.cpp trace_file.cpp)

@@ -3,9 +3,9 @@
 
 #include <ringcheck/detail/show.hpp>
 
+#include "checker/trace/replay.hpp"
 #include "checker/trace/step_text.hpp"
-#include "checker/trace/trace_file.hpp"
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 #include "properties/predicates.hpp"
@@ -80,11 +80,11 @@ class Player {
       if (result_.stuck && file_.violates.empty()) break;
     }
     if (loop_ && !(result_.stuck && file_.violates.empty())) close_loop(*loop_);
-    tell_story();
-    if (result_.stuck && result_.story.violations.empty() && !result_.undecided_wait) {
+    annotate_steps();
+    if (result_.stuck && result_.annotated.violations.empty() && !result_.undecided_wait) {
       trace_.steps.resize(steps_before_stuck_);
       trace_.loop_start.reset();
-      result_.story = story_of(world_.protocol(), trace_);
+      result_.annotated = annotate(world_.protocol(), trace_);
     }
     judge_verdicts();
     list_surprises();
@@ -113,19 +113,19 @@ class Player {
     steps_before_stuck_ = trace_.steps.size();
   }
 
-  /// If a wait that can be too long is all that is wrong, the story is that slow schedule, which
-  /// ends with the wait.
-  void tell_story() {
-    Story& story = result_.story = story_of(world_.protocol(), trace_);
+  /// If a wait that can be too long is all that is wrong, the annotated trace is that slow
+  /// schedule, which ends with the wait.
+  void annotate_steps() {
+    AnnotatedTrace& annotated = result_.annotated = annotate(world_.protocol(), trace_);
     if (std::ranges::count(file_.violates, property::bounded_wait) == 0) return;
     const PropertyResult timed = check_wait_of(world_.protocol(), trace_);
     if (timed.verdict == Verdict::unknown) result_.undecided_wait = timed.note;
     if (timed.verdict != Verdict::violated) return;
-    const bool alone = story.violations.empty();
-    if (alone) story = story_of(world_.protocol(), timed.trace.value());
-    story.violations.push_back({timed.name, story.scenes.size(), timed.note});
+    const bool alone = annotated.violations.empty();
+    if (alone) annotated = annotate(world_.protocol(), timed.trace.value());
+    annotated.violations.push_back({timed.name, annotated.steps.size(), timed.note});
     for (std::size_t index = 0; alone && index < timed.step_times.size(); ++index) {
-      story.scenes.at(index).time = timed.step_times[index];
+      annotated.steps.at(index).time = timed.step_times[index];
     }
   }
 
@@ -227,7 +227,7 @@ class Player {
   void judge_verdicts() {
     for (const Verdicts& expected : verdicts_) {
       Names found;
-      for (const Violation& violation : result_.story.violations) {
+      for (const Violation& violation : result_.annotated.violations) {
         if (violation.steps <= expected.steps) found.push_back(violation.property);
       }
       const auto is_found = [&](const std::string& name) {
@@ -247,7 +247,7 @@ class Player {
     for (const Verdicts& expected : verdicts_) {
       foreseen.insert(foreseen.end(), expected.properties.begin(), expected.properties.end());
     }
-    const std::vector<Violation>& violations = result_.story.violations;
+    const std::vector<Violation>& violations = result_.annotated.violations;
     for (const Violation& violation : violations) {
       if (std::ranges::count(foreseen, violation.property) > 0) continue;
       surprises.push_back(fmt::format("{}: step {} violates {}: {}", file_.source, violation.steps,

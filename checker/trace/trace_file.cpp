@@ -8,7 +8,7 @@
 
 #include "checker/trace/step_text.hpp"
 #include "model/semantics/budgets.hpp"
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck {
@@ -363,10 +363,10 @@ TraceFile read_trace(const std::filesystem::path& path) {
   return parse_trace(text, path.string());
 }
 
-std::string trace_text(const Story& story, const std::vector<Setting>& settings) {
-  const System& system = story.trace.system;
+std::string trace_text(const AnnotatedTrace& annotated, const std::vector<Setting>& settings) {
+  const System& system = annotated.trace.system;
   std::string text = fmt::format("{} {}\nprotocol {}\nnodes {}\n", signature, version,
-                                 word_for(story.protocol), system.nodes);
+                                 word_for(annotated.protocol), system.nodes);
   if (system.requests) text += fmt::format("requests {}\n", *system.requests);
   for (const Budget& budget : budgets) {
     if (budget.get(system) > 0) text += fmt::format("{} {}\n", budget.name, budget.get(system));
@@ -375,18 +375,19 @@ std::string trace_text(const Story& story, const std::vector<Setting>& settings)
   for (const Setting& setting : settings) {
     text += fmt::format("option {} {}\n", word_for(setting.name), word_for(setting.value));
   }
-  for (const Violation& violation : story.violations) {
+  for (const Violation& violation : annotated.violations) {
     text += fmt::format("violates {}  # {}\n", word_for(violation.property),
                         printable(violation.detail));
   }
   text += '\n';
-  for (std::size_t index = 0; index < story.scenes.size(); ++index) {
-    const Story::Scene& scene = story.scenes[index];
+  for (std::size_t index = 0; index < annotated.steps.size(); ++index) {
+    const AnnotatedStep& current = annotated.steps[index];
     std::vector<std::string> remarks;
-    if (!scene.time.empty()) remarks.push_back(scene.time);
-    if (scene.enters) remarks.push_back(fmt::format("{} enters", scene.step.node.index()));
-    if (index == story.trace.loop_start) text += "loop\n";
-    text += remarks.empty() ? scene.line : fmt::format("{:<26}  # {}", scene.line, listed(remarks));
+    if (!current.time.empty()) remarks.push_back(current.time);
+    if (current.enters) remarks.push_back(fmt::format("{} enters", current.step.node.index()));
+    if (index == annotated.trace.loop_start) text += "loop\n";
+    text +=
+        remarks.empty() ? current.line : fmt::format("{:<26}  # {}", current.line, listed(remarks));
     text += '\n';
   }
   return text + "end\n";

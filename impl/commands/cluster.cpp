@@ -7,7 +7,7 @@
 #include "impl/commands/narrator.hpp"
 #include "impl/commands/plans.hpp"
 #include "model/log/writer.hpp"
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 
 namespace ringcheck::run {
 namespace {

@@ -12,7 +12,7 @@
 
 #include "impl/commands/plans.hpp"
 #include "impl/lock/member/settings.hpp"
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck {

@@ -12,7 +12,7 @@
 #include <system_error>
 
 #include "impl/commands/system.hpp"
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 
 namespace ringcheck::run {
 namespace {

@@ -8,7 +8,7 @@
 #include "impl/commands/narrator.hpp"
 #include "impl/commands/plans.hpp"
 #include "impl/commands/system.hpp"
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 
 namespace ringcheck::run {
 namespace {

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "impl/commands/count_file.hpp"
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 
 namespace ringcheck::run {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "impl/lock/engine.hpp"
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 
 namespace ringcheck {
 

@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 #include "model/values/value_json.hpp"
 
 namespace ringcheck::log {

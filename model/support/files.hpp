@@ -1,17 +1,11 @@
 #pragma once
 
 #include <filesystem>
-#include <stdexcept>
 #include <string_view>
 
-namespace ringcheck {
+#include "model/support/errors.hpp"
 
-/// Bad usage or input, which a command reports with status 2. The message names the place, the
-/// cause and a way forward.
-class InputError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+namespace ringcheck {
 
 enum class Durability : bool { cached, synced };
 

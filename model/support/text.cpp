@@ -6,7 +6,7 @@
 #include <charconv>
 #include <range/v3/view/chunk_by.hpp>
 
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 
 namespace ringcheck {
 

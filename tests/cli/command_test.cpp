@@ -294,8 +294,8 @@ TEST(Merging, PropertiesThatShareARunShareAStory) {
   shorter = check.properties.front().trace.value();
   shorter.steps.pop_back();
   conclude(mutants::ring_duplicator().descriptor(), check);
-  ASSERT_EQ(check.stories.size(), 1);
-  EXPECT_EQ(check.stories.front().violations.size(), 2);
+  ASSERT_EQ(check.annotated_traces.size(), 1);
+  EXPECT_EQ(check.annotated_traces.front().violations.size(), 2);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include "checker/report/text.hpp"
 #include "checker/simulate.hpp"
-#include "checker/trace/trace_file.hpp"
+#include "checker/trace/replay.hpp"
 #include "impl/protocols/published/published.hpp"
 #include "model/semantics/budgets.hpp"
 #include "properties/validation.hpp"
@@ -184,25 +184,26 @@ TEST_F(Traces, ReplayDrawsEachFormat) {
   EXPECT_EQ(entry(result, "mutual-exclusion", "replay").at("trace").at("steps").size(), 8);
 }
 
-TEST_F(Traces, AStoryFollowsEachMessage) {
+TEST_F(Traces, AnAnnotatedTraceFollowsEachMessage) {
   const std::string text =
       replaced(replaced(handover, "nodes 3", "nodes 3\ncrashes 1\nduplicates 1\ndrops 1"),
                "expect inside 1", "request 2\nduplicate 2->1\ndrop 2->1\ncrash 1\nrequest 0");
-  const Story story = replay(shipped::ring_on_demand().descriptor(), parse_trace(text, "")).story;
+  const AnnotatedTrace annotated =
+      replay(shipped::ring_on_demand().descriptor(), parse_trace(text, "")).annotated;
   std::vector<std::string> flights;
-  flights.reserve(story.messages.size());
-  for (const Story::Message& it : story.messages) {
+  flights.reserve(annotated.messages.size());
+  for (const AnnotatedMessage& it : annotated.messages) {
     flights.push_back(
         fmt::format("{} {}..{} {}{}", it.name, it.sent_at.value(), it.taken_at.value_or(99),
                     std::array{"in flight", "delivered", "dropped", "lost", "unreached"}.at(
-                        static_cast<std::size_t>(it.fate)),
+                        static_cast<std::size_t>(it.delivery)),
                     it.token ? " token" : ""));
   }
   EXPECT_THAT(flights,
               ElementsAre("REQUEST 0..1 delivered", "TOKEN 1..2 delivered token",
                           "REQUEST 3..5 dropped", "REQUEST 4..6 lost", "REQUEST 7..99 in flight"));
-  EXPECT_THAT(story.scenes.at(1).tokens_in_flight, ElementsAre(1));
-  EXPECT_EQ(story.scenes.at(2).fence, "0.1");
+  EXPECT_THAT(annotated.steps.at(1).tokens_in_flight, ElementsAre(1));
+  EXPECT_EQ(annotated.steps.at(2).fence, "0.1");
 }
 
 /// Saves each counterexample of a check, and expects replay to find the same fault in each file.
@@ -292,9 +293,9 @@ TEST_F(Traces, ALoopHidesNoFence) {
       lap + "end\n";
   const Replay sound = replay(shipped::ring().descriptor(), parse_trace(text, "t"));
   EXPECT_THAT(sound.surprises, IsEmpty());
-  EXPECT_TRUE(sound.story.trace.loop_start);
+  EXPECT_TRUE(sound.annotated.trace.loop_start);
 
-  Trace trace = sound.story.trace;
+  Trace trace = sound.annotated.trace;
   trace.steps.insert(trace.steps.begin() + 4, {StepKind::request, NodeId{0}});
   trace.steps.at(6).kind = StepKind::release;
   const Validation reused = validate_trace(mutants::ring_fence_reuser().descriptor(), trace);

@@ -10,7 +10,7 @@
 #include <ringcheck/messages.hpp>
 
 #include "impl/lock/member/bytes.hpp"
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 #include "tests/cluster/harness/moves.hpp"
 #include "tests/cluster/support.hpp"
 

@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 #include "tests/cluster/harness/moves.hpp"
 #include "tests/cluster/harness/scripts.hpp"
 #include "tests/cluster/harness/storm.hpp"

@@ -4,7 +4,7 @@
 
 #include <ringcheck/model.hpp>
 
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 #include "tests/cluster/harness/moves.hpp"
 #include "tests/cluster/harness/storm.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <ringcheck/testing.hpp>
 
-#include "checker/trace/trace_file.hpp"
+#include "checker/trace/replay.hpp"
 #include "properties/catalog.hpp"
 #include "tests/mutants/traps.hpp"
 #include "tests/protocols/shipped.hpp"
@@ -52,7 +52,7 @@ TEST(Traps, EachScenarioCatchesItsTrap) {
   };
   for (const auto& [trap, breaks] : traps) {
     const TraceFile file = scenario_for(trap);
-    EXPECT_THAT(replay(mutants::trapped(trap).descriptor(), file).story.violations,
+    EXPECT_THAT(replay(mutants::trapped(trap).descriptor(), file).annotated.violations,
                 ::testing::Contains(::testing::Field(&Violation::property, breaks)))
         << file.source;
   }
@@ -61,7 +61,7 @@ TEST(Traps, EachScenarioCatchesItsTrap) {
 // This trap changes who is sent what, so no one script fits both protocols all the way.
 TEST(Traps, ASearchCatchesSeveralJoinersInOneRound) {
   const Trace opening =
-      replay(ring().descriptor(), scenario_for(Trap::several_joiners)).story.trace;
+      replay(ring().descriptor(), scenario_for(Trap::several_joiners)).annotated.trace;
   const ExploreOptions options{.system = opening.system, .prefix = opening.steps};
   EXPECT_THAT(not_holding(explore(ring().descriptor(), options)), ::testing::IsEmpty());
   const Exploration search = explore(mutants::trapped(Trap::several_joiners).descriptor(), options);

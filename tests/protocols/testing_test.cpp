@@ -2,7 +2,7 @@
 
 #include <ringcheck/testing.hpp>
 
-#include "checker/trace/trace_file.hpp"
+#include "checker/trace/replay.hpp"
 #include "impl/protocols/published/published.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/mutants/traps.hpp"
@@ -29,7 +29,7 @@ std::size_t replayed_length(const AnyModel& model, const AssertionResult& result
   const Replay run = replay(model.descriptor(), file);
   EXPECT_THAT(run.surprises, ::testing::IsEmpty()) << text;
   EXPECT_THAT(file.violates, ::testing::Contains(property)) << text;
-  return run.story.scenes.size();
+  return run.annotated.steps.size();
 }
 
 TEST(RandomRuns, TheShippedProtocolsPassThroughCrashes) {

@@ -27,31 +27,31 @@ std::string inert(std::string_view text) {
 
 class Diagram {
  public:
-  explicit Diagram(const Story& story) : story_(story) {}
+  explicit Diagram(const AnnotatedTrace& annotated) : annotated_(annotated) {}
 
   std::string draw() && {
-    line("title {}", inert(story_.protocol));
-    for (std::size_t node = 0; node < story_.start.size(); ++node) {
+    line("title {}", inert(annotated_.protocol));
+    for (std::size_t node = 0; node < annotated_.start.size(); ++node) {
       line("participant n{0} as node {0}", node);
     }
-    for (std::size_t node = 0; node < story_.start.size(); ++node) {
-      if (story_.start[node].holds_token) line("Note over n{}: has the token", node);
+    for (std::size_t node = 0; node < annotated_.start.size(); ++node) {
+      if (annotated_.start[node].holds_token) line("Note over n{}: has the token", node);
     }
     draw_findings(0);
-    for (std::size_t index = 0; index < story_.scenes.size(); ++index) {
-      if (index == story_.trace.loop_start) {
+    for (std::size_t index = 0; index < annotated_.steps.size(); ++index) {
+      if (index == annotated_.trace.loop_start) {
         line("loop for ever");
         indent_ = 4;
       }
-      draw_scene(index);
+      draw_step(index);
       draw_findings(index + 1);
     }
     // Mermaid draws only the bars that are closed.
     for (const NodeId node : inside_) line("deactivate n{}", node.index());
     indent_ = 2;
-    if (story_.trace.loop_start) line("end");
-    for (const Story::Message& message : story_.messages) {
-      if (message.fate != Story::Fate::in_flight) continue;
+    if (annotated_.trace.loop_start) line("end");
+    for (const AnnotatedMessage& message : annotated_.messages) {
+      if (message.delivery != Delivery::in_flight) continue;
       line("n{}--)n{}: in flight, {}", message.from.index(), message.to.index(),
            inert(message.text));
     }
@@ -66,26 +66,26 @@ class Diagram {
     text_ += '\n';
   }
 
-  void draw_scene(std::size_t index) {
-    const Story::Scene& scene = story_.scenes[index];
-    const NodeId node = scene.step.node;
+  void draw_step(std::size_t index) {
+    const AnnotatedStep& current = annotated_.steps[index];
+    const NodeId node = current.step.node;
     const std::string number =
-        fmt::format("{}.{}{}", index + 1, scene.time.empty() ? "" : " ", inert(scene.time));
+        fmt::format("{}.{}{}", index + 1, current.time.empty() ? "" : " ", inert(current.time));
 
     std::vector<std::string> notes;
-    if (scene.received && scene.step.kind != StepKind::duplicate) {
-      const Story::Message& message = story_.messages[*scene.received];
-      const bool arrives = scene.step.kind == StepKind::deliver;
+    if (current.received && current.step.kind != StepKind::duplicate) {
+      const AnnotatedMessage& message = annotated_.messages[*current.received];
+      const bool arrives = current.step.kind == StepKind::deliver;
       line("n{}{}n{}: {} {}{}", message.from.index(), arrives ? "->>" : "--x", node.index(), number,
            inert(message.text), arrives ? "" : " never arrives");
     } else {
-      notes.push_back(fmt::format("{} {}", number, inert(scene.label)));
+      notes.push_back(fmt::format("{} {}", number, inert(current.label)));
     }
-    add_sends(scene, notes);
-    if (scene.enters) notes.emplace_back("enters");
+    add_sends(current, notes);
+    if (current.enters) notes.emplace_back("enters");
     if (!notes.empty()) line("Note over n{}: {}", node.index(), fmt::join(notes, "<br/>"));
 
-    const bool inside = scene.after.up && scene.after.phase == Phase::inside;
+    const bool inside = current.after.up && current.after.phase == Phase::inside;
     if (inside == inside_.contains(node)) return;
     line("{} n{}", inside ? "activate" : "deactivate", node.index());
     if (inside) {
@@ -96,11 +96,11 @@ class Diagram {
   }
 
   /// A broadcast makes one note.
-  void add_sends(const Story::Scene& scene, std::vector<std::string>& notes) const {
-    if (scene.step.kind == StepKind::duplicate) return;
-    const Story::Message* previous = nullptr;
-    for (const std::size_t sent : scene.sent) {
-      const Story::Message& message = story_.messages[sent];
+  void add_sends(const AnnotatedStep& current, std::vector<std::string>& notes) const {
+    if (current.step.kind == StepKind::duplicate) return;
+    const AnnotatedMessage* previous = nullptr;
+    for (const std::size_t sent : current.sent) {
+      const AnnotatedMessage& message = annotated_.messages[sent];
       if (previous != nullptr && previous->name == message.name) {
         notes.back() += fmt::format(", {}", message.to.index());
       } else {
@@ -111,16 +111,16 @@ class Diagram {
   }
 
   void draw_findings(std::size_t steps) {
-    const std::size_t last = story_.start.size() - 1;
+    const std::size_t last = annotated_.start.size() - 1;
     const std::string lanes = last == 0 ? "n0" : fmt::format("n0,n{}", last);
-    for (const Violation& violation : story_.violations) {
+    for (const Violation& violation : annotated_.violations) {
       if (violation.steps != steps) continue;
       line("Note over {}: {} is violated<br/>{}", lanes, inert(violation.property),
            inert(violation.detail));
     }
   }
 
-  const Story& story_;
+  const AnnotatedTrace& annotated_;
   std::string text_ = "sequenceDiagram\n";
   std::size_t indent_ = 2;
   NodeSet inside_;
@@ -128,6 +128,6 @@ class Diagram {
 
 }  // namespace
 
-std::string mermaid_of(const Story& story) { return Diagram{story}.draw(); }
+std::string mermaid_of(const AnnotatedTrace& annotated) { return Diagram{annotated}.draw(); }
 
 }  // namespace ringcheck

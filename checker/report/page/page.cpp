@@ -28,7 +28,7 @@ Json list_from(const Items& items, const Convert& convert) {
   return list;
 }
 
-Json node_data(const Story::Node& node) {
+Json node_data(const AnnotatedNode& node) {
   const auto field = [](const detail::Shown& shown) {
     return Json::array({shown.name, shown.text});
   };
@@ -38,7 +38,7 @@ Json node_data(const Story::Node& node) {
           {"fields", list_from(node.fields, field)}};
 }
 
-Json message_data(const Story::Message& message) {
+Json message_data(const AnnotatedMessage& message) {
   return {{"from", message.from.index()},
           {"to", message.to.index()},
           {"name", message.name},
@@ -46,21 +46,21 @@ Json message_data(const Story::Message& message) {
           {"token", message.token},
           {"sentAt", or_null(message.sent_at)},
           {"takenAt", or_null(message.taken_at)},
-          {"delivered", message.fate == Story::Fate::delivered},
-          {"unreached", message.fate == Story::Fate::unreached}};
+          {"delivered", message.delivery == Delivery::delivered},
+          {"unreached", message.delivery == Delivery::unreached}};
 }
 
-Json scene_data(const Story::Scene& scene) {
-  return {{"node", scene.step.node.index()},
-          {"fault", is_fault(scene.step.kind)},
-          {"copies", scene.step.kind == StepKind::duplicate},
-          {"label", scene.label},
-          {"sent", scene.sent},
-          {"enters", scene.enters},
-          {"fence", scene.fence},
-          {"after", node_data(scene.after)},
-          {"tokensInFlight", scene.tokens_in_flight},
-          {"time", scene.time}};
+Json step_data(const AnnotatedStep& current) {
+  return {{"node", current.step.node.index()},
+          {"fault", is_fault(current.step.kind)},
+          {"copies", current.step.kind == StepKind::duplicate},
+          {"label", current.label},
+          {"sent", current.sent},
+          {"enters", current.enters},
+          {"fence", current.fence},
+          {"after", node_data(current.after)},
+          {"tokensInFlight", current.tokens_in_flight},
+          {"time", current.time}};
 }
 
 Json finding_data(const Violation& violation) {
@@ -68,13 +68,13 @@ Json finding_data(const Violation& violation) {
       {"property", violation.property}, {"steps", violation.steps}, {"detail", violation.detail}};
 }
 
-Json story_data(const Story& story) {
-  return {{"start", list_from(story.start, node_data)},
-          {"tokensInFlight", story.tokens_in_flight_at_start},
-          {"scenes", list_from(story.scenes, scene_data)},
-          {"messages", list_from(story.messages, message_data)},
-          {"findings", list_from(story.violations, finding_data)},
-          {"loopStart", or_null(story.trace.loop_start)}};
+Json trace_data(const AnnotatedTrace& annotated) {
+  return {{"start", list_from(annotated.start, node_data)},
+          {"tokensInFlight", annotated.tokens_in_flight_at_start},
+          {"scenes", list_from(annotated.steps, step_data)},
+          {"messages", list_from(annotated.messages, message_data)},
+          {"findings", list_from(annotated.violations, finding_data)},
+          {"loopStart", or_null(annotated.trace.loop_start)}};
 }
 
 Json result_data(const PropertyResult& result) {
@@ -140,7 +140,7 @@ Json check_data(const Check& check, const std::vector<std::string>& named) {
           {"properties", list_from(check.properties, result_data)},
           {"notChecked", list_from(check.not_checked, omission)},
           {"unproved", list_from(check.unproved, omission)},
-          {"stories", list_from(check.stories, story_data)},
+          {"stories", list_from(check.annotated_traces, trace_data)},
           {"warnings", check.warnings}};
 }
 

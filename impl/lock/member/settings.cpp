@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 
 namespace ringcheck::runtime {
 

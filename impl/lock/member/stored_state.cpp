@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "impl/lock/member/bytes.hpp"
-#include "model/support/files.hpp"
+#include "model/support/errors.hpp"
 
 namespace ringcheck::runtime {
 namespace {

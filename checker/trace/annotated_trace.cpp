@@ -1,4 +1,4 @@
-#include "checker/trace/story.hpp"
+#include "checker/trace/annotated_trace.hpp"
 
 #include <fmt/format.h>
 #include <algorithm>
@@ -13,7 +13,6 @@ namespace ringcheck {
 namespace {
 
 using detail::show;
-using Fate = Story::Fate;
 
 std::string label_of(const Step& step, std::string_view message) {
   const std::string from = show(step.peer.node);
@@ -46,8 +45,8 @@ std::string label_of(const Step& step, std::string_view message) {
   return {};
 }
 
-std::vector<Story::Change> changes_between(const Story::Node& before, const Story::Node& after) {
-  std::vector<Story::Change> changes;
+std::vector<FieldChange> changes_between(const AnnotatedNode& before, const AnnotatedNode& after) {
+  std::vector<FieldChange> changes;
   for (std::size_t at = 0; at < std::min(before.fields.size(), after.fields.size()); ++at) {
     const detail::Shown& field = after.fields[at];
     if (field == before.fields[at]) continue;
@@ -59,33 +58,35 @@ std::vector<Story::Change> changes_between(const Story::Node& before, const Stor
 /// Follows each message from the step that sends it to the step that takes it.
 class Narrator {
  public:
-  Narrator(World world, Story& story) : world_(std::move(world)), story_(story) {
-    for (const NodeId node : world_.nodes()) story_.start.push_back(node_of(node));
+  Narrator(World world, AnnotatedTrace& annotated)
+      : world_(std::move(world)), annotated_(annotated) {
+    for (const NodeId node : world_.nodes()) annotated_.start.push_back(node_of(node));
     for (const Event& event : world_.opening()) post(event, std::nullopt);
-    story_.tokens_in_flight_at_start = tokens_in_flight();
+    annotated_.tokens_in_flight_at_start = tokens_in_flight();
   }
 
   void tell(const Step& step) {
-    const std::size_t now = story_.scenes.size();
-    const Story::Node before = node_of(step.node);
-    Story::Scene scene{step, line_of(world_, step), {}};
-    if (is_on_link(step.kind)) scene.received = flight_of(step).message;
-    scene.label = label_of(step, scene.received ? story_.messages[*scene.received].name : "");
+    const std::size_t now = annotated_.steps.size();
+    const AnnotatedNode before = node_of(step.node);
+    AnnotatedStep current{step, line_of(world_, step), {}};
+    if (is_on_link(step.kind)) current.received = flight_of(step).message;
+    current.label =
+        label_of(step, current.received ? annotated_.messages[*current.received].name : "");
 
     const Event event = world_.apply(step).value();
-    land(scene, now);
-    scene.sent = post(event, now);
+    land(current, now);
+    current.sent = post(event, now);
     if (step.kind == StepKind::duplicate) {
-      scene.sent.push_back(record(event.envelope.value(), step.node, now, Fate::in_flight));
+      current.sent.push_back(record(event.envelope.value(), step.node, now, Delivery::in_flight));
     }
-    scene.enters = event.reaction.entries > 0;
+    current.enters = event.reaction.entries > 0;
     if (event.reaction.fence && world_.fences() == Fences::counted) {
-      scene.fence = show(*event.reaction.fence);
+      current.fence = show(*event.reaction.fence);
     }
-    scene.after = node_of(step.node);
-    scene.changes = changes_between(before, scene.after);
-    scene.tokens_in_flight = tokens_in_flight();
-    story_.scenes.push_back(std::move(scene));
+    current.after = node_of(step.node);
+    current.changes = changes_between(before, current.after);
+    current.tokens_in_flight = tokens_in_flight();
+    annotated_.steps.push_back(std::move(current));
   }
 
  private:
@@ -95,7 +96,7 @@ class Narrator {
     std::size_t message;
   };
 
-  [[nodiscard]] Story::Node node_of(NodeId node) const {
+  [[nodiscard]] AnnotatedNode node_of(NodeId node) const {
     const Process& process = world_.process(node);
     const Incarnation life = world_.peer(node).incarnation;
     if (!process.up()) return {false, life};
@@ -113,19 +114,19 @@ class Narrator {
     });
   }
 
-  void land(const Story::Scene& scene, std::size_t now) {
-    const StepKind kind = scene.step.kind;
+  void land(const AnnotatedStep& current, std::size_t now) {
+    const StepKind kind = current.step.kind;
     if (kind == StepKind::duplicate) return;
     std::erase_if(flights_, [&](const Flight& flight) {
-      if (kind == StepKind::crash ? flight.to != scene.step.node
-                                  : flight.message != scene.received) {
+      if (kind == StepKind::crash ? flight.to != current.step.node
+                                  : flight.message != current.received) {
         return false;
       }
-      Story::Message& message = story_.messages[flight.message];
+      AnnotatedMessage& message = annotated_.messages[flight.message];
       message.taken_at = now;
-      message.fate = Fate::lost;
-      if (kind == StepKind::deliver) message.fate = Fate::delivered;
-      if (kind == StepKind::drop) message.fate = Fate::dropped;
+      message.delivery = Delivery::lost;
+      if (kind == StepKind::deliver) message.delivery = Delivery::delivered;
+      if (kind == StepKind::drop) message.delivery = Delivery::dropped;
       return true;
     });
   }
@@ -133,18 +134,18 @@ class Narrator {
   std::vector<std::size_t> post(const Event& event, std::optional<std::size_t> now) {
     std::vector<std::size_t> sent;
     for (const Outgoing& send : event.reaction.sends) {
-      const Fate fate = world_.reaches(send) ? Fate::in_flight : Fate::unreached;
-      sent.push_back(record({world_.peer(event.step.node), send.message}, send.to, now, fate));
+      const Delivery delivery = world_.reaches(send) ? Delivery::in_flight : Delivery::unreached;
+      sent.push_back(record({world_.peer(event.step.node), send.message}, send.to, now, delivery));
     }
     return sent;
   }
 
   std::size_t record(const Envelope& envelope, NodeId to, std::optional<std::size_t> now,
-                     Fate fate) {
-    const std::size_t index = story_.messages.size();
-    story_.messages.push_back({envelope.from, to, name_of(envelope, world_.protocol()),
-                               envelope.message->text(), false, now, fate});
-    if (fate == Fate::in_flight) flights_.push_back({envelope, to, index});
+                     Delivery delivery) {
+    const std::size_t index = annotated_.messages.size();
+    annotated_.messages.push_back({envelope.from, to, name_of(envelope, world_.protocol()),
+                                   envelope.message->text(), false, now, delivery});
+    if (delivery == Delivery::in_flight) flights_.push_back({envelope, to, index});
     return index;
   }
 
@@ -152,30 +153,30 @@ class Narrator {
     std::vector<std::size_t> tokens;
     for (const auto& [envelope, to, message] : flights_) {
       if (!world_.process(to).node->gains_token(envelope.from, *envelope.message)) continue;
-      story_.messages[message].token = true;
+      annotated_.messages[message].token = true;
       tokens.push_back(message);
     }
     return tokens;
   }
 
   World world_;
-  Story& story_;
+  AnnotatedTrace& annotated_;
   std::vector<Flight> flights_;  ///< Oldest first.
 };
 
 }  // namespace
 
-Story story_of(const ProtocolDescriptor& protocol, const Trace& trace) {
+AnnotatedTrace annotate(const ProtocolDescriptor& protocol, const Trace& trace) {
   Validation validation = validate_trace(protocol, trace);
   if (validation.stuck_at) {
     throw std::logic_error(fmt::format("step {} of a trace of {} is not possible",
                                        *validation.stuck_at + 1, protocol.name));
   }
-  Story story{protocol.name, trace};
-  story.violations = std::move(validation.violations);
-  Narrator narrator{World{protocol, trace.system, validation.fences}, story};
+  AnnotatedTrace annotated{protocol.name, trace};
+  annotated.violations = std::move(validation.violations);
+  Narrator narrator{World{protocol, trace.system, validation.fences}, annotated};
   for (const Step& step : trace.steps) narrator.tell(step);
-  return story;
+  return annotated;
 }
 
 }  // namespace ringcheck

@@ -12,7 +12,7 @@ constexpr std::size_t page_width = 100;
 constexpr std::size_t least_text_width = 48;
 constexpr std::size_t value_width = 60;
 
-char glyph_of(const Story::Node& node) {
+char glyph_of(const AnnotatedNode& node) {
   if (!node.up) return ' ';
   if (node.phase == Phase::inside) return '#';
   if (node.holds_token) return 'T';
@@ -21,14 +21,14 @@ char glyph_of(const Story::Node& node) {
 
 /// The nodes that act, that send what another takes, or that have the token at the start. All of
 /// them if they are few.
-std::vector<std::size_t> cast_of(const Story& story) {
-  NodeSet cast = story.start.size() <= 6 ? NodeSet::first(story.start.size()) : NodeSet{};
-  for (const NodeId node : NodeSet::first(story.start.size())) {
-    if (story.start[node.index()].holds_token) cast.insert(node);
+std::vector<std::size_t> cast_of(const AnnotatedTrace& annotated) {
+  NodeSet cast = annotated.start.size() <= 6 ? NodeSet::first(annotated.start.size()) : NodeSet{};
+  for (const NodeId node : NodeSet::first(annotated.start.size())) {
+    if (annotated.start[node.index()].holds_token) cast.insert(node);
   }
-  for (const Story::Scene& scene : story.scenes) {
-    cast.insert(scene.step.node);
-    if (scene.received) cast.insert(scene.step.peer.node);
+  for (const AnnotatedStep& current : annotated.steps) {
+    cast.insert(current.step.node);
+    if (current.received) cast.insert(current.step.peer.node);
   }
   std::vector<std::size_t> nodes;
   for (const NodeId node : cast) nodes.push_back(node.index());
@@ -36,16 +36,17 @@ std::vector<std::size_t> cast_of(const Story& story) {
 }
 
 /// "sends GRANT(fence=0.1) to 1", with one clause for all the copies of a broadcast.
-std::vector<std::string> sends_of(const Story& story, const std::vector<std::size_t>& sent) {
+std::vector<std::string> sends_of(const AnnotatedTrace& annotated,
+                                  const std::vector<std::size_t>& sent) {
   std::vector<std::string> clauses;
   for (auto first = sent.begin(); first != sent.end();) {
-    const Story::Message& message = story.messages[*first];
+    const AnnotatedMessage& message = annotated.messages[*first];
     std::vector<std::size_t> receivers;
     std::vector<std::size_t> absent;
-    for (; first != sent.end() && story.messages[*first].text == message.text; ++first) {
-      const Story::Message& copy = story.messages[*first];
+    for (; first != sent.end() && annotated.messages[*first].text == message.text; ++first) {
+      const AnnotatedMessage& copy = annotated.messages[*first];
       receivers.push_back(copy.to.index());
-      if (copy.fate == Story::Fate::unreached) absent.push_back(copy.to.index());
+      if (copy.delivery == Delivery::unreached) absent.push_back(copy.to.index());
     }
     clauses.push_back(fmt::format(
         "sends {} to {}{}", clipped(message.text, value_width), number_ranges(receivers),
@@ -54,19 +55,20 @@ std::vector<std::string> sends_of(const Story& story, const std::vector<std::siz
   return clauses;
 }
 
-std::string headline_of(const Story& story, const Story::Scene& scene) {
-  std::string text = scene.time.empty() ? "" : scene.time + ": ";
-  text += fmt::format("{} {}", scene.step.node.index(), scene.label);
-  if (scene.enters) text += scene.fence.empty() ? "; ENTERS" : "; ENTERS with fence " + scene.fence;
-  if (scene.step.kind == StepKind::duplicate) return text;
-  for (const std::string& clause : sends_of(story, scene.sent)) text += "; " + clause;
+std::string headline_of(const AnnotatedTrace& annotated, const AnnotatedStep& current) {
+  std::string text = current.time.empty() ? "" : current.time + ": ";
+  text += fmt::format("{} {}", current.step.node.index(), current.label);
+  if (current.enters)
+    text += current.fence.empty() ? "; ENTERS" : "; ENTERS with fence " + current.fence;
+  if (current.step.kind == StepKind::duplicate) return text;
+  for (const std::string& clause : sends_of(annotated, current.sent)) text += "; " + clause;
   return text;
 }
 
-std::string changes_of(const Story::Scene& scene) {
+std::string changes_of(const AnnotatedStep& current) {
   std::vector<std::string> parts;
-  parts.reserve(scene.changes.size());
-  for (const auto& [field, before, after] : scene.changes) {
+  parts.reserve(current.changes.size());
+  for (const auto& [field, before, after] : current.changes) {
     parts.push_back(fmt::format("{}{}{} -> {}", field, field.empty() ? "" : ": ",
                                 clipped(before, value_width), clipped(after, value_width)));
   }
@@ -75,24 +77,25 @@ std::string changes_of(const Story::Scene& scene) {
 
 class Lanes {
  public:
-  explicit Lanes(const Story& story)
-      : story_(story),
-        cast_(cast_of(story)),
+  explicit Lanes(const AnnotatedTrace& annotated)
+      : annotated_(annotated),
+        cast_(cast_of(annotated)),
         pitch_(std::clamp<std::size_t>(36 / std::max<std::size_t>(cast_.size(), 1), 1, 4)),
         lanes_(cast_.size() * pitch_, ' '),
-        margin_(std::max<std::size_t>(4, std::to_string(story.scenes.size()).size())) {
-    for (const std::size_t node : cast_) lanes_[column(NodeId{node})] = glyph_of(story.start[node]);
+        margin_(std::max<std::size_t>(4, std::to_string(annotated.steps.size()).size())) {
+    for (const std::size_t node : cast_)
+      lanes_[column(NodeId{node})] = glyph_of(annotated.start[node]);
   }
 
   std::string draw() {
     draw_heading();
     draw_start();
-    for (std::size_t index = 0; index < story_.scenes.size(); ++index) {
-      if (index == story_.trace.loop_start) rule("the loop begins");
-      draw_scene(index);
+    for (std::size_t index = 0; index < annotated_.steps.size(); ++index) {
+      if (index == annotated_.trace.loop_start) rule("the loop begins");
+      draw_step(index);
       draw_findings(index + 1);
     }
-    if (const auto start = story_.trace.loop_start) {
+    if (const auto start = annotated_.trace.loop_start) {
       rule(fmt::format("back to step {}, for ever", *start + 1));
     }
     return std::move(text_);
@@ -139,7 +142,7 @@ class Lanes {
       }
     }
     if (!trimmed(tens).empty()) row("", tens, "");
-    const std::size_t absent = story_.start.size() - cast_.size();
+    const std::size_t absent = annotated_.start.size() - cast_.size();
     row("node", units,
         absent == 0
             ? ""
@@ -150,24 +153,25 @@ class Lanes {
     row("", lanes_, "(| idle, : waiting, T has the token, # inside)");
     for (const std::size_t node : cast_) {
       std::vector<std::size_t> sent;
-      for (std::size_t index = 0; index < story_.messages.size(); ++index) {
-        const Story::Message& message = story_.messages[index];
+      for (std::size_t index = 0; index < annotated_.messages.size(); ++index) {
+        const AnnotatedMessage& message = annotated_.messages[index];
         if (!message.sent_at && message.from.index() == node) sent.push_back(index);
       }
       if (sent.empty()) continue;
-      rows("", lanes_, fmt::format("{} starts; {}", node, listed(sends_of(story_, sent), "; ")));
+      rows("", lanes_,
+           fmt::format("{} starts; {}", node, listed(sends_of(annotated_, sent), "; ")));
     }
     draw_findings(0);
   }
 
-  void draw_scene(std::size_t index) {
-    const Story::Scene& scene = story_.scenes[index];
-    const StepKind kind = scene.step.kind;
-    const std::size_t here = column(scene.step.node);
-    lanes_[here] = glyph_of(scene.after);
+  void draw_step(std::size_t index) {
+    const AnnotatedStep& current = annotated_.steps[index];
+    const StepKind kind = current.step.kind;
+    const std::size_t here = column(current.step.node);
+    lanes_[here] = glyph_of(current.after);
     std::string lanes = lanes_;
-    if (scene.received && scene.step.peer.node != scene.step.node) {
-      const std::size_t from = column(scene.step.peer.node);
+    if (current.received && current.step.peer.node != current.step.node) {
+      const std::size_t from = column(current.step.peer.node);
       const auto [left, right] = std::minmax(from, here);
       for (std::size_t at = left + 1; at < right; ++at) lanes[at] = '-';
       const char head = from < here ? '>' : '<';
@@ -176,12 +180,12 @@ class Lanes {
     }
     if (kind == StepKind::crash) lanes[here] = 'X';
     if (lanes[here] == '|' || lanes[here] == ':') lanes[here] = 'o';
-    rows(std::to_string(index + 1), lanes, headline_of(story_, scene));
-    if (!scene.changes.empty()) rows("", lanes_, changes_of(scene), "    ");
+    rows(std::to_string(index + 1), lanes, headline_of(annotated_, current));
+    if (!current.changes.empty()) rows("", lanes_, changes_of(current), "    ");
   }
 
   void draw_findings(std::size_t steps) {
-    for (const Violation& violation : story_.violations) {
+    for (const Violation& violation : annotated_.violations) {
       if (violation.steps != steps) continue;
       rows("!!", lanes_, fmt::format("{} is violated: {}", violation.property, violation.detail));
       if (violation.property == property::single_token) draw_tokens_in_flight(steps);
@@ -190,9 +194,9 @@ class Lanes {
 
   /// No lane shows these.
   void draw_tokens_in_flight(std::size_t steps) {
-    for (const std::size_t index : steps == 0 ? story_.tokens_in_flight_at_start
-                                              : story_.scenes[steps - 1].tokens_in_flight) {
-      const Story::Message& message = story_.messages[index];
+    for (const std::size_t index : steps == 0 ? annotated_.tokens_in_flight_at_start
+                                              : annotated_.steps[steps - 1].tokens_in_flight) {
+      const AnnotatedMessage& message = annotated_.messages[index];
       rows("", lanes_,
            fmt::format("one is in flight: {} from {} to {}", message.name, message.from.index(),
                        message.to.index()),
@@ -200,7 +204,7 @@ class Lanes {
     }
   }
 
-  const Story& story_;
+  const AnnotatedTrace& annotated_;
   std::vector<std::size_t> cast_;
   std::size_t pitch_;
   std::string lanes_;  ///< As they stand between steps.
@@ -210,18 +214,19 @@ class Lanes {
 
 }  // namespace
 
-std::string story_text(const Story& story) {
+std::string diagram_text(const AnnotatedTrace& annotated) {
   std::vector<std::string> broken;
-  broken.reserve(story.violations.size());
-  for (const Violation& violation : story.violations) broken.push_back(violation.property);
-  const std::size_t stem = story.trace.loop_start.value_or(story.scenes.size());
+  broken.reserve(annotated.violations.size());
+  for (const Violation& violation : annotated.violations) broken.push_back(violation.property);
+  const std::size_t stem = annotated.trace.loop_start.value_or(annotated.steps.size());
   std::string length = count_of(stem, "step");
-  if (story.trace.loop_start)
-    length += fmt::format(" and a loop of {}", story.scenes.size() - stem);
+  if (annotated.trace.loop_start)
+    length += fmt::format(" and a loop of {}", annotated.steps.size() - stem);
   const std::string heading =
-      broken.empty() ? fmt::format("{}, {}:", story.protocol, length)
-                     : fmt::format("{} violates {} in {}:", story.protocol, listed(broken), length);
-  return printable(heading) + '\n' + Lanes{story}.draw();
+      broken.empty()
+          ? fmt::format("{}, {}:", annotated.protocol, length)
+          : fmt::format("{} violates {} in {}:", annotated.protocol, listed(broken), length);
+  return printable(heading) + '\n' + Lanes{annotated}.draw();
 }
 
 }  // namespace ringcheck

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/semantics/process.hpp"
+#include "model/semantics/step.hpp"
+#include "properties/monitor.hpp"
+
+// A trace together with what each step did, as plain data. The text, Mermaid and HTML diagrams are
+// drawn from it. Its strings come from users' code and are not escaped. Indices count from 0, and
+// reports number steps from 1.
+
+namespace ringcheck {
+
+/// One node at one instant.
+struct AnnotatedNode {
+  bool up = false;  ///< False after a crash, and for a spare that has not started.
+  Incarnation incarnation = Incarnation::none;
+  Phase phase = Phase::idle;
+  bool holds_token = false;
+  /// Empty while it is down. A node that has `describe()` has one field, with no name.
+  std::vector<detail::Shown> fields{};
+};
+
+struct FieldChange {
+  std::string field;
+  std::string before;
+  std::string after;
+};
+
+/// What became of a message.
+enum class Delivery : std::uint8_t {
+  in_flight,  ///< It is still on its link when the trace ends.
+  delivered,
+  dropped,
+  lost,       ///< Its sender had died, or its receiver crashed while it was in flight.
+  unreached,  ///< It was sent to an incarnation that was not running, so no link took it.
+};
+
+struct AnnotatedMessage {
+  NodeId from;
+  NodeId to;
+  std::string name;  ///< "GRANT"
+  std::string text;  ///< "GRANT(fence=0.1)"
+  /// Whether its receiver would take it for a valid token at some time during its flight.
+  bool token = false;
+  /// The step that sent or copied it. None if one of the first nodes sent it on starting.
+  std::optional<std::size_t> sent_at{};
+  Delivery delivery = Delivery::in_flight;
+  /// The step that took it off its link, if it was delivered, dropped or lost.
+  std::optional<std::size_t> taken_at{};
+};
+
+/// One step, in which only `step.node` changes. Messages are indices into the trace's `messages`.
+struct AnnotatedStep {
+  Step step;
+  /// The step as a line of a trace file: "deliver 0->1 GRANT".
+  std::string line;
+  /// What happens to the node, as a clause with the node for its subject: "gets GRANT from 0".
+  std::string label;
+  /// The message that was delivered, dropped, lost or copied.
+  std::optional<std::size_t> received{};
+  /// The messages that were sent, or the copy that was made.
+  std::vector<std::size_t> sent{};
+  bool enters = false;
+  std::string fence{};    ///< That of the entry, if it has one and fences are counted.
+  AnnotatedNode after{};  ///< `step.node`, after the step.
+  /// The fields that differ from before. Empty for a crash, a restart or a join.
+  std::vector<FieldChange> changes{};
+  /// The valid tokens that are in flight after the step.
+  std::vector<std::size_t> tokens_in_flight{};
+  std::string time{};  ///< Such as "t=3", in a timed violation. Otherwise empty.
+};
+
+struct AnnotatedTrace {
+  std::string protocol;
+  Trace trace;  ///< The same steps without annotations, the system, and the loop's start.
+  /// By node, spares included, once the first nodes have started.
+  std::vector<AnnotatedNode> start{};
+  std::vector<std::size_t> tokens_in_flight_at_start{};
+  std::vector<AnnotatedStep> steps{};
+  std::vector<AnnotatedMessage> messages{};  ///< In the order in which they were sent.
+  /// What the run breaks, and after how many steps. Empty for a scenario that breaks nothing.
+  std::vector<Violation> violations{};
+};
+
+/// Runs `trace` on the plain world. `violations` are all that `validate_trace` finds in it.
+///
+/// Requires: every step is possible.
+[[nodiscard]] AnnotatedTrace annotate(const ProtocolDescriptor& protocol, const Trace& trace);
+
+}  // namespace ringcheck

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "checker/trace/trace_file.hpp"
+
+// Runs the steps of a trace file against a protocol, and tests the file's expectations.
+
+namespace ringcheck {
+
+/// What a trace file does when it is run against a protocol.
+struct Replay {
+  /// The steps that were taken and all that they break. It has a loop only if the loop closes.
+  AnnotatedTrace annotated;
+  /// Set if a step is not possible or the loop does not close. It names the line, and lists the
+  /// steps that are possible. The annotated trace ends there, unless the file is a counterexample
+  /// and the rest of its steps still break something.
+  std::optional<std::string> stuck{};
+  /// One message, with its line, for each `expect` that was false.
+  std::vector<std::string> unmet{};
+  /// The properties on `violates` lines that are not among the annotated trace's violations.
+  std::vector<std::string> not_found{};
+  /// Why Z3 could not tell whether `bounded-wait` is violated, if it could not.
+  std::optional<std::string> undecided_wait{};
+
+  /// For a test of a scenario: `stuck`, `unmet`, and each violation that no `violates` or
+  /// `expect violated` line names, and each `violates` that was not found. Empty if it passes.
+  std::vector<std::string> surprises{};
+};
+
+/// Runs `file` through the plain world, whatever protocol and settings it names. It looks at
+/// `bounded-wait`, which takes the solver, only if a `violates` line names it.
+///
+/// Throws: `InputError` for a message, field or property that `protocol` does not have.
+[[nodiscard]] Replay replay(const ProtocolDescriptor& protocol, const TraceFile& file);
+
+}  // namespace ringcheck
