@@ -30,7 +30,12 @@ class Ledger {
     if (std::feof(file.get()) == 0) {
       throw std::runtime_error(path_.string() + " has a line with no fence; remove that line");
     }
+    // A crash can cut the last line inside its fence, which then reads too low.
+    if (std::fseek(file.get(), -1, SEEK_END) == 0 && std::fgetc(file.get()) != '\n') {
+      throw std::runtime_error(path_.string() + " ends in an unfinished line; remove that line");
+    }
     if (fence < newest) return false;
+    std::fseek(file.get(), 0, SEEK_END);  // C wants a seek between reading and writing.
     std::fprintf(file.get(), "%" PRIu64 " %s\n", fence, text.c_str());
     if (std::fflush(file.get()) != 0) throw failure();
     return true;

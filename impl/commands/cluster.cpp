@@ -224,7 +224,7 @@ Status run_cluster(ClusterPlan plan) {
   plan.redis.prefix = fmt::format("ringcheck-run-{:08x}{:08x}", random(), random());
 
   const CountFile file{workload.file};
-  const Entry start = file.last();
+  const Entry start = file.starting_point();
   const std::uintmax_t old_bytes = std::filesystem::file_size(workload.file);
   const std::uint64_t left = workload.max_count - std::min(start.count, workload.max_count);
   if (left == 0 && stages_of(plan) == 1) {

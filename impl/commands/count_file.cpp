@@ -34,6 +34,13 @@ std::optional<Entry> parse_entry(std::string_view line) {
   return entry;
 }
 
+/// Removes the last line that is not blank from `text`, and returns it.
+std::string_view take_last_line(std::string_view& text) {
+  const std::string_view filled = text.substr(0, text.find_last_not_of(blanks) + 1);
+  text = filled.substr(0, filled.find_last_of("\r\n") + 1);
+  return filled.substr(text.size());
+}
+
 /// The file is opened anew for each step, since a network file system shows a writer's lines to
 /// others only after it has closed the file and they have opened it.
 class OpenFile {
@@ -45,20 +52,38 @@ class OpenFile {
 
   void exclude_others() const { require(::flock(file_.get(), LOCK_EX) == 0); }
 
-  [[nodiscard]] Entry last() const {
+  struct Ending {
+    Entry last;
+    std::optional<Entry> previous;
+  };
+
+  [[nodiscard]] Ending ending() const {
     const std::string text = tail();
-    std::string_view line = text;
-    if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-    line = line.substr(0, line.find_last_not_of(blanks) + 1);
-    const std::size_t start = line.find_last_of("\r\n") + 1;
     const bool whole_file = text.size() < tail_size;
+    std::string_view rest = text;
+    const bool marked = rest.starts_with(byte_order_mark);
+    if (marked) rest.remove_prefix(byte_order_mark.size());
+    const std::string_view line = take_last_line(rest);
+    const bool only_line = rest.empty();
     if (line.empty() && whole_file) return {};
-    const auto entry = parse_entry(line.substr(start));
-    if (entry && (whole_file || start > 0)) return *entry;
+    const auto last = parse_entry(line);
+    if (!last || (only_line && !whole_file)) {
+      throw InputError(
+          fmt::format("{}: its last line is not three numbers, COUNT NODE FENCE; mend that line, "
+                      "or name a new file",
+                      path_.string()));
+    }
+    const auto previous = parse_entry(take_last_line(rest));
+    // A file that ends in a digit may have been cut inside its last fence, which then reads too
+    // low. Some editors drop the last line end, so two such cases pass: the fence is the very next
+    // after the one before, or the line follows a byte order mark, where no member writes one.
+    const bool whole = blanks.find(text.back()) != std::string_view::npos ||
+                       (previous && last->fence == previous->fence + 1) || (marked && only_line);
+    if (whole) return {*last, previous};
     throw InputError(
-        fmt::format("{}: its last line is not three numbers, COUNT NODE FENCE; mend that line, or "
-                    "name a new file",
-                    path_.string()));
+        fmt::format("{}: its last line has no line end, so the fence {} may be cut short; end the "
+                    "line if it is whole, and otherwise delete it",
+                    path_.string(), last->fence));
   }
 
   void append(const Entry& entry) const {
@@ -104,14 +129,23 @@ CountFile::CountFile(fs::path path) : path_(std::move(path)) {
   const OpenFile made{path_};
 }
 
-Entry CountFile::last() const { return OpenFile{path_}.last(); }
+Entry CountFile::last() const { return OpenFile{path_}.ending().last; }
+
+Entry CountFile::starting_point() const {
+  const auto [last, previous] = OpenFile{path_}.ending();
+  if (!previous || last.fence > previous->fence) return last;
+  throw InputError(fmt::format(
+      "{}: its last fence, {}, is not above the one before, so the line is cut short or "
+      "stale; delete that line, or name a new file",
+      path_.string(), last.fence));
+}
 
 void CountFile::append(const Entry& entry) const { OpenFile{path_}.append(entry); }
 
 bool CountFile::append_if_newer(const Entry& entry) const {
   const OpenFile file{path_};
   file.exclude_others();
-  if (entry.fence <= file.last().fence) return false;
+  if (entry.fence <= file.ending().last.fence) return false;
   file.append(entry);
   return true;
 }

@@ -22,8 +22,10 @@ class CountFile {
   /// Makes the file if there is none.
   explicit CountFile(std::filesystem::path path);
 
-  /// All zero if the file has no entries.
+  /// All zero if the file has no entries. A last line that may be cut short is an error.
   [[nodiscard]] Entry last() const;
+  /// The last entry, for a new cluster to go on from. Its fence must be above the one before.
+  [[nodiscard]] Entry starting_point() const;
   void append(const Entry& entry) const;
   /// In one atomic step, appends `entry` unless the last one has as large a fence.
   [[nodiscard]] bool append_if_newer(const Entry& entry) const;

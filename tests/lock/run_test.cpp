@@ -129,6 +129,27 @@ TEST(Run, CountsOnInAFileAsAnEditorSavesIt) {
   }
 }
 
+TEST(Run, NeverGoesOnFromALineThatIsCutShort) {
+  // The last line starts a generation ten times as high, so that even a cut fence can rise.
+  const std::string whole = "1 0 1099511627777\n2 0 1099511627778\n3 0 13194139533313\n";
+  for (std::size_t size = 0; size <= whole.size(); ++size) {
+    const std::string cut = whole.substr(0, size);
+    SCOPED_TRACE(cut);
+    const ScratchFolder folder;
+    std::ofstream{folder.path() / "count"} << cut;
+    Started run{folder.path(),
+                ringcheck_with("run --nodes 1 --lease 200ms --file count --max-count 4")};
+    if (cut.empty() || cut.ends_with('\n') || cut.ends_with("1099511627778")) {
+      EXPECT_EQ(run.status(), 0) << run.output();
+      EXPECT_EQ(expect_sound_count(folder), 4);
+    } else {
+      EXPECT_EQ(run.status(), 2) << run.output();
+      EXPECT_THAT(run.output(), HasSubstr("count: its last line"));
+      EXPECT_EQ(text_of(folder.path() / "count"), cut);
+    }
+  }
+}
+
 TEST(Run, FailsWhenTheCountIsBroken) {
   const ScratchFolder folder;
   Started run{folder.path(), ringcheck_with("run --lease 300ms --file count --max-count 1000000")};
@@ -183,6 +204,8 @@ TEST(Run, RefusesBadInputWithStatusTwo) {
   std::ofstream{folder.path() / "logs" / "node-0.jsonl"} << "{}\n";
   std::ofstream{folder.path() / "node-0.state"} << "ringcheck-state 1\nnode 0\n";
   std::ofstream{folder.path() / "foreign"} << "5 0 999999999999999\n";
+  std::ofstream{folder.path() / "cut"} << "1 0 1099511627777\n2 0 10995";
+  std::ofstream{folder.path() / "mended"} << "1 0 1099511627777\n2 0 10995\n";
   const ReservedPort port;
   const std::string node = "node --file count --state-dir . --peers " + port.address();
   const std::vector<std::pair<std::string, std::string>> cases{
@@ -200,6 +223,8 @@ TEST(Run, RefusesBadInputWithStatusTwo) {
       {"run --file count --transport redis --redis " + port.address(), "Redis"},
       {"run --file count --log-dir logs", "logs of an earlier run"},
       {"run --file notes", "notes: its last line is not three numbers"},
+      {"run --file mended", "is not above the one before"},
+      {"node --file cut --state-dir new --id 0 --peers " + port.address(), "may be cut short"},
       {"run --file absent/count", "No such file"},
       {"run --file /dev/null", "name a plain file"},
       {node + " --id 1", "id 1 is not a member"},
@@ -243,12 +268,16 @@ TEST(Examples, FencedResourceTakesALineFromEachMemberAndRefusesAStaleOne) {
 TEST(Examples, FencedResourceWritesNothingIfItCannotReadEveryFence) {
   const ScratchFolder folder;
   const ReservedPort port;
-  const std::string ledger = fmt::format("a note\n{} a later holder\n", UINT64_MAX);
-  std::ofstream{folder.path() / "ledger.txt"} << ledger;
-  Started member{folder.path(), {RINGCHECK_BIN_DIR "/fenced-resource", "0", port.address()}};
-  EXPECT_TRUE(member.says("a line with no fence")) << member.output();
-  EXPECT_EQ(member.status(), 2);
-  EXPECT_EQ(text_of(folder.path() / "ledger.txt"), ledger);
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {fmt::format("a note\n{} a later holder\n", UINT64_MAX), "a line with no fence"},
+      {fmt::format("{} a later holder\n184", UINT64_MAX - 1), "an unfinished line"}};
+  for (const auto& [ledger, message] : cases) {
+    std::ofstream{folder.path() / "ledger.txt"} << ledger;
+    Started member{folder.path(), {RINGCHECK_BIN_DIR "/fenced-resource", "0", port.address()}};
+    EXPECT_TRUE(member.says(message)) << member.output();
+    EXPECT_EQ(member.status(), 2);
+    EXPECT_EQ(text_of(folder.path() / "ledger.txt"), ledger);
+  }
 }
 
 TEST(Examples, EventLoopLetsEachNodeInAlone) {
