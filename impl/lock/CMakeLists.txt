@@ -7,8 +7,8 @@ endif()
 
 add_subdirectory(member)
 
-ringcheck_library(lock engine.cpp lock.cpp state_file.cpp transport/address.cpp
-                  transport/memory.cpp transport/tcp.cpp transport/tls.cpp)
+ringcheck_library(lock engine.cpp lock.cpp state_file.cpp watchdog.cpp transport/address.cpp
+                  transport/memory.cpp transport/resolver.cpp transport/tcp.cpp transport/tls.cpp)
 target_include_directories(ringcheck_lock SYSTEM PRIVATE "${ASIO_INCLUDE_DIR}")
 target_link_libraries(ringcheck_lock PUBLIC ringcheck::impl)
 ringcheck_uses(lock ringcheck::member fmt::fmt OpenSSL::SSL Threads::Threads)

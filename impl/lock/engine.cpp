@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <ctime>
 #include <random>
 #include <utility>
 
@@ -16,18 +15,6 @@ static_assert(max_frame_bytes <= Transport::max_frame);
 constexpr std::uint64_t long_streak = 4;
 constexpr std::chrono::microseconds short_break{200};
 constexpr std::chrono::milliseconds stand_by_time{1};
-/// No wait is longer, since the clock that times waits stops during a suspend.
-constexpr Duration longest_wait = std::chrono::seconds{1};
-
-Time boot_time() {
-  timespec now{};
-  ::clock_gettime(CLOCK_BOOTTIME, &now);
-  return Time{std::chrono::seconds{now.tv_sec} + Duration{now.tv_nsec}};
-}
-
-Duration wait_between(Time now, Time then) {
-  return then <= now ? Duration{} : std::min(then - now, longest_wait);
-}
 
 }  // namespace
 
@@ -60,7 +47,11 @@ Engine::Engine(AnyModel protocol, std::unique_ptr<Transport> transport, LockOpti
   keeper_id_ = keeper_.get_id();
 }
 
-std::optional<std::uint64_t> Engine::acquire(Duration limit, const std::stop_token& cancel) {
+std::optional<std::uint64_t> Engine::acquire(const Deadline& deadline,
+                                             const std::stop_token& cancel) {
+  if (inherited()) {
+    throw LockError("this lock belongs to the process that called fork(); make a new one here");
+  }
   const std::stop_callback interrupt{cancel, [this] {
                                        const Held held{mutex_};
                                        turn_changed_.notify_all();
@@ -69,20 +60,22 @@ std::optional<std::uint64_t> Engine::acquire(Duration limit, const std::stop_tok
                                      }};
   Held held{mutex_};
   const Time start = boot_time();
-  const Time deadline = start + limit;
   streak_ = start < last_entry_ + short_break ? streak_ + 1 : 0;
 
   const std::thread::id me = std::this_thread::get_id();
   const auto my_turn = [&] { return queue_.front() == me && !taken_; };
   const auto wanted = [&] { return stopped_.empty() && !cancel.stop_requested(); };
   queue_.push_back(me);
-  while (!my_turn() && wanted() && boot_time() < deadline) {
-    turn_changed_.wait_for(held, wait_between(boot_time(), deadline));
+  for (Time now = start; !my_turn() && wanted(); now = boot_time()) {
+    const Time end = deadline(now);
+    if (now >= end) break;
+    turn_changed_.wait_for(held, wait_between(now, end));
   }
   const bool granted = my_turn() && wanted() && await_grant(held, deadline, cancel);
   std::erase(queue_, me);
   if (granted) {
     taken_ = true;
+    watchdog_.begin(member_.held_until());
     return grant_;
   }
   turn_changed_.notify_all();
@@ -90,7 +83,7 @@ std::optional<std::uint64_t> Engine::acquire(Duration limit, const std::stop_tok
   return std::nullopt;
 }
 
-bool Engine::await_grant(Held& held, Time deadline, const std::stop_token& cancel) {
+bool Engine::await_grant(Held& held, const Deadline& deadline, const std::stop_token& cancel) {
   hurried_ = streak_ >= long_streak;
   stand_by_ |= hurried_;
   // A thread that finds the token at home each time must still hear that others want it.
@@ -100,14 +93,15 @@ bool Engine::await_grant(Held& held, Time deadline, const std::stop_token& cance
     // A grant that has outlived its lease is void, and this call asks again after the lapse.
     if (grant_ && now >= member_.held_until()) apply(member_.wake(now));
     if (!grant_ && stopped_.empty()) apply(member_.acquire(now));
-    const bool over = grant_ || now >= deadline || cancel.stop_requested() || !stopped_.empty();
+    const Time end = grant_ ? now : deadline(now);
+    const bool over = now >= end || cancel.stop_requested() || !stopped_.empty();
     const bool may_poll = hurried_ && !polling_until_ && stopped_.empty();
     if (over && (has_polled || !may_poll)) break;
     if (may_poll) {
-      poll(held, over ? now : deadline);
+      poll(held, over ? now : end);
       has_polled = true;
     } else {
-      answered_.wait_for(held, wait_between(now, deadline));
+      answered_.wait_for(held, wait_between(now, end));
     }
     now = boot_time();
   }
@@ -122,41 +116,36 @@ bool Engine::await_grant(Held& held, Time deadline, const std::stop_token& cance
 }
 
 void Engine::release() noexcept {
+  if (inherited()) return;
+  watchdog_.end();
   const Held held{mutex_};
-  if (grant_) {
-    // If the lease has run out unnoticed, this call reports the loss.
-    apply(member_.release(boot_time(), *grant_));
-  }
+  if (grant_) apply(member_.release(boot_time(), *grant_));
   grant_.reset();
-  loss_.reset();
   taken_ = false;
   turn_changed_.notify_all();
 }
 
-bool Engine::holds() {
-  const Held held{mutex_};
-  return grant_ && boot_time() < member_.held_until();
-}
+bool Engine::holds() { return !inherited() && watchdog_.valid(); }
 
 std::stop_token Engine::loss() {
-  const Held held{mutex_};
-  if (!loss_) {
-    loss_.emplace();
-    if (!grant_) loss_->request_stop();
-  }
-  return loss_->get_token();
+  if (!inherited()) return watchdog_.lost();
+  std::stop_source lost;
+  lost.request_stop();
+  return lost.get_token();
 }
 
 void Engine::close() noexcept {
+  if (inherited()) return;
   Held held{mutex_};
   if (stopped_.empty()) apply(member_.close(boot_time()));
   stop("the lock is closed");
-  // From a callback, the keeper cannot wait for itself. The destructor of `Lock` does the rest.
-  if (std::this_thread::get_id() == keeper_id_) return;
+  // From a callback, a thread cannot wait for itself. The destructor of `Lock` does the rest.
+  if (std::this_thread::get_id() == keeper_id_ || watchdog_.is_this_thread()) return;
   held.unlock();
 
   const std::lock_guard closing{closing_};
   if (keeper_.joinable()) keeper_.join();
+  watchdog_.join();
   held.lock();
   turn_changed_.wait(held, [&] { return queue_.empty(); });
   transport_.reset();
@@ -203,8 +192,8 @@ void Engine::poll(Held& held, Time deadline) {
 
 void Engine::keep() {
   Held held{mutex_};
-  while (true) {
-    if (to_store_ || !losses_.empty() || !events_.empty()) {
+  while (!inherited()) {
+    if (to_store_ || !events_.empty()) {
       do_chores(held);
     } else if (!stopped_.empty()) {
       return;
@@ -223,11 +212,13 @@ void Engine::keep() {
 
 void Engine::do_chores(Held& held) {
   const auto state = std::exchange(to_store_, std::nullopt);
-  auto losses = std::exchange(losses_, {});
   const auto events = std::exchange(events_, {});
   held.unlock();
-  for (std::stop_source& source : losses) source.request_stop();
-  for (const LockEvent& event : events) on_event_(event);
+  watchdog_.signal_loss();  // So that a loss is signalled before the event that tells of it.
+  for (const LockEvent& event : events) {
+    if (!inherited()) on_event_(event);
+  }
+  if (inherited()) return;  // A callback has forked, and this is the child.
   try {
     if (state) state_file_->write(*state);
     held.lock();
@@ -241,6 +232,7 @@ void Engine::do_chores(Held& held) {
 void Engine::apply(const Output& output) noexcept {
   try {
     if (output.lost) lose();
+    if (taken_ && grant_) watchdog_.extend(member_.held_until());
     if (log_) {
       for (const log::Record& record : output.records) log_->write(record);
     }
@@ -294,9 +286,7 @@ void Engine::tell(LockEvent::Kind kind, std::string text) {
 
 void Engine::lose() {
   grant_.reset();
-  if (!loss_) return;
-  losses_.push_back(*loss_);
-  call_keeper();
+  watchdog_.revoke();
 }
 
 void Engine::stop(std::string reason) {

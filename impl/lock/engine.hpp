@@ -9,6 +9,7 @@
 
 #include "impl/lock/member/member.hpp"
 #include "impl/lock/state_file.hpp"
+#include "impl/lock/watchdog.hpp"
 #include "model/log/writer.hpp"
 
 namespace ringcheck::runtime {
@@ -21,11 +22,15 @@ namespace ringcheck::runtime {
 /// again and again with no break, its own thread polls and the keeper stands by.
 class Engine final : private Transport::Receiver {
  public:
+  /// When to give up, as seen at the time `now`. It is asked again after each wait.
+  using Deadline = std::function<Time(Time now)>;
+
   Engine(AnyModel protocol, std::unique_ptr<Transport> transport, LockOptions options);
 
-  /// The fence, or nothing if `limit` passes or `cancel` is stopped first. No other call succeeds
-  /// until `release`, even if the lock is lost meanwhile.
-  [[nodiscard]] std::optional<std::uint64_t> acquire(Duration limit, const std::stop_token& cancel);
+  /// The fence, or nothing if `deadline` passes or `cancel` is stopped first. No other call
+  /// succeeds until `release`, even if the lock is lost meanwhile.
+  [[nodiscard]] std::optional<std::uint64_t> acquire(const Deadline& deadline,
+                                                     const std::stop_token& cancel);
 
   // These three are for whoever has acquired and not yet released.
   void release() noexcept;
@@ -35,6 +40,10 @@ class Engine final : private Transport::Receiver {
   /// Must be called before the engine is destroyed.
   void close() noexcept;
 
+  /// Whether this is the copy in a forked child. Every call then returns or throws before it
+  /// touches a mutex, which some thread may have held at the fork.
+  [[nodiscard]] bool inherited() const { return owner_.inherited(); }
+
  private:
   using Held = std::unique_lock<std::mutex>;
 
@@ -42,7 +51,7 @@ class Engine final : private Transport::Receiver {
   void trouble(std::string text) override;
 
   // All of the rest, but `keep`, require `mutex_`.
-  bool await_grant(Held& held, Time deadline, const std::stop_token& cancel);
+  bool await_grant(Held& held, const Deadline& deadline, const std::stop_token& cancel);
   void poll(Held& held, Time deadline);
   void keep();
   void do_chores(Held& held);
@@ -54,6 +63,7 @@ class Engine final : private Transport::Receiver {
   void fail(const std::string& reason);
   void call_keeper();
 
+  const ProcessTag owner_;
   const AnyModel protocol_;
   const std::function<void(const LockEvent&)> on_event_;
   std::unique_ptr<Transport> transport_;
@@ -73,7 +83,7 @@ class Engine final : private Transport::Receiver {
   std::condition_variable answered_;   ///< For that first one.
   bool taken_ = false;                 ///< A guard exists.
   std::optional<std::uint64_t> grant_;
-  std::optional<std::stop_source> loss_;
+  Watchdog watchdog_;
 
   // Who polls.
   std::optional<Time> polling_until_;  ///< Set while a thread is in `Transport::poll`.
@@ -86,7 +96,6 @@ class Engine final : private Transport::Receiver {
   std::condition_variable keeper_called_;
   bool keeper_parked_ = false;
   std::optional<StoredState> to_store_;
-  std::vector<std::stop_source> losses_;
   std::vector<LockEvent> events_;
   std::thread::id keeper_id_;
   std::mutex closing_;

@@ -1,12 +1,25 @@
 #include <ringcheck/lock.hpp>
 
 #include <algorithm>
+#include <exception>
 #include <utility>
 
 #include "impl/lock/engine.hpp"
 #include "model/support/errors.hpp"
 
 namespace ringcheck {
+namespace {
+
+/// The time that is `limit` after `now`, for any limit at all.
+runtime::Time deadline_after(runtime::Time now, std::chrono::duration<long double> limit) {
+  // As good as for ever, and far from overflowing a clock.
+  constexpr std::chrono::years century{100};
+  const bool waits = limit.count() > 0;  // False for a NaN too.
+  if (!waits) return now;
+  return now + std::chrono::ceil<runtime::Duration>(std::min<decltype(limit)>(limit, century));
+}
+
+}  // namespace
 
 Guard& Guard::operator=(Guard&& other) noexcept {
   if (this == &other) return *this;
@@ -27,7 +40,11 @@ void Guard::release() noexcept {
 Lock::Lock(const AnyModel& protocol, std::unique_ptr<Transport> transport, LockOptions options) {
   if (!transport) throw LockError("a lock needs a transport, such as tcp_transport(...)");
   try {
-    engine_ = std::make_shared<runtime::Engine>(protocol, std::move(transport), std::move(options));
+    // A forked child leaks its copy, whose threads do not exist there to be joined.
+    engine_ = {new runtime::Engine{protocol, std::move(transport), std::move(options)},
+               [](runtime::Engine* it) {
+                 if (!it->inherited()) delete it;
+               }};
   } catch (const InputError& error) {
     throw LockError(error.what());
   }
@@ -41,11 +58,8 @@ std::optional<Guard> Lock::acquire(const std::stop_token& cancel) {
 
 std::optional<Guard> Lock::try_acquire_for(std::chrono::duration<double> limit,
                                            const std::stop_token& cancel) {
-  // As good as for ever, and far from overflowing a clock.
-  constexpr std::chrono::years century{100};
-  const auto fence = engine_->acquire(
-      std::chrono::ceil<runtime::Duration>(std::clamp<decltype(limit)>(limit, {}, century)),
-      cancel);
+  const runtime::Time deadline = deadline_after(runtime::boot_time(), limit);
+  const auto fence = engine_->acquire([deadline](runtime::Time) { return deadline; }, cancel);
   if (!fence) return std::nullopt;
   return Guard{engine_, *fence};
 }
@@ -55,6 +69,25 @@ bool Lock::try_lock_for(std::chrono::duration<double> limit) {
   if (!guard) return false;
   held_ = std::move(guard);
   return true;
+}
+
+bool Lock::try_lock_within(const std::function<Seconds()>& time_left) {
+  // The caller's clock may throw, and the request has to be withdrawn before that is passed on.
+  std::exception_ptr thrown;
+  const auto deadline = [&](runtime::Time now) {
+    try {
+      if (!thrown) return deadline_after(now, time_left());
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+    return now;
+  };
+  if (const auto fence = engine_->acquire(deadline, {})) {
+    held_ = Guard{engine_, *fence};
+    return true;
+  }
+  if (thrown) std::rethrow_exception(thrown);
+  return false;
 }
 
 void Lock::unlock() {

@@ -1,9 +1,12 @@
 #include "impl/lock/state_file.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
 #include <unistd.h>
 #include <cerrno>
+#include <cstdio>
+#include <memory>
 #include <system_error>
 #include <utility>
 
@@ -12,6 +15,7 @@
 namespace ringcheck::runtime {
 
 namespace fs = std::filesystem;
+using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 StateFile::StateFile(const fs::path& folder, NodeId node)
     : path_(folder / fmt::format("node-{}.state", node.index())), node_(node) {
@@ -25,17 +29,19 @@ StateFile::StateFile(const fs::path& folder, NodeId node)
       const fs::path parent = std::exchange(made, made / part);
       if (fs::is_directory(made) || !fs::create_directory(made)) continue;
       // A synced file is still lost in a power cut if the folder's own name is not synced.
-      if (const File above{std::fopen(parent.c_str(), "re")}) ::fsync(::fileno(above.get()));
+      if (const File above{std::fopen(parent.c_str(), "re"), std::fclose})
+        ::fsync(::fileno(above.get()));
     }
-    claim_.reset(std::fopen(fs::path{path_}.replace_extension("lock").c_str(), "ae"));
-    if (!claim_) throw std::system_error(errno, std::generic_category());
+    const fs::path lock_path = fs::path{path_}.replace_extension("lock");
+    lock_file_ = PrivateDescriptor{
+        [&] { return ::open(lock_path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666); }};
   } catch (const std::system_error& error) {
     throw InputError(
         fmt::format("{}: cannot keep the lock's state there: {}; name a folder that you may "
                     "write to",
                     folder.string(), error.code().message()));
   }
-  if (::flock(::fileno(claim_.get()), LOCK_EX | LOCK_NB) != 0) {
+  if (::flock(lock_file_.get(), LOCK_EX | LOCK_NB) != 0) {
     throw InputError(
         fmt::format("{}: node {} is running already; stop it, or give this member another id",
                     path_.string(), node.index()));
@@ -43,7 +49,7 @@ StateFile::StateFile(const fs::path& folder, NodeId node)
 }
 
 StoredState StateFile::read() const {
-  const File file{std::fopen(path_.c_str(), "re")};
+  const File file{std::fopen(path_.c_str(), "re"), std::fclose};
   if (!file && errno == ENOENT) return {};
   std::string text(max_state_bytes + 1, '\0');
   if (file) text.resize(std::fread(text.data(), 1, text.size(), file.get()));

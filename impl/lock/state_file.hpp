@@ -1,10 +1,9 @@
 #pragma once
 
-#include <cstdio>
 #include <filesystem>
-#include <memory>
 
 #include "impl/lock/member/stored_state.hpp"
+#include "model/support/fork.hpp"
 
 namespace ringcheck::runtime {
 
@@ -21,14 +20,9 @@ class StateFile {
   void write(const StoredState& state) const;
 
  private:
-  struct Closer {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
-  using File = std::unique_ptr<std::FILE, Closer>;
-
   std::filesystem::path path_;
   NodeId node_;
-  File claim_;
+  PrivateDescriptor lock_file_;  ///< Its `flock` keeps a second process of this node out.
 };
 
 }  // namespace ringcheck::runtime

@@ -134,18 +134,15 @@ Writer::Writer(const fs::path& folder, const detail::ProtocolDescriptor& protoco
                                 format_version, json_string(protocol.name), node.index(), nodes));
   try {
     fs::create_directories(folder);
-    descriptor_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    require(descriptor_ >= 0);
-    require(::flock(descriptor_, LOCK_EX | LOCK_NB) == 0);
-    drop_unfinished_line(descriptor_);
+    file_ = PrivateDescriptor{
+        [&] { return ::open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666); }};
+    require(::flock(file_.get(), LOCK_EX | LOCK_NB) == 0);
+    drop_unfinished_line(file_.get());
     append(lines.text());
   } catch (const std::system_error& error) {
-    if (descriptor_ >= 0) ::close(descriptor_);
     throw_unwritable(path_, error);
   }
 }
-
-Writer::~Writer() { ::close(descriptor_); }
 
 void Writer::write(const Record& record) {
   Lines lines{message_names_};
@@ -159,7 +156,7 @@ void Writer::write(const Record& record) {
 
 void Writer::append(std::string_view lines) {
   while (!lines.empty()) {
-    const ssize_t written = ::write(descriptor_, lines.data(), lines.size());
+    const ssize_t written = ::write(file_.get(), lines.data(), lines.size());
     require(written >= 0 || errno == EINTR);
     if (written > 0) lines.remove_prefix(static_cast<std::size_t>(written));
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/log/record.hpp"
+#include "model/support/fork.hpp"
 
 namespace ringcheck::log {
 
@@ -25,9 +26,6 @@ class Writer {
   /// Throws: `InputError` if the file cannot be written or another `Writer` has it open.
   Writer(const std::filesystem::path& folder, const detail::ProtocolDescriptor& protocol,
          NodeId node, std::size_t nodes);
-  Writer(const Writer&) = delete;
-  Writer& operator=(const Writer&) = delete;
-  ~Writer();
 
   /// Hands the record to the kernel in one call, so it outlasts `kill -9` but not a power cut.
   ///
@@ -41,7 +39,7 @@ class Writer {
 
   std::filesystem::path path_;
   std::vector<std::string> message_names_;
-  int descriptor_ = -1;
+  PrivateDescriptor file_;
 };
 
 }  // namespace ringcheck::log

@@ -1,5 +1,14 @@
-ringcheck_test(lock_test LABEL threaded SOURCES lock_test.cpp protocols.cpp transport_test.cpp
-               LIBRARIES ringcheck::lock ringcheck_run_system)
+add_library(lock_test_protocols OBJECT protocols.cpp)
+ringcheck_target(lock_test_protocols)
+target_compile_options(lock_test_protocols PRIVATE -O0)
+target_link_libraries(lock_test_protocols PUBLIC ringcheck::lock ringcheck_run_system GTest::gmock)
+
+ringcheck_test(lock_test LABEL threaded
+  SOURCES deadline_test.cpp lock_test.cpp name_server.cpp names_test.cpp transport_test.cpp
+  LIBRARIES lock_test_protocols ${CMAKE_DL_LIBS})
+
+# TSan does not let the child of a process with threads start one.
+ringcheck_test(fork_test LABEL release SOURCES fork_test.cpp LIBRARIES lock_test_protocols)
 
 ringcheck_test(commands_test LABEL threaded SOURCES commands_test.cpp
                LIBRARIES ringcheck::model ringcheck_run_system)
@@ -14,6 +23,6 @@ add_dependencies(run_test ringcheck fenced-resource event-loop jumping_clock)
 target_compile_definitions(run_test PRIVATE RINGCHECK_JUMPING_CLOCK="$<TARGET_FILE:jumping_clock>")
 
 if(TARGET PkgConfig::hiredis)
-  target_compile_definitions(lock_test PRIVATE RINGCHECK_HAS_REDIS)
+  target_compile_definitions(lock_test_protocols PUBLIC RINGCHECK_HAS_REDIS)
   target_compile_definitions(run_test PRIVATE RINGCHECK_HAS_REDIS)
 endif()

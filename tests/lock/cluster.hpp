@@ -46,7 +46,8 @@ class Cluster {
     member.lock.emplace(
         protocol_,
         std::make_unique<Faulty>(connect_ ? connect_(id) : network_.transport(id), member),
-        LockOptions{.state_dir = folder.path(), .lease = lease, .on_event = record});
+        LockOptions{
+            .state_dir = folder.path(), .lease = lease, .log_dir = log_dir, .on_event = record});
   }
 
   Lock& operator[](std::size_t id) { return *members[id].lock; }
@@ -72,6 +73,7 @@ class Cluster {
   static constexpr std::size_t size = 3;
   const std::chrono::milliseconds lease;
   const ScratchFolder folder;
+  std::filesystem::path log_dir;  ///< For members that start from now on.
 
  private:
   class Faulty final : public Filter {
@@ -103,6 +105,20 @@ class Cluster {
  public:
   std::array<Member, size> members;
 };
+
+/// Ports for a cluster over TCP.
+struct Loopback {
+  [[nodiscard]] TcpOptions options(std::size_t id) const {
+    return {.id = id, .peers = {ports[0].address(), ports[1].address(), ports[2].address()}};
+  }
+  std::array<ReservedPort, Cluster::size> ports;
+};
+
+#ifdef RINGCHECK_HAS_REDIS
+inline const std::vector<std::string> network_transports{"tcp", "redis"};
+#else
+inline const std::vector<std::string> network_transports{"tcp"};
+#endif
 
 /// Has two threads of each member add to a counter that only the lock guards, as fast as they can.
 inline void expect_exclusion(Cluster& cluster, std::size_t entries_each) {

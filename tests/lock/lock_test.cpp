@@ -92,17 +92,34 @@ TEST(Guard, OfAPausedHolderIsInvalidByTheClockAlone) {
     const Guard stale = cluster.acquire(1);
     std::atomic<bool> told = false;
     const std::stop_callback on_loss{stale.lost(), [&] { told = true; }};
+    const auto lapses = cluster.count(1, Kind::lapsed, "lease has run out");
     cluster.members[1].stalled = true;
 
     Guard next = cluster.acquire(2);
     EXPECT_FALSE(stale.valid());
     EXPECT_GT(next.fence(), stale.fence());
+    EXPECT_TRUE(eventually([&] { return told.load(); }));
+    EXPECT_EQ(cluster.count(1, Kind::lapsed, "lease has run out"), lapses) << "it is still stalled";
 
     cluster.members[1].stalled = false;
-    EXPECT_TRUE(eventually([&] { return told.load(); }));
     EXPECT_TRUE(cluster.reports(1, Kind::lapsed, "lease has run out"));
     EXPECT_FALSE(stale.valid());
   });
+}
+
+TEST(Guard, IsToldOfItsLossWhileAnEventCallbackBlocks) {
+  Cluster cluster{"ring-on-demand"};
+  cluster.await_ring();
+  const Guard holder = cluster.acquire(1);
+  std::atomic<bool> told = false;
+  const std::stop_callback on_loss{holder.lost(), [&] {
+                                     cluster[1].close();
+                                     told = true;
+                                   }};
+  std::unique_lock blocks_on_event{cluster.members[1].mutex};
+  cluster[2].close();
+  EXPECT_TRUE(eventually([&] { return told.load(); }));
+  EXPECT_FALSE(holder.valid());
 }
 
 TEST(Guard, ThatIsLostStillKeepsOtherThreadsOutAndReleasesNothing) {

@@ -8,13 +8,6 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-struct Loopback {
-  [[nodiscard]] TcpOptions options(std::size_t id) const {
-    return {.id = id, .peers = {ports[0].address(), ports[1].address(), ports[2].address()}};
-  }
-  std::array<ReservedPort, Cluster::size> ports;
-};
-
 /// Keeps what it is given.
 struct Inbox final : Transport::Receiver {
   bool receive(NodeId /*from*/, std::string_view frame) override {
@@ -101,6 +94,23 @@ TEST(Tcp, CarriesALockPastSilentConnections) {
   expect_exclusion(cluster, 100);
   cluster.start(1);
   expect_exclusion(cluster, 10);
+}
+
+TEST(Transports, WaitInAPollWithTheLongestLimit) {
+  const Loopback net;
+  for (const auto& transport : {MemoryNetwork{1}.transport(0), tcp_transport(net.options(0))}) {
+    Inbox inbox;
+    transport->poll(std::chrono::nanoseconds::min(), inbox);
+    std::atomic<int> polls = 0;
+    std::jthread poller{[&](const std::stop_token& stop) {
+      for (; !stop.stop_requested(); ++polls)
+        transport->poll(std::chrono::nanoseconds::max(), inbox);
+    }};
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});
+    EXPECT_LT(polls, 10);
+    poller.request_stop();
+    transport->wake();
+  }
 }
 
 TEST(Tcp, SaysWhatIsWrongWithItsOptions) {

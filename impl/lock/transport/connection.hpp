@@ -1,6 +1,5 @@
 #pragma once
 
-#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <array>
 #include <asio/io_context.hpp>
@@ -15,6 +14,7 @@
 #include <string_view>
 
 #include "impl/lock/transport/limits.hpp"
+#include "impl/lock/transport/socket.hpp"
 #include "impl/lock/transport/tls.hpp"
 
 namespace ringcheck::runtime {
@@ -44,8 +44,7 @@ class Connection {
     asio::error_code error;
     std::ignore = socket.set_option(asio::ip::tcp::no_delay{true}, error);
     std::ignore = socket.non_blocking(true, error);
-    ::fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
-    const auto limit = static_cast<unsigned>(patience.count());
+    const auto limit = static_cast<unsigned>(stall_limit.count());
     ::setsockopt(socket.native_handle(), IPPROTO_TCP, TCP_USER_TIMEOUT, &limit, sizeof limit);
     if (secure_) return secure_->async_handshake(side, std::move(done));
     done(error);
@@ -101,12 +100,11 @@ class Connection {
   }
 
   void close() {
-    asio::error_code ignored;
-    std::ignore = socket.close(ignored);
+    socket.close();
     deadline.cancel();
   }
 
-  Socket socket;
+  PrivateSocket<Socket> socket;
   asio::steady_timer deadline;
 
  private:

@@ -6,6 +6,7 @@
 #include <ringcheck/transport.hpp>
 
 #include "impl/lock/transport/address.hpp"
+#include "impl/lock/transport/limits.hpp"
 
 namespace ringcheck {
 
@@ -54,7 +55,8 @@ class MemoryNetwork::Port final : public Transport {
     arrived_.clear();
     {
       std::unique_lock held{own_.mutex};
-      own_.changed.wait_for(held, limit, [&] { return own_.woken || !own_.frames.empty(); });
+      own_.changed.wait_for(held, runtime::poll_time(limit),
+                            [&] { return own_.woken || !own_.frames.empty(); });
       own_.woken = false;
       arrived_.swap(own_.frames);
     }

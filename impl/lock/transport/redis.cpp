@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 #include <hiredis/hiredis.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
-#include <unistd.h>
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -15,6 +15,8 @@
 
 #include "impl/lock/transport/address.hpp"
 #include "impl/lock/transport/limits.hpp"
+#include "impl/lock/transport/resolver.hpp"
+#include "impl/lock/transport/socket.hpp"
 
 // The link from node I to node J is the list PREFIX:I:J. A member pushes on one connection and
 // blocks in BLPOP on another.
@@ -25,27 +27,35 @@ namespace {
 
 using SteadyClock = std::chrono::steady_clock;
 using Reply = std::unique_ptr<redisReply, decltype([](redisReply* it) { freeReplyObject(it); })>;
-using Context = std::unique_ptr<redisContext, decltype([](redisContext* it) { redisFree(it); })>;
+using Parser = std::unique_ptr<redisReader, decltype([](redisReader* it) { redisReaderFree(it); })>;
 
-/// A connection that never blocks. hiredis connects, formats and parses, but the bytes are written
-/// here, since its own `write` would raise SIGPIPE in the application.
-class Session {
+/// A connection that never blocks. hiredis only formats and parses: its own connections block on a
+/// name lookup, leak into children, and raise SIGPIPE in the application.
+class RedisConnection {
  public:
-  Session() = default;
-  Session(const Address& server, const std::string& password)
-      : context_(redisConnectNonBlock(server.host.c_str(), server.port)) {
-    if (!context_) throw std::bad_alloc{};
-    if (context_->err != 0) failure_ = context_->errstr;
+  RedisConnection() = default;
+  /// Throws `std::system_error`.
+  RedisConnection(const Endpoint& server, const std::string& password)
+      : socket_(open_socket(server)), parser_(redisReaderCreate()) {
+    if (!parser_) throw std::bad_alloc{};
+    const int yes = 1;
+    ::setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
+    if (::connect(socket_.get(), server.data(), static_cast<socklen_t>(server.size())) != 0 &&
+        errno != EINPROGRESS) {
+      throw std::system_error(errno, std::generic_category());
+    }
     if (!password.empty()) command({"AUTH", password});
     command({"PING"});
   }
 
-  [[nodiscard]] bool open() const { return context_ && failure_.empty(); }
+  [[nodiscard]] bool open() const { return parser_ && failure_.empty(); }
+  /// Whether the server has answered PING.
+  [[nodiscard]] bool established() const { return established_; }
   [[nodiscard]] const std::string& failure() const { return failure_; }
   [[nodiscard]] std::ptrdiff_t unanswered() const { return unanswered_; }
   [[nodiscard]] std::size_t backlog() const { return unsent_.size(); }
   [[nodiscard]] pollfd interest() const {
-    return {open() ? context_->fd : -1, static_cast<short>(POLLIN | (backlog() > 0 ? POLLOUT : 0)),
+    return {open() ? socket_.get() : -1, static_cast<short>(POLLIN | (backlog() > 0 ? POLLOUT : 0)),
             0};
   }
 
@@ -67,80 +77,85 @@ class Session {
 
   void flush() {
     if (!open() || unsent_.empty()) return;
-    const ssize_t sent = ::send(context_->fd, unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
-    if (sent >= 0) {
-      unsent_.erase(0, static_cast<std::size_t>(sent));
-    } else if (errno != EAGAIN && errno != EINTR) {
-      failure_ = std::generic_category().message(errno);
-    }
+    const ssize_t sent = ::send(socket_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
+    if (sent < 0) return note_errno();
+    unsent_.erase(0, static_cast<std::size_t>(sent));
   }
 
   /// Does what `poll` found possible, and returns the replies that are whole.
   std::vector<Reply> advance(const pollfd& found) {
     std::vector<Reply> replies;
     flush();
-    if (open() && (found.revents & ~POLLOUT) != 0) redisBufferRead(context_.get());
+    if (open() && (found.revents & ~POLLOUT) != 0) read();
     void* parsed = nullptr;
-    while (open() && redisGetReplyFromReader(context_.get(), &parsed) == REDIS_OK && parsed) {
+    while (open() && redisReaderGetReply(parser_.get(), &parsed) == REDIS_OK && parsed) {
       const Reply& reply = replies.emplace_back(static_cast<redisReply*>(parsed));
       if (reply->type == REDIS_REPLY_ERROR) failure_ = reply->str;
+      established_ = established_ || (reply->type == REDIS_REPLY_STATUS && reply->str == pong);
       --unanswered_;
       last_progress_ = SteadyClock::now();
     }
     if (!open()) return {};
-    if (context_->err != 0) {
-      failure_ = context_->errstr;
-    } else if (context_->reader->len - context_->reader->pos > 2 * Transport::max_frame) {
+    if (parser_->err != 0) {
+      failure_ = parser_->errstr;
+    } else if (parser_->len - parser_->pos > 2 * Transport::max_frame) {
       failure_ = fmt::format("a frame is over {} bytes", Transport::max_frame);
-    } else if (unanswered_ > 0 && SteadyClock::now() - last_progress_ > patience) {
+    } else if (unanswered_ > 0 && SteadyClock::now() - last_progress_ > stall_limit) {
       failure_ = "it does not answer";
     }
     return replies;
   }
 
  private:
-  Context context_;
+  static constexpr std::string_view pong = "PONG";
+
+  void read() {
+    std::array<char, 16384> chunk;
+    const ssize_t size = ::recv(socket_.get(), chunk.data(), chunk.size(), 0);
+    if (size < 0) return note_errno();
+    if (size == 0) failure_ = "it has closed the connection";
+    redisReaderFeed(parser_.get(), chunk.data(), static_cast<std::size_t>(size));
+  }
+
+  void note_errno() {
+    if (errno != EAGAIN && errno != EINTR) failure_ = std::generic_category().message(errno);
+  }
+
+  PrivateDescriptor socket_;
+  Parser parser_;
+  bool established_ = false;
   std::string failure_;
   std::string unsent_;
   std::ptrdiff_t unanswered_ = 0;
   SteadyClock::time_point last_progress_;
 };
 
-/// Waits until `session` has all its replies, has failed, or `limit` is over.
-void settle(Session& session, std::chrono::milliseconds limit) {
-  const auto end = SteadyClock::now() + limit;
-  while (session.open() && session.unanswered() > 0 && SteadyClock::now() < end) {
-    pollfd interest = session.interest();
-    ::poll(&interest, 1, static_cast<int>(redial_pause.count()));
-    session.advance(interest);
-  }
-}
-
 class RedisTransport final : public Transport {
  public:
   explicit RedisTransport(const RedisOptions& options)
       : Transport(checked_id(options.id, options.nodes), options.nodes),
-        server_(parse_address(options.server)),
+        resolver_(parse_address(options.server)),
         password_(options.password),
-        pusher_(server_, password_) {
+        wake_signal_([] { return ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }) {
     for (std::size_t other = 0; other < nodes(); ++other) {
       outgoing_.push_back(fmt::format("{}:{}:{}", options.prefix, options.id, other));
       incoming_.push_back(fmt::format("{}:{}:{}", options.prefix, other, options.id));
     }
     turns_.assign(incoming_.begin(), incoming_.end());
-    settle(pusher_, 2 * patience);
-    if (!pusher_.open()) {
-      throw LockError(
-          fmt::format("cannot use Redis at {}: {}; check the address, the server and its password",
-                      server_.text(), pusher_.failure()));
+    while (state_ != State::connected) {
+      if (const auto failure = keep_connected()) {
+        throw LockError(*failure + "; check the address, the server and its password");
+      }
+      if (state_ != State::connected) exchange(redial_pause);
     }
-    bell_ = ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (bell_ < 0) throw std::system_error(errno, std::generic_category(), "eventfd");
   }
 
   ~RedisTransport() override {
-    settle(pusher_, farewell_limit);
-    ::close(bell_);
+    popper_ = {};
+    const auto end = SteadyClock::now() + linger_limit;
+    while (pusher_.open() && pusher_.unanswered() > 0 && SteadyClock::now() < end) {
+      exchange(redial_pause);
+    }
   }
 
   void send(NodeId to, std::string_view frame) override {
@@ -156,48 +171,76 @@ class RedisTransport final : public Transport {
   }
 
   void poll(std::chrono::nanoseconds limit, Receiver& receiver) override {
-    if (!reconnect(receiver)) limit = std::min<std::chrono::nanoseconds>(limit, redial_pause);
-    if (popper_.open()) pop();
-
-    std::unique_lock held{mutex_};
-    std::array<pollfd, 3> interests{{pusher_.interest(), popper_.interest(), {bell_, POLLIN, 0}}};
-    held.unlock();
-    const auto wait = std::chrono::ceil<std::chrono::milliseconds>(
-        std::clamp<std::chrono::nanoseconds>(limit, {}, patience));
-    ::poll(interests.data(), interests.size(), static_cast<int>(wait.count()));
-    if (eventfd_t rings = 0; interests[2].revents != 0) ::eventfd_read(bell_, &rings);
-    held.lock();
-    pusher_.advance(interests[0]);
-    held.unlock();
-
-    for (const Reply& reply : popper_.advance(interests[1])) {
+    const auto failure = keep_connected();
+    if (failure && std::exchange(last_trouble_, *failure) != *failure) receiver.trouble(*failure);
+    if (state_ == State::connected) {
+      pop();
+    } else {
+      limit = std::min<std::chrono::nanoseconds>(limit, redial_pause);
+    }
+    for (const Reply& reply : exchange(limit)) {
       if (reply->type == REDIS_REPLY_ARRAY && reply->elements == 2) deliver(*reply, receiver);
     }
   }
 
-  void wake() override { ::eventfd_write(bell_, 1); }
+  void wake() override { ::eventfd_write(wake_signal_.get(), 1); }
 
  private:
-  /// Returns whether both sessions are open.
-  bool reconnect(Receiver& receiver) {
-    std::unique_lock held{mutex_};
-    const bool pusher_open = pusher_.open();
-    if (pusher_open && popper_.open()) return true;
-    const std::string cause = pusher_open ? popper_.failure() : pusher_.failure();
-    held.unlock();
+  enum class State : std::uint8_t { disconnected, dialing, connected };
 
-    if (SteadyClock::now() < next_dial_) return false;
+  /// Waits up to `limit` to read or write on either connection. Returns the popper's replies.
+  std::vector<Reply> exchange(std::chrono::nanoseconds limit) {
+    std::unique_lock held{mutex_};
+    std::array<pollfd, 3> interests{
+        {pusher_.interest(), popper_.interest(), {wake_signal_.get(), POLLIN, 0}}};
+    held.unlock();
+    const auto wait = std::chrono::ceil<std::chrono::milliseconds>(poll_time(limit));
+    ::poll(interests.data(), interests.size(), static_cast<int>(wait.count()));
+    if (eventfd_t wakes = 0; interests[2].revents != 0) ::eventfd_read(wake_signal_.get(), &wakes);
+    held.lock();
+    pusher_.advance(interests[0]);
+    held.unlock();
+    return popper_.advance(interests[1]);
+  }
+
+  /// Takes the next step towards two open connections. They are made and dropped together, so that
+  /// both go to the same address. Returns a failure that is worth reporting.
+  std::optional<std::string> keep_connected() {
+    const std::lock_guard held{mutex_};
+    if (state_ == State::disconnected)
+      return SteadyClock::now() < next_dial_ ? std::nullopt : dial();
+    if (!pusher_.open()) return disconnect(pusher_.failure());
+    if (!popper_.open()) return disconnect(popper_.failure());
+    if (state_ == State::connected) return std::nullopt;
+    if (pusher_.established() && popper_.established()) {
+      state_ = State::connected;
+      resolver_.succeeded();
+    } else if (SteadyClock::now() >= dial_deadline_) {
+      return disconnect("it does not answer");
+    }
+    return std::nullopt;
+  }
+
+  std::optional<std::string> dial() try {
+    if (const auto attempt = resolver_.next()) {
+      pusher_ = {attempt->endpoint, password_};
+      popper_ = {attempt->endpoint, password_};
+      dial_deadline_ = attempt->deadline;
+      state_ = State::dialing;
+    }
+    return std::nullopt;
+  } catch (const std::system_error& error) {
+    return disconnect(error.code().message());
+  }
+
+  std::optional<std::string> disconnect(const std::string& cause) {
+    const bool was_connected = std::exchange(state_, State::disconnected) == State::connected;
+    const std::optional<std::string> failure = was_connected ? cause : resolver_.failed(cause);
+    pusher_ = {};
+    popper_ = {};
     next_dial_ = SteadyClock::now() + redial_pause;
-    if (!cause.empty() && std::exchange(last_trouble_, cause) != cause) {
-      receiver.trouble(fmt::format("cannot use Redis at {}: {}", server_.text(), cause));
-    }
-    if (!popper_.open()) popper_ = Session{server_, password_};
-    if (!pusher_open) {
-      Session fresh{server_, password_};
-      held.lock();
-      pusher_ = std::move(fresh);
-    }
-    return false;
+    if (!failure) return std::nullopt;
+    return fmt::format("cannot use Redis at {}: {}", resolver_.address().text(), *failure);
   }
 
   void pop() {
@@ -225,15 +268,17 @@ class RedisTransport final : public Transport {
     if (receiver.receive(from, text(1))) last_trouble_.clear();
   }
 
-  Address server_;
+  Resolver resolver_;
   std::string password_;
   std::vector<std::string> outgoing_;
   std::vector<std::string> incoming_;
-  int bell_ = -1;
+  PrivateDescriptor wake_signal_;
 
   std::mutex mutex_;  ///< Guards `pusher_`. The rest belongs to the polling thread.
-  Session pusher_;
-  Session popper_;
+  RedisConnection pusher_;
+  RedisConnection popper_;
+  State state_ = State::disconnected;
+  SteadyClock::time_point dial_deadline_;
   std::vector<std::string_view> turns_;
   SteadyClock::time_point next_dial_;
   std::string last_trouble_;
@@ -243,7 +288,8 @@ class RedisTransport final : public Transport {
 }  // namespace runtime
 
 std::unique_ptr<Transport> redis_transport(const RedisOptions& options) {
-  return std::make_unique<runtime::RedisTransport>(options);
+  return std::make_unique<runtime::PrivateTransport>(
+      std::make_unique<runtime::RedisTransport>(options));
 }
 
 }  // namespace ringcheck

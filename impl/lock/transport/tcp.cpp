@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 #include <algorithm>
-#include <asio/connect.hpp>
 #include <asio/post.hpp>
 #include <deque>
 #include <mutex>
@@ -47,7 +46,8 @@ struct Site {
 /// The way to one other member.
 class Dialer {
  public:
-  Dialer(Site& site, std::size_t to) : site_(site), to_(to), resolver_(site.io), pause_(site.io) {}
+  Dialer(Site& site, std::size_t to)
+      : site_(site), to_(to), resolver_(site.peers[to]), pause_(site.io) {}
 
   void send(std::string_view frame) {
     const std::lock_guard held{mutex_};
@@ -55,8 +55,7 @@ class Dialer {
     if (state_ == State::ready) flush();
     if (state_ != State::apart) return;
     state_ = State::dialing;
-    connection_ = std::make_shared<Connection>(site_.io, site_.tls);
-    pause_.async_wait(then([this] { resolve(); }));
+    dial_after_pause();
   }
 
   [[nodiscard]] bool writing() {
@@ -76,28 +75,33 @@ class Dialer {
     };
   }
 
-  void resolve() {
-    const Address& address = site_.peers[to_];
-    resolver_.async_resolve(
-        address.host, std::to_string(address.port),
-        [this, done = then([this] { connect(); })](const error_code& error, Endpoints endpoints) {
-          endpoints_ = std::move(endpoints);
-          done(error);
-        });
+  void dial_after_pause() {
+    connection_ = std::make_shared<Connection>(site_.io, site_.tls);
+    pause_.async_wait(then([this] { connect(); }));
   }
 
   void connect() {
-    connection_->deadline.expires_after(patience);
+    std::optional<Resolver::Attempt> attempt;
+    try {
+      attempt = resolver_.next();
+      if (attempt) connection_->socket.adopt(attempt->endpoint, open_socket(attempt->endpoint));
+    } catch (const std::system_error& error) {
+      return give_up(error.code().message());
+    }
+    if (!attempt) {
+      pause_.expires_after(redial_pause);
+      return pause_.async_wait(then([this] { connect(); }));
+    }
+    connection_->deadline.expires_at(attempt->deadline);
     connection_->deadline.async_wait([this, mine = connection_](const error_code& /*cancelled*/) {
       const std::lock_guard held{mutex_};
       if (mine == connection_ && state_ == State::dialing) give_up("it does not answer");
     });
-    asio::async_connect(connection_->socket, endpoints_,
-                        [mine = connection_, shaken = then([this] { greet(); })](
-                            const error_code& error, const asio::ip::tcp::endpoint& /*chosen*/) {
-                          error ? shaken(error)
-                                : mine->handshake(asio::ssl::stream_base::client, shaken);
-                        });
+    connection_->socket.async_connect(
+        attempt->endpoint,
+        [mine = connection_, shaken = then([this] { greet(); })](const error_code& error) {
+          error ? shaken(error) : mine->handshake(asio::ssl::stream_base::client, shaken);
+        });
   }
 
   void greet() {
@@ -120,6 +124,7 @@ class Dialer {
     connection_->deadline.cancel();
     connection_->socket.async_wait(Connection::Socket::wait_read,
                                    then([this] { give_up("it has closed the connection"); }));
+    resolver_.succeeded();
     last_trouble_.clear();
     flush();
   }
@@ -133,25 +138,26 @@ class Dialer {
   }
 
   void give_up(const std::string& cause) {
-    // An open connection ends whenever its member closes, which is no trouble yet.
-    if (state_ == State::dialing && std::exchange(last_trouble_, cause) != cause) {
-      site_.troubles.push_back(
-          fmt::format("cannot reach node {} at {}: {}", to_, site_.peers[to_].text(), cause));
-    }
     std::exchange(connection_, nullptr)->close();
+    // An open connection ends whenever its member closes, which is no trouble yet.
+    if (state_ == State::dialing) {
+      const std::optional<std::string> failure = resolver_.failed(cause);
+      if (!failure) return dial_after_pause();
+      if (std::exchange(last_trouble_, *failure) != *failure) {
+        site_.troubles.push_back(
+            fmt::format("cannot reach node {} at {}: {}", to_, site_.peers[to_].text(), *failure));
+      }
+    }
     state_ = State::apart;
     queued_.clear();
     pause_.expires_after(redial_pause);
   }
 
-  using Endpoints = asio::ip::tcp::resolver::results_type;
-
   Site& site_;
   std::size_t to_;
-  asio::ip::tcp::resolver resolver_;
-  Endpoints endpoints_;
 
   std::mutex mutex_;
+  Resolver resolver_;
   asio::steady_timer pause_;
   State state_ = State::apart;
   ConnectionPtr connection_;
@@ -165,23 +171,22 @@ class Listener {
   Listener(Site& site, const Address& address, bool anywhere)
       : site_(site), acceptor_(site.io), pause_(site.io), members_(site.peers.size()) {
     try {
-      const asio::ip::tcp::endpoint endpoint =
-          *asio::ip::tcp::resolver{site.io}
-               .resolve(address.host, std::to_string(address.port))
-               .begin();
-      if (!anywhere && !endpoint.address().is_loopback()) {
-        throw LockError(fmt::format(
-            "{} is beyond loopback, where anyone who can connect could break the lock; set up TLS "
-            "(--tls-ca, --tls-cert, --tls-key), or opt out (--insecure) on a network you trust",
-            address.text()));
+      const std::vector<Endpoint> endpoints = look_up(address);
+      for (const Endpoint& endpoint : endpoints) {
+        if (!anywhere && !endpoint.address().is_loopback()) {
+          throw LockError(fmt::format(
+              "{} is beyond loopback, where anyone who can connect could break the lock; set up "
+              "TLS (--tls-ca, --tls-cert, --tls-key), or opt out (--insecure) on a network you "
+              "trust",
+              address.text()));
+        }
+        if (listen(endpoint, &endpoint == &endpoints.back())) break;
       }
-      acceptor_ = asio::ip::tcp::acceptor{site.io, endpoint};
     } catch (const std::system_error& error) {
       throw LockError(
           fmt::format("cannot listen on {}: {}; give an address of this machine with a free port",
                       address.text(), error.code().message()));
     }
-    ::fcntl(acceptor_.native_handle(), F_SETFD, FD_CLOEXEC);
     accept();
   }
 
@@ -189,9 +194,32 @@ class Listener {
   /// Connections that have yet to bring a good frame. Past this many, the oldest is dropped.
   static constexpr std::size_t most_strangers = 2 * max_nodes;
 
+  /// Returns false if this machine has no such address and it is not the `last` to try. Any other
+  /// error is thrown: a port that is in use may mean that this member is running already.
+  bool listen(const Endpoint& endpoint, bool last) try {
+    acceptor_.adopt(endpoint, open_socket(endpoint));
+    acceptor_.set_option(asio::socket_base::reuse_address{true});
+    acceptor_.bind(endpoint);
+    acceptor_.listen();
+    return true;
+  } catch (const std::system_error& error) {
+    const int code = error.code().value();
+    if (last || (code != EADDRNOTAVAIL && code != EAFNOSUPPORT)) throw;
+    acceptor_.close();
+    return false;
+  }
+
   void accept() {
-    auto connection = std::make_shared<Connection>(site_.io, site_.tls);
-    acceptor_.async_accept(connection->socket, [this, connection](const error_code& error) {
+    acceptor_.async_wait(asio::socket_base::wait_read, [this](error_code error) {
+      const auto connection = std::make_shared<Connection>(site_.io, site_.tls);
+      try {
+        const auto take = [&] {
+          return ::accept4(acceptor_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC);
+        };
+        connection->socket.adopt(acceptor_.local_endpoint(), PrivateDescriptor{take});
+      } catch (const std::system_error& failure) {
+        error = failure.code();
+      }
       if (!error) admit(connection);
       // The usual error is a lack of descriptors, which trying again at once would not mend.
       pause_.expires_after(error ? redial_pause : std::chrono::milliseconds{0});
@@ -202,7 +230,7 @@ class Listener {
   void admit(const ConnectionPtr& connection) {
     if (strangers_.size() == most_strangers) drop(ConnectionPtr{strangers_.front()});
     strangers_.push_back(connection);
-    connection->deadline.expires_after(patience);
+    connection->deadline.expires_after(stall_limit);
     connection->deadline.async_wait([this, connection](const error_code& cancelled) {
       if (!cancelled) drop(connection);
     });
@@ -272,7 +300,7 @@ class Listener {
   }
 
   Site& site_;
-  asio::ip::tcp::acceptor acceptor_;
+  PrivateSocket<asio::ip::tcp::acceptor> acceptor_;
   asio::steady_timer pause_;
   std::vector<ConnectionPtr> members_;
   std::deque<ConnectionPtr> strangers_;
@@ -290,8 +318,8 @@ class TcpTransport final : public Transport {
         throw LockError(fmt::format("{} is among the peers twice; give each member its own address",
                                     address.text()));
       }
-      dialers_.emplace_back(site_, site_.peers.size());
       site_.peers.push_back(address);
+      dialers_.emplace_back(site_, dialers_.size());
     }
     if (options.tls) {
       configure_tls(site_.tls.emplace(asio::ssl::context::tls).native_handle(), *options.tls);
@@ -303,7 +331,7 @@ class TcpTransport final : public Transport {
 
   ~TcpTransport() override {
     site_.receiver = nullptr;
-    const auto end = std::chrono::steady_clock::now() + farewell_limit;
+    const auto end = std::chrono::steady_clock::now() + linger_limit;
     while (std::ranges::any_of(dialers_, &Dialer::writing) && site_.io.run_one_until(end) > 0) {
     }
   }
@@ -312,7 +340,7 @@ class TcpTransport final : public Transport {
 
   void poll(std::chrono::nanoseconds limit, Receiver& receiver) override {
     site_.receiver = &receiver;
-    limit.count() > 0 ? site_.io.run_one_for(limit) : site_.io.poll_one();
+    limit.count() > 0 ? site_.io.run_one_for(poll_time(limit)) : site_.io.poll_one();
     for (std::string& text : std::exchange(site_.troubles, {})) receiver.trouble(std::move(text));
   }
 
@@ -330,7 +358,8 @@ class TcpTransport final : public Transport {
 }  // namespace runtime
 
 std::unique_ptr<Transport> tcp_transport(const TcpOptions& options) {
-  return std::make_unique<runtime::TcpTransport>(options);
+  return std::make_unique<runtime::PrivateTransport>(
+      std::make_unique<runtime::TcpTransport>(options));
 }
 
 }  // namespace ringcheck

@@ -58,8 +58,8 @@ class Guard {
   [[nodiscard]] std::uint64_t fence() const { return fence_; }
   /// Whether the lock is held at this instant, by the clock. Once false, it stays false.
   [[nodiscard]] bool valid() const;
-  /// Is stopped if the lock is lost before it is released. Callbacks on it are run as
-  /// `LockOptions::on_event` is.
+  /// Is stopped if the lock is lost before it is released. Callbacks on it are run on one of the
+  /// lock's threads, under the rules of `LockOptions::on_event`.
   [[nodiscard]] std::stop_token lost() const;
   /// Hands the lock on. Later calls do nothing.
   void release() noexcept;
@@ -77,6 +77,9 @@ class Guard {
 /// the order that they asked. It is not recursive. docs/lock.md gives its promises.
 ///
 /// Each way to acquire throws `LockError` once the lock is closed or has stopped for good.
+///
+/// In a forked child, an inherited lock counts as closed and an inherited guard as lost. Nothing
+/// that the child does with them reaches the parent or the cluster.
 class Lock {
  public:
   /// Starts to join in the background. Throws `LockError`, as for a damaged state file.
@@ -88,16 +91,20 @@ class Lock {
   [[nodiscard]] Guard acquire();
   /// Returns nothing if `cancel` is stopped first.
   [[nodiscard]] std::optional<Guard> acquire(const std::stop_token& cancel);
-  /// Returns nothing if `limit` passes or `cancel` is stopped first.
+  /// Returns nothing if `limit` passes or `cancel` is stopped first. A limit that is not above
+  /// zero, or is not a number, makes one attempt without waiting.
   [[nodiscard]] std::optional<Guard> try_acquire_for(std::chrono::duration<double> limit,
                                                      const std::stop_token& cancel = {});
 
   // For std::unique_lock and std::lock_guard.
   void lock() { held_ = acquire(); }
   [[nodiscard]] bool try_lock_for(std::chrono::duration<double> limit);
+  /// Follows `Clock` if that is set or runs at a rate of its own, by reading it every second or so.
   template <class Clock, class Duration>
   [[nodiscard]] bool try_lock_until(std::chrono::time_point<Clock, Duration> deadline) {
-    return try_lock_for(deadline - Clock::now());
+    return try_lock_within([deadline] {
+      return seconds_of(deadline.time_since_epoch()) - seconds_of(Clock::now().time_since_epoch());
+    });
   }
   void unlock();
   /// The guard behind `lock()`. Only the thread that has locked may ask.
@@ -108,6 +115,14 @@ class Lock {
   void close() noexcept;
 
  private:
+  /// Unlike a clock's own representation, this neither overflows nor wraps in a subtraction.
+  using Seconds = std::chrono::duration<long double>;
+  template <class Rep, class Period>
+  static Seconds seconds_of(std::chrono::duration<Rep, Period> time) {
+    return std::chrono::duration<long double, Period>{static_cast<long double>(time.count())};
+  }
+  bool try_lock_within(const std::function<Seconds()>& time_left);
+
   std::shared_ptr<runtime::Engine> engine_;
   std::optional<Guard> held_;
 };
