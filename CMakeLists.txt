@@ -28,6 +28,7 @@ add_subdirectory(impl/lock)
 
 if(RINGCHECK_BUILD_CHECKER)
   find_package(CLI11 CONFIG REQUIRED)
+  find_package(ZLIB REQUIRED)
   pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET z3)
   add_subdirectory(impl/protocols/published)
   add_subdirectory(impl/commands)

@@ -9,7 +9,7 @@ if(ringcheck_has_mpi)
 endif()
 
 if(RINGCHECK_BUILD_CHECKER)
-  list(APPEND depends libz3-dev)
+  list(APPEND depends libz3-dev zlib1g-dev)
   set(CPACK_PACKAGE_NAME ringcheck)
   set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "model checker and lock for token-based mutual exclusion")
   set(CPACK_PACKAGE_DESCRIPTION "The ringcheck command, and the C++ libraries that check a protocol\nand run it as a distributed lock.")

@@ -5,8 +5,10 @@
 #include <chrono>
 #include <utility>
 
+#include "checker/audit/clock_check.hpp"
 #include "checker/audit/conformance.hpp"
 #include "checker/audit/overlap.hpp"
+#include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 
@@ -35,6 +37,12 @@ class Auditor {
     judge_fences();
     judge_conformance(replayed);
     if (order_.false_down) violate(failure_detector, *order_.false_down);
+    if (auto warning = generations_overlap(logs_)) audit_.check.warnings.push_back(*warning);
+    if (logs_.repeated_lines > 0) {
+      audit_.check.warnings.push_back(
+          fmt::format("Left out {} that repeated the line before, time and all. The first is {}.",
+                      count_of(logs_.repeated_lines, "line"), logs_.first_repeated));
+    }
     return std::move(audit_);
   }
 
@@ -179,13 +187,51 @@ class Auditor {
   Audit audit_;
 };
 
+Audit audit_files(const LogFiles& files, const std::vector<AnyModel>& known) {
+  const Logs logs = read_logs(files);
+  const auto model = std::ranges::find(known, logs.protocol, &AnyModel::name);
+  return Auditor{logs, model == known.end() ? nullptr : &model->descriptor()}.run();
+}
+
+/// A violation stands, but nothing else can be said of logs that may be incomplete.
+void withhold_pass(const UnreadFile& file, Check& check) {
+  check.warnings.push_back(file.text());
+  for (PropertyResult& result : check.properties) {
+    if (result.verdict == Verdict::violated || result.verdict == Verdict::unknown) continue;
+    result = {result.name, result.engine, Verdict::unknown,
+              file.name + " may hold a part of the logs"};
+  }
+}
+
 }  // namespace
 
 Audit audit_logs(const std::filesystem::path& folder, const std::vector<AnyModel>& known) {
   const auto start = std::chrono::steady_clock::now();
-  const Logs logs = read_logs(folder);
-  const auto model = std::ranges::find(known, logs.protocol, &AnyModel::name);
-  Audit audit = Auditor{logs, model == known.end() ? nullptr : &model->descriptor()}.run();
+  const LogFiles files = find_log_files(folder);
+  Audit audit;
+  try {
+    if (files.logs.empty()) {
+      throw InputError(
+          printable(folder.string()) +
+          ": no logs to audit: it has no *.jsonl files; name the folder that --log-dir named");
+    }
+    audit = audit_files(files, known);
+  } catch (const InputError& error) {
+    // A part that is missing may be the real cause.
+    std::string message = error.what();
+    if (files.gap) message += "\nBesides, " + printable(*files.gap) + '.';
+    for (const UnreadFile& file : files.unread) {
+      if (file.may_hold_events) message += '\n' + file.text();
+    }
+    throw InputError(message);
+  }
+  for (const UnreadFile& file : files.unread) {
+    if (file.may_hold_events) {
+      withhold_pass(file, audit.check);
+    } else {
+      audit.ignored_files.push_back(file.text());
+    }
+  }
   audit.check.seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return audit;

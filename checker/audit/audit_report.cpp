@@ -28,6 +28,7 @@ std::vector<std::string> notes_of(const Audit& audit) {
         lost.noticed ? "lapses or closes at" : "is killed, or its log stops, after", lost.last_line,
         lost.next_entry));
   }
+  notes.insert(notes.end(), audit.ignored_files.begin(), audit.ignored_files.end());
   return notes;
 }
 
@@ -61,7 +62,8 @@ std::string audit_text(const Audit& audit) {
 std::string audit_json(const Audit& audit) {
   const ProtocolDescriptor unused;  // Only the explorer's traces are told through a protocol.
   Json report =
-      Json::parse(json_report({&audit.check, 1}, {&unused}, {.status = audit.check.status()}));
+      Json::parse(json_report({&audit.check, 1}, {&unused},
+                              {.status = audit.check.status(), .notes = audit.ignored_files}));
   Json& result = report["results"][0];
   result.erase("requests");
   result.erase("faults");

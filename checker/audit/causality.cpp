@@ -11,6 +11,7 @@ namespace ringcheck::audit {
 namespace {
 
 std::optional<std::string> missing_logs(const Logs& logs) {
+  if (logs.gap) return logs.gap;
   if (logs.nodes.empty()) return "every log in the folder is empty";
   std::vector<std::size_t> missing;
   for (std::size_t node = 0; node < logs.nodes.size(); ++node) {
@@ -30,9 +31,9 @@ std::optional<std::string> match_messages(const Logs& logs, Causality& order) {
     const auto [first, fresh] =
         sends.try_emplace({logs.life_of(at).self, event.peer.node, event.id}, at);
     if (fresh) continue;
-    logs.refuse(at,
-                fmt::format("line {} sends id {} to node {} too; give each message its own id",
-                            logs.events[first->second].line, event.id, event.peer.node.index()));
+    logs.refuse(at, fmt::format("{} sends id {} to node {} too; give each message its own id, or "
+                                "remove the lines that are copies",
+                                logs.place(first->second), event.id, event.peer.node.index()));
   }
   for (EventId at = 0; at < logs.events.size(); ++at) {
     const Event& event = logs.events[at];

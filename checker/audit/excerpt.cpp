@@ -125,7 +125,7 @@ Excerpt excerpt_of(const Logs& logs, const Causality& order, std::string_view pr
     const bool skips = std::exchange(latest[node], at) + 1 != at && at != logs.nodes[node].first;
     if (!shown[index]) continue;
     excerpt.rows.push_back(
-        {logs.nodes[node].path.filename().string(), event.line, event.node,
+        {logs.files[event.file].filename().string(), event.line, event.node,
          event.kind == EventKind::receive ? std::optional{event.peer.node} : std::nullopt,
          event_text(logs, order, at), at_fault(at), skips || (index > 0 && !shown[index - 1]),
          phases});

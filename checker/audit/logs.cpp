@@ -4,175 +4,178 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
-#include <cctype>
-#include <fstream>
-#include <limits>
-#include <nlohmann/json.hpp>
+#include <range/v3/view/zip.hpp>
 #include <string_view>
+#include <utility>
 
+#include "checker/audit/line_reader.hpp"
+#include "checker/audit/log_line.hpp"
 #include "model/support/errors.hpp"
+#include "model/support/text.hpp"
 
 namespace ringcheck::audit {
 namespace {
 
 namespace fs = std::filesystem;
-using nlohmann::json;
-
-constexpr std::size_t max_line_bytes = std::size_t{4} << 20;
-constexpr int max_nesting = 64;
-constexpr const char* no_object = "it is no JSON object; write one object on each line";
-constexpr std::uint64_t any_number = std::numeric_limits<std::uint64_t>::max();
-constexpr std::uint64_t last_life = std::numeric_limits<std::uint32_t>::max();
 
 /// In the order of `EventKind`.
 constexpr std::array<std::string_view, 10> event_names{
     "begin", "start", "request", "release", "timer", "receive", "down", "enter", "send", "end"};
 
-/// What is wrong with the line that is being read.
-class BadLine : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
+/// One node's events so far. Files may take turns between nodes, so each node collects its own.
+struct NodeHistory {
+  std::vector<Life> lives;  ///< Their `last` is an index into `events`.
+  std::vector<Event> events;
+  const RotatedLog* log = nullptr;
+  std::string last_line;
+  std::string last_entry;
+  bool inside = false;
+
+  [[nodiscard]] bool running() const { return !events.empty() && !events.back().ends_life(); }
+
+  void add(Event event) {
+    event.life = lives.size() - 1;
+    lives.back().last = events.size();
+    events.push_back(std::move(event));
+  }
+
+  void add_silence() {
+    if (running())
+      add({EventKind::silence, events.back().node, 0, events.back().file, events.back().line});
+  }
 };
 
-bool nests_within(const json& value, int levels) {
-  const auto fits = [&](const json& item) { return nests_within(item, levels - 1); };
-  return !value.is_structured() || (levels > 0 && std::all_of(value.begin(), value.end(), fits));
-}
-
-/// None if the text stops in the middle of the object and `may_be_cut`.
-std::optional<json> parse_line(std::string_view text, bool may_be_cut) {
-  if (text.find('\0') != std::string_view::npos) {
-    throw BadLine("it holds a zero byte, so the file is damaged or is UTF-16; logs are UTF-8");
-  }
-  try {
-    json line = json::parse(text);
-    if (!line.is_object()) throw BadLine(no_object);
-    if (!nests_within(line, max_nesting)) {
-      throw BadLine(fmt::format("it nests more than {} deep; flatten the body", max_nesting));
-    }
-    return line;
-  } catch (const json::parse_error& error) {
-    if (error.byte <= text.size()) {
-      throw BadLine(fmt::format(
-          "it is not JSON from column {} on; write one object on each line, and end it with LF",
-          error.byte));
-    }
-    if (text[text.find_first_not_of(" \t\r")] != '{') throw BadLine(no_object);
-    if (may_be_cut) return std::nullopt;
-    throw BadLine(
-        "the JSON stops short, as only a last line with no line break may; restore the rest, and "
-        "keep each object on one line");
-  } catch (const json::out_of_range&) {
-    throw BadLine("a number is too large for JSON; write it as a string");
-  }
-}
-
-std::uint64_t number_in(const json& value, std::string_view name, std::uint64_t least,
-                        std::uint64_t most) {
-  if (!value.is_number_unsigned() || value.get<std::uint64_t>() < least ||
-      value.get<std::uint64_t>() > most) {
-    throw BadLine(fmt::format("\"{}\" is {:.40}, but must be a whole number from {} to {}", name,
-                              value.dump(-1, ' ', true), least, most));
-  }
-  return value.get<std::uint64_t>();
-}
-
-/// The fields of one line. A null counts as left out.
-class Fields {
+class LogReader {
  public:
-  explicit Fields(json line) : line_(std::move(line)) {}
-
-  [[nodiscard]] const json* find(std::string_view name) const {
-    const auto found = line_.find(name);
-    return found == line_.end() || found->is_null() ? nullptr : &*found;
-  }
-  [[nodiscard]] const json& get(std::string_view name) const {
-    if (const json* value = find(name)) return *value;
-    throw BadLine(fmt::format("\"{}\" is missing; add it", name));
-  }
-  [[nodiscard]] std::uint64_t number(std::string_view name, std::uint64_t least = 0,
-                                     std::uint64_t most = any_number) const {
-    return number_in(get(name), name, least, most);
-  }
-  [[nodiscard]] std::optional<std::uint64_t> number_if_any(std::string_view name) const {
-    return find(name) == nullptr ? std::nullopt : std::optional{number(name)};
-  }
-  [[nodiscard]] Incarnation life(Incarnation otherwise) const {
-    if (find("life") == nullptr) return otherwise;
-    return static_cast<Incarnation>(number("life", 1, last_life));
-  }
-  [[nodiscard]] std::string text(std::string_view name) const {
-    if (!get(name).is_string()) throw BadLine(fmt::format("\"{}\" must be a string", name));
-    return get(name).get<std::string>();
-  }
-  [[nodiscard]] std::string text_if_any(std::string_view name) const {
-    return find(name) == nullptr ? "" : text(name);
-  }
-
- private:
-  json line_;
-};
-
-/// Adds one file to `Logs`.
-class FileReader {
- public:
-  FileReader(Logs& logs, fs::path path) : logs_(logs), path_(std::move(path)) {}
-
-  void read(std::string& buffer) {
-    std::ifstream file{path_, std::ios::binary};
-    try {
-      while (!file.eof()) {
-        ++line_;
-        file.getline(buffer.data(), static_cast<std::streamsize>(buffer.size()));
-        const auto taken = static_cast<std::size_t>(file.gcount());
-        if (file.fail() && !file.eof()) {
-          throw BadLine(taken < max_line_bytes ? "cannot read it; check the file's permissions"
-                                               : "it is longer than 4 MiB; shorten the body");
-        }
-        add_line({buffer.data(), file.eof() ? taken : taken - 1}, file.eof());
+  void read(const RotatedLog& log) {
+    log_ = &log;
+    node_.reset();
+    cut_line_.clear();
+    for (const fs::path& path : log) {
+      logs_.files.push_back(path);
+      try {
+        read_file(path);
+      } catch (const BadLine& error) {
+        throw InputError(fmt::format("{}:{}: {}", printable(path.string()), line_, error.what()));
       }
-    } catch (const BadLine& error) {
-      throw InputError(fmt::format("{}:{}: {}", path_.string(), line_, error.what()));
     }
-    fall_silent();
-    if (node_) logs_.nodes[node_->index()].past = logs_.events.size();
+  }
+
+  Logs finish() && {
+    std::size_t events = 0;
+    for (NodeHistory& history : histories_) {
+      history.add_silence();
+      events += history.events.size();
+    }
+    logs_.events.reserve(events);
+    for (auto&& [node, history] : ranges::views::zip(logs_.nodes, histories_)) {
+      node.first = logs_.events.size();
+      for (Event& event : std::exchange(history.events, {})) {
+        event.life += logs_.lives.size();
+        logs_.events.push_back(std::move(event));
+      }
+      node.past = logs_.events.size();
+      for (Life& life : history.lives) {
+        life.last += node.first;
+        logs_.lives.push_back(std::move(life));
+      }
+    }
+    return std::move(logs_);
   }
 
  private:
-  void add_line(std::string_view text, bool unfinished) {
-    using namespace std::string_view_literals;
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-    // After a power cut, some file systems leave zeros where the last writes should be.
-    text = text.substr(0, text.find_last_not_of(unfinished ? " \t\r\0"sv : " \t\r"sv) + 1);
-    if (text.empty()) return;
-    std::optional<json> parsed = parse_line(text, unfinished);
-    if (!parsed) return;
+  void read_file(const fs::path& path) {
+    line_ = 1;
+    LineReader reader{path};
+    for (std::string_view text; !(text = reader.next()).empty(); ++line_) {
+      const bool ended = text.ends_with('\n');
+      if (ended) text.remove_suffix(1);
+      if (text.size() > LineReader::max_line_bytes) {
+        throw BadLine("it is longer than 4 MiB; shorten the body");
+      }
+      // Rotation can cut a line in two.
+      read_line(std::exchange(cut_line_, {}).append(text), !ended);
+    }
+  }
 
-    const Fields fields{std::move(*parsed)};
-    const std::string name = fields.text("event");
-    if (name == "open") return open(fields);
-    if (!node_) throw BadLine(R"(a log starts with an "open" event; restore its first line)");
+  void read_line(std::string_view raw, bool may_be_cut) {
+    using namespace std::string_view_literals;
+    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+    std::string_view text = raw;
+    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+    // After a power cut, some file systems leave zeros where the last writes should be.
+    text = text.substr(0, text.find_last_not_of(may_be_cut ? " \t\r\0"sv : " \t\r"sv) + 1);
+    if (text.empty()) return;
+    std::optional<LogLine> line;
+    try {
+      line = LogLine::parse(text, may_be_cut);
+    } catch (const BadLine&) {
+      // If a log has no final line break, `cat` joins the next log's first line to its last.
+      const std::size_t name = text.rfind(R"("open")");
+      const std::size_t joint = name == std::string_view::npos ? 0 : text.rfind('{', name);
+      if (joint == 0 || joint == std::string_view::npos) throw;
+      line = LogLine::parse(text.substr(joint), false);
+      if (line.value().text("event") != "open") throw;
+      read_line(text.substr(0, joint), true);
+      cut_line_.clear();
+    }
+    if (line) return take(*line, text);
+    cut_line_ = raw;
+  }
+
+  void take(const LogLine& line, std::string_view text) {
+    const std::string name = line.text("event");
+    if (name == "open") return open(line);
+    if (!node_) {
+      throw BadLine(
+          R"(a log starts with an "open" event; restore its first line, or the older file that has it)");
+    }
     const auto* known = std::ranges::find(event_names, name);
     if (known == event_names.end()) {
-      throw BadLine(fmt::format("there is no event {:.40}; use one of open, {}",
-                                json(name).dump(-1, ' ', true), fmt::join(event_names, ", ")));
+      throw BadLine(fmt::format(R"(there is no event "{}"; use one of open, {})", clipped(name, 40),
+                                fmt::join(event_names, ", ")));
     }
-    add_event(static_cast<EventKind>(known - event_names.begin()), fields);
+    NodeHistory& history = histories_[node_->index()];
+    Event event{static_cast<EventKind>(known - event_names.begin()),
+                *node_,
+                0,
+                logs_.files.size() - 1,
+                line_,
+                line.time_us()};
+    // Without a time, an equal line may well be a second event.
+    if (event.time_us != 0 && text == history.last_line) {
+      if (logs_.repeated_lines++ == 0) logs_.first_repeated = logs_.place(event);
+      return;
+    }
+    history.last_line = text;
+    if (event.kind == EventKind::begin) {
+      begin(line, *node_, history);
+    } else if (!history.running()) {
+      throw BadLine(R"(no life is running; put a "begin" event before this line)");
+    }
+    read_fields(line, event);
+    if (event.kind == EventKind::enter) enter(event, history);
+    if (event.kind == EventKind::release && !std::exchange(history.inside, false)) {
+      throw BadLine(
+          R"(the node is not inside; restore the "enter" before this, or remove this line if it is a copy)");
+    }
+    history.add(std::move(event));
   }
 
-  void open(const Fields& fields) {
-    if (const auto version = fields.number("version", 1); version != log::format_version) {
+  void open(const LogLine& line) {
+    if (const auto version = line.number("version", 1); version != log::format_version) {
       throw BadLine(
           fmt::format("this log has version {}, and this ringcheck reads version {}; "
                       "audit it with a newer one",
                       version, log::format_version));
     }
-    const std::size_t nodes = fields.number("nodes", 1, max_nodes);
-    const NodeId node{fields.number("node", 0, nodes - 1)};
-    const std::string protocol = fields.text("protocol");
-    const auto overtaking = fields.number_if_any("overtaking");
+    const std::size_t nodes = line.number("nodes", 1, max_nodes);
+    const NodeId node{line.number("node", 0, nodes - 1)};
+    const std::string protocol = line.text("protocol");
+    const auto overtaking = line.number_if_any("overtaking");
     if (logs_.nodes.empty()) {
       logs_.nodes.resize(nodes);
+      histories_.resize(nodes);
       logs_.protocol = protocol;
       logs_.overtaking = overtaking;
     }
@@ -185,67 +188,75 @@ class FileReader {
     agree(nodes == logs_.nodes.size(), "nodes");
     agree(protocol == logs_.protocol, "protocol");
     agree(overtaking == logs_.overtaking, "overtaking");
-    agree(!node_ || node == *node_, "node");
-    if (node_) return fall_silent();
 
-    NodeLog& mine = logs_.nodes[node.index()];
-    if (!mine.path.empty()) {
-      throw BadLine(fmt::format("{} is the log of node {} too; keep one file for each node",
-                                mine.path.filename().string(), node.index()));
+    NodeHistory& history = histories_[node.index()];
+    fs::path& path = logs_.nodes[node.index()].path;
+    if (history.log == nullptr) {
+      history.log = log_;
+      path = logs_.files.back();
     }
-    mine = {path_, logs_.events.size()};
+    if (history.log != log_) {
+      throw BadLine(
+          fmt::format("{} is the log of node {} too; keep one file for each node, or name its "
+                      "older parts FILE.1, FILE.2 and so on",
+                      printable(path.filename().string()), node.index()));
+    }
+    // It means a new process, unless a writer repeats it at the top of each rotated file.
+    if (line_ > 1) history.add_silence();
     node_ = node;
   }
 
-  void add_event(EventKind kind, const Fields& fields) {
-    if (kind == EventKind::begin) begin(fields);
-    if (!alive_) throw BadLine(R"(no life is running; put a "begin" event before this line)");
-    Event event{kind, *node_, logs_.lives.size() - 1, line_};
+  void read_fields(const LogLine& line, Event& event) const {
     const auto node = [&](std::string_view name) {
-      return NodeId{fields.number(name, 0, logs_.nodes.size() - 1)};
+      return NodeId{line.number(name, 0, logs_.nodes.size() - 1)};
     };
-    switch (kind) {
+    switch (event.kind) {
       case EventKind::receive:
-        event.peer = {node("from"), fields.life(Incarnation::first)};
-        event.id = fields.number("id");
+        event.peer = {node("from"), line.incarnation(Incarnation::first)};
+        event.id = line.number("id");
         break;
       case EventKind::down:
-        event.peer = {node("node"), fields.life(Incarnation::first)};
+        event.peer = {node("node"), line.incarnation(Incarnation::first)};
         break;
       case EventKind::send:
-        event.peer = {node("to"), fields.life(Incarnation::none)};
-        event.id = fields.number("id");
-        event.label = fields.text_if_any("type");
-        event.body = fields.find("body") == nullptr ? "{}" : fields.get("body").dump();
+        event.peer = {node("to"), line.incarnation(Incarnation::none)};
+        event.id = line.number("id");
+        event.label = line.text_if_any("type");
+        event.body = line.body();
         break;
       case EventKind::enter:
-        event.fence = fields.number_if_any("fence");
-        inside_ = true;
-        break;
-      case EventKind::release:
-        if (!inside_) throw BadLine(R"(the node is not inside; restore the "enter" before this)");
-        inside_ = false;
+        event.fence = line.number_if_any("fence");
         break;
       case EventKind::end:
-        event.label = fields.text_if_any("reason");
+        event.label = line.text_if_any("reason");
         break;
       default:
         break;
     }
-    push(std::move(event));
   }
 
-  void begin(const Fields& fields) {
-    fall_silent();
-    Life life{{*node_, fields.life(Incarnation::first)},
-              fields.number_if_any("generation").value_or(0),
-              founders_in(fields)};
-    if (!logs_.lives.empty() && logs_.lives.back().self.node == *node_) {
-      const Life& before = logs_.lives.back();
+  static void enter(const Event& event, NodeHistory& history) {
+    const bool identifiable = event.fence && event.time_us != 0;
+    if (history.last_line == history.last_entry && (history.inside || identifiable)) {
+      throw BadLine(
+          R"(it repeats the node's last "enter" line; remove the lines that are copies, or restore a missing "release")");
+    }
+    history.last_entry = history.last_line;
+    history.inside = true;
+  }
+
+  void begin(const LogLine& line, NodeId node, NodeHistory& history) const {
+    history.add_silence();
+    Life life{{node, line.incarnation(Incarnation::first)},
+              line.number_if_any("generation").value_or(0),
+              line.founders(logs_.nodes.size())};
+    if (!history.lives.empty()) {
+      const Life& before = history.lives.back();
       if (life.self <= before.self || life.generation < before.generation) {
         throw BadLine(fmt::format(
             "life {} of generation {} cannot follow life {} of generation {}; if the node lost "
-            "its state or a second run wrote here, keep each run in a folder of its own",
+            "its state or a second run wrote here, keep each run in a folder of its own; if these "
+            "are parts of one log, give each once and the oldest first",
             fmt::underlying(life.self.incarnation), life.generation,
             fmt::underlying(before.self.incarnation), before.generation));
       }
@@ -253,74 +264,17 @@ class FileReader {
     if (!life.founders.empty() && std::ranges::count(life.founders, life.self) == 0) {
       throw BadLine(R"("founders" lacks this life; add it, or leave them out for a joiner)");
     }
-    logs_.lives.push_back(std::move(life));
-    alive_ = true;
-    inside_ = false;
+    history.lives.push_back(std::move(life));
+    history.inside = false;
   }
 
-  [[nodiscard]] std::vector<Peer> founders_in(const Fields& fields) const {
-    const json* list = fields.find("founders");
-    if (list == nullptr) return {};
-    const auto is_pair = [](const json& item) { return item.is_array() && item.size() == 2; };
-    if (!list->is_array() || !std::all_of(list->begin(), list->end(), is_pair)) {
-      throw BadLine(R"("founders" must be a list of [node, life] pairs)");
-    }
-    std::vector<Peer> founders;
-    for (const json& pair : *list) {
-      const NodeId node{number_in(pair[0], "founders", 0, logs_.nodes.size() - 1)};
-      if (std::ranges::count(founders, node, &Peer::node) > 0) {
-        throw BadLine(fmt::format(R"("founders" has node {} twice; list it once)", node.index()));
-      }
-      founders.push_back(
-          {node, static_cast<Incarnation>(number_in(pair[1], "founders", 1, last_life))});
-    }
-    return founders;
-  }
-
-  void fall_silent() {
-    if (!alive_) return;
-    push({EventKind::silence, *node_, logs_.lives.size() - 1, logs_.events.back().line});
-  }
-
-  void push(Event event) {
-    alive_ = !event.ends_life();
-    logs_.lives.back().last = logs_.events.size();
-    logs_.events.push_back(std::move(event));
-  }
-
-  Logs& logs_;
-  fs::path path_;
+  Logs logs_;
+  std::vector<NodeHistory> histories_;  ///< By node.
+  const RotatedLog* log_ = nullptr;
   std::size_t line_ = 0;
-  std::optional<NodeId> node_;
-  bool alive_ = false;
-  bool inside_ = false;
+  std::optional<NodeId> node_;  ///< That of the latest `open` line in `log_`.
+  std::string cut_line_;        ///< The last file's last line, if it stopped short.
 };
-
-bool is_log(const fs::directory_entry& entry) {
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  return !entry.path().filename().string().starts_with('.') && entry.is_regular_file() &&
-         std::ranges::equal(entry.path().extension().string(), std::string_view{".jsonl"}, {},
-                            lower);
-}
-
-std::vector<fs::path> logs_in(const fs::path& folder) {
-  std::vector<fs::path> paths;
-  std::string problem = "it has no *.jsonl files";
-  try {
-    for (const fs::directory_entry& entry : fs::directory_iterator{folder}) {
-      if (is_log(entry)) paths.push_back(entry.path());
-    }
-  } catch (const fs::filesystem_error& error) {
-    paths.clear();
-    problem = error.code().message();
-  }
-  if (paths.empty()) {
-    throw InputError(fmt::format("{}: no logs to audit: {}; name the folder that --log-dir named",
-                                 folder.string(), problem));
-  }
-  std::ranges::sort(paths);
-  return paths;
-}
 
 }  // namespace
 
@@ -330,21 +284,20 @@ EventId Logs::step_end(EventId opening) const {
   return past;
 }
 
-std::string Logs::place(EventId event) const {
-  const Event& it = events[event];
-  return fmt::format("{}:{}", nodes[it.node.index()].path.filename().string(), it.line);
+std::string Logs::place(const Event& event) const {
+  return fmt::format("{}:{}", printable(files[event.file].filename().string()), event.line);
 }
 
 void Logs::refuse(EventId event, const std::string& problem) const {
   const Event& it = events[event];
-  throw InputError(
-      fmt::format("{}:{}: {}", nodes[it.node.index()].path.string(), it.line, problem));
+  throw InputError(fmt::format("{}:{}: {}", printable(files[it.file].string()), it.line, problem));
 }
 
-Logs read_logs(const fs::path& folder) {
-  Logs logs;
-  std::string buffer(max_line_bytes + 1, '\0');
-  for (const fs::path& path : logs_in(folder)) FileReader{logs, path}.read(buffer);
+Logs read_logs(const LogFiles& files) {
+  LogReader reader;
+  for (const RotatedLog& log : files.logs) reader.read(log);
+  Logs logs = std::move(reader).finish();
+  logs.gap = files.gap;
   return logs;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "checker/audit/log_files.hpp"
 #include "model/log/record.hpp"
 
 namespace ringcheck::audit {
@@ -43,7 +44,9 @@ struct Event {
   EventKind kind{};
   NodeId node{};
   std::size_t life = 0;  ///< An index into `Logs::lives`.
+  std::size_t file = 0;  ///< An index into `Logs::files`.
   std::size_t line = 0;
+  std::uint64_t time_us = 0;  ///< By its writer's clock, or 0. No verdict depends on it.
   /// The sender, the receiver or the one that is down. A receiver's life may be `none`, for any.
   Peer peer{};
   log::MessageId id = 0;
@@ -59,7 +62,7 @@ struct Event {
 };
 
 struct NodeLog {
-  std::filesystem::path path;  ///< Empty if the node has no log.
+  std::filesystem::path path;  ///< The file of its first `open` line. Empty if there is none.
   /// Its events are those from `first` up to, but not including, `past`.
   EventId first = 0;
   EventId past = 0;
@@ -75,19 +78,24 @@ struct Logs {
   /// Those of one node are together and in order, here and in `events`.
   std::vector<Life> lives;
   std::vector<Event> events;
+  std::vector<std::filesystem::path> files;
+  /// The lines that were left out as copies of the line before, and the place of the first.
+  std::size_t repeated_lines = 0;
+  std::string first_repeated;
+  /// Why a part of a log is known to be missing, if one is.
+  std::optional<std::string> gap;
 
   [[nodiscard]] const Life& life_of(EventId event) const { return lives[events[event].life]; }
   /// Just past the last effect of the step that `opening` opens.
   [[nodiscard]] EventId step_end(EventId opening) const;
   /// "node-2.jsonl:17"
-  [[nodiscard]] std::string place(EventId event) const;
+  [[nodiscard]] std::string place(const Event& event) const;
+  [[nodiscard]] std::string place(EventId event) const { return place(events[event]); }
   /// Throws an `InputError` about the line of `event`.
   [[noreturn]] void refuse(EventId event, const std::string& problem) const;
 };
 
-/// Reads every *.jsonl file in `folder`.
-///
-/// Throws: `InputError` if there is none, a line is broken, or the files are not of one run.
-[[nodiscard]] Logs read_logs(const std::filesystem::path& folder);
+/// Throws: `InputError` if a line is broken, or the files are not of one run.
+[[nodiscard]] Logs read_logs(const LogFiles& files);
 
 }  // namespace ringcheck::audit

@@ -24,14 +24,23 @@ namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
 /// Quoted if need be, for a command that the user is invited to paste.
-std::string shell_word(const std::string& path) {
+std::string shell_word(std::string path) {
   const auto plain = [](unsigned char it) {
     return std::isalnum(it) != 0 || it == '.' || it == '/' || it == '-' || it == '_';
   };
+  if (path.starts_with('-')) path.insert(0, "./");
   if (std::ranges::all_of(path, plain)) return path;
-  std::string word = "'";
-  for (const char letter : printable(path))
-    word += letter == '\'' ? R"('\'')" : std::string{letter};
+  // Only the shell's $'...' can spell a name that is not safe to print.
+  const bool escaped = printable(path) != path;
+  std::string word = escaped ? "$'" : "'";
+  for (const char letter : path) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (escaped && !plain(byte)) {
+      word += fmt::format("\\{:03o}", byte);
+    } else {
+      word += letter == '\'' ? R"('\'')" : std::string{letter};
+    }
+  }
   return word + "'";
 }
 
@@ -43,18 +52,18 @@ class ProgressLine {
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine() {
-    if (shown_ != start_) console_.errors << erase_line << std::flush;
+    if (shown_ != start_) *console_.progress << erase_line << std::flush;
   }
 
   template <class Describe>
   void update(const Describe& describe) {
-    if (!console_.shows_progress) return;
+    if (console_.progress == nullptr) return;
     const Clock::time_point now = Clock::now();
     if (now - shown_ < std::chrono::milliseconds{250}) return;
     shown_ = now;
-    console_.errors << fmt::format("{}{}: {}, {:.0f} s", erase_line, protocol_, describe(),
-                                   std::chrono::duration<double>(now - start_).count())
-                    << std::flush;
+    *console_.progress << fmt::format("{}{}: {}, {:.0f} s", erase_line, protocol_, describe(),
+                                      std::chrono::duration<double>(now - start_).count())
+                       << std::flush;
   }
 
  private:
@@ -169,7 +178,7 @@ class Session {
 
   bool write(const fs::path& path, std::string_view content) {
     try {
-      write_atomically(path, content);
+      write_output(path, content);
       return true;
     } catch (const InputError& error) {
       failures_.emplace_back(error.what());
@@ -180,7 +189,7 @@ class Session {
   /// Whether saving `text` there would destroy what the user may want to keep.
   [[nodiscard]] bool taken(const fs::path& path, const std::string& text) const {
     std::error_code ignored;
-    if (!fs::is_regular_file(path, ignored)) return false;
+    if (!fs::is_regular_file(path, ignored) || is_stream(path)) return false;
     if (std::ranges::count(saved_, path.string()) > 0) return true;
     if (flags_.input && fs::equivalent(path, *flags_.input, ignored)) return true;
     if (flags_.trace) return false;
@@ -243,7 +252,7 @@ class Session {
     for (const Check& done : checks_) {
       for (const AnnotatedTrace& annotated : done.annotated_traces) {
         console_.out << diagram_text(annotated);
-        if (index < saved_.size() && !saved_[index].empty()) {
+        if (index < saved_.size() && !saved_[index].empty() && !is_stream(saved_[index])) {
           console_.out << fmt::format("Saved. To see it again: {} replay {}\n", program_.name,
                                       shell_word(saved_[index]));
         }

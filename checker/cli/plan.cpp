@@ -1,12 +1,11 @@
 #include "checker/cli/plan.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 #include <algorithm>
 
 #include "checker/trace/replay.hpp"
 #include "model/semantics/budgets.hpp"
-#include "model/support/errors.hpp"
+#include "model/support/files.hpp"
 #include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 
@@ -100,8 +99,7 @@ void follow(TraceFile file, Plan& plan) {
   for (auto& [model, system, prefix] : plan.subjects) {
     file.system = system;
     Replay run = replay(model.descriptor(), file);
-    if (run.stuck) throw InputError(*run.stuck);
-    if (!run.unmet.empty()) throw InputError(run.unmet.front());
+    if (run.stuck || !run.unmet.empty()) throw InputError(run.problems());
     prefix = std::move(run.annotated.trace.steps);
     for (const Violation& violation : run.annotated.violations) {
       plan.choices.push_back(fmt::format("On {}, {} itself violates {} at step {}.", model.name(),
@@ -119,27 +117,28 @@ void check_outputs(const Flags& flags) {
   const auto resolved = [&](const fs::path& path) {
     return fs::weakly_canonical(fs::absolute(path), ignored);
   };
-  if (flags.input) taken.push_back(resolved(*flags.input));
+  if (flags.input) taken.push_back(*flags.input);
   for (const auto& [flag, path] :
        {std::pair{"--trace", flags.trace}, {"--html", flags.html}, {"--junit", flags.junit}}) {
-    if (!path || fs::is_other(*path, ignored)) continue;
-    const fs::path target = resolved(*path);
-    if (fs::is_directory(target, ignored) || !fs::is_directory(target.parent_path(), ignored) ||
-        ::access(target.parent_path().c_str(), W_OK) != 0) {
+    if (!path) continue;
+    const std::string name = printable(path->string());
+    if (!can_write_output(*path)) {
       throw InputError(fmt::format(
           "{}: cannot write {}; name a file in a folder that exists and that you may write to",
-          flag, path->string()));
+          flag, name));
     }
-    if (std::ranges::count(taken, target) > 0) {
-      throw InputError(fmt::format("{}: another flag names {} too; give each its own file", flag,
-                                   path->string()));
+    for (const fs::path& other : taken) {
+      // Reports can share a stream, where each follows the last.
+      if ((is_stream(other) && is_stream(*path)) || resolved(other) != resolved(*path)) continue;
+      throw InputError(
+          fmt::format("{}: another flag names {} too; give each its own file", flag, name));
     }
-    taken.push_back(target);
+    taken.push_back(*path);
   }
   if (flags.emit_smt && fs::exists(*flags.emit_smt, ignored) &&
       !fs::is_directory(*flags.emit_smt, ignored)) {
-    throw InputError(
-        fmt::format("--emit-smt: {} is not a folder; name one", flags.emit_smt->string()));
+    throw InputError(fmt::format("--emit-smt: {} is not a folder; name one",
+                                 printable(flags.emit_smt->string())));
   }
 }
 

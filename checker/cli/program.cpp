@@ -7,6 +7,7 @@
 
 #include "checker/audit/audit.hpp"
 #include "checker/cli/commands.hpp"
+#include "checker/cli/safe_stream.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 #include "properties/catalog.hpp"
@@ -44,13 +45,15 @@ std::string list_text(const Program& program) {
   return text;
 }
 
-int dispatch(const Program& program, std::span<const char* const> arguments,
-             const Console& console) {
-  for (const Program::Command& command : program.commands) {
-    if (arguments.size() < 2 || command.name != arguments[1]) continue;
-    return command.run(static_cast<int>(arguments.size() - 1), &arguments[1]);
-  }
-  const Flags flags = parse_flags(program, arguments);
+/// Names only flags that the command has.
+std::string_view advice_on_memory(Flags::Command command) {
+  if (command == Flags::Command::check) return "give a lower --max-memory";
+  if (command == Flags::Command::simulate) return "give fewer --nodes or --steps";
+  return command == Flags::Command::audit ? "audit a shorter run, or give the process more memory"
+                                          : "give the process more memory";
+}
+
+int dispatch(const Program& program, const Flags& flags, const Console& console) {
   if (flags.help || flags.command == Flags::Command::list) {
     console.out << (flags.help ? *flags.help : list_text(program));
     return 0;
@@ -66,8 +69,49 @@ int dispatch(const Program& program, std::span<const char* const> arguments,
                               : check_command(program, flags, console));
 }
 
-Program program_named_by(int argc, const char* const* argv) {
-  return {argc > 0 ? std::filesystem::path{argv[0]}.filename().string() : "checker"};
+/// Runs `work` on a console that is safe for a terminal, and turns what it throws into a message
+/// and an exit status. `work` may say which command it runs, for the advice in that message.
+int guarded(std::string_view name, const Console& console,
+            const std::function<int(const Console&, Flags::Command&)>& work) {
+  SafeStream out{console.out};
+  SafeStream errors{console.errors};
+  Flags::Command command = Flags::Command::list;
+  const auto fail = [&](Status status, std::string_view cause) {
+    errors << printable(name) << ": " << cause << '\n';
+    return static_cast<int>(status);
+  };
+  try {
+    const int status = work({out, errors, console.progress}, command);
+    if (status == static_cast<int>(Status::bad_input) || out.flush()) return status;
+    return fail(Status::bad_input, "cannot write to standard output; is the disk full?");
+  } catch (const InputError& error) {
+    return fail(Status::bad_input, error.what());
+  } catch (const UnsoundProtocol& error) {
+    return fail(Status::bad_input, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(Status::inconclusive,
+                fmt::format("out of memory, with no verdict; {}", advice_on_memory(command)));
+  } catch (const std::exception& error) {
+    return fail(Status::inconclusive,
+                "an exception ended the work, with no verdict: " + printable(error.what()));
+  } catch (...) {
+    return fail(Status::inconclusive,
+                "an exception of an unknown type ended the work, with no verdict");
+  }
+}
+
+Console standard_console() {
+  return {std::cout, std::cerr, ::isatty(STDERR_FILENO) == 1 ? &std::cerr : nullptr};
+}
+
+/// Runs a user's program, which `describe` fills in. That may run the user's code, and throw.
+int run_own_program(int argc, const char* const* argv,
+                    const std::function<void(Program&)>& describe) {
+  Program program{argc > 0 ? std::filesystem::path{argv[0]}.filename().string() : "checker"};
+  return guarded(program.name, standard_console(), [&](const Console&, Flags::Command&) {
+    describe(program);
+    return run_program(program, argc, argv);
+  });
 }
 
 }  // namespace
@@ -80,29 +124,19 @@ OptionValues Program::initial_values() const {
 
 int run_program(const Program& program, std::span<const char* const> arguments,
                 const Console& console) {
-  const auto fail = [&](Status status, std::string_view cause) {
-    console.errors << program.name << ": " << cause << '\n';
-    return static_cast<int>(status);
-  };
-  try {
-    const int status = dispatch(program, arguments, console);
-    if (console.out.flush()) return status;
-    return fail(Status::bad_input, "cannot write to standard output; is the disk full?");
-  } catch (const InputError& error) {
-    return fail(Status::bad_input, error.what());
-  } catch (const UnsoundProtocol& error) {
-    return fail(Status::bad_input, error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(Status::inconclusive, "out of memory, with no verdict; give a lower --max-memory");
-  } catch (const std::exception& error) {
-    return fail(Status::inconclusive,
-                fmt::format("an exception ended the work, with no verdict: {}", error.what()));
-  }
+  return guarded(program.name, console, [&](const Console& safe, Flags::Command& chosen) {
+    for (const Program::Command& command : program.commands) {
+      if (arguments.size() < 2 || command.name != arguments[1]) continue;
+      return command.run(static_cast<int>(arguments.size() - 1), &arguments[1]);
+    }
+    const Flags flags = parse_flags(program, arguments);
+    chosen = flags.command;
+    return dispatch(program, flags, safe);
+  });
 }
 
 int run_program(const Program& program, int argc, const char* const* argv) {
-  return run_program(program, {argv, static_cast<std::size_t>(argc)},
-                     {std::cout, std::cerr, ::isatty(STDERR_FILENO) == 1});
+  return run_program(program, {argv, static_cast<std::size_t>(argc)}, standard_console());
 }
 
 int checker_main(int argc, const char* const* argv, const AnyModel& model) {
@@ -110,26 +144,25 @@ int checker_main(int argc, const char* const* argv, const AnyModel& model) {
 }
 
 int checker_main(int argc, const char* const* argv, const std::vector<AnyModel>& models) {
-  Program program = program_named_by(argc, argv);
-  for (const AnyModel& model : models) {
-    // Only the first of two that share a name could ever be chosen.
-    if (std::ranges::count(program.protocols, model.name(), &Program::Protocol::name) > 0) {
-      std::cerr << fmt::format("{}: two protocols are named '{}'; rename one\n", program.name,
-                               printable(model.name()));
-      return static_cast<int>(Status::bad_input);
+  return run_own_program(argc, argv, [&](Program& program) {
+    for (const AnyModel& model : models) {
+      // Only the first of two that share a name could ever be chosen.
+      if (std::ranges::count(program.protocols, model.name(), &Program::Protocol::name) > 0) {
+        throw InputError(
+            fmt::format("two protocols are named '{}'; rename one", printable(model.name())));
+      }
+      program.protocols.push_back(
+          {model.name(), "", [&model](const OptionValues&) { return model; }});
     }
-    program.protocols.push_back(
-        {model.name(), "", [&model](const OptionValues&) { return model; }});
-  }
-  return run_program(program, argc, argv);
+  });
 }
 
 int checker_main(int argc, const char* const* argv, const std::vector<Option>& options,
                  const std::function<AnyModel(const OptionValues&)>& make) {
-  Program program = program_named_by(argc, argv);
-  for (const Option& option : options) program.flags.push_back({option});
-  program.protocols.push_back({make(program.initial_values()).name(), "", make});
-  return run_program(program, argc, argv);
+  return run_own_program(argc, argv, [&](Program& program) {
+    for (const Option& option : options) program.flags.push_back({option});
+    program.protocols.push_back({make(program.initial_values()).name(), "", make});
+  });
 }
 
 }  // namespace ringcheck

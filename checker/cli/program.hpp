@@ -42,7 +42,8 @@ struct Program {
 struct Console {
   std::ostream& out;
   std::ostream& errors;
-  bool shows_progress = false;  ///< On `errors`, which must then be a terminal.
+  /// A terminal for the progress line, if there is one. Escape sequences reach it unchanged.
+  std::ostream* progress = nullptr;
 };
 
 /// Runs the command that `arguments` ask for, the first of which is the program's path. Returns

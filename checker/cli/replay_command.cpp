@@ -50,9 +50,8 @@ Check check_of(const ProtocolDescriptor& protocol, const Replay& run) {
 }
 
 std::string outcome_of(const Check& check, const Replay& run, bool counterexample) {
-  std::string text;
-  for (const std::string& unmet : run.unmet) text += unmet + '\n';
-  if (run.stuck) text += *run.stuck + '\n';
+  std::string text = run.problems();
+  if (!text.empty()) text += '\n';
   std::vector<std::string> broken;
   for (const Violation& violation : check.annotated_traces.front().violations)
     broken.push_back(violation.property);
@@ -85,7 +84,7 @@ Status replay_command(const Program& program, const Flags& flags, const Console&
   if (run.stuck && !counterexample) {
     if (flags.format == Flags::Format::text)
       console.out << diagram_text(run.annotated) << std::flush;
-    throw InputError(*run.stuck);
+    throw InputError(run.problems());
   }
 
   const Check check = check_of(model.descriptor(), run);

@@ -143,8 +143,4 @@ std::string json_report(std::span<const Check> checks,
   return dumped(json) + '\n';
 }
 
-std::string valid_utf8(std::string_view text) {
-  return Json::parse(dumped(text)).get<std::string>();
-}
-
 }  // namespace ringcheck

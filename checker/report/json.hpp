@@ -2,7 +2,6 @@
 
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "checker/check.hpp"
@@ -22,8 +21,5 @@ struct CommandOutcome {
 [[nodiscard]] std::string json_report(std::span<const Check> checks,
                                       const std::vector<const ProtocolDescriptor*>& protocols,
                                       const CommandOutcome& outcome);
-
-/// With U+FFFD for the bytes that are not UTF-8.
-[[nodiscard]] std::string valid_utf8(std::string_view text);
 
 }  // namespace ringcheck

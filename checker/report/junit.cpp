@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <algorithm>
 
-#include "checker/report/json.hpp"
 #include "checker/report/text.hpp"
 #include "model/semantics/budgets.hpp"
+#include "model/support/text.hpp"
 
 namespace ringcheck {
 namespace {
@@ -14,12 +14,12 @@ struct TestCase {
   std::string name;
   std::string_view outcome;  ///< "failure", "error", "skipped", or empty for a pass.
   std::string message;
-  std::string body{};
+  std::string diagram{};
 };
 
 std::string xml_text(std::string_view text) {
   std::string result;
-  for (const char letter : valid_utf8(text)) {
+  for (const char letter : terminal_safe(text)) {
     switch (letter) {
       case '<':
         result += "&lt;";
@@ -34,8 +34,8 @@ std::string xml_text(std::string_view text) {
         result += "&quot;";
         break;
       default:
-        // XML has no way to write most control characters, nor U+FFFE and U+FFFF.
-        result += static_cast<unsigned char>(letter) < ' ' && letter != '\n' ? ' ' : letter;
+        result += letter;
+        // XML has no way to write U+FFFE and U+FFFF.
         if (result.ends_with("\xEF\xBF\xBE") || result.ends_with("\xEF\xBF\xBF"))
           result.back() = '\xBD';
     }
@@ -52,7 +52,7 @@ TestCase case_of(const Check& check, const PropertyResult& result, bool named) {
     const std::string shown = result.derived_from.value_or(result.name);
     for (const AnnotatedTrace& annotated : check.annotated_traces) {
       if (std::ranges::count(annotated.violations, shown, &Violation::property) > 0)
-        test.body = diagram_text(annotated);
+        test.diagram = "\n\n" + diagram_text(annotated);
     }
     return test;
   }
@@ -75,13 +75,14 @@ std::string suite_of(const Check& check, const std::vector<TestCase>& cases) {
       protocol, text_of(check.system), cases.size(), count("failure"), count("error"),
       count("skipped"), check.seconds);
   for (const TestCase& test : cases) {
-    const std::string message = xml_text(test.message);
-    xml +=
-        fmt::format("    <testcase classname=\"{}\" name=\"{}\">\n      {}\n    </testcase>\n",
-                    protocol, xml_text(test.name),
-                    test.outcome.empty() ? fmt::format("<system-out>{}</system-out>", message)
-                                         : fmt::format("<{0} message=\"{1}\">{2}</{0}>",
-                                                       test.outcome, message, xml_text(test.body)));
+    const std::string message = xml_text(printable(test.message));
+    // Some CI systems show the attribute and others only the text, so both have the reason.
+    xml += fmt::format("    <testcase classname=\"{}\" name=\"{}\">\n      {}\n    </testcase>\n",
+                       protocol, xml_text(test.name),
+                       test.outcome.empty()
+                           ? fmt::format("<system-out>{}</system-out>", message)
+                           : fmt::format("<{0} message=\"{1}\">{1}{2}</{0}>", test.outcome, message,
+                                         xml_text(test.diagram)));
   }
   return xml + "  </testsuite>\n";
 }

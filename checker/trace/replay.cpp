@@ -20,11 +20,19 @@ using Kind = Expectation::Kind;
 using Names = std::vector<std::string>;
 
 constexpr std::size_t most_steps_listed = 40;
+/// A protocol may answer each message with another for ever.
+constexpr std::size_t most_steps_to_settle = 100'000;
 
-/// What is left of a value when spacing and case are set aside.
-std::string essence(const Names& words) {
-  std::string text = lowered(printable(listed(words, "")));
-  std::erase(text, ' ');
+/// A value without regard to case or spacing, except that "1 2" is not "12".
+std::string normalized(const Names& words) {
+  const auto is_digit = [](char it) { return it >= '0' && it <= '9'; };
+  std::string text;
+  char previous = ' ';
+  for (const char letter : lowered(printable(listed(words, " ")))) {
+    if (previous == ' ' && is_digit(letter) && !text.empty() && is_digit(text.back())) text += ' ';
+    if (letter != ' ') text += letter;
+    previous = letter;
+  }
   return text;
 }
 
@@ -147,22 +155,28 @@ class Player {
     const auto settles = [&](const Step& step) {
       return (step.kind == StepKind::deliver || step.kind == StepKind::notice) && take(step);
     };
-    while (std::ranges::any_of(world_.steps(), settles)) {
+    for (std::size_t steps = 0; std::ranges::any_of(world_.steps(), settles); ++steps) {
+      if (steps < most_steps_to_settle) continue;
+      throw InputError(
+          fmt::format("{}: messages are still in flight after {} steps, the limit for one "
+                      "'settle'; write out the deliveries that you mean",
+                      place_, with_commas(most_steps_to_settle)));
     }
   }
 
   void on(TraceFile::Loop /*line*/) { loop_ = {trace_.steps.size(), place_}; }
 
   void on(const Expectation& expected) {
-    if (result_.stuck) return;
     if (expected.kind == Kind::violated) {
       verdicts_.push_back({expected.words, trace_.steps.size(), place_});
       return;
     }
     const Names found = observe(expected);
-    const bool met = expected.kind == Kind::field ? essence(found) == essence(expected.words)
+    const bool met = expected.kind == Kind::field ? normalized(found) == normalized(expected.words)
                                                   : found == expected.words;
-    if (!met) disappoint(place_, expected.words, found);
+    if (met) return;
+    disappoint(place_, expected.words, found);
+    if (result_.stuck) result_.unmet.back() += ", with the impossible steps left out";
   }
 
   [[nodiscard]] Names observe(const Expectation& expected) const {
@@ -192,10 +206,6 @@ class Player {
   }
 
   bool take(const Step& step) {
-    if (trace_.steps.size() == max_trace_steps) {
-      throw InputError(fmt::format("{}: the run passes {} steps, the limit for a trace; shorten it",
-                                   place_, with_commas(max_trace_steps)));
-    }
     const std::optional<Event> event = world_.apply(step);
     if (!event) return false;
     if (event->reaction.entries > 0) fence_ = event->reaction.fence;
@@ -272,6 +282,12 @@ class Player {
 };
 
 }  // namespace
+
+std::string Replay::problems() const {
+  Names lines = unmet;
+  if (stuck) lines.push_back(*stuck);
+  return listed(lines, "\n");
+}
 
 Replay replay(const ProtocolDescriptor& protocol, const TraceFile& file) {
   TraceFile spelt = file;

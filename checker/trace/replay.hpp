@@ -18,7 +18,8 @@ struct Replay {
   /// steps that are possible. The annotated trace ends there, unless the file is a counterexample
   /// and the rest of its steps still break something.
   std::optional<std::string> stuck{};
-  /// One message, with its line, for each `expect` that was false.
+  /// One message, with its line, for each `expect` that was false. In a counterexample, those
+  /// after an impossible step are tested on the run that leaves such steps out.
   std::vector<std::string> unmet{};
   /// The properties on `violates` lines that are not among the annotated trace's violations.
   std::vector<std::string> not_found{};
@@ -28,6 +29,9 @@ struct Replay {
   /// For a test of a scenario: `stuck`, `unmet`, and each violation that no `violates` or
   /// `expect violated` line names, and each `violates` that was not found. Empty if it passes.
   std::vector<std::string> surprises{};
+
+  /// `unmet` and then `stuck`, each on a line of its own.
+  [[nodiscard]] std::string problems() const;
 };
 
 /// Runs `file` through the plain world, whatever protocol and settings it names. It looks at

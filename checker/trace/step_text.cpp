@@ -10,7 +10,11 @@ namespace ringcheck {
 
 std::string word_for(std::string_view name) {
   std::string word = printable(name);
-  if (!word.empty() && word.find_first_of(" #\">") == std::string::npos) return word;
+  // The reader takes a no-break space for a blank too.
+  if (!word.empty() && word.find_first_of(" #\">") == std::string::npos &&
+      word.find("\xC2\xA0") == std::string::npos) {
+    return word;
+  }
   std::string quoted = "\"";
   for (const char letter : word) {
     if (letter == '"' || letter == '\\') quoted += '\\';

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
+#include <limits>
+#include <sstream>
 #include <system_error>
 
 #include "checker/trace/step_text.hpp"
@@ -18,7 +20,7 @@ using Expectation = TraceFile::Expectation;
 
 constexpr std::string_view signature = "ringcheck-trace";
 constexpr std::string_view version = "1";
-constexpr std::size_t max_bytes = std::size_t{16} << 20U;
+constexpr std::size_t max_line_bytes = std::size_t{16} << 20U;
 constexpr std::string_view arrow = "->";
 
 /// The words of one line, taken from left to right.
@@ -110,6 +112,7 @@ class Parser {
 
   void read(std::string_view line) {
     Words words{line, fmt::format("{}:{}", file_.source, ++number_)};
+    if (line.size() > max_line_bytes) words.fail("the line is over 16 MiB; name a trace file");
     if (words.done()) return;
     if (part_ == Part::over) words.fail("there is more after 'end'; move 'end' to the last line");
     if (part_ == Part::nothing) {
@@ -277,7 +280,8 @@ class Parser {
     while (!words.done() && rest.size() < 3) rest.push_back(words.next("a message"));
     move.positioned = rest.size() >= 2 && lowered(rest[rest.size() - 2]) == "position";
     if (move.positioned) {
-      const std::uint64_t position = words.number_in(rest.back(), "a position", 1, max_trace_steps);
+      const std::uint64_t position =
+          words.number_in(rest.back(), "a position", 1, std::numeric_limits<std::uint32_t>::max());
       move.step.position = static_cast<std::uint32_t>(position - 1);
       rest.resize(rest.size() - 2);
     }
@@ -324,43 +328,51 @@ class Parser {
   bool loop_is_empty_ = false;
 };
 
-}  // namespace
-
-TraceFile parse_trace(std::string_view text, std::string source) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-    throw InputError(source + ": the file is in UTF-16; save it as UTF-8");
+/// Takes a line that ends with LF, CRLF or CR, and stops early if it is too long.
+std::string next_line(std::istream& stream) {
+  std::string line;
+  for (char letter = 0; line.size() <= max_line_bytes && stream.get(letter); line += letter) {
+    if (letter == '\r' && stream.peek() == '\n') stream.ignore();
+    if (letter != '\r' && letter != '\n') continue;
+    stream.clear(stream.rdstate() & ~std::ios::eofbit);
+    break;
   }
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  Parser parser{std::move(source)};
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+  return line;
+}
+
+TraceFile parse_stream(std::istream& stream, const std::string& source) {
+  Parser parser{source};
+  for (bool first = true; stream.peek() != std::istream::traits_type::eof(); first = false) {
+    std::string line = next_line(stream);
+    if (first && (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF"))) {
+      throw InputError(source + ": the file is in UTF-16; save it as UTF-8");
+    }
+    if (first && line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
     try {
-      parser.read(text.substr(0, end));
+      parser.read(line);
     } catch (const InputError& error) {
-      if (end < text.size() || !parser.begun() || parser.over()) throw;
+      if (!stream.eof() || !parser.begun() || parser.over()) throw;
       throw InputError(fmt::format("{} (and {})", error.what(), Parser::cut));
     }
-    text.remove_prefix(end);
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
+  }
+  if (!stream.eof()) {
+    throw InputError(fmt::format("{}: cannot read it: {}; name a trace file", source,
+                                 std::generic_category().message(errno)));
   }
   return parser.finish();
 }
 
+}  // namespace
+
+TraceFile parse_trace(std::string_view text, const std::string& source) {
+  std::istringstream stream{std::string{text}};
+  return parse_stream(stream, source);
+}
+
 TraceFile read_trace(const std::filesystem::path& path) {
+  const std::string source = printable(path.string());
   std::ifstream stream{path, std::ios::binary};
-  std::string text;
-  for (std::array<char, 65536> block{}; stream && text.size() <= max_bytes;) {
-    stream.read(block.data(), block.size());
-    text.append(block.data(), static_cast<std::size_t>(stream.gcount()));
-  }
-  if (text.size() > max_bytes) {
-    throw InputError(path.string() + ": the file is over 16 MiB, the limit for a trace");
-  }
-  if (!stream.eof()) {
-    throw InputError(fmt::format("{}: cannot read it: {}; name a trace file", path.string(),
-                                 std::generic_category().message(errno)));
-  }
-  return parse_trace(text, path.string());
+  return parse_stream(stream, source);
 }
 
 std::string trace_text(const AnnotatedTrace& annotated, const std::vector<Setting>& settings) {

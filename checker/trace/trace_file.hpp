@@ -16,8 +16,6 @@
 
 namespace ringcheck {
 
-inline constexpr std::size_t max_trace_steps = 100'000;
-
 /// The value of one of a program's own options, such as "max-clock".
 struct Setting {
   std::string name;
@@ -59,7 +57,7 @@ struct TraceFile {
 };
 
 /// These throw `InputError`, with the file, the line and the cause.
-[[nodiscard]] TraceFile parse_trace(std::string_view text, std::string source);
+[[nodiscard]] TraceFile parse_trace(std::string_view text, const std::string& source);
 [[nodiscard]] TraceFile read_trace(const std::filesystem::path& path);
 
 /// The file that replays `annotated trace`, with its violations as `violates` lines.

@@ -114,9 +114,9 @@ int parse_and_run(CLI::App& app, int argc, const char* const* argv,
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
     fmt::print(stderr, "{0}: {1}; '{0} --help' lists what is allowed\n", app.get_name(),
-               error.what());
+               printable(error.what()));
   } catch (const std::runtime_error& error) {
-    fmt::print(stderr, "{}: {}\n", app.get_name(), error.what());
+    fmt::print(stderr, "{}: {}\n", app.get_name(), printable(error.what()));
   }
   return static_cast<int>(Status::bad_input);
 }

@@ -73,7 +73,7 @@ void Narrator::print(std::string_view line) {
   for (pollfd out{STDOUT_FILENO, POLLOUT, 0}; ::poll(&out, 1, 50) == 0;) {
     if (BlockedSignals::came()) return;
   }
-  std::fputs(fmt::format("{}\n", line).c_str(), stdout);
+  std::fputs(fmt::format("{}\n", terminal_safe(line)).c_str(), stdout);
   std::fflush(stdout);
 }
 

@@ -61,7 +61,7 @@ StoredState StateFile::read() const {
 }
 
 void StateFile::write(const StoredState& state) const {
-  write_atomically(path_, state_text(state, node_), Durability::synced);
+  write_atomically(path_, state_text(state, node_));
 }
 
 }  // namespace ringcheck::runtime

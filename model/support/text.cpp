@@ -3,12 +3,51 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <algorithm>
+#include <bit>
 #include <charconv>
+#include <nlohmann/json.hpp>
 #include <range/v3/view/chunk_by.hpp>
 
 #include "model/support/errors.hpp"
 
 namespace ringcheck {
+namespace {
+
+/// With U+FFFD for the bytes that are not UTF-8.
+std::string valid_utf8(std::string_view text) {
+  using nlohmann::json;
+  if (std::ranges::all_of(text, [](unsigned char it) { return it < 0x80; }))
+    return std::string{text};
+  return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
+}
+
+bool steers_terminal(unsigned code) {
+  return code < 0x20 || (code >= 0x7F && code <= 0x9F) || code == 0x61C || code == 0x200E ||
+         code == 0x200F || (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+}
+
+std::string with_controls_replaced(std::string_view text, std::string (*replacement)(unsigned)) {
+  const std::string valid = valid_utf8(text);
+  std::string result;
+  for (std::size_t at = 0; at < valid.size();) {
+    // The first byte of a longer character has a leading one for each of its bytes.
+    const std::size_t first = at++;
+    const auto lead = static_cast<unsigned char>(valid[first]);
+    const int ones = std::countl_one(lead);
+    unsigned code = lead & (0x7FU >> ones);
+    for (int more = 1; more < ones; ++more) {
+      code = code << 6U | (static_cast<unsigned char>(valid[at++]) & 0x3FU);
+    }
+    if (steers_terminal(code)) {
+      result += replacement(code);
+    } else {
+      result.append(valid, first, at - first);
+    }
+  }
+  return result;
+}
+
+}  // namespace
 
 std::string lowered(std::string_view text) {
   std::string result{text};
@@ -46,10 +85,12 @@ std::string choose(std::string_view typed, const std::vector<std::string>& names
 }
 
 std::string printable(std::string_view text) {
-  std::string result{text};
-  const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7F; };
-  std::ranges::replace_if(result, is_control, ' ');
-  return result;
+  return with_controls_replaced(text, [](unsigned /*code*/) { return std::string{" "}; });
+}
+
+std::string terminal_safe(std::string_view text) {
+  return with_controls_replaced(
+      text, [](unsigned code) { return code == '\n' ? "\n" : fmt::format("\\u{:04x}", code); });
 }
 
 std::string clipped(std::string_view text, std::size_t width) {

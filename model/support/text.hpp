@@ -21,8 +21,12 @@ namespace ringcheck {
 [[nodiscard]] std::string choose(std::string_view typed, const std::vector<std::string>& names,
                                  std::string_view place, std::string_view what);
 
-/// With spaces for control characters, so that it stays on its line and cannot steer a terminal.
+/// Valid UTF-8 with spaces for the characters that can steer a terminal: the C0 and C1 controls,
+/// and Unicode's line separators and bidirectional controls. So it also stays on its line.
 [[nodiscard]] std::string printable(std::string_view text);
+/// Like `printable`, but it keeps line feeds and writes the other characters as "\u001b". That is
+/// also JSON's escape, so compact or indented JSON keeps its meaning.
+[[nodiscard]] std::string terminal_safe(std::string_view text);
 /// Printable, and cut to about `width` bytes with "..." at the end.
 [[nodiscard]] std::string clipped(std::string_view text, std::size_t width);
 /// Lines of at most `width` bytes, broken at spaces. A longer word stays whole.

@@ -153,7 +153,7 @@ void Script::write() const {
     throw InputError(fmt::format("{}: cannot make this folder ({}); name another for the queries",
                                  path_->parent_path().string(), error.message()));
   }
-  write_atomically(*path_, heading_ + body_);
+  write_output(*path_, heading_ + body_);
 }
 
 }  // namespace ringcheck::smt

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <zlib.h>
 #include <functional>
 
 #include <ringcheck/coordinator.hpp>
@@ -57,7 +58,7 @@ class Logged : public testing::Test {
   [[nodiscard]] fs::path file(std::size_t node) const {
     return log::file_of(folder_.path(), NodeId{node});
   }
-  void rewrite(std::size_t node, const std::string& text) { write_atomically(file(node), text); }
+  void rewrite(std::size_t node, const std::string& text) { write_output(file(node), text); }
   void replace(std::size_t node, std::string_view from, std::string_view to) {
     std::string text = text_of(file(node));
     rewrite(node, text.replace(text.find(from), from.size(), to));
@@ -77,6 +78,31 @@ class Logged : public testing::Test {
   void copy_sample() {
     fs::copy(RINGCHECK_SOURCE_DIR "/tests/audit/version-1", folder_.path(),
              fs::copy_options::overwrite_existing | fs::copy_options::recursive);
+  }
+
+  /// Adds to a file of the folder, as one more gzip member if the name ends with ".gz".
+  void append(const std::string& name, const std::string& text) const {
+    const fs::path path = folder_.path() / name;
+    gzFile packed = gzopen(path.c_str(), name.ends_with(".gz") ? "ab" : "abT");
+    gzwrite(packed, text.data(), static_cast<unsigned>(text.size()));
+    ASSERT_EQ(gzclose(packed), Z_OK);
+  }
+  /// Removes a node's log, and returns its text.
+  std::string take(std::size_t node) {
+    std::string text = text_of(file(node));
+    fs::remove(file(node));
+    return text;
+  }
+  void clear() {
+    for (const fs::path& path : fs::directory_iterator{folder_.path()}) fs::remove_all(path);
+  }
+  /// The older part of node 0's log has a violation, and the newer part passes by itself.
+  void hide_violation_in(const std::string& name) {
+    clear();
+    write({{enter(1), release()}, {enter(2), release()}});
+    const std::string older = take(0);
+    append(name, older);
+    rewrite(0, older.substr(0, older.find('\n') + 1) + begin(2) + '\n');
   }
 
   [[nodiscard]] Audit audit() const { return audit_logs(folder_.path(), shipped()); }
@@ -282,7 +308,7 @@ TEST_F(Logged, ABrokenLineIsRefusedWithItsPlace) {
       {line("enter", R"("fence":18446744073709551616)"), "whole number"},
       {line("enter", R"("fence":1e999)"), "too large"},
       {send(2, 1), "from 0 to 1"},
-      {send(0, 9), "line 3 sends id 9"},
+      {send(0, 9), "node-1.jsonl:3 sends id 9"},
       {receive(0, 1, 0), R"("life" is 0)"},
       {receive(1, 8) + '\n' + send(1, 8), "sent later"},
       {release(), "not inside"},
@@ -309,6 +335,136 @@ TEST_F(Logged, AFolderThatIsNotOneRunIsRefused) {
   EXPECT_THAT(refusal(), HasSubstr("one file for each node"));
   rewrite(0, request());
   EXPECT_THAT(refusal(), HasSubstr(R"(node-0.jsonl:1: a log starts with an "open")"));
+}
+
+TEST_F(Logged, AViolationInARotatedFileIsFound) {
+  for (const std::string name :
+       {"node-0.jsonl.1", "node-0.jsonl.1.gz", "node-0.jsonl.0", "node-0.1.jsonl",
+        "node-0.jsonl-20240131.gz", "node-0.jsonl.2024-01-31",
+        "node-0-2024-01-31T10-00-00.000.jsonl.gz"}) {
+    hide_violation_in(name);
+    EXPECT_THAT(blamed(audit(), mutual_exclusion), ElementsAre(name + ":3", "node-1.jsonl:3"));
+  }
+}
+
+TEST_F(Logged, TheSamplePassesHoweverItIsRotatedOrJoined) {
+  const std::size_t events = (copy_sample(), audit().events);
+  const Lines texts{take(0), take(1), take(2)};
+  const auto expect_whole = [&](std::string_view form) {
+    const Audit result = audit();
+    EXPECT_EQ(verdict_of(result, conformance), "holds-on-samples") << form << audit_text(result);
+    EXPECT_EQ(result.events, events) << form;
+    clear();
+  };
+  for (const std::string name : {"all.jsonl", "all.jsonl.gz"}) {
+    for (const std::size_t node : {2U, 0U, 1U}) append(name, texts[node]);
+    expect_whole(name);
+  }
+  append("all.jsonl",
+         texts[0].substr(0, texts[0].size() - 1) + texts[1] + R"({"event":"requ)" + texts[2]);
+  expect_whole("joined without line breaks");
+
+  // Twelve parts each, cut anywhere, so that 10 has to sort before 9.
+  for (std::size_t node = 0; node < texts.size(); ++node) {
+    const std::size_t size = texts[node].size() / 12 + 1;
+    for (std::size_t age = 0; age < 12; ++age) {
+      const std::string suffix = age == 0 ? "" : fmt::format(".{}{}", age, age > 1 ? ".gz" : "");
+      append(fmt::format("node-{}.jsonl{}", node, suffix),
+             texts[node].substr((11 - age) * size, size));
+    }
+  }
+  expect_whole("rotated");
+}
+
+TEST_F(Logged, AMissingRotatedFileIsInconclusive) {
+  hide_violation_in("node-0.jsonl.2");
+  EXPECT_EQ(audit().check.status(), Status::inconclusive);
+  EXPECT_THAT(result_of(audit(), mutual_exclusion).note,
+              HasSubstr("number 1, which follows node-0.jsonl.2"));
+}
+
+TEST_F(Logged, AnUnreadFileThatMayHoldEventsWithholdsThePass) {
+  const auto expect_withheld = [&](const std::string& name, const std::string& cause) {
+    const Audit result = audit();
+    EXPECT_EQ(result.check.status(), Status::inconclusive) << name;
+    EXPECT_THAT(result.check.warnings, ElementsAre(AllOf(HasSubstr(name), HasSubstr(cause))));
+  };
+  for (const std::string name : {"node-0.jsonl.bak", "node-0.log", ".node-0.jsonl", "old.tar.gz"}) {
+    hide_violation_in(name);
+    expect_withheld(name, "it has events");
+  }
+  fs::create_directory(folder_.path() / "archive");
+  fs::rename(folder_.path() / "old.tar.gz", folder_.path() / "archive" / "old");
+  expect_withheld("archive", "a folder");
+  fs::remove_all(folder_.path() / "archive");
+
+  for (const auto& [name, text, cause] :
+       {std::array<std::string, 3>{"old.zst", "\x28\xB5\x2F\xFD", "only gzip"},
+        {"node-0.jsonl.1.br", "packed", "format"},
+        {"node-0.jsonl.gz", "", "in its place"}}) {
+    append(name, text);
+    expect_withheld(name, cause);
+    fs::remove(folder_.path() / name);
+  }
+  fs::create_symlink("nowhere", folder_.path() / "node-0.jsonl.1");
+  expect_withheld("node-0.jsonl.1", "link to nothing");
+  rewrite(0, request());
+  EXPECT_THAT(refusal(), HasSubstr("node-0.jsonl.1 was not read"));
+}
+
+TEST_F(Logged, OtherFilesAreNamedAndChangeNothing) {
+  copy_sample();
+  append("count.txt", "1 0 1\n");
+  const Audit result = audit();
+  EXPECT_EQ(result.check.status(), Status::passed);
+  for (const std::string& report : {audit_text(result), audit_json(result)}) {
+    EXPECT_THAT(report, HasSubstr("count.txt was not read: it has no events."));
+  }
+}
+
+TEST_F(Logged, GzipDataThatIsCutOrFollowedByTextIsRefused) {
+  const fs::path packed = folder_.path() / "node-0.jsonl.1.gz";
+  hide_violation_in(packed.filename());
+  const std::string whole = text_of(packed);
+  write_output(packed, whole.substr(0, whole.size() - 12));
+  EXPECT_THAT(refusal(), AllOf(HasSubstr("node-0.jsonl.1.gz:"), HasSubstr("cut short")));
+  write_output(packed, whole + enter(3) + '\n');
+  EXPECT_THAT(refusal(), HasSubstr("follows its gzip data"));
+}
+
+TEST_F(Logged, ARepeatedLineIsNoSecondEvent) {
+  const std::size_t events = (copy_sample(), audit().events);
+  std::string doubled;
+  std::istringstream lines{take(0)};
+  for (std::string it; std::getline(lines, it);) doubled += fmt::format("{0}\n{0}\n", it);
+  rewrite(0, doubled);
+  const Audit result = audit();
+  EXPECT_EQ(result.check.status(), Status::passed) << audit_text(result);
+  EXPECT_EQ(result.events, events);
+  EXPECT_THAT(result.check.warnings, ElementsAre(HasSubstr("The first is node-0.jsonl:6")));
+
+  clear();
+  write({{enter(1), enter(1), release()}});
+  EXPECT_THAT(refusal(), HasSubstr("node-0.jsonl:4: it repeats"));
+  const std::string timed = line("enter", R"("fence":1,"time_us":5)");
+  write({{timed, release(), timed, release()}});
+  EXPECT_THAT(refusal(), HasSubstr("node-0.jsonl:5: it repeats"));
+}
+
+TEST_F(Logged, GenerationsThatOverlapByTheirOwnClocksGetAWarning) {
+  const auto at = [](std::string_view event, int seconds) {
+    return line(event, fmt::format(R"("time_us":{})", seconds * 1'000'000));
+  };
+  const auto warnings = [&](const Lines& older) {
+    return audit({older, {begin(2, 4), at("enter", 5), at("release", 6)}}).check.warnings;
+  };
+  for (const char* leaves : {"release", "end"}) {
+    EXPECT_THAT(warnings({at("enter", 1), at(leaves, 8)}),
+                ElementsAre(HasSubstr("generations 0 and 4 overlap: the entry at node-1.jsonl:4 is "
+                                      "3 s before node-0.jsonl:4")));
+  }
+  EXPECT_THAT(warnings({at("enter", 7), at("release", 8)}), testing::SizeIs(1));
+  EXPECT_THAT(warnings({at("enter", 1), at("release", 2), at("end", 9)}), testing::IsEmpty());
 }
 
 TEST_F(Logged, TextFromALogCannotSteerTheTerminal) {

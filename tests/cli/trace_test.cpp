@@ -130,7 +130,7 @@ TEST_F(Traces, BadFilesGiveThePlaceAndTheCause) {
       {with("\nend", "\nloop\nend"), "the loop has no step"},
       {with("request 1", "loop\nrequest 1"), "t.trace:4: the loop does not lead back"},
       {handover + "release 1\n", "t.trace:9: there is more after 'end'"},
-      {handover + std::string(17 << 20, '\n'), "over 16 MiB"},
+      {handover + std::string(17 << 20, ' '), "t.trace:9: the line is over 16 MiB"},
   };
   for (const auto& [text, message] : cases) {
     const Finished refused = replayed(text);
@@ -171,6 +171,49 @@ TEST_F(Traces, OneImpossibleStepDoesNotHideTheBug) {
   const Finished still = replayed(replaced(takeover, "crash 0", "release 2\ncrash 0"));
   EXPECT_EQ(still.status, 1);
   EXPECT_THAT(still.out, HasSubstr("t.trace:9: this step is not possible"));
+}
+
+TEST_F(Traces, AnImpossibleStepHidesNoFalseExpectation) {
+  const auto expecting = [](const std::string& what) {
+    return replaced(takeover, "\nend", "\nexpect " + what + "\nend");
+  };
+  for (const char* wrong : {"inside 2", "down none", "fence 9.9", "violated mutual-exclusion"}) {
+    const Finished failed = replayed(expecting(wrong), "--protocol coordinator");
+    EXPECT_EQ(failed.status, 1) << wrong;
+    EXPECT_THAT(failed.out, AllOf(HasSubstr("t.trace:14: expected"), Not(HasSubstr("Fixed"))));
+    EXPECT_EQ(replayed(expecting(wrong), "--protocol coordinator --json").status, 1);
+    // These are what passes_scenario reports.
+    EXPECT_THAT(replay(shipped::coordinator().descriptor(), read_trace("t.trace")).surprises,
+                testing::Contains(HasSubstr("t.trace:14: expected")));
+  }
+  EXPECT_EQ(replayed(expecting("inside 1"), "--protocol coordinator").status, 0);
+
+  const Finished scenario = replayed(replaced(handover, "inside 1", "inside 2\nrelease 2"));
+  EXPECT_THAT(scenario.errors,
+              AllOf(HasSubstr(":7: expected 2"), HasSubstr(":8: this step is not")));
+}
+
+TEST_F(Traces, ASpaceBetweenDigitsCountsInAnExpectedField) {
+  std::string text = "ringcheck-trace 1\nprotocol coordinator\nnodes 3\n";
+  text += "request 0\nsettle\nrequest 1\nrequest 2\nsettle\nexpect field 0 queue []\nend\n";
+  const std::string out = replayed(text).out;
+  const std::size_t from = out.find("but found ") + 10;
+  const std::string queue = out.substr(from, out.find('\n', from) - from);
+  ASSERT_THAT(queue, testing::ContainsRegex("[0-9] [0-9]"));
+  EXPECT_EQ(replayed(replaced(text, "[]", replaced(queue, "@", " @ "))).status, 0);
+  EXPECT_EQ(replayed(replaced(text, "[]", replaced(queue, " ", ""))).status, 1);
+}
+
+TEST_F(Traces, ATraceMayBeOfAnyLength) {
+  std::string text = "ringcheck-trace 1\nprotocol ring\nnodes 1\n";
+  for (int round = 0; round < 51'000; ++round) {
+    text += "request 0\nrelease 0  #" + std::string(330, '.') + '\n';
+  }
+  ASSERT_GT(text.size(), 16U << 20U);
+  const Finished done = replayed(text + "end\n", "--protocol ring-on-demand");
+  EXPECT_EQ(done.status, 0) << done.errors;
+  EXPECT_THAT(done.out.substr(0, 200), HasSubstr("102,000 steps"));
+  EXPECT_THAT(run(shipped::ring(), "replay /dev/zero").errors, HasSubstr("over 16 MiB"));
 }
 
 TEST_F(Traces, ReplayDrawsEachFormat) {

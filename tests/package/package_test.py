@@ -97,7 +97,7 @@ class Debian(Consumer):
                        "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=zstd")
         [package] = self.folder.glob("ringcheck_*.deb")
         depends = self.output_of("dpkg-deb", "--field", package, "Depends")
-        for needed in (r"libz3-\d", "libz3-dev", "libfmt-dev", "libssl-dev"):
+        for needed in (r"libz3-\d", "libz3-dev", "zlib1g-dev", "libfmt-dev", "libssl-dev"):
             self.assertRegex(depends, needed)
 
         self.output_of("dpkg-deb", "--extract", package, "root")

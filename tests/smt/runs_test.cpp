@@ -331,7 +331,7 @@ TEST_F(Emitted, NamesStayText) {
 
 TEST_F(Emitted, FolderThatCannotBeMadeIsBadInput) {
   std::filesystem::create_directories(root);
-  write_atomically(folder, "a file");
+  write_output(folder, "a file");
   EXPECT_THROW((void)check_with_solver(subjects::ring(), {.system = {}, .emit_folder = folder}),
                InputError);
 }

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include "checker/report/page/page.hpp"
+#include "model/support/text.hpp"
 
 namespace ringcheck {
 namespace {
@@ -13,10 +14,8 @@ namespace {
 std::string inert(std::string_view text) {
   constexpr std::string_view syntax = "\"#$%&*:;<>\\`{|}~";
   std::string safe;
-  for (const char byte : text) {
-    if (static_cast<unsigned char>(byte) < ' ') {
-      safe += ' ';
-    } else if (syntax.find(byte) != std::string_view::npos) {
+  for (const char byte : printable(text)) {
+    if (syntax.find(byte) != std::string_view::npos) {
       safe += fmt::format("#{};", static_cast<int>(byte));
     } else {
       safe += byte;

@@ -7,6 +7,7 @@
 #include <ringcheck/detail/show.hpp>
 
 #include "checker/report/page/page_frame.hpp"
+#include "model/support/text.hpp"
 #include "properties/catalog.hpp"
 
 // The page's scripts draw everything from the JSON that is made here. It is private to the page.
@@ -151,7 +152,7 @@ std::string html_page(std::span<const Check> checks, const std::vector<std::stri
   const std::string_view frame = page_frame();
   const std::size_t at = frame.find(slot);
   const Json all = list_from(checks, [&](const Check& it) { return check_data(it, named); });
-  const std::string data = all.dump(-1, ' ', false, Json::error_handler_t::replace);
+  const std::string data = terminal_safe(all.dump(-1, ' ', false, Json::error_handler_t::replace));
 
   std::string page{frame.substr(0, at)};
   // Only '<' can end the script element that holds the data, and JSON has it only in strings.
