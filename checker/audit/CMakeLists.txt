@@ -1,4 +1,4 @@
-target_sources(ringcheck_checker PRIVATE audit.cpp audit_report.cpp causality.cpp clock_check.cpp
-                                         conformance.cpp excerpt.cpp line_reader.cpp log_files.cpp
-                                         log_line.cpp logs.cpp overlap.cpp overtaking.cpp)
-ringcheck_uses(checker PkgConfig::Z3 ZLIB::ZLIB nlohmann_json::nlohmann_json)
+add_subdirectory(input)
+target_sources(ringcheck_checker PRIVATE audit.cpp causal_order.cpp clock_check.cpp conformance.cpp
+                                         excerpt.cpp overlap.cpp overtaking.cpp topological_sort.cpp)
+ringcheck_uses(checker PkgConfig::Z3)

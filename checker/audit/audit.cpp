@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <chrono>
+#include <range/v3/view/sliding.hpp>
+#include <range/v3/view/take.hpp>
 #include <utility>
 
 #include "checker/audit/clock_check.hpp"
@@ -20,23 +22,23 @@ constexpr const char* no_order = "the entries have no one order while mutual exc
 class Auditor {
  public:
   Auditor(const Logs& logs, const ProtocolDescriptor* protocol)
-      : logs_(logs), order_(causality_of(logs)), protocol_(protocol) {
+      : logs_(logs), order_(causal_order_of(logs)), protocol_(protocol) {
     audit_.check.protocol = logs.protocol;
     audit_.check.system.nodes = logs.nodes.size();
-    for (const Event& event : logs.events) {
-      if (event.kind != EventKind::silence) ++audit_.events;
+    for (const LogEvent& event : logs.events) {
+      if (event.kind != EventKind::implied_end) ++audit_.events;
       if (event.kind == EventKind::enter) ++audit_.entries;
     }
   }
 
   Audit run() && {
     std::optional<Conformance> replayed;
-    if (protocol_ != nullptr) replayed = replay_logs(logs_, order_, *protocol_);
-    judge_exclusion();
-    judge_overtaking(replayed);
-    judge_fences();
-    judge_conformance(replayed);
-    if (order_.false_down) violate(failure_detector, *order_.false_down);
+    if (protocol_ != nullptr) replayed = check_against_protocol(logs_, order_, *protocol_);
+    check_exclusion();
+    check_overtaking(replayed);
+    check_fences();
+    check_conformance(replayed);
+    if (order_.false_down) record_violation(failure_detector, *order_.false_down);
     if (auto warning = generations_overlap(logs_)) audit_.check.warnings.push_back(*warning);
     if (logs_.repeated_lines > 0) {
       audit_.check.warnings.push_back(
@@ -47,8 +49,8 @@ class Auditor {
   }
 
  private:
-  /// Whatever else might be said of logs with a gap, a fault may hide in it.
-  PropertyResult& say(std::string_view name, Verdict verdict, std::string note) {
+  /// If a part of the logs is missing, a violation may be in it, so every verdict is `unknown`.
+  PropertyResult& record(std::string_view name, Verdict verdict, std::string note) {
     const Engine engine = name == property::mutual_exclusion ? Engine::z3 : Engine::replay;
     PropertyResult result{std::string{name}, engine, order_.gap ? Verdict::unknown : verdict,
                           order_.gap.value_or(std::move(note))};
@@ -56,9 +58,9 @@ class Auditor {
     return audit_.check.properties.emplace_back(std::move(result));
   }
 
-  PropertyResult& violate(std::string_view name, const Fault& fault) {
-    audit_.excerpts.push_back(excerpt_of(logs_, order_, name, fault));
-    return say(name, Verdict::violated, fault.detail);
+  PropertyResult& record_violation(std::string_view name, const Finding& finding) {
+    audit_.excerpts.push_back(excerpt_of(logs_, order_, name, finding));
+    return record(name, Verdict::violated, finding.detail);
   }
 
   void leave_out(std::string_view name, std::string reason) {
@@ -69,7 +71,7 @@ class Auditor {
     return logs_.events[event].node.index();
   }
 
-  void judge_exclusion() {
+  void check_exclusion() {
     const std::string_view name = property::mutual_exclusion;
     const std::vector<Holding>& holdings = order_.holdings;
     const OverlapSearch search = search_overlap(logs_, order_);
@@ -79,21 +81,21 @@ class Auditor {
       return node_of(holding.enter) != node_of(holdings.front().enter);
     };
     if (search.undecided) {
-      say(name, Verdict::unknown, *search.undecided);
+      record(name, Verdict::unknown, *search.undecided);
     } else if (search.overlapped) {
-      violate(name,
-              overlap_of(holdings[*search.overlapped], holdings[*search.overlapped + 1].enter));
+      record_violation(
+          name, overlap_of(holdings[*search.overlapped], holdings[*search.overlapped + 1].enter));
     } else if (std::ranges::none_of(holdings, by_another)) {
-      say(name, Verdict::not_exercised,
-          holdings.empty() ? "nobody entered" : "only one node entered");
+      record(name, Verdict::not_exercised,
+             holdings.empty() ? "nobody entered" : "only one node entered");
     } else {
-      say(name, Verdict::holds_on_samples, "in every causal schedule of this run");
+      record(name, Verdict::holds_on_samples, "in every causal schedule of this run");
     }
     if (!search.undecided)
       list_lost_holdings(search.overlapped ? *search.overlapped + 1 : holdings.size());
   }
 
-  [[nodiscard]] Fault overlap_of(const Holding& first, EventId second) const {
+  [[nodiscard]] Finding overlap_of(const Holding& first, EventId second) const {
     const std::string why =
         logs_.events[first.leave].kind == EventKind::release
             ? fmt::format("nothing makes the release at {} come first", logs_.place(first.leave))
@@ -107,17 +109,17 @@ class Auditor {
 
   /// Among the first `ordered` holdings, which are known not to overlap.
   void list_lost_holdings(std::size_t ordered) {
-    for (std::size_t next = 1; next < ordered; ++next) {
-      const auto [enter, leave] = order_.holdings[next - 1];
-      const Event& last = logs_.events[leave];
+    for (const auto pair :
+         order_.holdings | ranges::views::take(ordered) | ranges::views::sliding(2)) {
+      const auto [enter, leave] = pair[0];
+      const LogEvent& last = logs_.events[leave];
       if (last.kind == EventKind::release) continue;
       audit_.lost_holdings.push_back({last.node, last.kind == EventKind::end, logs_.place(enter),
-                                      logs_.place(leave),
-                                      logs_.place(order_.holdings[next].enter)});
+                                      logs_.place(leave), logs_.place(pair[1].enter)});
     }
   }
 
-  void judge_fences() {
+  void check_fences() {
     const std::string_view name = property::fence_order;
     std::optional<EventId> previous;
     std::size_t fenced = 0;
@@ -125,62 +127,65 @@ class Auditor {
       const std::optional<std::uint64_t>& fence = logs_.events[holding.enter].fence;
       if (!fence && !previous) continue;
       if (previous && fence <= logs_.events[*previous].fence) {
-        violate(name, {fmt::format("node {} enters with {} at {}, after fence {} at {}",
-                                   node_of(holding.enter),
-                                   fence ? fmt::format("fence {}", *fence) : "no fence",
-                                   logs_.place(holding.enter),
-                                   logs_.events[*previous].fence.value(), logs_.place(*previous)),
-                       {*previous, holding.enter}});
+        record_violation(
+            name,
+            {fmt::format(
+                 "node {} enters with {} at {}, after fence {} at {}", node_of(holding.enter),
+                 fence ? fmt::format("fence {}", *fence) : "no fence", logs_.place(holding.enter),
+                 logs_.events[*previous].fence.value(), logs_.place(*previous)),
+             {*previous, holding.enter}});
         return;
       }
       previous = holding.enter;
       ++fenced;
     }
     if (fenced < 2) {
-      say(name, Verdict::not_exercised, "fewer than two entries have a fence");
+      record(name, Verdict::not_exercised, "fewer than two entries have a fence");
     } else if (!ordered_) {
-      say(name, Verdict::unknown, no_order);
+      record(name, Verdict::unknown, no_order);
     } else {
-      say(name, Verdict::holds_on_samples, "over " + count_of(fenced, "fence"));
+      record(name, Verdict::holds_on_samples, "over " + count_of(fenced, "fence"));
     }
   }
 
-  void judge_overtaking(const std::optional<Conformance>& replayed) {
+  void check_overtaking(const std::optional<Conformance>& replayed) {
     const std::string_view name = property::bounded_overtaking;
-    std::optional<Overtaking> count = replayed ? replayed->overtaking : std::nullopt;
-    const bool cut_short = count && replayed->departure;
+    std::optional<OvertakingCounter> count = replayed ? replayed->overtaking : std::nullopt;
+    const bool cut_short = count && replayed->divergence;
     if (!count && logs_.overtaking) count = count_from_requests(logs_, order_, *logs_.overtaking);
     if (!count) return leave_out(name, "no bound is claimed");
 
-    if (count->fault()) {
-      violate(name, *count->fault());
+    if (count->finding()) {
+      record_violation(name, *count->finding());
     } else if (cut_short || !ordered_) {
-      say(name, Verdict::unknown, cut_short ? "the replay that counts it stopped early" : no_order);
+      record(name, Verdict::unknown,
+             cut_short ? "the replay that counts it stopped early" : no_order);
       return;
     } else if (order_.gap || count->worst() == 0) {
-      say(name, Verdict::not_exercised, "nobody entered while another's registered request waited");
+      record(name, Verdict::not_exercised,
+             "nobody entered while another's registered request waited");
       return;
     } else {
-      say(name, Verdict::holds_on_samples, "with each entry put off for as long as possible");
+      record(name, Verdict::holds_on_samples, "with each entry put off for as long as possible");
     }
     audit_.check.properties.back().worst = count->worst();
     audit_.check.properties.back().bound = count->bound();
   }
 
-  void judge_conformance(const std::optional<Conformance>& replayed) {
+  void check_conformance(const std::optional<Conformance>& replayed) {
     if (!replayed) {
       leave_out(conformance, "this program has no protocol of that name");
-    } else if (replayed->departure) {
-      violate(conformance, *replayed->departure);
+    } else if (replayed->divergence) {
+      record_violation(conformance, *replayed->divergence);
     } else if (replayed->inputs == 0) {
-      say(conformance, Verdict::not_exercised, "no handler ran");
+      record(conformance, Verdict::not_exercised, "no handler ran");
     } else {
-      say(conformance, Verdict::holds_on_samples, "over " + count_of(replayed->inputs, "input"));
+      record(conformance, Verdict::holds_on_samples, "over " + count_of(replayed->inputs, "input"));
     }
   }
 
   const Logs& logs_;
-  Causality order_;
+  CausalOrder order_;
   const ProtocolDescriptor* protocol_;
   /// Every causal schedule has the entries in the order of `order_.holdings`.
   bool ordered_ = false;

@@ -9,6 +9,9 @@
 #include "checker/audit/excerpt.hpp"
 #include "checker/check.hpp"
 
+// Checks the logs of a real run for every order of events that they allow, and not only for the one
+// that happened. The literature calls this predictive trace analysis.
+
 namespace ringcheck::audit {
 
 /// Each node did what the protocol's handlers do with the same inputs.
@@ -46,8 +49,5 @@ struct Audit {
 /// Throws: `InputError` if there are no logs, a line is broken, or the logs are not of one run.
 [[nodiscard]] Audit audit_logs(const std::filesystem::path& folder,
                                const std::vector<AnyModel>& known);
-
-[[nodiscard]] std::string audit_text(const Audit& audit);
-[[nodiscard]] std::string audit_json(const Audit& audit);
 
 }  // namespace ringcheck::audit

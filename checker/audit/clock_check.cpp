@@ -6,12 +6,12 @@
 namespace ringcheck::audit {
 
 std::optional<std::string> generations_overlap(const Logs& logs) {
-  struct Span {
+  struct GenerationTimes {
     std::optional<EventId> first_entry;
     std::optional<EventId> last_event;
   };
   const auto time = [&](std::optional<EventId> at) { return at ? logs.events[*at].time_us : 0; };
-  std::map<std::uint64_t, Span> generations;
+  std::map<std::uint64_t, GenerationTimes> generations;
   bool inside = false;
   for (EventId at = 0; at < logs.events.size(); ++at) {
     const EventKind kind = logs.events[at].kind;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "checker/audit/logs.hpp"
+#include "checker/audit/input/logs.hpp"
 
 // The audit assumes that a generation is over before anyone enters in the next, and no message can
 // contradict that. The wall clock can, but machines' clocks may differ, so it only gives a warning.

@@ -10,14 +10,14 @@
 namespace ringcheck::audit {
 namespace {
 
-class Replayer {
+class ConformanceCheck {
  public:
-  Replayer(const Logs& logs, const Causality& order, const ProtocolDescriptor& protocol)
+  ConformanceCheck(const Logs& logs, const CausalOrder& order, const ProtocolDescriptor& protocol)
       : logs_(logs),
         order_(order),
         protocol_(protocol),
         system_{.nodes = logs.nodes.size()},
-        machines_(logs.nodes.size()),
+        nodes_(logs.nodes.size()),
         messages_(logs.events.size()),
         received_(logs.events.size()) {
     if (const auto bound = protocol.claims(system_.nodes).overtaking) {
@@ -31,38 +31,38 @@ class Replayer {
   Conformance run() && {
     for (const EventId at : order_.schedule) {
       if (!logs_.events[at].is_effect()) take(at);
-      if (result_.departure) break;
+      if (result_.divergence) break;
     }
     return std::move(result_);
   }
 
  private:
-  struct Machine {
-    const Life* life = nullptr;
+  struct ReplayedNode {
+    const LoggedLife* life = nullptr;
     Process process;
     /// The messages that it will receive and that have been sent, if `registered` needs them.
     Inbox inbox;
     EventId request = 0;
-    /// A life that has logged its last line may wait for a long time yet, so only this ends it.
+    /// A node logs nothing while it waits, so the end of its log does not end its wait. This does.
     bool declared_down = false;
   };
 
   void take(EventId at) {
-    const Event& event = logs_.events[at];
-    Machine& machine = machines_[event.node.index()];
-    if (const std::optional<Input> input = input_of(at)) return handle(at, *input, machine);
-    if (event.kind == EventKind::begin) begin(logs_.life_of(at), machine);
-    if (logs_.step_end(at) > at + 1) depart(at + 1, "does nothing without an input");
+    const LogEvent& event = logs_.events[at];
+    ReplayedNode& replayed = nodes_[event.node.index()];
+    if (const std::optional<Input> input = input_of(at)) return handle(at, *input, replayed);
+    if (event.kind == EventKind::begin) begin(logs_.life_of(at), replayed);
+    if (logs_.step_end(at) > at + 1) diverge(at + 1, "does nothing without an input");
   }
 
-  void begin(const Life& life, Machine& machine) {
+  void begin(const LoggedLife& life, ReplayedNode& replayed) {
     const Setup setup{life.self, system_.nodes, life.founders};
-    machine = {&life, {protocol_.make(setup)}, std::move(machine.inbox)};
+    replayed = {&life, {protocol_.make(setup)}, std::move(replayed.inbox)};
     if (result_.overtaking) result_.overtaking->stop(life.self);
   }
 
   [[nodiscard]] std::optional<Input> input_of(EventId at) const {
-    const Event& event = logs_.events[at];
+    const LogEvent& event = logs_.events[at];
     switch (event.kind) {
       case EventKind::start:
         return Input{InputKind::start};
@@ -81,27 +81,27 @@ class Replayer {
     }
   }
 
-  void handle(EventId at, const Input& input, Machine& machine) {
-    if (input.kind == InputKind::request && machine.process.phase != Phase::idle) {
-      return depart(at, "takes no request until the last one is released");
+  void handle(EventId at, const Input& input, ReplayedNode& replayed) {
+    if (input.kind == InputKind::request && replayed.process.phase != Phase::idle) {
+      return diverge(at, "takes no request until the last one is released");
     }
-    if (input.kind == InputKind::timer && !machine.process.node->timer_armed()) {
-      return depart(at, "has no timer running");
+    if (input.kind == InputKind::timer && !replayed.process.node->timer_armed()) {
+      return diverge(at, "has no timer running");
     }
-    Outcome outcome = react(machine.process, input, system_, Fences::counted);
-    if (!outcome.breach.empty()) return depart(at, "breaks its contract: " + outcome.breach);
+    Outcome outcome = react(replayed.process, input, system_, Fences::counted);
+    if (!outcome.breach.empty()) return diverge(at, "breaks its contract: " + outcome.breach);
     ++result_.inputs;
 
-    machine.process = std::move(outcome.after);
-    const auto envelope = std::ranges::find(machine.inbox, input.message, &Envelope::message);
-    if (envelope != machine.inbox.end()) machine.inbox.erase(envelope);
-    if (input.kind == InputKind::request) machine.request = at;
-    if (input.kind == InputKind::peer_down) bury(input.peer);
-    if (result_.overtaking && !can_be_overtaken(machine.process)) {
-      result_.overtaking->stop(machine.life->self);
+    replayed.process = std::move(outcome.after);
+    const auto envelope = std::ranges::find(replayed.inbox, input.message, &Envelope::message);
+    if (envelope != replayed.inbox.end()) replayed.inbox.erase(envelope);
+    if (input.kind == InputKind::request) replayed.request = at;
+    if (input.kind == InputKind::peer_down) mark_down(input.peer);
+    if (result_.overtaking && !can_be_overtaken(replayed.process)) {
+      result_.overtaking->stop(replayed.life->self);
     }
     compare_effects(at, outcome.reaction);
-    if (result_.overtaking) count_registered(machine.life->generation);
+    if (result_.overtaking) count_registered(replayed.life->generation);
   }
 
   void compare_effects(EventId opening, const Reaction& reaction) {
@@ -110,25 +110,25 @@ class Replayer {
     unsigned entries = 0;
     for (EventId at = opening + 1; at < past; ++at) {
       if (logs_.events[at].kind == EventKind::enter) {
-        if (++entries > reaction.entries) return depart(at, "does not enter");
+        if (++entries > reaction.entries) return diverge(at, "does not enter");
         if (result_.overtaking) result_.overtaking->enter(at);
       } else if (send == reaction.sends.end()) {
-        return depart(at, "sends no such message");
+        return diverge(at, "sends no such message");
       } else if (!same(logs_.events[at], *send)) {
-        return depart(at, text_of(*send) + " instead");
+        return diverge(at, text_of(*send) + " instead");
       } else {
-        post(at, (send++)->message);
+        record_send(at, (send++)->message);
       }
     }
     // A life can end between an input and its effects.
     if (logs_.events[past].ends_life()) return;
-    if (entries < reaction.entries) return depart(opening, "enters, and the log does not");
+    if (entries < reaction.entries) return diverge(opening, "enters, and the log does not");
     if (send != reaction.sends.end()) {
-      depart(opening, text_of(*send) + ", and the log does not");
+      diverge(opening, text_of(*send) + ", and the log does not");
     }
   }
 
-  [[nodiscard]] bool same(const Event& logged, const Outgoing& send) const {
+  [[nodiscard]] bool same(const LogEvent& logged, const Outgoing& send) const {
     return logged.peer == Peer{send.to, send.incarnation.value_or(Incarnation::none)} &&
            logged.label == protocol_.message_names[send.message->kind()] &&
            logged.body == log::body_text(*send.message);
@@ -142,53 +142,53 @@ class Replayer {
                        log::body_text(*send.message), life, send.to.index());
   }
 
-  void post(EventId send, const MessagePtr& message) {
+  void record_send(EventId send, const MessagePtr& message) {
     if (!received_[send]) return;
     messages_[send] = message;
     if (protocol_.registered == nullptr) return;
     const Peer from = logs_.life_of(send).self;
-    Inbox& inbox = machines_[logs_.events[send].peer.node.index()].inbox;
+    Inbox& inbox = nodes_[logs_.events[send].peer.node.index()].inbox;
     const auto sender = [](const Envelope& envelope) { return envelope.from.node; };
     inbox.insert(std::ranges::upper_bound(inbox, from.node, {}, sender), {from, message});
   }
 
-  void bury(Peer peer) {
-    Machine& victim = machines_[peer.node.index()];
-    if (victim.life == nullptr || victim.life->self > peer) return;
-    victim.declared_down = true;
+  void mark_down(Peer peer) {
+    ReplayedNode& declared = nodes_[peer.node.index()];
+    if (declared.life == nullptr || declared.life->self > peer) return;
+    declared.declared_down = true;
     if (result_.overtaking) result_.overtaking->stop(peer);
   }
 
   /// After every step, since a faulty protocol can forget a request that it has registered.
   void count_registered(std::uint64_t generation) {
-    std::vector<NodeView> sites;
-    sites.reserve(machines_.size());
-    for (const Machine& machine : machines_) {
-      const bool up = machine.life != nullptr && !machine.declared_down &&
-                      machine.life->generation == generation;
-      const Process process = up ? machine.process : Process{};
-      sites.push_back(
-          {process.node.get(), &machine.inbox, process.phase, tokens_at(process, machine.inbox)});
+    std::vector<NodeView> views;
+    views.reserve(nodes_.size());
+    for (const ReplayedNode& replayed : nodes_) {
+      const bool up = replayed.life != nullptr && !replayed.declared_down &&
+                      replayed.life->generation == generation;
+      const Process process = up ? replayed.process : Process{};
+      views.push_back(
+          {process.node.get(), &replayed.inbox, process.phase, tokens_at(process, replayed.inbox)});
     }
-    const NodeSet all = NodeSet::first(sites.size());
-    for (const NodeId node : protocol_.registered != nullptr ? protocol_.registered(sites) : all) {
-      if (!all.contains(node) || sites[node.index()].node == nullptr) continue;
-      const Machine& machine = machines_[node.index()];
-      if (can_be_overtaken(machine.process)) result_.overtaking->count(machine.request);
+    const NodeSet all = NodeSet::first(views.size());
+    for (const NodeId node : protocol_.registered != nullptr ? protocol_.registered(views) : all) {
+      if (!all.contains(node) || views[node.index()].node == nullptr) continue;
+      const ReplayedNode& replayed = nodes_[node.index()];
+      if (can_be_overtaken(replayed.process)) result_.overtaking->count(replayed.request);
     }
   }
 
-  void depart(EventId at, const std::string& what) {
-    result_.departure =
-        Fault{fmt::format("at {}, {} {}", logs_.place(at), protocol_.name, what), {at}};
+  void diverge(EventId at, const std::string& what) {
+    result_.divergence =
+        Finding{fmt::format("at {}, {} {}", logs_.place(at), protocol_.name, what), {at}};
   }
 
   const Logs& logs_;
-  const Causality& order_;
+  const CausalOrder& order_;
   const ProtocolDescriptor& protocol_;
   System system_;
-  std::vector<Machine> machines_;
-  /// By send: what the handler made, which is what the receiver's handler then gets.
+  std::vector<ReplayedNode> nodes_;
+  /// By send event: the message that the sender's handler made, for the receiver's handler.
   std::vector<MessagePtr> messages_;
   std::vector<bool> received_;
   Conformance result_;
@@ -196,9 +196,9 @@ class Replayer {
 
 }  // namespace
 
-Conformance replay_logs(const Logs& logs, const Causality& order,
-                        const ProtocolDescriptor& protocol) {
-  return Replayer{logs, order, protocol}.run();
+Conformance check_against_protocol(const Logs& logs, const CausalOrder& order,
+                                   const ProtocolDescriptor& protocol) {
+  return ConformanceCheck{logs, order, protocol}.run();
 }
 
 }  // namespace ringcheck::audit

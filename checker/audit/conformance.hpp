@@ -5,18 +5,21 @@
 
 #include "checker/audit/overtaking.hpp"
 
+// Trace validation: runs each node's logged inputs through the protocol's own handlers, and
+// compares the effects with those that were logged.
+
 namespace ringcheck::audit {
 
 struct Conformance {
   std::size_t inputs = 0;
-  /// The first line that the protocol would not have written. The replay stops there.
-  std::optional<Fault> departure;
+  /// The first line that the protocol would not have written.
+  std::optional<Finding> divergence;
   /// Counted as the explorer counts it, if the protocol claims a bound.
-  std::optional<Overtaking> overtaking;
+  std::optional<OvertakingCounter> overtaking;
 };
 
-/// Runs each node's logged inputs through `protocol`, and compares its effects with those logged.
-[[nodiscard]] Conformance replay_logs(const Logs& logs, const Causality& order,
-                                      const detail::ProtocolDescriptor& protocol);
+/// Stops at the first difference.
+[[nodiscard]] Conformance check_against_protocol(const Logs& logs, const CausalOrder& order,
+                                                 const detail::ProtocolDescriptor& protocol);
 
 }  // namespace ringcheck::audit

@@ -4,33 +4,31 @@
 #include <string>
 #include <vector>
 
-#include "checker/audit/causality.hpp"
+#include "checker/audit/causal_order.hpp"
+
+// The audit's counterexample: the last events that lead to a finding, in an order that shows it.
 
 namespace ringcheck::audit {
 
-/// The events around a fault, in the order of a schedule that shows it. The strings come from the
-/// logs and are not escaped.
-struct Excerpt {
-  struct Row {
-    std::string file;
-    std::size_t line = 0;
-    NodeId node;
-    std::optional<NodeId> from;  ///< The sender, for a receipt.
-    std::string text;            ///< A clause with the node for its subject.
-    bool at_fault = false;
-    bool after_gap = false;  ///< Events before it are left out.
-    /// By node, after the event. None while no life is running.
-    std::vector<std::optional<Phase>> phases;
-  };
-
-  std::string property;
-  std::vector<Row> rows;
+/// Its strings come from the logs and are not escaped.
+struct ExcerptEvent {
+  std::string file;
+  std::size_t line = 0;
+  NodeId node;
+  std::optional<NodeId> from;  ///< The sender, for a receipt.
+  std::string text;            ///< A clause with the node for its subject.
+  bool at_fault = false;
+  bool after_gap = false;  ///< Events before it are left out.
+  /// By node, after the event. None while no life is running.
+  std::vector<std::optional<Phase>> phases;
 };
 
-[[nodiscard]] Excerpt excerpt_of(const Logs& logs, const Causality& order,
-                                 std::string_view property, const Fault& fault);
+struct Excerpt {
+  std::string property;
+  std::vector<ExcerptEvent> events;
+};
 
-/// One row for each event, with a lane for each node that takes part.
-[[nodiscard]] std::string excerpt_text(const Excerpt& excerpt);
+[[nodiscard]] Excerpt excerpt_of(const Logs& logs, const CausalOrder& order,
+                                 std::string_view property, const Finding& finding);
 
 }  // namespace ringcheck::audit

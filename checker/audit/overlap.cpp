@@ -10,9 +10,9 @@ namespace {
 /// Z3's time grows faster than the size of a query, so a query has about this many events.
 constexpr std::size_t window_events = 64;
 
-class Windows {
+class OverlapQuery {
  public:
-  Windows(const Logs& logs, const Causality& order)
+  OverlapQuery(const Logs& logs, const CausalOrder& order)
       : logs_(logs), order_(order), follows_(logs.events.size()) {
     z3::params params{context_};
     params.set("auto_config", false);
@@ -21,11 +21,12 @@ class Windows {
     solver_.push();
   }
 
-  /// Adds the question whether `enter` can come before `leave`. Returns the walk's answer.
+  /// Adds the question whether `enter` can come before `leave`. Returns the answer by reachability:
+  /// it can unless a chain of causes leads from `leave` to `enter`.
   ///
-  /// A chain of causes from one to the other lies between them in the schedule. Of a long stretch,
-  /// such as an idle ring makes, Z3 gets the last part, and the walk tells it which events of that
-  /// part have an earlier cause that follows `leave`.
+  /// Such a chain lies between the two in the schedule. If many events do, as in an idle ring, Z3
+  /// gets only the last `window_events`, and is told which of those are reachable from `leave`
+  /// through the events that it does not get.
   bool add(EventId leave, EventId enter) {
     const std::size_t from = order_.position[leave] + 1;
     const std::size_t past = order_.position[enter] + 1;
@@ -77,8 +78,8 @@ class Windows {
   }
 
   const Logs& logs_;
-  const Causality& order_;
-  /// By event: the latest leave that it has been found to follow.
+  const CausalOrder& order_;
+  /// By event: the latest `leave` from which it has been found to be reachable.
   std::vector<std::optional<EventId>> follows_;
   z3::context context_;
   z3::solver solver_{context_, z3::solver::simple{}};
@@ -89,20 +90,20 @@ class Windows {
 
 }  // namespace
 
-OverlapSearch search_overlap(const Logs& logs, const Causality& order) {
+OverlapSearch search_overlap(const Logs& logs, const CausalOrder& order) {
   OverlapSearch search;
   try {
-    Windows windows{logs, order};
+    OverlapQuery query{logs, order};
     for (std::size_t next = 1; next < order.holdings.size(); ++next) {
       const EventId leave = order.holdings[next - 1].leave;
       const EventId enter = order.holdings[next].enter;
       const bool same_generation = logs.life_of(leave).generation == logs.life_of(enter).generation;
-      const bool overlaps = same_generation && windows.add(leave, enter);
+      const bool overlaps = same_generation && query.add(leave, enter);
       const bool last = overlaps || next + 1 == order.holdings.size();
-      if (windows.empty() || !(last || windows.full())) continue;
+      if (query.empty() || !(last || query.full())) continue;
 
       ++search.queries;
-      const z3::check_result answer = windows.ask();
+      const z3::check_result answer = query.ask();
       if (answer == z3::unknown) {
         search.undecided = "Z3 gave no answer for the entries up to " + logs.place(enter);
       } else if ((answer == z3::sat) != overlaps) {

@@ -4,22 +4,24 @@
 #include <optional>
 #include <string>
 
-#include "checker/audit/causality.hpp"
+#include "checker/audit/causal_order.hpp"
+
+// Mutual exclusion in the logs. Each event gets an integer time that must be later than those of
+// its causes, and Z3 is asked for times at which two holdings overlap. This is difference logic.
 
 namespace ringcheck::audit {
 
 struct OverlapSearch {
   /// The first holding that some causal schedule lets the next one overlap, as an index into
-  /// `Causality::holdings`.
+  /// `CausalOrder::holdings`.
   std::optional<std::size_t> overlapped;
   /// Why there is no answer, if there is none.
   std::optional<std::string> undecided;
   std::size_t queries = 0;
 };
 
-/// Asks Z3, a window at a time, for a causal schedule with two holders. If each holding must end
-/// before the next begins, all are in one order, so neighbours are enough. Each answer is compared
-/// with a plain walk along the causes.
-[[nodiscard]] OverlapSearch search_overlap(const Logs& logs, const Causality& order);
+/// Only neighbouring holdings are compared: if each ends before the next begins, no two overlap.
+/// Each of Z3's answers is checked against plain reachability along the causes.
+[[nodiscard]] OverlapSearch search_overlap(const Logs& logs, const CausalOrder& order);
 
 }  // namespace ringcheck::audit

@@ -5,32 +5,33 @@
 
 namespace ringcheck::audit {
 
-void Overtaking::count(EventId request) {
-  std::optional<Wait>& wait = waits_[logs_->events[request].node.index()];
-  if (!wait) wait = Wait{request};
+void OvertakingCounter::count(EventId request) {
+  std::optional<CountedWait>& wait = waits_[logs_->events[request].node.index()];
+  if (!wait) wait = CountedWait{request};
 }
 
-void Overtaking::enter(EventId entry) {
+void OvertakingCounter::enter(EventId entry) {
   stop(logs_->events[entry].node);
-  for (std::optional<Wait>& wait : waits_) {
+  for (std::optional<CountedWait>& wait : waits_) {
     if (!wait || logs_->life_of(wait->request).generation != logs_->life_of(entry).generation)
       continue;
     worst_ = std::max(worst_, ++wait->overtaken);
-    if (wait->overtaken <= bound_ || fault_) continue;
-    fault_ =
-        Fault{fmt::format("while the request of node {} at {} waits, the entry at {} is number "
-                          "{} by others, and the bound is {}",
-                          logs_->events[wait->request].node.index(), logs_->place(wait->request),
-                          logs_->place(entry), wait->overtaken, bound_),
-              {wait->request, entry}};
+    if (wait->overtaken <= bound_ || finding_) continue;
+    finding_ =
+        Finding{fmt::format("while the request of node {} at {} waits, the entry at {} is number "
+                            "{} by others, and the bound is {}",
+                            logs_->events[wait->request].node.index(), logs_->place(wait->request),
+                            logs_->place(entry), wait->overtaken, bound_),
+                {wait->request, entry}};
   }
 }
 
-Overtaking count_from_requests(const Logs& logs, const Causality& order, std::uint64_t bound) {
-  Overtaking overtaking{logs, bound};
+OvertakingCounter count_from_requests(const Logs& logs, const CausalOrder& order,
+                                      std::uint64_t bound) {
+  OvertakingCounter overtaking{logs, bound};
   std::vector<Peer> running(logs.nodes.size());
   for (const EventId at : order.schedule) {
-    const Event& event = logs.events[at];
+    const LogEvent& event = logs.events[at];
     running[event.node.index()] = logs.life_of(at).self;
     if (event.kind == EventKind::request) overtaking.count(at);
     if (event.kind == EventKind::enter) overtaking.enter(at);

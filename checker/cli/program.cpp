@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 #include <algorithm>
+#include <cstdlib>
+#include <exception>
 #include <iostream>
 
-#include "checker/audit/audit.hpp"
 #include "checker/cli/commands.hpp"
 #include "checker/cli/safe_stream.hpp"
+#include "checker/report/audit_report.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 #include "properties/catalog.hpp"
@@ -136,6 +138,19 @@ int run_program(const Program& program, std::span<const char* const> arguments,
 }
 
 int run_program(const Program& program, int argc, const char* const* argv) {
+  // nlohmann::json allocates in its destructor, where running out of memory calls std::terminate.
+  static const std::terminate_handler earlier = std::set_terminate([] {
+    try {
+      if (const std::exception_ptr active = std::current_exception())
+        std::rethrow_exception(active);
+    } catch (const std::bad_alloc&) {
+      std::cerr << "out of memory, with no verdict; give the process more memory\n";
+      std::_Exit(static_cast<int>(Status::inconclusive));
+    } catch (...) {
+      earlier();
+    }
+    earlier();
+  });
   return run_program(program, {argv, static_cast<std::size_t>(argc)}, standard_console());
 }
 

@@ -5,6 +5,7 @@
 #include "checker/cli/commands.hpp"
 #include "checker/cli/plan.hpp"
 #include "checker/report/json.hpp"
+#include "checker/report/page/mermaid.hpp"
 #include "checker/report/page/page.hpp"
 #include "checker/report/text.hpp"
 #include "checker/trace/replay.hpp"
@@ -17,15 +18,16 @@ namespace ringcheck {
 namespace {
 
 /// What is now known of a property that the file says was violated, and that the run passes.
-PropertyResult second_look(const std::string& name, const ProtocolDescriptor& protocol,
-                           const Replay& run) {
+PropertyResult result_when_not_found(const std::string& name, const ProtocolDescriptor& protocol,
+                                     const Replay& run) {
   std::optional<std::string> doubt = why_inapplicable(name, protocol, run.annotated.trace.system);
   if (!doubt && name == property::bounded_wait) doubt = run.undecided_wait;
   if (doubt) return {name, Engine::replay, Verdict::unknown, std::move(*doubt)};
   return {name, Engine::replay, Verdict::holds_on_samples, "this run no longer violates it"};
 }
 
-Check check_of(const ProtocolDescriptor& protocol, const Replay& run) {
+/// Moves the annotated trace, which can be large, out of `run`.
+Check check_of(const ProtocolDescriptor& protocol, Replay& run) {
   const AnnotatedTrace& annotated = run.annotated;
   Check check{protocol.name, annotated.trace.system};
   for (const Violation& violation : annotated.violations) {
@@ -38,14 +40,14 @@ Check check_of(const ProtocolDescriptor& protocol, const Replay& run) {
     }
   }
   for (const std::string& name : run.not_found) {
-    check.properties.push_back(second_look(name, protocol, run));
+    check.properties.push_back(result_when_not_found(name, protocol, run));
   }
   if (!run.unmet.empty()) {
     check.properties.push_back(
         {"expect", Engine::replay, Verdict::violated, listed(run.unmet, "; "), annotated.trace});
   }
   if (run.stuck) check.warnings.push_back(*run.stuck);
-  check.annotated_traces.push_back(annotated);
+  check.annotated_traces.push_back(std::move(run.annotated));
   return check;
 }
 
@@ -78,7 +80,7 @@ std::string outcome_of(const Check& check, const Replay& run, bool counterexampl
 Status replay_command(const Program& program, const Flags& flags, const Console& console) {
   const TraceFile file = read_trace(flags.input.value());
   const AnyModel model = model_for(file, program, flags);
-  const Replay run = replay(model.descriptor(), file);
+  Replay run = replay(model.descriptor(), file);
   const bool counterexample = !file.violates.empty();
   // A fix may well make a counterexample impossible. In a scenario it is a mistake.
   if (run.stuck && !counterexample) {

@@ -46,7 +46,7 @@ template bool Store::look_up<1>(const Word*, std::size_t, StateId*, Pass, unsign
 template bool Store::look_up<2>(const Word*, std::size_t, StateId*, Pass, unsigned);
 template bool Store::look_up<any_words>(const Word*, std::size_t, StateId*, Pass, unsigned);
 
-// Each loop fetches what the next one needs, and the last two see few surprises: one takes the
+// Each loop fetches what the next one needs, and the last two see few mismatches: one takes the
 // keys that are very likely known, and the other the rest.
 template <std::size_t Words>
 bool Store::look_up_batch(const Word* keys, std::size_t count, StateId* ids, Pass pass,

@@ -1,3 +1,4 @@
-target_sources(ringcheck_checker PRIVATE diagram_text.cpp json.cpp junit.cpp verdicts_text.cpp)
+target_sources(ringcheck_checker PRIVATE audit_report.cpp diagram_text.cpp json.cpp junit.cpp
+                                         verdicts_text.cpp)
 ringcheck_uses(checker nlohmann_json::nlohmann_json)
 add_subdirectory(page)

@@ -1,9 +1,12 @@
 #include <fmt/format.h>
 #include <algorithm>
+#include <range/v3/view/chunk_by.hpp>
 
 #include "checker/report/text.hpp"
 #include "model/support/text.hpp"
 #include "properties/catalog.hpp"
+
+// A trace as a space-time diagram in plain text: a lane for each node, and time running down.
 
 namespace ringcheck {
 namespace {
@@ -21,17 +24,17 @@ char glyph_of(const AnnotatedNode& node) {
 
 /// The nodes that act, that send what another takes, or that have the token at the start. All of
 /// them if they are few.
-std::vector<std::size_t> cast_of(const AnnotatedTrace& annotated) {
-  NodeSet cast = annotated.start.size() <= 6 ? NodeSet::first(annotated.start.size()) : NodeSet{};
+std::vector<std::size_t> nodes_to_draw(const AnnotatedTrace& annotated) {
+  NodeSet drawn = annotated.start.size() <= 6 ? NodeSet::first(annotated.start.size()) : NodeSet{};
   for (const NodeId node : NodeSet::first(annotated.start.size())) {
-    if (annotated.start[node.index()].holds_token) cast.insert(node);
+    if (annotated.start[node.index()].holds_token) drawn.insert(node);
   }
   for (const AnnotatedStep& current : annotated.steps) {
-    cast.insert(current.step.node);
-    if (current.received) cast.insert(current.step.peer.node);
+    drawn.insert(current.step.node);
+    if (current.received) drawn.insert(current.step.peer.node);
   }
   std::vector<std::size_t> nodes;
-  for (const NodeId node : cast) nodes.push_back(node.index());
+  for (const NodeId node : drawn) nodes.push_back(node.index());
   return nodes;
 }
 
@@ -39,12 +42,15 @@ std::vector<std::size_t> cast_of(const AnnotatedTrace& annotated) {
 std::vector<std::string> sends_of(const AnnotatedTrace& annotated,
                                   const std::vector<std::size_t>& sent) {
   std::vector<std::string> clauses;
-  for (auto first = sent.begin(); first != sent.end();) {
-    const AnnotatedMessage& message = annotated.messages[*first];
+  const auto same_text = [&](std::size_t one, std::size_t other) {
+    return annotated.messages[one].text == annotated.messages[other].text;
+  };
+  for (const auto copies : sent | ranges::views::chunk_by(same_text)) {
+    const AnnotatedMessage& message = annotated.messages[copies.front()];
     std::vector<std::size_t> receivers;
     std::vector<std::size_t> absent;
-    for (; first != sent.end() && annotated.messages[*first].text == message.text; ++first) {
-      const AnnotatedMessage& copy = annotated.messages[*first];
+    for (const std::size_t index : copies) {
+      const AnnotatedMessage& copy = annotated.messages[index];
       receivers.push_back(copy.to.index());
       if (copy.delivery == Delivery::unreached) absent.push_back(copy.to.index());
     }
@@ -75,15 +81,15 @@ std::string changes_of(const AnnotatedStep& current) {
   return listed(parts);
 }
 
-class Lanes {
+class LaneDiagram {
  public:
-  explicit Lanes(const AnnotatedTrace& annotated)
+  explicit LaneDiagram(const AnnotatedTrace& annotated)
       : annotated_(annotated),
-        cast_(cast_of(annotated)),
-        pitch_(std::clamp<std::size_t>(36 / std::max<std::size_t>(cast_.size(), 1), 1, 4)),
-        lanes_(cast_.size() * pitch_, ' '),
+        drawn_(nodes_to_draw(annotated)),
+        pitch_(std::clamp<std::size_t>(36 / std::max<std::size_t>(drawn_.size(), 1), 1, 4)),
+        lanes_(drawn_.size() * pitch_, ' '),
         margin_(std::max<std::size_t>(4, std::to_string(annotated.steps.size()).size())) {
-    for (const std::size_t node : cast_)
+    for (const std::size_t node : drawn_)
       lanes_[column(NodeId{node})] = glyph_of(annotated.start[node]);
   }
 
@@ -93,7 +99,7 @@ class Lanes {
     for (std::size_t index = 0; index < annotated_.steps.size(); ++index) {
       if (index == annotated_.trace.loop_start) rule("the loop begins");
       draw_step(index);
-      draw_findings(index + 1);
+      draw_violations(index + 1);
     }
     if (const auto start = annotated_.trace.loop_start) {
       rule(fmt::format("back to step {}, for ever", *start + 1));
@@ -103,7 +109,7 @@ class Lanes {
 
  private:
   [[nodiscard]] std::size_t column(NodeId node) const {
-    return static_cast<std::size_t>(std::ranges::find(cast_, node.index()) - cast_.begin()) *
+    return static_cast<std::size_t>(std::ranges::find(drawn_, node.index()) - drawn_.begin()) *
            pitch_;
   }
 
@@ -131,7 +137,7 @@ class Lanes {
     // Narrow lanes have room for one digit, so the tens go above the units.
     std::string tens(lanes_.size(), ' ');
     std::string units = tens;
-    for (const std::size_t node : cast_) {
+    for (const std::size_t node : drawn_) {
       const std::string digits = std::to_string(node);
       const std::size_t at = column(NodeId{node});
       if (pitch_ >= 3) {
@@ -142,7 +148,7 @@ class Lanes {
       }
     }
     if (!trimmed(tens).empty()) row("", tens, "");
-    const std::size_t absent = annotated_.start.size() - cast_.size();
+    const std::size_t absent = annotated_.start.size() - drawn_.size();
     row("node", units,
         absent == 0
             ? ""
@@ -151,7 +157,7 @@ class Lanes {
 
   void draw_start() {
     row("", lanes_, "(| idle, : waiting, T has the token, # inside)");
-    for (const std::size_t node : cast_) {
+    for (const std::size_t node : drawn_) {
       std::vector<std::size_t> sent;
       for (std::size_t index = 0; index < annotated_.messages.size(); ++index) {
         const AnnotatedMessage& message = annotated_.messages[index];
@@ -161,7 +167,7 @@ class Lanes {
       rows("", lanes_,
            fmt::format("{} starts; {}", node, listed(sends_of(annotated_, sent), "; ")));
     }
-    draw_findings(0);
+    draw_violations(0);
   }
 
   void draw_step(std::size_t index) {
@@ -184,7 +190,7 @@ class Lanes {
     if (!current.changes.empty()) rows("", lanes_, changes_of(current), "    ");
   }
 
-  void draw_findings(std::size_t steps) {
+  void draw_violations(std::size_t steps) {
     for (const Violation& violation : annotated_.violations) {
       if (violation.steps != steps) continue;
       rows("!!", lanes_, fmt::format("{} is violated: {}", violation.property, violation.detail));
@@ -192,7 +198,7 @@ class Lanes {
     }
   }
 
-  /// No lane shows these.
+  /// A lane shows only a token that its node holds, so those in flight are listed.
   void draw_tokens_in_flight(std::size_t steps) {
     for (const std::size_t index : steps == 0 ? annotated_.tokens_in_flight_at_start
                                               : annotated_.steps[steps - 1].tokens_in_flight) {
@@ -205,7 +211,7 @@ class Lanes {
   }
 
   const AnnotatedTrace& annotated_;
-  std::vector<std::size_t> cast_;
+  std::vector<std::size_t> drawn_;
   std::size_t pitch_;
   std::string lanes_;  ///< As they stand between steps.
   std::size_t margin_;
@@ -226,7 +232,7 @@ std::string diagram_text(const AnnotatedTrace& annotated) {
       broken.empty()
           ? fmt::format("{}, {}:", annotated.protocol, length)
           : fmt::format("{} violates {} in {}:", annotated.protocol, listed(broken), length);
-  return printable(heading) + '\n' + Lanes{annotated}.draw();
+  return printable(heading) + '\n' + LaneDiagram{annotated}.draw();
 }
 
 }  // namespace ringcheck

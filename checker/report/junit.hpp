@@ -6,6 +6,8 @@
 
 #include "checker/check.hpp"
 
+// The report as JUnit XML, which CI systems show as test results.
+
 namespace ringcheck {
 
 /// One suite for each check and one case for each property. A violation is a failure, and whatever

@@ -57,9 +57,9 @@ Check check_for_test(const AnyModel& model, const TestOptions& options) {
                                            const std::filesystem::path& file) {
   return refusing_bad_input([&] {
     const Replay run = replay(model.descriptor(), read_trace(file));
-    if (run.surprises.empty()) return ::testing::AssertionSuccess();
+    if (run.mismatches.empty()) return ::testing::AssertionSuccess();
     return ::testing::AssertionFailure() << '\n'
-                                         << listed(run.surprises, "\n") << "\n\n"
+                                         << listed(run.mismatches, "\n") << "\n\n"
                                          << diagram_text(run.annotated);
   });
 }

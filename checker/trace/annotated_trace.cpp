@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <stdexcept>
+#include <range/v3/view/zip.hpp>
 
+#include <ringcheck/detail/assert.hpp>
 #include <ringcheck/detail/show.hpp>
 
 #include "checker/trace/step_text.hpp"
@@ -47,35 +48,33 @@ std::string label_of(const Step& step, std::string_view message) {
 
 std::vector<FieldChange> changes_between(const AnnotatedNode& before, const AnnotatedNode& after) {
   std::vector<FieldChange> changes;
-  for (std::size_t at = 0; at < std::min(before.fields.size(), after.fields.size()); ++at) {
-    const detail::Shown& field = after.fields[at];
-    if (field == before.fields[at]) continue;
-    changes.push_back({field.name, before.fields[at].text, field.text});
+  for (const auto& [old, now] : ranges::views::zip(before.fields, after.fields)) {
+    if (now != old) changes.push_back({now.name, old.text, now.text});
   }
   return changes;
 }
 
 /// Follows each message from the step that sends it to the step that takes it.
-class Narrator {
+class Annotator {
  public:
-  Narrator(World world, AnnotatedTrace& annotated)
+  Annotator(World world, AnnotatedTrace& annotated)
       : world_(std::move(world)), annotated_(annotated) {
     for (const NodeId node : world_.nodes()) annotated_.start.push_back(node_of(node));
-    for (const Event& event : world_.opening()) post(event, std::nullopt);
+    for (const Event& event : world_.opening()) record_sends(event, std::nullopt);
     annotated_.tokens_in_flight_at_start = tokens_in_flight();
   }
 
-  void tell(const Step& step) {
+  void add_step(const Step& step) {
     const std::size_t now = annotated_.steps.size();
     const AnnotatedNode before = node_of(step.node);
     AnnotatedStep current{step, line_of(world_, step), {}};
-    if (is_on_link(step.kind)) current.received = flight_of(step).message;
+    if (is_on_link(step.kind)) current.received = in_flight_for(step).message;
     current.label =
         label_of(step, current.received ? annotated_.messages[*current.received].name : "");
 
     const Event event = world_.apply(step).value();
-    land(current, now);
-    current.sent = post(event, now);
+    record_removal(current, now);
+    current.sent = record_sends(event, now);
     if (step.kind == StepKind::duplicate) {
       current.sent.push_back(record(event.envelope.value(), step.node, now, Delivery::in_flight));
     }
@@ -90,7 +89,7 @@ class Narrator {
   }
 
  private:
-  struct Flight {
+  struct InFlight {
     Envelope envelope;
     NodeId to;
     std::size_t message;
@@ -98,26 +97,26 @@ class Narrator {
 
   [[nodiscard]] AnnotatedNode node_of(NodeId node) const {
     const Process& process = world_.process(node);
-    const Incarnation life = world_.peer(node).incarnation;
-    if (!process.up()) return {false, life};
-    return {true, life, process.phase, process.node->holds_token(), process.node->shown()};
+    const Incarnation incarnation = world_.peer(node).incarnation;
+    if (!process.up()) return {false, incarnation};
+    return {true, incarnation, process.phase, process.node->holds_token(), process.node->shown()};
   }
 
-  [[nodiscard]] const Flight& flight_of(const Step& step) const {
-    // Only a link that keeps its order has its messages in the order of `flights_`.
+  [[nodiscard]] const InFlight& in_flight_for(const Step& step) const {
+    // Only a link that keeps its order has its messages in the order of `in_flight_`.
     const bool ordered = !world_.system().reorder;
     const MessagePtr& wanted = world_.envelope(step).message;
     std::uint32_t position = 0;
-    return *std::ranges::find_if(flights_, [&](const Flight& flight) {
+    return *std::ranges::find_if(in_flight_, [&](const InFlight& flight) {
       if (flight.to != step.node || flight.envelope.from.node != step.peer.node) return false;
       return ordered ? position++ == step.position : flight.envelope.message == wanted;
     });
   }
 
-  void land(const AnnotatedStep& current, std::size_t now) {
+  void record_removal(const AnnotatedStep& current, std::size_t now) {
     const StepKind kind = current.step.kind;
     if (kind == StepKind::duplicate) return;
-    std::erase_if(flights_, [&](const Flight& flight) {
+    std::erase_if(in_flight_, [&](const InFlight& flight) {
       if (kind == StepKind::crash ? flight.to != current.step.node
                                   : flight.message != current.received) {
         return false;
@@ -131,7 +130,7 @@ class Narrator {
     });
   }
 
-  std::vector<std::size_t> post(const Event& event, std::optional<std::size_t> now) {
+  std::vector<std::size_t> record_sends(const Event& event, std::optional<std::size_t> now) {
     std::vector<std::size_t> sent;
     for (const Outgoing& send : event.reaction.sends) {
       const Delivery delivery = world_.reaches(send) ? Delivery::in_flight : Delivery::unreached;
@@ -145,13 +144,13 @@ class Narrator {
     const std::size_t index = annotated_.messages.size();
     annotated_.messages.push_back({envelope.from, to, name_of(envelope, world_.protocol()),
                                    envelope.message->text(), false, now, delivery});
-    if (delivery == Delivery::in_flight) flights_.push_back({envelope, to, index});
+    if (delivery == Delivery::in_flight) in_flight_.push_back({envelope, to, index});
     return index;
   }
 
   std::vector<std::size_t> tokens_in_flight() {
     std::vector<std::size_t> tokens;
-    for (const auto& [envelope, to, message] : flights_) {
+    for (const auto& [envelope, to, message] : in_flight_) {
       if (!world_.process(to).node->gains_token(envelope.from, *envelope.message)) continue;
       annotated_.messages[message].token = true;
       tokens.push_back(message);
@@ -161,21 +160,18 @@ class Narrator {
 
   World world_;
   AnnotatedTrace& annotated_;
-  std::vector<Flight> flights_;  ///< Oldest first.
+  std::vector<InFlight> in_flight_;  ///< Oldest first.
 };
 
 }  // namespace
 
 AnnotatedTrace annotate(const ProtocolDescriptor& protocol, const Trace& trace) {
   Validation validation = validate_trace(protocol, trace);
-  if (validation.stuck_at) {
-    throw std::logic_error(fmt::format("step {} of a trace of {} is not possible",
-                                       *validation.stuck_at + 1, protocol.name));
-  }
+  RINGCHECK_ASSERT(!validation.stuck_at);
   AnnotatedTrace annotated{protocol.name, trace};
   annotated.violations = std::move(validation.violations);
-  Narrator narrator{World{protocol, trace.system, validation.fences}, annotated};
-  for (const Step& step : trace.steps) narrator.tell(step);
+  Annotator annotator{World{protocol, trace.system, validation.fences}, annotated};
+  for (const Step& step : trace.steps) annotator.add_step(step);
   return annotated;
 }
 

@@ -46,7 +46,7 @@ std::string place_of(const TraceFile& file, std::size_t line) {
 
 /// Spells each name as the protocol does. A misspelt one is an error even if the run never gets
 /// that far, so that it cannot pass for a bug that has been fixed.
-void respell(TraceFile& file, const ProtocolDescriptor& protocol) {
+void resolve_names(TraceFile& file, const ProtocolDescriptor& protocol) {
   Names properties = property_names(protocol);
   properties.emplace_back(property::handler_contract);
   Names fields;
@@ -61,8 +61,8 @@ void respell(TraceFile& file, const ProtocolDescriptor& protocol) {
       name =
           choose(name, protocol.message_names, place, "a message of " + printable(protocol.name));
     };
-    auto* const move = std::get_if<TraceFile::Move>(&line.content);
-    if (move != nullptr && !move->message.empty()) message(move->message);
+    auto* const step_line = std::get_if<TraceFile::StepLine>(&line.content);
+    if (step_line != nullptr && !step_line->message.empty()) message(step_line->message);
     auto* const expected = std::get_if<Expectation>(&line.content);
     if (expected == nullptr) continue;
     if (expected->kind == Kind::field) {
@@ -75,12 +75,12 @@ void respell(TraceFile& file, const ProtocolDescriptor& protocol) {
   }
 }
 
-class Player {
+class TraceRunner {
  public:
-  Player(const ProtocolDescriptor& protocol, const TraceFile& file, Fences fences)
+  TraceRunner(const ProtocolDescriptor& protocol, const TraceFile& file, Fences fences)
       : file_(file), world_(protocol, file.system, fences), trace_{file.system, {}} {}
 
-  Replay play() {
+  Replay run() {
     for (const TraceFile::Line& line : file_.lines) {
       place_ = place_of(file_, line.number);
       std::visit([&](const auto& content) { on(content); }, line.content);
@@ -89,13 +89,14 @@ class Player {
     }
     if (loop_ && !(result_.stuck && file_.violates.empty())) close_loop(*loop_);
     annotate_steps();
+    // If the steps after an impossible one break nothing, only those before it are shown.
     if (result_.stuck && result_.annotated.violations.empty() && !result_.undecided_wait) {
       trace_.steps.resize(steps_before_stuck_);
       trace_.loop_start.reset();
       result_.annotated = annotate(world_.protocol(), trace_);
     }
-    judge_verdicts();
-    list_surprises();
+    check_expected_violations();
+    list_mismatches();
     return std::move(result_);
   }
 
@@ -104,8 +105,8 @@ class Player {
     std::size_t index;
     std::string place;
   };
-  /// An `expect violated`. It waits for the end, where the violations are known.
-  struct Verdicts {
+  /// An `expect violated` line. It is tested at the end, when the violations are known.
+  struct ExpectedViolations {
     Names properties;
     std::size_t steps;
     std::string place;
@@ -121,8 +122,8 @@ class Player {
     steps_before_stuck_ = trace_.steps.size();
   }
 
-  /// If a wait that can be too long is all that is wrong, the annotated trace is that slow
-  /// schedule, which ends with the wait.
+  /// Z3 decides `bounded-wait`. If nothing else is violated, the result is the timed schedule that
+  /// Z3 found, which ends with the wait that is too long.
   void annotate_steps() {
     AnnotatedTrace& annotated = result_.annotated = annotate(world_.protocol(), trace_);
     if (std::ranges::count(file_.violates, property::bounded_wait) == 0) return;
@@ -137,17 +138,17 @@ class Player {
     }
   }
 
-  void on(const TraceFile::Move& move) {
-    std::optional<Step> step = move.step;
-    if (is_on_link(step->kind) && !move.positioned) {
-      step = first_on_link(world_, *step, move.message);
+  void on(const TraceFile::StepLine& step_line) {
+    std::optional<Step> step = step_line.step;
+    if (is_on_link(step->kind) && !step_line.positioned) {
+      step = first_on_link(world_, *step, step_line.message);
     }
     if (step && world_.allows(*step) &&
-        (move.message.empty() ||
-         name_of(world_.envelope(*step), world_.protocol()) == move.message)) {
-      if (!take(*step)) stick("the protocol's own bound cuts this step");
+        (step_line.message.empty() ||
+         name_of(world_.envelope(*step), world_.protocol()) == step_line.message)) {
+      if (!take(*step)) record_impossible("the protocol's own bound cuts this step");
     } else {
-      stick("this step is not possible");
+      record_impossible("this step is not possible");
     }
   }
 
@@ -168,14 +169,14 @@ class Player {
 
   void on(const Expectation& expected) {
     if (expected.kind == Kind::violated) {
-      verdicts_.push_back({expected.words, trace_.steps.size(), place_});
+      expected_violations_.push_back({expected.words, trace_.steps.size(), place_});
       return;
     }
     const Names found = observe(expected);
     const bool met = expected.kind == Kind::field ? normalized(found) == normalized(expected.words)
                                                   : found == expected.words;
     if (met) return;
-    disappoint(place_, expected.words, found);
+    record_unmet(place_, expected.words, found);
     if (result_.stuck) result_.unmet.back() += ", with the impossible steps left out";
   }
 
@@ -213,7 +214,7 @@ class Player {
     return true;
   }
 
-  void stick(std::string_view cause) {
+  void record_impossible(std::string_view cause) {
     if (result_.stuck) return;
     steps_before_stuck_ = trace_.steps.size();
     Names lines;
@@ -229,13 +230,13 @@ class Player {
                                                 listed(lines, "\n  "));
   }
 
-  void disappoint(const std::string& place, const Names& expected, const Names& found) {
+  void record_unmet(const std::string& place, const Names& expected, const Names& found) {
     result_.unmet.push_back(
         fmt::format("{}: expected {}, but found {}", place, or_none(expected), or_none(found)));
   }
 
-  void judge_verdicts() {
-    for (const Verdicts& expected : verdicts_) {
+  void check_expected_violations() {
+    for (const ExpectedViolations& expected : expected_violations_) {
       Names found;
       for (const Violation& violation : result_.annotated.violations) {
         if (violation.steps <= expected.steps) found.push_back(violation.property);
@@ -245,28 +246,28 @@ class Player {
       };
       if (expected.properties.empty() ? !found.empty()
                                       : !std::ranges::all_of(expected.properties, is_found)) {
-        disappoint(expected.place, expected.properties, found);
+        record_unmet(expected.place, expected.properties, found);
       }
     }
   }
 
-  void list_surprises() {
-    Names& surprises = result_.surprises = result_.unmet;
-    if (result_.stuck) surprises.push_back(*result_.stuck);
+  void list_mismatches() {
+    Names& mismatches = result_.mismatches = result_.unmet;
+    if (result_.stuck) mismatches.push_back(*result_.stuck);
     Names foreseen = file_.violates;
-    for (const Verdicts& expected : verdicts_) {
+    for (const ExpectedViolations& expected : expected_violations_) {
       foreseen.insert(foreseen.end(), expected.properties.begin(), expected.properties.end());
     }
     const std::vector<Violation>& violations = result_.annotated.violations;
     for (const Violation& violation : violations) {
       if (std::ranges::count(foreseen, violation.property) > 0) continue;
-      surprises.push_back(fmt::format("{}: step {} violates {}: {}", file_.source, violation.steps,
-                                      violation.property, violation.detail));
+      mismatches.push_back(fmt::format("{}: step {} violates {}: {}", file_.source, violation.steps,
+                                       violation.property, violation.detail));
     }
     for (const std::string& name : file_.violates) {
       if (std::ranges::count(violations, name, &Violation::property) > 0) continue;
       result_.not_found.push_back(name);
-      surprises.push_back(fmt::format("{}: the run does not violate {}", file_.source, name));
+      mismatches.push_back(fmt::format("{}: the run does not violate {}", file_.source, name));
     }
   }
 
@@ -277,7 +278,7 @@ class Player {
   std::size_t steps_before_stuck_ = 0;
   std::optional<OpenLoop> loop_;
   std::optional<Fence> fence_;
-  std::vector<Verdicts> verdicts_;
+  std::vector<ExpectedViolations> expected_violations_;
   Replay result_;
 };
 
@@ -290,16 +291,17 @@ std::string Replay::problems() const {
 }
 
 Replay replay(const ProtocolDescriptor& protocol, const TraceFile& file) {
-  TraceFile spelt = file;
-  respell(spelt, protocol);
+  TraceFile resolved = file;
+  resolve_names(resolved, protocol);
   const bool loops = std::ranges::any_of(file.lines, [](const TraceFile::Line& line) {
     return std::holds_alternative<TraceFile::Loop>(line.content);
   });
-  Replay counted = Player{protocol, spelt, Fences::counted}.play();
+  Replay counted = TraceRunner{protocol, resolved, Fences::counted}.run();
   if (!counted.stuck || !loops || file.system.requests) return counted;
-  // Such a loop was found with fences hidden, and they can change a message's place on a link.
+  // With unlimited requests, the explorer found this loop under the counter abstraction. Messages
+  // on a reordering link are sorted by value, so a `position` may fit only under that abstraction.
   try {
-    Replay hidden = Player{protocol, spelt, Fences::hidden}.play();
+    Replay hidden = TraceRunner{protocol, resolved, Fences::hidden}.run();
     return hidden.stuck ? counted : hidden;
   } catch (const AbstractionObserved&) {
     return counted;

@@ -28,7 +28,7 @@ struct Replay {
 
   /// For a test of a scenario: `stuck`, `unmet`, and each violation that no `violates` or
   /// `expect violated` line names, and each `violates` that was not found. Empty if it passes.
-  std::vector<std::string> surprises{};
+  std::vector<std::string> mismatches{};
 
   /// `unmet` and then `stuck`, each on a line of its own.
   [[nodiscard]] std::string problems() const;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <ringcheck/detail/assert.hpp>
 #include <ringcheck/detail/show.hpp>
 
 #include "model/support/text.hpp"
@@ -36,6 +37,7 @@ std::optional<Step> first_on_link(const World& world, const Step& like, std::str
 }
 
 std::string line_of(const World& world, const Step& step) {
+  RINGCHECK_ASSERT(world.allows(step));
   const std::string_view verb = verb_of(step.kind);
   const std::size_t node = step.node.index();
   if (step.kind == StepKind::notice || step.kind == StepKind::suspect) {

@@ -16,6 +16,9 @@
 
 namespace ringcheck {
 
+inline constexpr std::string_view trace_signature = "ringcheck-trace";
+inline constexpr std::string_view trace_version = "1";
+
 /// The value of one of a program's own options, such as "max-clock".
 struct Setting {
   std::string name;
@@ -25,7 +28,7 @@ struct Setting {
 
 /// A trace file that has been read, but not yet run against any protocol.
 struct TraceFile {
-  struct Move {
+  struct StepLine {
     Step step;
     std::string message{};    ///< If not empty, the name that the message must have.
     bool positioned = false;  ///< If false, the first message on the link that fits is meant.
@@ -44,7 +47,7 @@ struct TraceFile {
   };
   struct Line {
     std::size_t number = 0;
-    std::variant<Move, Settle, Loop, Expectation> content;
+    std::variant<StepLine, Settle, Loop, Expectation> content;
   };
 
   std::string source;  ///< The file's name, for messages.
@@ -60,7 +63,7 @@ struct TraceFile {
 [[nodiscard]] TraceFile parse_trace(std::string_view text, const std::string& source);
 [[nodiscard]] TraceFile read_trace(const std::filesystem::path& path);
 
-/// The file that replays `annotated trace`, with its violations as `violates` lines.
+/// The file that replays `annotated`, with its violations as `violates` lines.
 [[nodiscard]] std::string trace_text(const AnnotatedTrace& annotated,
                                      const std::vector<Setting>& settings = {});
 

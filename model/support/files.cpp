@@ -35,14 +35,14 @@ void write_all(int descriptor, std::string_view rest) {
   }
 }
 
-struct OpenFile {
-  OpenFile(const fs::path& path, int flags, mode_t mode = 0666)
+struct OutputFile {
+  OutputFile(const fs::path& path, int flags, mode_t mode = 0666)
       : descriptor(::open(path.c_str(), flags | O_CLOEXEC, mode)) {
     require(descriptor >= 0);
   }
-  OpenFile(const OpenFile&) = delete;
-  OpenFile& operator=(const OpenFile&) = delete;
-  ~OpenFile() { ::close(descriptor); }
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile() { ::close(descriptor); }
 
   int descriptor;
 };
@@ -83,7 +83,7 @@ void replace_file(const fs::path& target, std::string_view content, Durability d
   struct stat old{};
   const bool exists = ::stat(target.c_str(), &old) == 0;
   try {
-    const OpenFile file{draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, exists ? 0600U : 0666U};
+    const OutputFile file{draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, exists ? 0600U : 0666U};
     if (exists) {
       // Each may be refused: a user may often set the group but not the owner.
       std::ignore = ::fchown(file.descriptor, static_cast<uid_t>(-1), old.st_gid);
@@ -98,7 +98,7 @@ void replace_file(const fs::path& target, std::string_view content, Durability d
     throw;
   }
   if (durability == Durability::synced) {
-    require(::fsync(OpenFile{target.parent_path(), O_RDONLY}.descriptor) == 0);
+    require(::fsync(OutputFile{target.parent_path(), O_RDONLY}.descriptor) == 0);
   }
 }
 
@@ -109,7 +109,7 @@ void replace_or_overwrite(const fs::path& target, std::string_view content) {
     // A bind mount, a folder that takes no new file, or no room in the name for the draft's suffix.
     constexpr std::array irreplaceable{EBUSY, EXDEV, EACCES, EPERM, EROFS, ENAMETOOLONG};
     if (std::ranges::count(irreplaceable, error.code().value()) == 0) throw;
-    write_all(OpenFile{target, O_WRONLY | O_CREAT | O_TRUNC}.descriptor, content);
+    write_all(OutputFile{target, O_WRONLY | O_CREAT | O_TRUNC}.descriptor, content);
   }
 }
 
@@ -135,7 +135,7 @@ void write_output(const fs::path& path, std::string_view content) try {
   const fs::path target = target_of(path);
   if (const auto descriptor = own_descriptor(target)) return write_all(*descriptor, content);
   if (!is_stream(target)) return replace_or_overwrite(target, content);
-  write_all(OpenFile{target, O_WRONLY | O_APPEND}.descriptor, content);
+  write_all(OutputFile{target, O_WRONLY | O_APPEND}.descriptor, content);
 } catch (const std::system_error& error) {
   throw_unwritable(path, error);
 }

@@ -7,7 +7,7 @@
 #include <ringcheck/ring.hpp>
 #include <ringcheck/ring_on_demand.hpp>
 
-#include "checker/audit/audit.hpp"
+#include "checker/report/audit_report.hpp"
 #include "tests/audit/simulated_logs.hpp"
 
 namespace ringcheck::audit {

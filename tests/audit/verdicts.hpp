@@ -5,7 +5,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "checker/audit/audit.hpp"
+#include "checker/report/audit_report.hpp"
 #include "properties/catalog.hpp"
 
 namespace ringcheck::audit {
@@ -25,7 +25,7 @@ inline std::string_view verdict_of(const Audit& audit, std::string_view name) {
 inline std::vector<std::string> blamed(const Audit& audit, std::string_view name) {
   std::vector<std::string> places;
   for (const Excerpt& excerpt : audit.excerpts) {
-    for (const Excerpt::Row& row : excerpt.rows) {
+    for (const ExcerptEvent& row : excerpt.events) {
       if (excerpt.property != name || !row.at_fault) continue;
       places.push_back(row.file + ':' + std::to_string(row.line));
     }

@@ -288,7 +288,7 @@ TEST(Merging, AnUnknownIsNotHiddenByAnotherEngine) {
   EXPECT_THAT(verdicts_text({&check, 1}, {}, check.status()), HasSubstr("no time"));
 }
 
-TEST(Merging, PropertiesThatShareARunShareAStory) {
+TEST(Merging, PropertiesThatShareARunShareATrace) {
   Check check = explored_duplicator();
   Trace& shorter = check.properties.back().trace.value();
   shorter = check.properties.front().trace.value();

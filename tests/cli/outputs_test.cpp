@@ -123,6 +123,22 @@ TEST_F(Outputs, GiveEachJunitReasonAsTextToo) {
   EXPECT_THAT(contents("j.xml"), testing::ContainsRegex("\">violated: [^<]+ENTERS"));
 }
 
+TEST_F(Outputs, SayThatMemoryRanOutWhereverItDoes) {
+  std::string text = "ringcheck-trace 1\nprotocol ring\nnodes 2\nviolates mutual-exclusion\n";
+  for (int lap = 0; lap < 20'000; ++lap) text += "timer 0\ndeliver 0->1\ntimer 1\ndeliver 1->0\n";
+  save("long.trace", text + "expect inside 1\nend\n");
+  int starved = 0;
+  for (int mib = 140; mib <= 300; mib += 20) {
+    const int status = script(
+        fmt::format("ulimit -v {}; ringcheck replay long.trace --json >out 2>errors", mib * 1024));
+    if (status == 1) break;
+    ++starved;
+    EXPECT_EQ(status, 3) << mib;
+    EXPECT_THAT(contents("errors"), HasSubstr("give the process more memory")) << mib;
+  }
+  EXPECT_GT(starved, 0);
+}
+
 TEST_F(Outputs, OfRunAndNodeCannotSteerTheTerminal) {
   for (const char* line : {"run --nodes 1 --max-count 1 --file 'x\x1b\xC2\x9B'",
                            "run --file 'x\x1b\xC2\x9B/no'", "run --file c '--x\x1b\xC2\x9B'"}) {

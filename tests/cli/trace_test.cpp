@@ -183,7 +183,7 @@ TEST_F(Traces, AnImpossibleStepHidesNoFalseExpectation) {
     EXPECT_THAT(failed.out, AllOf(HasSubstr("t.trace:14: expected"), Not(HasSubstr("Fixed"))));
     EXPECT_EQ(replayed(expecting(wrong), "--protocol coordinator --json").status, 1);
     // These are what passes_scenario reports.
-    EXPECT_THAT(replay(shipped::coordinator().descriptor(), read_trace("t.trace")).surprises,
+    EXPECT_THAT(replay(shipped::coordinator().descriptor(), read_trace("t.trace")).mismatches,
                 testing::Contains(HasSubstr("t.trace:14: expected")));
   }
   EXPECT_EQ(replayed(expecting("inside 1"), "--protocol coordinator").status, 0);
@@ -306,8 +306,8 @@ TEST_F(Traces, ATimedCounterexamplePassesOnceTheProtocolIsQuicker) {
   EXPECT_EQ(run(program, "replay t.trace --protocol ring").status, 0);
 
   const TraceFile file = read_trace("t.trace");
-  EXPECT_THAT(replay(mutants::ring_dawdler().descriptor(), file).surprises, IsEmpty());
-  EXPECT_THAT(replay(shipped::ring().descriptor(), file).surprises,
+  EXPECT_THAT(replay(mutants::ring_dawdler().descriptor(), file).mismatches, IsEmpty());
+  EXPECT_THAT(replay(shipped::ring().descriptor(), file).mismatches,
               testing::Contains(HasSubstr("does not violate bounded-wait")));
 
   std::string text = contents("t.trace");
@@ -335,7 +335,7 @@ TEST_F(Traces, ALoopHidesNoFence) {
       "expect fence 0.1\nrelease 1\nloop\n" +
       lap + "end\n";
   const Replay sound = replay(shipped::ring().descriptor(), parse_trace(text, "t"));
-  EXPECT_THAT(sound.surprises, IsEmpty());
+  EXPECT_THAT(sound.mismatches, IsEmpty());
   EXPECT_TRUE(sound.annotated.trace.loop_start);
 
   Trace trace = sound.annotated.trace;

@@ -27,7 +27,7 @@ std::size_t replayed_length(const AnyModel& model, const AssertionResult& result
   const std::size_t end = text.find("\nend\n", begin) + 5;
   const TraceFile file = parse_trace(text.substr(begin, end - begin), "the failure");
   const Replay run = replay(model.descriptor(), file);
-  EXPECT_THAT(run.surprises, ::testing::IsEmpty()) << text;
+  EXPECT_THAT(run.mismatches, ::testing::IsEmpty()) << text;
   EXPECT_THAT(file.violates, ::testing::Contains(property)) << text;
   return run.annotated.steps.size();
 }

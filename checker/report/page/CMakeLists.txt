@@ -1,5 +1,5 @@
 # Each {{FILE}} in page.html is replaced by that file, and the whole is compiled in as a string.
-set(parts page.css dom.js run.js labels.js sequence.js ring.js viewer.js report.js)
+set(parts page.css dom.js timeline.js labels.js sequence.js ring.js viewer.js report.js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html ${parts})
 file(READ page.html frame)
 foreach(part IN LISTS parts)

@@ -1,17 +1,18 @@
+#include "checker/report/page/mermaid.hpp"
+
 #include <iterator>
 #include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "checker/report/page/page.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck {
 namespace {
 
 /// Writes all that Mermaid or HTML could take for syntax as Mermaid's entity codes.
-std::string inert(std::string_view text) {
+std::string escaped(std::string_view text) {
   constexpr std::string_view syntax = "\"#$%&*:;<>\\`{|}~";
   std::string safe;
   for (const char byte : printable(text)) {
@@ -24,26 +25,26 @@ std::string inert(std::string_view text) {
   return safe;
 }
 
-class Diagram {
+class SequenceDiagram {
  public:
-  explicit Diagram(const AnnotatedTrace& annotated) : annotated_(annotated) {}
+  explicit SequenceDiagram(const AnnotatedTrace& annotated) : annotated_(annotated) {}
 
   std::string draw() && {
-    line("title {}", inert(annotated_.protocol));
+    line("title {}", escaped(annotated_.protocol));
     for (std::size_t node = 0; node < annotated_.start.size(); ++node) {
       line("participant n{0} as node {0}", node);
     }
     for (std::size_t node = 0; node < annotated_.start.size(); ++node) {
       if (annotated_.start[node].holds_token) line("Note over n{}: has the token", node);
     }
-    draw_findings(0);
+    draw_violations(0);
     for (std::size_t index = 0; index < annotated_.steps.size(); ++index) {
       if (index == annotated_.trace.loop_start) {
         line("loop for ever");
         indent_ = 4;
       }
       draw_step(index);
-      draw_findings(index + 1);
+      draw_violations(index + 1);
     }
     // Mermaid draws only the bars that are closed.
     for (const NodeId node : inside_) line("deactivate n{}", node.index());
@@ -52,7 +53,7 @@ class Diagram {
     for (const AnnotatedMessage& message : annotated_.messages) {
       if (message.delivery != Delivery::in_flight) continue;
       line("n{}--)n{}: in flight, {}", message.from.index(), message.to.index(),
-           inert(message.text));
+           escaped(message.text));
     }
     return std::move(text_);
   }
@@ -69,16 +70,16 @@ class Diagram {
     const AnnotatedStep& current = annotated_.steps[index];
     const NodeId node = current.step.node;
     const std::string number =
-        fmt::format("{}.{}{}", index + 1, current.time.empty() ? "" : " ", inert(current.time));
+        fmt::format("{}.{}{}", index + 1, current.time.empty() ? "" : " ", escaped(current.time));
 
     std::vector<std::string> notes;
     if (current.received && current.step.kind != StepKind::duplicate) {
       const AnnotatedMessage& message = annotated_.messages[*current.received];
       const bool arrives = current.step.kind == StepKind::deliver;
       line("n{}{}n{}: {} {}{}", message.from.index(), arrives ? "->>" : "--x", node.index(), number,
-           inert(message.text), arrives ? "" : " never arrives");
+           escaped(message.text), arrives ? "" : " never arrives");
     } else {
-      notes.push_back(fmt::format("{} {}", number, inert(current.label)));
+      notes.push_back(fmt::format("{} {}", number, escaped(current.label)));
     }
     add_sends(current, notes);
     if (current.enters) notes.emplace_back("enters");
@@ -103,19 +104,19 @@ class Diagram {
       if (previous != nullptr && previous->name == message.name) {
         notes.back() += fmt::format(", {}", message.to.index());
       } else {
-        notes.push_back(fmt::format("sends {} to {}", inert(message.name), message.to.index()));
+        notes.push_back(fmt::format("sends {} to {}", escaped(message.name), message.to.index()));
       }
       previous = &message;
     }
   }
 
-  void draw_findings(std::size_t steps) {
+  void draw_violations(std::size_t steps) {
     const std::size_t last = annotated_.start.size() - 1;
     const std::string lanes = last == 0 ? "n0" : fmt::format("n0,n{}", last);
     for (const Violation& violation : annotated_.violations) {
       if (violation.steps != steps) continue;
-      line("Note over {}: {} is violated<br/>{}", lanes, inert(violation.property),
-           inert(violation.detail));
+      line("Note over {}: {} is violated<br/>{}", lanes, escaped(violation.property),
+           escaped(violation.detail));
     }
   }
 
@@ -127,6 +128,8 @@ class Diagram {
 
 }  // namespace
 
-std::string mermaid_of(const AnnotatedTrace& annotated) { return Diagram{annotated}.draw(); }
+std::string mermaid_of(const AnnotatedTrace& annotated) {
+  return SequenceDiagram{annotated}.draw();
+}
 
 }  // namespace ringcheck

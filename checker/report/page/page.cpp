@@ -1,9 +1,10 @@
 #include "checker/report/page/page.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
-
 #include <nlohmann/json.hpp>
 
+#include <ringcheck/detail/assert.hpp>
 #include <ringcheck/detail/show.hpp>
 
 #include "checker/report/page/page_frame.hpp"
@@ -29,6 +30,27 @@ Json list_from(const Items& items, const Convert& convert) {
   return list;
 }
 
+// A trace can have a million steps, and a tree of JSON values takes ten times the memory of its
+// text. So whatever contains the steps is put together as text.
+
+std::string json_text(const Json& json) {
+  return terminal_safe(json.dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+template <class Items, class Convert>
+std::string list_text_from(const Items& items, const Convert& text_for) {
+  std::string text = "[";
+  for (const auto& item : items) text += (text.size() == 1 ? "" : ",") + text_for(item);
+  return text + ']';
+}
+
+/// Requires: `object` has a member already.
+std::string with_member(std::string object, std::string_view name, std::string_view value) {
+  RINGCHECK_ASSERT(object.ends_with('}') && object != "{}");
+  object.pop_back();
+  return fmt::format("{},\"{}\":{}}}", object, name, value);
+}
+
 Json node_data(const AnnotatedNode& node) {
   const auto field = [](const detail::Shown& shown) {
     return Json::array({shown.name, shown.text});
@@ -39,43 +61,43 @@ Json node_data(const AnnotatedNode& node) {
           {"fields", list_from(node.fields, field)}};
 }
 
-Json message_data(const AnnotatedMessage& message) {
-  return {{"from", message.from.index()},
-          {"to", message.to.index()},
-          {"name", message.name},
-          {"text", message.text},
-          {"token", message.token},
-          {"sentAt", or_null(message.sent_at)},
-          {"takenAt", or_null(message.taken_at)},
-          {"delivered", message.delivery == Delivery::delivered},
-          {"unreached", message.delivery == Delivery::unreached}};
+std::string message_data(const AnnotatedMessage& message) {
+  return json_text({{"from", message.from.index()},
+                    {"to", message.to.index()},
+                    {"name", message.name},
+                    {"text", message.text},
+                    {"token", message.token},
+                    {"sentAt", or_null(message.sent_at)},
+                    {"takenAt", or_null(message.taken_at)},
+                    {"delivered", message.delivery == Delivery::delivered},
+                    {"unreached", message.delivery == Delivery::unreached}});
 }
 
-Json step_data(const AnnotatedStep& current) {
-  return {{"node", current.step.node.index()},
-          {"fault", is_fault(current.step.kind)},
-          {"copies", current.step.kind == StepKind::duplicate},
-          {"label", current.label},
-          {"sent", current.sent},
-          {"enters", current.enters},
-          {"fence", current.fence},
-          {"after", node_data(current.after)},
-          {"tokensInFlight", current.tokens_in_flight},
-          {"time", current.time}};
+std::string step_data(const AnnotatedStep& current) {
+  return json_text({{"node", current.step.node.index()},
+                    {"fault", is_fault(current.step.kind)},
+                    {"copies", current.step.kind == StepKind::duplicate},
+                    {"label", current.label},
+                    {"sent", current.sent},
+                    {"enters", current.enters},
+                    {"fence", current.fence},
+                    {"after", node_data(current.after)},
+                    {"tokensInFlight", current.tokens_in_flight},
+                    {"time", current.time}});
 }
 
-Json finding_data(const Violation& violation) {
+Json violation_data(const Violation& violation) {
   return {
       {"property", violation.property}, {"steps", violation.steps}, {"detail", violation.detail}};
 }
 
-Json trace_data(const AnnotatedTrace& annotated) {
-  return {{"start", list_from(annotated.start, node_data)},
-          {"tokensInFlight", annotated.tokens_in_flight_at_start},
-          {"scenes", list_from(annotated.steps, step_data)},
-          {"messages", list_from(annotated.messages, message_data)},
-          {"findings", list_from(annotated.violations, finding_data)},
-          {"loopStart", or_null(annotated.trace.loop_start)}};
+std::string trace_data(const AnnotatedTrace& annotated) {
+  std::string text = json_text({{"start", list_from(annotated.start, node_data)},
+                                {"tokensInFlight", annotated.tokens_in_flight_at_start},
+                                {"violations", list_from(annotated.violations, violation_data)},
+                                {"loopStart", or_null(annotated.trace.loop_start)}});
+  text = with_member(std::move(text), "messages", list_text_from(annotated.messages, message_data));
+  return with_member(std::move(text), "steps", list_text_from(annotated.steps, step_data));
 }
 
 Json result_data(const PropertyResult& result) {
@@ -129,20 +151,21 @@ Json sampling_data(const Sampling& sampling) {
           {"complete", sampling.ending == Ending::exhausted}};
 }
 
-Json check_data(const Check& check, const std::vector<std::string>& named) {
+std::string check_data(const Check& check, const std::vector<std::string>& named) {
   const auto omission = [](const auto& one) { return Json::array({one.name, one.reason}); };
-  return {{"protocol", check.protocol},
-          {"system", system_data(check.system)},
-          {"inconclusive", check.status(named) == Status::inconclusive},
-          {"notExercised",
-           std::ranges::count(check.summary(), Verdict::not_exercised, &PropertyResult::verdict)},
-          {"exploration", check.exploration ? exploration_data(*check.exploration) : Json()},
-          {"sampling", check.sampling ? sampling_data(*check.sampling) : Json()},
-          {"properties", list_from(check.properties, result_data)},
-          {"notChecked", list_from(check.not_checked, omission)},
-          {"unproved", list_from(check.unproved, omission)},
-          {"stories", list_from(check.annotated_traces, trace_data)},
-          {"warnings", check.warnings}};
+  const Json data{
+      {"protocol", check.protocol},
+      {"system", system_data(check.system)},
+      {"inconclusive", check.status(named) == Status::inconclusive},
+      {"notExercised",
+       std::ranges::count(check.summary(), Verdict::not_exercised, &PropertyResult::verdict)},
+      {"exploration", check.exploration ? exploration_data(*check.exploration) : Json()},
+      {"sampling", check.sampling ? sampling_data(*check.sampling) : Json()},
+      {"properties", list_from(check.properties, result_data)},
+      {"notChecked", list_from(check.not_checked, omission)},
+      {"unproved", list_from(check.unproved, omission)},
+      {"warnings", check.warnings}};
+  return with_member(json_text(data), "traces", list_text_from(check.annotated_traces, trace_data));
 }
 
 }  // namespace
@@ -151,8 +174,8 @@ std::string html_page(std::span<const Check> checks, const std::vector<std::stri
   constexpr std::string_view slot = "{{checks}}";
   const std::string_view frame = page_frame();
   const std::size_t at = frame.find(slot);
-  const Json all = list_from(checks, [&](const Check& it) { return check_data(it, named); });
-  const std::string data = terminal_safe(all.dump(-1, ' ', false, Json::error_handler_t::replace));
+  const std::string data =
+      list_text_from(checks, [&](const Check& it) { return check_data(it, named); });
 
   std::string page{frame.substr(0, at)};
   // Only '<' can end the script element that holds the data, and JSON has it only in strings.

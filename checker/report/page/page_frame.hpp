@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+// The fixed part of the HTML page, which CMake compiles into the library as one string.
+
 namespace ringcheck {
 
 /// page.html with its style and scripts in place, and `{{checks}}` where the data goes.

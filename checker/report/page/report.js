@@ -1,3 +1,5 @@
+// Builds the page from the checks' data: the verdicts, the counts, and a viewer for each trace.
+
 const verdicts = {
   "proved": ["good", "for any depth and any number of requests"],
   "holds": ["good", "in the whole of a finite space"],
@@ -70,10 +72,10 @@ function verdictTable(check, viewers) {
       result.worst !== null && `worst ${result.worst}${result.bound === null ? "" : `, bound ${result.bound}`}`,
       result.traces !== null && count(result.traces, "trace"),
     ].filter(Boolean);
-    const findingIn = ({ run }) => run.story.findings.find(({ property }) => property === (result.derivedFrom ?? result.name));
-    const viewer = result.verdict === "violated" && viewers.find(findingIn);
+    const violationIn = ({ timeline }) => timeline.trace.violations.find(({ property }) => property === (result.derivedFrom ?? result.name));
+    const viewer = result.verdict === "violated" && viewers.find(violationIn);
     const open = () => {
-      viewer.goTo(findingIn(viewer).steps);
+      viewer.goTo(violationIn(viewer).steps);
       viewer.element.focus({ preventScroll: true });
       viewer.element.scrollIntoView();
     };
@@ -127,10 +129,10 @@ function checkSection(check, viewers, index) {
       html("div", { class: "charts" }, depthChart(search.statesByDepth), handlerChart(search.handlers)));
 }
 
-function viewersOf({ stories }) {
-  return stories.map((story, index) => {
-    const kind = story.findings.length ? "Counterexample" : "Run";
-    return new Viewer(story, stories.length > 1 ? `${kind} ${index + 1}` : kind);
+function viewersOf({ traces }) {
+  return traces.map((trace, index) => {
+    const kind = trace.violations.length ? "Counterexample" : "Run";
+    return new Viewer(trace, traces.length > 1 ? `${kind} ${index + 1}` : kind);
   });
 }
 

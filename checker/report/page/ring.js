@@ -1,6 +1,6 @@
 /** The nodes on a circle at one position, with the tokens and the messages in flight. */
-function drawRing(run, position) {
-  const nodes = run.states[position];
+function drawRing(timeline, position) {
+  const nodes = timeline.states[position];
   const orbit = nodes.length === 1 ? 0 : 104;
   const radius = Math.min(22, 300 / nodes.length);
   const place = (node, distance = orbit) => {
@@ -12,8 +12,8 @@ function drawRing(run, position) {
 
   const drawNode = (state, node) => {
     const { x, y } = place(node);
-    const acts = run.scene(position)?.node === node;
-    return svg("g", classes("node", run.look(position, node)),
+    const acts = timeline.step(position)?.node === node;
+    return svg("g", classes("node", timeline.look(position, node)),
       svg("title", {}, `node ${node}: ${state.status}`),
       acts && svg("circle", { class: "halo", cx: x, cy: y, r: radius + 5 }),
       svg("circle", { class: "disc", cx: x, cy: y, r: radius }),
@@ -25,7 +25,7 @@ function drawRing(run, position) {
   // Each link bows to its own side, so the two directions between two nodes stay apart.
   const drawLink = (messages) => {
     const { from, to } = messages[0];
-    const token = messages.some((message) => run.isValidToken(message, position));
+    const token = messages.some((message) => timeline.isValidToken(message, position));
     const [a, b] = [place(from), place(to)];
     if (from === to) {
       const inner = place(from, orbit - radius - 12);
@@ -43,7 +43,7 @@ function drawRing(run, position) {
   };
 
   const links = new Map();
-  for (const message of run.inFlight(position)) {
+  for (const message of timeline.inFlight(position)) {
     const link = `${message.from} ${message.to}`;
     links.set(link, [...(links.get(link) ?? []), message]);
   }
@@ -52,10 +52,10 @@ function drawRing(run, position) {
 }
 
 /** The messages in flight, oldest first. The copies of a broadcast share a line. */
-function listInFlight(run, position) {
+function listInFlight(timeline, position) {
   const lines = new Map();
-  for (const message of run.inFlight(position)) {
-    const token = run.isValidToken(message, position);
+  for (const message of timeline.inFlight(position)) {
+    const token = timeline.isValidToken(message, position);
     const key = `${message.sent} ${message.from} ${token} ${message.text}`;
     if (!lines.has(key)) lines.set(key, { ...message, token, receivers: [] });
     lines.get(key).receivers.push(message.to);

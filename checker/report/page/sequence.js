@@ -2,12 +2,12 @@
 class Sequence {
   static rowHeight = 44;
 
-  constructor(run, goTo) {
-    this.run = run;
-    this.lanes = run.cast();
+  constructor(timeline, goTo) {
+    this.timeline = timeline;
+    this.lanes = timeline.drawnNodes();
     /** Pairs of an element and the position from which it is in the past. */
     this.timed = [];
-    this.rows = run.states.map((_, position) => this.row(position, goTo));
+    this.rows = timeline.states.map((_, position) => this.row(position, goTo));
     this.element = html("div", { class: "sequence" });
   }
 
@@ -49,31 +49,31 @@ class Sequence {
   }
 
   row(position, goTo) {
-    const scene = this.run.scene(position);
-    const what = scene ? `node ${scene.node} ${scene.label}` : "start";
-    const effects = scene ? [scene.time, ...this.run.effects(position)].filter(Boolean).join("; ") : "";
-    const breaks = this.run.story.findings.some((finding) => finding.steps === position);
-    const kind = classes("row", scene?.fault && "fault", breaks && "breaks", this.run.inLoop(position) && "looping");
+    const step = this.timeline.step(position);
+    const what = step ? `node ${step.node} ${step.label}` : "start";
+    const effects = step ? [step.time, ...this.timeline.effects(position)].filter(Boolean).join("; ") : "";
+    const breaks = this.timeline.trace.violations.some((violation) => violation.steps === position);
+    const kind = classes("row", step?.fault && "fault", breaks && "breaks", this.timeline.inLoop(position) && "looping");
     return html("div", { ...kind, title: `${what}\n${effects}`, click: () => goTo(position) },
-      html("span", { class: "number" }, scene && position),
+      html("span", { class: "number" }, step && position),
       this.from(position, html("span", { class: "words" }, html("b", {}, what), html("small", {}, effects))));
   }
 
   /** Each stretch shows the node's status from one step to the next. */
   lifeline(node) {
-    return this.run.states.map((nodes, position) => {
+    return this.timeline.states.map((nodes, position) => {
       const { x, y } = this.at(node, position);
-      const end = y + Sequence.rowHeight * (position === this.run.length ? 0.5 : 1);
+      const end = y + Sequence.rowHeight * (position === this.timeline.length ? 0.5 : 1);
       const line = (name, offset) => svg("line", { class: name, x1: x + offset, x2: x + offset, y1: y, y2: end });
       return this.from(position, svg("g", {},
-        line(`life ${this.run.look(position, node)}`, 0), nodes[node].token && line("held", -10)));
+        line(`life ${this.timeline.look(position, node)}`, 0), nodes[node].token && line("held", -10)));
     });
   }
 
   marks() {
-    return this.run.story.scenes.map((scene, index) => {
-      const { x, y } = this.at(scene.node, index + 1);
-      const crashes = scene.after.status === "down";
+    return this.timeline.trace.steps.map((step, index) => {
+      const { x, y } = this.at(step.node, index + 1);
+      const crashes = step.after.status === "down";
       return this.from(index + 1, crashes ? cross(x, y, 8) : svg("circle", { class: "event", cx: x, cy: y, r: 4 }));
     });
   }
@@ -81,7 +81,7 @@ class Sequence {
   /** Each message that arrives has its name. If no copy of a broadcast does, the longest has it. */
   arrows() {
     const span = (message) => Math.abs(message.to - message.from);
-    const drawn = this.run.messages.filter((message) => this.lanes.includes(message.to))
+    const drawn = this.timeline.messages.filter((message) => this.lanes.includes(message.to))
       .sort((a, b) => a.taken - b.taken || span(b) - span(a));
     const wires = drawn.map((message) => this.wire(message));
     const labels = new Labels(wires, this.lanes.map((node) => this.at(node, 0).x));
@@ -113,7 +113,7 @@ class Sequence {
       const share = (lane - first) / (last - first);
       const position = sent + share * (taken - sent);
       const nearest = Math.round(position);
-      return share > 0 && share < 1 && Math.abs(position - nearest) < 0.2 && this.run.scene(nearest)?.node === node;
+      return share > 0 && share < 1 && Math.abs(position - nearest) < 0.2 && this.timeline.step(nearest)?.node === node;
     });
   }
 
@@ -126,7 +126,7 @@ class Sequence {
   }
 
   loop() {
-    const { loopStart, length } = this.run;
+    const { loopStart, length } = this.timeline;
     if (loopStart === null) return null;
     const style = `top:${(loopStart + 1) * Sequence.rowHeight}px;height:${(length - loopStart) * Sequence.rowHeight}px`;
     return html("div", { class: "loop", style }, html("span", {}, "↻ repeats for ever"));

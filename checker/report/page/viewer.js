@@ -1,8 +1,8 @@
 /** Each node's fields, with the values that the last step replaced beside them. */
-function stateTable(run, position, names) {
+function stateTable(timeline, position, names) {
   const row = (node) => {
-    const state = run.states[position][node];
-    const before = run.states[Math.max(position - 1, 0)][node];
+    const state = timeline.states[position][node];
+    const before = timeline.states[Math.max(position - 1, 0)][node];
     const [now, then] = [new Map(state.fields), new Map(before.fields)];
     const cell = (name) => {
       const changed = now.has(name) && then.has(name) && now.get(name) !== then.get(name);
@@ -10,19 +10,19 @@ function stateTable(run, position, names) {
         ? html("td", { class: "changed" }, html("del", {}, then.get(name)), " ", html("ins", {}, now.get(name)))
         : html("td", {}, now.get(name));
     };
-    return html("tr", classes(run.scene(position)?.node === node && "acts"),
+    return html("tr", classes(timeline.step(position)?.node === node && "acts"),
       html("th", { scope: "row" }, node),
       html("td", classes(state.status !== before.status && "changed"),
-        html("span", classes("chip", run.look(position, node)), state.status),
+        html("span", classes("chip", timeline.look(position, node)), state.status),
         state.token && html("span", { class: "chip token" }, "token")),
       names.map(cell));
   };
-  const cast = run.cast();
-  const others = run.story.start.length - cast.length;
+  const drawnNodes = timeline.drawnNodes();
+  const others = timeline.trace.start.length - drawnNodes.length;
   return html("table", { class: "states" },
     others > 0 && html("caption", {}, `Not shown: ${count(others, "node")} that took no step.`),
     html("thead", {}, html("tr", {}, ["node", "", ...names.map((name) => name || "state")].map((name) => html("th", {}, name)))),
-    html("tbody", {}, cast.map(row)));
+    html("tbody", {}, drawnNodes.map(row)));
 }
 
 function legend() {
@@ -32,14 +32,14 @@ function legend() {
     html("span", { class: "hint" }, "A dashed message has not arrived. Step with ← and →."));
 }
 
-/** One story, with the controls that step through it. It opens at its last step. */
+/** One trace, with the controls that step through it. It opens at its last step. */
 class Viewer {
-  constructor(story, title) {
-    const run = (this.run = new Run(story));
-    const states = [...story.start, ...story.scenes.map((scene) => scene.after)];
+  constructor(trace, title) {
+    const timeline = (this.timeline = new Timeline(trace));
+    const states = [...trace.start, ...trace.steps.map((step) => step.after)];
     this.fieldNames = [...new Set(states.flatMap((state) => state.fields.map(([name]) => name)))];
-    this.sequence = new Sequence(run, (position) => this.goTo(position));
-    this.slider = html("input", { type: "range", min: 0, max: run.length, "aria-label": "Step",
+    this.sequence = new Sequence(timeline, (position) => this.goTo(position));
+    this.slider = html("input", { type: "range", min: 0, max: timeline.length, "aria-label": "Step",
       input: () => this.goTo(this.slider.valueAsNumber) });
     this.counter = html("output");
     this.caption = html("p", { class: "caption", "aria-live": "polite" });
@@ -48,16 +48,16 @@ class Viewer {
 
     const button = (key, name, sign) =>
       html("button", { title: name, "aria-label": name, click: () => this.press(key) }, sign);
-    const shape = run.loopStart === null
-      ? count(run.length, "step")
-      : `${count(run.loopStart, "step")}, then a loop of ${run.length - run.loopStart}`;
-    this.findings = story.findings.map((finding) => html("li", {},
-      html("button", { class: "link", click: () => this.goTo(finding.steps) }, finding.property),
-      ` is violated ${run.inLoop(finding.steps) && finding.steps === run.length ? "by the loop" : `at step ${finding.steps}`}: `,
-      finding.detail));
+    const shape = timeline.loopStart === null
+      ? count(timeline.length, "step")
+      : `${count(timeline.loopStart, "step")}, then a loop of ${timeline.length - timeline.loopStart}`;
+    this.violations = trace.violations.map((violation) => html("li", {},
+      html("button", { class: "link", click: () => this.goTo(violation.steps) }, violation.property),
+      ` is violated ${timeline.inLoop(violation.steps) && violation.steps === timeline.length ? "by the loop" : `at step ${violation.steps}`}: `,
+      violation.detail));
     this.element = html("section", { class: "card viewer", tabindex: 0 },
       html("h3", {}, title, html("small", {}, shape)),
-      html("ul", { class: "findings" }, this.findings),
+      html("ul", { class: "violations" }, this.violations),
       html("div", { class: "controls" },
         button("Home", "To the start", "«"), button("ArrowLeft", "Back", "‹"),
         button("ArrowRight", "Forward", "›"), button("End", "To the end", "»"), this.slider, this.counter),
@@ -67,25 +67,25 @@ class Viewer {
 
   /** Returns whether the key means anything here. */
   press(key) {
-    const { position, run } = this;
-    const target = { Home: 0, End: run.length, ArrowLeft: Math.max(position - 1, 0), ArrowRight: run.after(position) }[key];
+    const { position, timeline } = this;
+    const target = { Home: 0, End: timeline.length, ArrowLeft: Math.max(position - 1, 0), ArrowRight: timeline.after(position) }[key];
     if (target === undefined) return false;
     this.goTo(target);
     return true;
   }
 
   goTo(position) {
-    const { run } = this;
-    const scene = run.scene(position);
+    const { timeline } = this;
+    const step = timeline.step(position);
     this.position = position;
     this.slider.value = position;
-    this.counter.value = `step ${position} of ${run.length}`;
-    this.caption.textContent = scene
-      ? `${scene.time && `${scene.time}: `}Node ${scene.node} ${[scene.label, ...run.effects(position)].join("; ")}.`
+    this.counter.value = `step ${position} of ${timeline.length}`;
+    this.caption.textContent = step
+      ? `${step.time && `${step.time}: `}Node ${step.node} ${[step.label, ...timeline.effects(position)].join("; ")}.`
       : "The start.";
-    run.story.findings.forEach(({ steps }, index) => this.findings[index].classList.toggle("future", position < steps));
-    this.side.replaceChildren(drawRing(run, position), listInFlight(run, position));
-    this.table.replaceChildren(stateTable(run, position, this.fieldNames));
+    timeline.trace.violations.forEach(({ steps }, index) => this.violations[index].classList.toggle("future", position < steps));
+    this.side.replaceChildren(drawRing(timeline, position), listInFlight(timeline, position));
+    this.table.replaceChildren(stateTable(timeline, position, this.fieldNames));
     this.sequence.show(position);
   }
 }

@@ -7,8 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "checker/audit/log_files.hpp"
+#include "checker/audit/input/log_files.hpp"
 #include "model/log/record.hpp"
+
+// The logs of one run as a list of events, each checked against docs/log-format.md. Nothing here
+// relates the events of one node to those of another.
 
 namespace ringcheck::audit {
 
@@ -26,21 +29,21 @@ enum class EventKind : std::uint8_t {
   enter,
   send,
   end,
-  /// No line says this: the log of a life stops without an `end`, as it does after a kill.
-  silence,
+  /// Added by the reader where the lines of a life stop without an `end`, as they do after a kill.
+  implied_end,
 };
 
-/// One life of one node, from its `begin` line.
-struct Life {
+/// One incarnation of one node, which the log format calls a life, from its `begin` line.
+struct LoggedLife {
   Peer self;
   std::uint64_t generation = 0;
   std::vector<Peer> founders;
-  /// Its last event, an `end` or a `silence`.
+  /// Its last event, an `end` or an `implied_end`.
   EventId last = 0;
 };
 
 /// One line of a log.
-struct Event {
+struct LogEvent {
   EventKind kind{};
   NodeId node{};
   std::size_t life = 0;  ///< An index into `Logs::lives`.
@@ -55,7 +58,7 @@ struct Event {
   std::string body{};   ///< As `log::body_text`.
 
   [[nodiscard]] bool ends_life() const { return kind >= EventKind::end; }
-  /// An effect belongs to the step that the nearest other line above it opens.
+  /// A step is an input to a handler, followed by the lines for that handler's effects.
   [[nodiscard]] bool is_effect() const {
     return kind == EventKind::enter || kind == EventKind::send;
   }
@@ -76,8 +79,8 @@ struct Logs {
   /// By node. Empty if every file is.
   std::vector<NodeLog> nodes;
   /// Those of one node are together and in order, here and in `events`.
-  std::vector<Life> lives;
-  std::vector<Event> events;
+  std::vector<LoggedLife> lives;
+  std::vector<LogEvent> events;
   std::vector<std::filesystem::path> files;
   /// The lines that were left out as copies of the line before, and the place of the first.
   std::size_t repeated_lines = 0;
@@ -85,11 +88,11 @@ struct Logs {
   /// Why a part of a log is known to be missing, if one is.
   std::optional<std::string> gap;
 
-  [[nodiscard]] const Life& life_of(EventId event) const { return lives[events[event].life]; }
+  [[nodiscard]] const LoggedLife& life_of(EventId event) const { return lives[events[event].life]; }
   /// Just past the last effect of the step that `opening` opens.
   [[nodiscard]] EventId step_end(EventId opening) const;
   /// "node-2.jsonl:17"
-  [[nodiscard]] std::string place(const Event& event) const;
+  [[nodiscard]] std::string place(const LogEvent& event) const;
   [[nodiscard]] std::string place(EventId event) const { return place(events[event]); }
   /// Throws an `InputError` about the line of `event`.
   [[noreturn]] void refuse(EventId event, const std::string& problem) const;

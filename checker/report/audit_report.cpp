@@ -1,7 +1,9 @@
+#include "checker/report/audit_report.hpp"
+
 #include <fmt/format.h>
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "checker/audit/audit.hpp"
 #include "checker/report/json.hpp"
 #include "checker/report/text.hpp"
 #include "model/support/text.hpp"
@@ -12,6 +14,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::size_t lost_holdings_shown = 5;
+constexpr std::size_t lane_pitch = 4;
 
 std::vector<std::string> notes_of(const Audit& audit) {
   std::vector<std::string> notes;
@@ -23,7 +26,7 @@ std::vector<std::string> notes_of(const Audit& audit) {
     }
     notes.push_back(fmt::format(
         "Lost holding: node {} enters at {} and {} {}. The next entry, at {}, comes after that "
-        "life is known to be over, so the protocol is not at fault.",
+        "life is known to be over, so the protocol is not at finding.",
         lost.node.index(), lost.entered,
         lost.noticed ? "lapses or closes at" : "is killed, or its log stops, after", lost.last_line,
         lost.next_entry));
@@ -34,7 +37,7 @@ std::vector<std::string> notes_of(const Audit& audit) {
 
 Json steps_of(const Excerpt& excerpt) {
   Json steps = Json::array();
-  for (const Excerpt::Row& row : excerpt.rows) {
+  for (const ExcerptEvent& row : excerpt.events) {
     steps.push_back({{"node", row.node.index()},
                      {"text", row.text},
                      {"file", row.file},
@@ -45,7 +48,56 @@ Json steps_of(const Excerpt& excerpt) {
   return steps;
 }
 
+char lane_glyph(std::optional<Phase> phase) {
+  if (!phase) return ' ';
+  if (phase == Phase::inside) return '#';
+  return phase == Phase::waiting ? ':' : '|';
+}
+
+std::string lanes_of(const ExcerptEvent& row, NodeSet drawn) {
+  const auto column = [&](NodeId node) {
+    return lane_pitch * static_cast<std::size_t>(std::ranges::count_if(
+                            drawn, [&](NodeId other) { return other < node; }));
+  };
+  std::string lanes(drawn.size() * lane_pitch, ' ');
+  for (const NodeId node : drawn) lanes[column(node)] = lane_glyph(row.phases[node.index()]);
+  const std::size_t here = column(row.node);
+  if (row.from && row.from != row.node) {
+    const std::size_t from = column(*row.from);
+    for (std::size_t at = std::min(from, here) + 1; at < std::max(from, here); ++at) {
+      if (lanes[at] != '#') lanes[at] = '-';
+    }
+    lanes[from < here ? here - 1 : here + 1] = from < here ? '>' : '<';
+    if (lanes[from] != '#') lanes[from] = '+';
+  }
+  if (lanes[here] != '#') lanes[here] = lanes[here] == ' ' ? 'X' : 'o';
+  return lanes;
+}
+
 }  // namespace
+
+std::string excerpt_text(const Excerpt& excerpt) {
+  const auto place = [](const ExcerptEvent& row) {
+    return fmt::format("{}:{}", printable(row.file), row.line);
+  };
+  NodeSet drawn;
+  std::size_t margin = 4;
+  for (const ExcerptEvent& row : excerpt.events) {
+    drawn.insert(row.node);
+    if (row.from) drawn.insert(*row.from);
+    margin = std::max(margin, place(row).size());
+  }
+  std::string text = fmt::format("{} is violated in this schedule:\n   {:>{}}  ", excerpt.property,
+                                 "node", margin);
+  for (const NodeId node : drawn) text += fmt::format("{:<{}}", node.index(), lane_pitch);
+  text += "(| idle, : waiting, # inside)\n";
+  for (const ExcerptEvent& row : excerpt.events) {
+    if (row.after_gap) text += "   ...\n";
+    text += fmt::format("{:<3}{:<{}}  {}{} {}\n", row.at_fault ? "!!" : "", place(row), margin,
+                        lanes_of(row, drawn), row.node.index(), row.text);
+  }
+  return text;
+}
 
 std::string audit_text(const Audit& audit) {
   std::string text;
@@ -60,7 +112,7 @@ std::string audit_text(const Audit& audit) {
 }
 
 std::string audit_json(const Audit& audit) {
-  const ProtocolDescriptor unused;  // Only the explorer's traces are told through a protocol.
+  const ProtocolDescriptor unused;  // It is needed only to annotate traces, and there are none.
   Json report =
       Json::parse(json_report({&audit.check, 1}, {&unused},
                               {.status = audit.check.status(), .notes = audit.ignored_files}));

@@ -1,4 +1,4 @@
-#include "checker/audit/line_reader.hpp"
+#include "checker/audit/input/line_reader.hpp"
 
 #include <fmt/format.h>
 #include <cerrno>

@@ -1,11 +1,11 @@
-#include "checker/audit/log_line.hpp"
+#include "checker/audit/input/log_line.hpp"
 
 #include <fmt/format.h>
 #include <algorithm>
 
 #include <ringcheck/detail/assert.hpp>
 
-#include "checker/audit/line_reader.hpp"
+#include "checker/audit/input/line_reader.hpp"
 
 namespace ringcheck::audit {
 namespace {

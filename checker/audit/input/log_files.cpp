@@ -1,4 +1,4 @@
-#include "checker/audit/log_files.hpp"
+#include "checker/audit/input/log_files.hpp"
 
 #include <fmt/format.h>
 #include <algorithm>
@@ -7,7 +7,7 @@
 #include <map>
 #include <string_view>
 
-#include "checker/audit/line_reader.hpp"
+#include "checker/audit/input/line_reader.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 

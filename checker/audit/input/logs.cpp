@@ -1,4 +1,4 @@
-#include "checker/audit/logs.hpp"
+#include "checker/audit/input/logs.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,8 +8,10 @@
 #include <string_view>
 #include <utility>
 
-#include "checker/audit/line_reader.hpp"
-#include "checker/audit/log_line.hpp"
+#include <ringcheck/detail/assert.hpp>
+
+#include "checker/audit/input/line_reader.hpp"
+#include "checker/audit/input/log_line.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 
@@ -24,8 +26,8 @@ constexpr std::array<std::string_view, 10> event_names{
 
 /// One node's events so far. Files may take turns between nodes, so each node collects its own.
 struct NodeHistory {
-  std::vector<Life> lives;  ///< Their `last` is an index into `events`.
-  std::vector<Event> events;
+  std::vector<LoggedLife> lives;  ///< Their `last` is an index into `events`.
+  std::vector<LogEvent> events;
   const RotatedLog* log = nullptr;
   std::string last_line;
   std::string last_entry;
@@ -33,18 +35,20 @@ struct NodeHistory {
 
   [[nodiscard]] bool running() const { return !events.empty() && !events.back().ends_life(); }
 
-  void add(Event event) {
+  void add(LogEvent event) {
+    RINGCHECK_ASSERT(!lives.empty());
     event.life = lives.size() - 1;
     lives.back().last = events.size();
     events.push_back(std::move(event));
   }
 
-  void add_silence() {
+  void add_implied_end() {
     if (running())
-      add({EventKind::silence, events.back().node, 0, events.back().file, events.back().line});
+      add({EventKind::implied_end, events.back().node, 0, events.back().file, events.back().line});
   }
 };
 
+/// Follows each node through its `open` and `begin` lines, and refuses lines that are out of place.
 class LogReader {
  public:
   void read(const RotatedLog& log) {
@@ -64,18 +68,18 @@ class LogReader {
   Logs finish() && {
     std::size_t events = 0;
     for (NodeHistory& history : histories_) {
-      history.add_silence();
+      history.add_implied_end();
       events += history.events.size();
     }
     logs_.events.reserve(events);
     for (auto&& [node, history] : ranges::views::zip(logs_.nodes, histories_)) {
       node.first = logs_.events.size();
-      for (Event& event : std::exchange(history.events, {})) {
+      for (LogEvent& event : std::exchange(history.events, {})) {
         event.life += logs_.lives.size();
         logs_.events.push_back(std::move(event));
       }
       node.past = logs_.events.size();
-      for (Life& life : history.lives) {
+      for (LoggedLife& life : history.lives) {
         life.last += node.first;
         logs_.lives.push_back(std::move(life));
       }
@@ -136,12 +140,12 @@ class LogReader {
                                 fmt::join(event_names, ", ")));
     }
     NodeHistory& history = histories_[node_->index()];
-    Event event{static_cast<EventKind>(known - event_names.begin()),
-                *node_,
-                0,
-                logs_.files.size() - 1,
-                line_,
-                line.time_us()};
+    LogEvent event{static_cast<EventKind>(known - event_names.begin()),
+                   *node_,
+                   0,
+                   logs_.files.size() - 1,
+                   line_,
+                   line.time_us()};
     // Without a time, an equal line may well be a second event.
     if (event.time_us != 0 && text == history.last_line) {
       if (logs_.repeated_lines++ == 0) logs_.first_repeated = logs_.place(event);
@@ -202,11 +206,11 @@ class LogReader {
                       printable(path.filename().string()), node.index()));
     }
     // It means a new process, unless a writer repeats it at the top of each rotated file.
-    if (line_ > 1) history.add_silence();
+    if (line_ > 1) history.add_implied_end();
     node_ = node;
   }
 
-  void read_fields(const LogLine& line, Event& event) const {
+  void read_fields(const LogLine& line, LogEvent& event) const {
     const auto node = [&](std::string_view name) {
       return NodeId{line.number(name, 0, logs_.nodes.size() - 1)};
     };
@@ -235,7 +239,7 @@ class LogReader {
     }
   }
 
-  static void enter(const Event& event, NodeHistory& history) {
+  static void enter(const LogEvent& event, NodeHistory& history) {
     const bool identifiable = event.fence && event.time_us != 0;
     if (history.last_line == history.last_entry && (history.inside || identifiable)) {
       throw BadLine(
@@ -246,12 +250,12 @@ class LogReader {
   }
 
   void begin(const LogLine& line, NodeId node, NodeHistory& history) const {
-    history.add_silence();
-    Life life{{node, line.incarnation(Incarnation::first)},
-              line.number_if_any("generation").value_or(0),
-              line.founders(logs_.nodes.size())};
+    history.add_implied_end();
+    LoggedLife life{{node, line.incarnation(Incarnation::first)},
+                    line.number_if_any("generation").value_or(0),
+                    line.founders(logs_.nodes.size())};
     if (!history.lives.empty()) {
-      const Life& before = history.lives.back();
+      const LoggedLife& before = history.lives.back();
       if (life.self <= before.self || life.generation < before.generation) {
         throw BadLine(fmt::format(
             "life {} of generation {} cannot follow life {} of generation {}; if the node lost "
@@ -284,12 +288,12 @@ EventId Logs::step_end(EventId opening) const {
   return past;
 }
 
-std::string Logs::place(const Event& event) const {
+std::string Logs::place(const LogEvent& event) const {
   return fmt::format("{}:{}", printable(files[event.file].filename().string()), event.line);
 }
 
 void Logs::refuse(EventId event, const std::string& problem) const {
-  const Event& it = events[event];
+  const LogEvent& it = events[event];
   throw InputError(fmt::format("{}:{}: {}", printable(files[it.file].string()), it.line, problem));
 }
 

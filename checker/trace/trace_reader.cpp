@@ -1,5 +1,3 @@
-#include "checker/trace/trace_file.hpp"
-
 #include <fmt/format.h>
 #include <algorithm>
 #include <cerrno>
@@ -8,7 +6,9 @@
 #include <sstream>
 #include <system_error>
 
+#include "checker/trace/line_scanner.hpp"
 #include "checker/trace/step_text.hpp"
+#include "checker/trace/trace_file.hpp"
 #include "model/semantics/budgets.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
@@ -18,104 +18,20 @@ namespace {
 
 using Expectation = TraceFile::Expectation;
 
-constexpr std::string_view signature = "ringcheck-trace";
-constexpr std::string_view version = "1";
 constexpr std::size_t max_line_bytes = std::size_t{16} << 20U;
-constexpr std::string_view arrow = "->";
 
-/// The words of one line, taken from left to right.
-class Words {
+/// Reads the signature, the header, the steps and `end`, one line at a time.
+class TraceParser {
  public:
-  Words(std::string_view line, std::string place) : rest_(line), place_(std::move(place)) {
-    skip_blanks();
-  }
-
-  [[noreturn]] void fail(std::string_view cause) const {
-    throw InputError(fmt::format("{}: {}", place_, cause));
-  }
-  [[nodiscard]] bool done() const { return rest_.empty(); }
-
-  std::string next(std::string_view what) {
-    if (done()) fail(fmt::format("the line ends where {} should be; add it", what));
-    std::string word = rest_.front() == '"' ? quoted() : bare();
-    skip_blanks();
-    return word;
-  }
-  std::string among(const std::vector<std::string>& names, std::string_view what) {
-    return choose(next(what), names, place_, what);
-  }
-  /// Takes `keyword` if it comes next.
-  bool take(std::string_view keyword) {
-    Words ahead = *this;
-    if (done() || lowered(ahead.next(keyword)) != keyword) return false;
-    *this = std::move(ahead);
-    return true;
-  }
-  void require(std::string_view keyword, std::string_view example) {
-    if (!take(keyword)) fail(fmt::format("'{}' is missing; write it like '{}'", keyword, example));
-  }
-  [[nodiscard]] std::uint64_t number_in(std::string_view word, std::string_view what,
-                                        std::uint64_t least, std::uint64_t most) const {
-    if (const auto number = whole_number(word, least, most)) return *number;
-    fail(fmt::format("'{}' is not {}; use a whole number from {} to {}", clipped(word, 60), what,
-                     least, most));
-  }
-  std::uint64_t number(std::string_view what, std::uint64_t least, std::uint64_t most) {
-    return number_in(next(what), what, least, most);
-  }
-  void finish() const {
-    if (done()) return;
-    fail(
-        fmt::format("'{}' is left over; remove it, or begin a comment with #", clipped(rest_, 60)));
-  }
-
- private:
-  /// The length of the blank that the rest begins with. Pasted text brings no-break spaces.
-  [[nodiscard]] std::size_t blank() const {
-    if (rest_.starts_with("\xC2\xA0")) return 2;
-    return rest_.starts_with(' ') || rest_.starts_with('\t') ? 1 : 0;
-  }
-  void skip_blanks() {
-    while (blank() > 0) rest_.remove_prefix(blank());
-    if (rest_.starts_with('#')) rest_ = {};
-  }
-  char pop() {
-    const char letter = rest_.front();
-    rest_.remove_prefix(1);
-    return letter;
-  }
-  std::string bare() {
-    if (rest_.starts_with(arrow)) return {pop(), pop()};
-    std::string word;
-    while (!done() && blank() == 0 && rest_.front() != '#' && !rest_.starts_with(arrow)) {
-      word += pop();
-    }
-    return word;
-  }
-  std::string quoted() {
-    std::string word;
-    for (pop(); !done();) {
-      const char letter = pop();
-      if (letter == '"') return word;
-      word += letter == '\\' && !done() ? pop() : letter;
-    }
-    fail("a quotation is not closed; add the \" at its end");
-  }
-
-  std::string_view rest_;
-  std::string place_;
-};
-
-class Parser {
- public:
-  explicit Parser(std::string source) : file_{std::move(source)} {}
+  explicit TraceParser(std::string source) : file_{std::move(source)} {}
 
   void read(std::string_view line) {
-    Words words{line, fmt::format("{}:{}", file_.source, ++number_)};
+    LineScanner words{line, fmt::format("{}:{}", file_.source, ++number_)};
     if (line.size() > max_line_bytes) words.fail("the line is over 16 MiB; name a trace file");
     if (words.done()) return;
-    if (part_ == Part::over) words.fail("there is more after 'end'; move 'end' to the last line");
-    if (part_ == Part::nothing) {
+    if (section_ == Section::over)
+      words.fail("there is more after 'end'; move 'end' to the last line");
+    if (section_ == Section::nothing) {
       read_signature(words);
     } else {
       read_statement(words);
@@ -124,22 +40,23 @@ class Parser {
   }
 
   TraceFile finish() {
-    if (part_ == Part::nothing) {
+    if (section_ == Section::nothing) {
       throw InputError(fmt::format("{}: the file is empty; a trace begins with '{} {}'",
-                                   file_.source, signature, version));
+                                   file_.source, trace_signature, trace_version));
     }
-    if (part_ != Part::over) throw InputError(fmt::format("{}:{}: {}", file_.source, number_, cut));
+    if (section_ != Section::over)
+      throw InputError(fmt::format("{}:{}: {}", file_.source, number_, cut));
     return std::move(file_);
   }
 
-  [[nodiscard]] bool begun() const { return part_ != Part::nothing; }
-  [[nodiscard]] bool over() const { return part_ == Part::over; }
+  [[nodiscard]] bool begun() const { return section_ != Section::nothing; }
+  [[nodiscard]] bool over() const { return section_ == Section::over; }
 
   static constexpr std::string_view cut =
       "the file stops with no 'end' line, so it may have been cut off; if it is whole, add 'end'";
 
  private:
-  enum class Part : std::uint8_t { nothing, header, body, over };
+  enum class Section : std::uint8_t { nothing, header, body, over };
 
   static std::vector<std::string> keywords() {
     std::vector<std::string> names{step_verbs.begin(), step_verbs.end()};
@@ -149,33 +66,33 @@ class Parser {
     return names;
   }
 
-  void read_signature(Words& words) {
-    if (!words.take(signature)) {
-      words.fail(fmt::format("this is not a ringcheck trace, which begins with '{} {}'", signature,
-                             version));
+  void read_signature(LineScanner& words) {
+    if (!words.take(trace_signature)) {
+      words.fail(fmt::format("this is not a ringcheck trace, which begins with '{} {}'",
+                             trace_signature, trace_version));
     }
-    if (const std::string found = words.next("the version"); found != version) {
+    if (const std::string found = words.next("the version"); found != trace_version) {
       words.fail(
           fmt::format("this program reads version {} of the format, not '{}'; use the "
                       "ringcheck that wrote the file",
-                      version, clipped(found, 20)));
+                      trace_version, clipped(found, 20)));
     }
-    part_ = Part::header;
+    section_ = Section::header;
   }
 
-  void read_statement(Words& words) {
+  void read_statement(LineScanner& words) {
     const std::string keyword = words.among(keywords_, "a step or keyword");
     const auto* const verb = std::ranges::find(step_verbs, keyword);
     if (verb == step_verbs.end() && keyword != "settle" && keyword != "loop" &&
         keyword != "expect" && keyword != "end") {
       return read_header(keyword, words);
     }
-    if (part_ == Part::header) close_header(words);
+    if (section_ == Section::header) close_header(words);
     if (keyword == "end") {
       if (loop_is_empty_) words.fail("the loop has no step; add some, or remove 'loop'");
-      part_ = Part::over;
+      section_ = Section::over;
     } else if (keyword == "loop") {
-      once(keyword, words);
+      require_once(keyword, words);
       loop_is_empty_ = true;
       file_.lines.push_back({number_, TraceFile::Loop{}});
     } else if (keyword == "expect") {
@@ -186,11 +103,11 @@ class Parser {
     } else {
       loop_is_empty_ = false;
       file_.lines.push_back(
-          {number_, move(static_cast<StepKind>(verb - step_verbs.begin()), words)});
+          {number_, step_line(static_cast<StepKind>(verb - step_verbs.begin()), words)});
     }
   }
 
-  void once(const std::string& keyword, const Words& words) {
+  void require_once(const std::string& keyword, const LineScanner& words) {
     if (std::ranges::count(seen_, keyword) > 0) {
       words.fail(fmt::format("'{}' is given twice; remove one", clipped(keyword, 60)));
     }
@@ -198,8 +115,8 @@ class Parser {
     seen_.push_back(keyword);
   }
 
-  void read_header(const std::string& keyword, Words& words) {
-    if (part_ != Part::header) {
+  void read_header(const std::string& keyword, LineScanner& words) {
+    if (section_ != Section::header) {
       words.fail(fmt::format("'{}' belongs to the header; move it above the first step", keyword));
     }
     System& system = file_.system;
@@ -223,25 +140,25 @@ class Parser {
       system.requests =
           static_cast<unsigned>(words.number("a number of requests", 0, max_requests));
     }
-    once(key, words);
+    require_once(key, words);
   }
 
-  void close_header(const Words& words) {
+  void close_header(const LineScanner& words) {
     for (const std::string_view keyword : {"protocol", "nodes"}) {
       if (std::ranges::count(seen_, keyword) > 0) continue;
       words.fail(fmt::format("the header has no '{}' line; add one above this line", keyword));
     }
     if (const auto reason = why_senseless(file_.system)) words.fail("in the header, " + *reason);
-    part_ = Part::body;
+    section_ = Section::body;
   }
 
-  [[nodiscard]] NodeId node_in(std::string_view word, const Words& words) const {
+  [[nodiscard]] NodeId node_in(std::string_view word, const LineScanner& words) const {
     return NodeId{words.number_in(word, "a node", 0, file_.system.slots() - 1)};
   }
-  NodeId node(Words& words) const { return node_in(words.next("a node"), words); }
+  NodeId node(LineScanner& words) const { return node_in(words.next("a node"), words); }
 
   /// The inverse of `show(Peer)`.
-  Peer life(Words& words) const {
+  Peer peer(LineScanner& words) const {
     const std::string word = words.next("a node");
     const std::size_t prime = std::min(word.find('\''), word.size());
     const std::string suffix = word.substr(prime);
@@ -252,17 +169,17 @@ class Parser {
     return {node_in(word.substr(0, prime), words), static_cast<Incarnation>(restarts + 1)};
   }
 
-  TraceFile::Move move(StepKind kind, Words& words) {
-    TraceFile::Move move{{kind}};
+  TraceFile::StepLine step_line(StepKind kind, LineScanner& words) {
+    TraceFile::StepLine step_line{{kind}};
     if (kind == StepKind::notice || kind == StepKind::suspect) {
-      move.step.peer = life(words);
+      step_line.step.peer = peer(words);
       words.require("at", fmt::format("{} 0 at 1", verb_of(kind)));
     } else if (is_on_link(kind)) {
-      move.step.peer = Peer{node(words)};
-      words.require(arrow, fmt::format("{} 0->1", verb_of(kind)));
+      step_line.step.peer = Peer{node(words)};
+      words.require(LineScanner::arrow, fmt::format("{} 0->1", verb_of(kind)));
     }
-    move.step.node = node(words);
-    if (is_on_link(kind)) read_message(move, words);
+    step_line.step.node = node(words);
+    if (is_on_link(kind)) read_message(step_line, words);
 
     const auto* const budget = std::ranges::find(budgets, kind, &Budget::kind);
     if (budget != budgets.end()) {
@@ -272,24 +189,24 @@ class Parser {
                                budget->name, allowed + 1));
       }
     }
-    return move;
+    return step_line;
   }
 
-  static void read_message(TraceFile::Move& move, Words& words) {
+  static void read_message(TraceFile::StepLine& step_line, LineScanner& words) {
     std::vector<std::string> rest;
     while (!words.done() && rest.size() < 3) rest.push_back(words.next("a message"));
-    move.positioned = rest.size() >= 2 && lowered(rest[rest.size() - 2]) == "position";
-    if (move.positioned) {
+    step_line.positioned = rest.size() >= 2 && lowered(rest[rest.size() - 2]) == "position";
+    if (step_line.positioned) {
       const std::uint64_t position =
           words.number_in(rest.back(), "a position", 1, std::numeric_limits<std::uint32_t>::max());
-      move.step.position = static_cast<std::uint32_t>(position - 1);
+      step_line.step.position = static_cast<std::uint32_t>(position - 1);
       rest.resize(rest.size() - 2);
     }
     if (rest.size() > 1) words.fail("only a message's name and 'position N' can follow a link");
-    if (!rest.empty()) move.message = rest.front();
+    if (!rest.empty()) step_line.message = rest.front();
   }
 
-  Expectation expectation(Words& words) const {
+  Expectation expectation(LineScanner& words) const {
     using Kind = Expectation::Kind;
     const std::vector<std::string> kinds{"inside", "waiting", "down",  "token",
                                          "link",   "field",   "fence", "violated"};
@@ -297,7 +214,7 @@ class Parser {
     Expectation expected{static_cast<Kind>(named - kinds.begin())};
     if (expected.kind == Kind::link) {
       expected.from = node(words);
-      words.require(arrow, "expect link 0->1 none");
+      words.require(LineScanner::arrow, "expect link 0->1 none");
     }
     if (expected.kind == Kind::link || expected.kind == Kind::field) expected.node = node(words);
     if (expected.kind == Kind::field) {
@@ -324,7 +241,7 @@ class Parser {
   std::vector<std::string> seen_;
   std::array<std::uint64_t, step_kinds> taken_{};
   std::size_t number_ = 0;
-  Part part_ = Part::nothing;
+  Section section_ = Section::nothing;
   bool loop_is_empty_ = false;
 };
 
@@ -341,7 +258,7 @@ std::string next_line(std::istream& stream) {
 }
 
 TraceFile parse_stream(std::istream& stream, const std::string& source) {
-  Parser parser{source};
+  TraceParser parser{source};
   for (bool first = true; stream.peek() != std::istream::traits_type::eof(); first = false) {
     std::string line = next_line(stream);
     if (first && (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF"))) {
@@ -352,7 +269,7 @@ TraceFile parse_stream(std::istream& stream, const std::string& source) {
       parser.read(line);
     } catch (const InputError& error) {
       if (!stream.eof() || !parser.begun() || parser.over()) throw;
-      throw InputError(fmt::format("{} (and {})", error.what(), Parser::cut));
+      throw InputError(fmt::format("{} (and {})", error.what(), TraceParser::cut));
     }
   }
   if (!stream.eof()) {
@@ -373,36 +290,6 @@ TraceFile read_trace(const std::filesystem::path& path) {
   const std::string source = printable(path.string());
   std::ifstream stream{path, std::ios::binary};
   return parse_stream(stream, source);
-}
-
-std::string trace_text(const AnnotatedTrace& annotated, const std::vector<Setting>& settings) {
-  const System& system = annotated.trace.system;
-  std::string text = fmt::format("{} {}\nprotocol {}\nnodes {}\n", signature, version,
-                                 word_for(annotated.protocol), system.nodes);
-  if (system.requests) text += fmt::format("requests {}\n", *system.requests);
-  for (const Budget& budget : budgets) {
-    if (budget.get(system) > 0) text += fmt::format("{} {}\n", budget.name, budget.get(system));
-  }
-  if (system.reorder) text += "reorder\n";
-  for (const Setting& setting : settings) {
-    text += fmt::format("option {} {}\n", word_for(setting.name), word_for(setting.value));
-  }
-  for (const Violation& violation : annotated.violations) {
-    text += fmt::format("violates {}  # {}\n", word_for(violation.property),
-                        printable(violation.detail));
-  }
-  text += '\n';
-  for (std::size_t index = 0; index < annotated.steps.size(); ++index) {
-    const AnnotatedStep& current = annotated.steps[index];
-    std::vector<std::string> remarks;
-    if (!current.time.empty()) remarks.push_back(current.time);
-    if (current.enters) remarks.push_back(fmt::format("{} enters", current.step.node.index()));
-    if (index == annotated.trace.loop_start) text += "loop\n";
-    text +=
-        remarks.empty() ? current.line : fmt::format("{:<26}  # {}", current.line, listed(remarks));
-    text += '\n';
-  }
-  return text + "end\n";
 }
 
 }  // namespace ringcheck

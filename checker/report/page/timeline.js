@@ -1,26 +1,26 @@
-/** A story, looked up by position: 0 is the start, and n is the moment after step n. */
-class Run {
-  constructor(story) {
-    this.story = story;
-    this.length = story.scenes.length;
-    this.loopStart = story.loopStart;
-    this.messages = story.messages.map((message, index) => ({
+/** An annotated trace, looked up by position: 0 is the start, and n is the moment after step n. */
+class Timeline {
+  constructor(trace) {
+    this.trace = trace;
+    this.length = trace.steps.length;
+    this.loopStart = trace.loopStart;
+    this.messages = trace.messages.map((message, index) => ({
       ...message,
       index,
       sent: message.sentAt === null ? 0 : message.sentAt + 1,
       taken: message.takenAt === null ? Infinity : message.takenAt + 1,
     }));
-    this.states = [story.start];
-    for (const scene of story.scenes) {
+    this.states = [trace.start];
+    for (const step of trace.steps) {
       const nodes = [...this.states.at(-1)];
-      nodes[scene.node] = scene.after;
+      nodes[step.node] = step.after;
       this.states.push(nodes);
     }
   }
 
   /** The step that led to `position`; undefined at the start. */
-  scene(position) {
-    return this.story.scenes[position - 1];
+  step(position) {
+    return this.trace.steps[position - 1];
   }
 
   inLoop(position) {
@@ -37,7 +37,7 @@ class Run {
   }
 
   isValidToken(message, position) {
-    return (this.scene(position) ?? this.story).tokensInFlight.includes(message.index);
+    return (this.step(position) ?? this.trace).tokensInFlight.includes(message.index);
   }
 
   /** A node's status, or "clash" if it is inside together with another. */
@@ -50,22 +50,22 @@ class Run {
 
   /** What a step does, as clauses: "enters", "sends GRANT to 1, 2". */
   effects(position) {
-    const scene = this.scene(position);
+    const step = this.step(position);
     const receivers = new Map();
-    for (const { name, to } of scene.sent.map((index) => this.messages[index])) {
+    for (const { name, to } of step.sent.map((index) => this.messages[index])) {
       receivers.set(name, [...(receivers.get(name) ?? []), to]);
     }
     const sends = [...receivers].map(([name, nodes]) => `sends ${name} to ${nodes.join(", ")}`);
-    const entry = scene.fence ? `enters with fence ${scene.fence}` : "enters";
-    return [...(scene.enters ? [entry] : []), ...(scene.copies ? [] : sends)];
+    const entry = step.fence ? `enters with fence ${step.fence}` : "enters";
+    return [...(step.enters ? [entry] : []), ...(step.copies ? [] : sends)];
   }
 
   /** The nodes that get a lane and a row: all of a small system, or those that take part. */
-  cast() {
-    const all = this.story.start.map((_, node) => node);
+  drawnNodes() {
+    const all = this.trace.start.map((_, node) => node);
     if (all.length <= 10) return all;
-    const acting = new Set(this.story.scenes.map((scene) => scene.node));
+    const acting = new Set(this.trace.steps.map((step) => step.node));
     for (const message of this.messages) acting.add(message.from);
-    return all.filter((node) => acting.has(node) || this.story.start[node].token);
+    return all.filter((node) => acting.has(node) || this.trace.start[node].token);
   }
 }
