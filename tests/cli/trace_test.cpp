@@ -296,6 +296,18 @@ TEST_F(Traces, CounterexamplesWithFaultsAndLoopsSurviveToo) {
                     "2 --restarts 2");
 }
 
+TEST_F(Traces, AVeryLongCounterexampleSurvivesToo) {
+  std::string text = "ringcheck-trace 1\nprotocol coordinator-as-published\nnodes 3\n";
+  for (int round = 0; round < 24'000; ++round) text += "request 1\nsettle\nrelease 1\nsettle\n";
+  save("start.trace", text + "end\n");
+  const AnyModel model = coordinator_as_published();
+  const std::string flags = "--crashes 1 --depth 8 --property mutual-exclusion --trace t.trace";
+  EXPECT_EQ(run(model, "--from start.trace " + flags).status, 1);
+  const Finished again = run(model, "replay t.trace");
+  EXPECT_EQ(again.status, 1) << again.errors;
+  EXPECT_THAT(again.out.substr(0, 300), HasSubstr("mutual-exclusion in 120,008 steps"));
+}
+
 TEST_F(Traces, ATimedCounterexamplePassesOnceTheProtocolIsQuicker) {
   const Program program = program_of({mutants::ring_dawdler(), shipped::ring()});
   const std::string slow = program.protocols.front().name;
