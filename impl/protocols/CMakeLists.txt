@@ -1,3 +1,3 @@
-ringcheck_library(impl coordinator.cpp messages.cpp ring.cpp ring_on_demand.cpp view.cpp)
+ringcheck_library(impl)
 target_link_libraries(ringcheck_impl PUBLIC ringcheck::model)
-ringcheck_uses(impl range-v3::range-v3)
+ringcheck_layer(LIBRARY impl SOURCES coordinator.cpp messages.cpp ring.cpp ring_on_demand.cpp view.cpp)

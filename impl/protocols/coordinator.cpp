@@ -1,77 +1,97 @@
 #include <ringcheck/coordinator.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace ringcheck {
 
-void Coordinator::requested() { request_ = clock_ = clock_.ticked(); }
+Coordinator::Coordinator(const Setup& setup, ClockRule clock_rule)
+    : view_change_(setup), clock_rule_(clock_rule) {
+  if (setup.first()) token_.emplace();
+}
+
+void Coordinator::request(Out& out) {
+  phase_ = Phase::waiting;
+  request_ = clock_ = clock_.ticked();
+  advance(out);
+}
+
+void Coordinator::release(Out& out) {
+  phase_ = Phase::idle;
+  advance(out);
+}
 
 void Coordinator::on(Peer from, const messages::Request& request, Out& out) {
-  adopt_request(from, request.timestamp);
-  if (active()) run(out);
-  const bool queued = std::ranges::find(queue_, from.node, &Ticket::node) != queue_.end();
-  if (queued) send(from, messages::Wait{}, out);
+  enqueue(from, request.timestamp);
+  advance(out);
+  const bool still_queued = std::ranges::find(queue_, from.node, &Ticket::node) != queue_.end();
+  if (still_queued) send(from, messages::Wait{}, out);
 }
 
 void Coordinator::on(Peer /*from*/, const messages::Grant& grant, Out& out) {
   token_ = grant.fence;
   asked_ = false;
   // A client enters only here, so each grant is good for one entry.
-  if (phase_ == Phase::waiting) admit(out);
+  if (phase_ == Phase::waiting) enter(out);
 }
 
 void Coordinator::on(Peer /*from*/, const messages::Release& release, Out& /*out*/) {
   token_ = release.fence;
 }
 
-void Coordinator::run(Out& out) {
-  if (view_.head() == view_.self()) {
-    run_as_head(out);
-  } else {
-    run_as_client(out);
-  }
+void Coordinator::peer_down(Peer peer, Out& out) {
+  follow(view_change_.peer_down(peer, Clocked{*this, out}));
+  advance(out);
 }
 
-void Coordinator::run_as_client(Out& out) {
-  if (token_ && phase_ != Phase::inside) pass<messages::Release>(view_.head(), out);
+void Coordinator::follow(const detail::ViewChange::Outcome& outcome) {
+  outcome.apply_to(token_);
+  if (!outcome.froze) return;
+  queue_.clear();
+  asked_ = outcome.reported && request_;  // The report took the request to the new head.
+}
+
+// Does whatever the last input has made possible.
+void Coordinator::advance(Out& out) {
+  if (!view_change_.active()) return;
+  if (view().head() == view().self()) return advance_as_head(out);
+  advance_as_client(out);
+}
+
+void Coordinator::advance_as_client(Out& out) {
+  if (token_ && phase_ != Phase::inside) {
+    send(view().head(), messages::Release{*token_}, out);
+    token_.reset();
+  }
   if (request_ && !asked_) {
-    send(view_.head(), messages::Request{*request_}, out);
+    send(view().head(), messages::Request{*request_}, out);
     asked_ = true;
   }
 }
 
-void Coordinator::run_as_head(Out& out) {
-  if (request_) adopt_request(view_.self(), *request_);
+void Coordinator::advance_as_head(Out& out) {
+  if (request_) enqueue(view().self(), *request_);
   if (!token_ || phase_ == Phase::inside || queue_.empty()) return;
 
   const auto least = std::ranges::min_element(queue_);
   const Ticket ticket = *least;
   queue_.erase(least);
   out.serve(ticket);
-  if (ticket.node == view_.self().node) {
-    admit(out);
-  } else if (const auto client = std::ranges::find(view_.ring(), ticket.node, &Peer::node);
-             client != view_.ring().end()) {
-    pass<messages::Grant>(*client, out);
-  }
+  if (ticket.node == view().self().node) return enter(out);
+  const auto client = std::ranges::find(view().ring(), ticket.node, &Peer::node);
+  if (client == view().ring().end()) return;
+  send(*client, messages::Grant{*token_}, out);
+  token_.reset();
 }
 
-void Coordinator::admit(Out& out) {
+void Coordinator::enter(Out& out) {
+  phase_ = Phase::inside;
   request_.reset();
-  enter(out);
+  token_ = token_.value().next();
+  out.enter(token_);
 }
 
-void Coordinator::reset() {
-  asked_ = false;
-  queue_.clear();
-}
-
-std::optional<Timestamp> Coordinator::report_request() {
-  asked_ = request_.has_value();
-  return request_;
-}
-
-void Coordinator::adopt_request(NodeId from, Timestamp timestamp) {
+void Coordinator::enqueue(NodeId from, Timestamp timestamp) {
   std::erase_if(queue_, [&](const Ticket& ticket) { return ticket.node == from; });
   queue_.insert(std::ranges::upper_bound(queue_, from, {}, &Ticket::node), {timestamp, from});
 }

@@ -2,29 +2,53 @@
 
 namespace ringcheck {
 
-void RingOnDemand::on(Peer /*from*/, const messages::Token& token, Out& /*out*/) {
+RingOnDemand::RingOnDemand(const Setup& setup) : view_change_(setup) {
+  if (setup.first()) token_.emplace();
+}
+
+void RingOnDemand::request(Out& out) {
+  phase_ = Phase::waiting;
+  use_or_fetch_token(out);
+}
+
+void RingOnDemand::release(Out& out) {
+  phase_ = Phase::idle;
+  use_or_fetch_token(out);
+}
+
+void RingOnDemand::on(Peer /*from*/, const messages::Token& token, Out& out) {
   token_ = token.fence;
   asked_ = false;
+  use_or_fetch_token(out);
 }
 
-void RingOnDemand::on(Peer /*from*/, const messages::RingRequest& /*request*/, Out& /*out*/) {
+void RingOnDemand::on(Peer /*from*/, const messages::RingRequest& /*request*/, Out& out) {
   owed_ = true;
+  use_or_fetch_token(out);
 }
 
-void RingOnDemand::run(Out& out) {
+void RingOnDemand::follow(const detail::ViewChange::Outcome& outcome, Out& out) {
+  outcome.apply_to(token_);
+  // Neighbours may have changed, so whoever still waits asks again.
+  if (outcome.froze) asked_ = owed_ = false;
+  use_or_fetch_token(out);
+}
+
+void RingOnDemand::use_or_fetch_token(Out& out) {
+  if (!view_change_.active()) return;
   if (token_ && phase_ == Phase::waiting) {
-    enter(out);
+    phase_ = Phase::inside;
+    token_ = token_->next();
+    out.enter(token_);
   } else if (token_ && phase_ == Phase::idle && owed_) {
-    pass<messages::Token>(view_.next(), out);
+    view_change_.send(view_change_.view().next(), messages::Token{*token_}, out);
+    token_.reset();
     owed_ = false;
-  }
-  if (!token_ && !asked_ && (phase_ == Phase::waiting || owed_)) {
-    send(view_.previous(), messages::RingRequest{}, out);
+  } else if (!token_ && !asked_ && (phase_ == Phase::waiting || owed_)) {
+    view_change_.send(view_change_.view().previous(), messages::RingRequest{}, out);
     asked_ = true;
   }
 }
-
-void RingOnDemand::reset() { asked_ = owed_ = false; }
 
 Claims RingOnDemand::claims(std::size_t nodes) {
   // At worst the request passes every other node, and each uses the token on its way back.

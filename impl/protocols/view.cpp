@@ -1,16 +1,17 @@
 #include <ringcheck/detail/view.hpp>
 
 #include <algorithm>
-#include <range/v3/view/drop_while.hpp>
 
 namespace ringcheck::detail {
 
 View::View(const Setup& setup)
     : self_(setup.self), ring_(setup.founders), down_(setup.nodes, Incarnation::none) {
-  bury({self_.node, predecessor(self_.incarnation)});
+  RINGCHECK_ASSERT(setup.nodes <= max_nodes && setup.self.node.index() < setup.nodes);
+  mark_dead({self_.node, predecessor(self_.incarnation)});
 }
 
 Peer View::neighbour(std::size_t distance) const {
+  RINGCHECK_ASSERT(!ring_.empty());
   const auto place = static_cast<std::size_t>(std::ranges::find(ring_, self_) - ring_.begin());
   return ring_[(place + distance) % ring_.size()];
 }
@@ -24,31 +25,32 @@ std::vector<Peer> View::dead() const {
 }
 
 bool View::leads() const {
-  auto survivors = ring_ | ranges::views::drop_while([&](Peer peer) { return knows_down(peer); });
-  return !survivors.empty() && survivors.front() == self_;
+  const auto first = std::ranges::find_if(ring_, [&](Peer peer) { return !knows_down(peer); });
+  return first != ring_.end() && *first == self_;
 }
 
-void View::bury(Peer peer) {
+void View::mark_dead(Peer peer) {
   if (knows_down(peer)) return;
   down_[peer.node.index()] = peer.incarnation;
   heard_.erase(peer);
 }
 
-bool View::hear(Peer peer) {
-  bury({peer.node, predecessor(peer.incarnation)});
+bool View::mark_joining(Peer peer) {
+  RINGCHECK_ASSERT(!knows_down(peer));
+  mark_dead({peer.node, predecessor(peer.incarnation)});
   const bool first = !heard_.contains(peer);
   heard_.insert(peer);
   return first;
 }
 
-void View::adopt(Epoch epoch, const std::vector<Peer>& ring) {
+void View::install(Epoch epoch, const std::vector<Peer>& ring) {
   epoch_ = epoch;
   ring_ = ring;
 }
 
 bool View::remove_dead() {
   if (std::erase_if(ring_, [&](Peer peer) { return knows_down(peer); }) == 0) return false;
-  advance();
+  next_epoch();
   return true;
 }
 
@@ -56,12 +58,13 @@ bool View::admit_one() {
   for (const NodeId node : heard_) {
     if (std::ranges::find(ring_, node, &Peer::node) != ring_.end()) continue;
     ring_.push_back({node, successor(down_[node.index()])});
-    advance();
+    RINGCHECK_ASSERT(!knows_down(ring_.back()));
+    next_epoch();
     return true;
   }
   return false;
 }
 
-void View::advance() { epoch_ = Epoch{static_cast<std::uint32_t>(epoch_) + 1}; }
+void View::next_epoch() { epoch_ = Epoch{static_cast<std::uint32_t>(epoch_) + 1}; }
 
 }  // namespace ringcheck::detail

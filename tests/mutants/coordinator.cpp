@@ -1,5 +1,6 @@
 #include <ringcheck/coordinator.hpp>
 
+#include "tests/mutants/black_box.hpp"
 #include "tests/mutants/mutants.hpp"
 
 namespace ringcheck::mutants {
@@ -18,18 +19,18 @@ class FlawedCoordinator : public Coordinator {
 
   using Coordinator::receive;
   void receive(Peer from, const messages::Request& body, Out& out) {
-    const auto held = token_;
     Coordinator::receive(from, body, out);
-    if (flaw_ == CoordinatorFlaw::duplicates ||
-        (flaw_ == CoordinatorFlaw::duplicates_late && clock_ >= late_clock)) {
-      token_ = held;
+    const auto grant = first_sent<messages::Grant>(out);
+    if (grant && (flaw_ == CoordinatorFlaw::duplicates ||
+                  (flaw_ == CoordinatorFlaw::duplicates_late && grant->at.clock >= late_clock))) {
+      Coordinator::receive(from, messages::Release{grant->fence, grant->at}, out);
     }
-    if (flaw_ == CoordinatorFlaw::chatters) send(from, messages::Wait{}, out);
+    chatter(from, body.at.epoch, out);
   }
 
   void receive(Peer from, const messages::Release& body, Out& out) {
     Coordinator::receive(from, body, out);
-    if (flaw_ == CoordinatorFlaw::chatters) send(from, messages::Wait{}, out);
+    chatter(from, body.at.epoch, out);
   }
 
   void receive(Peer from, messages::Ok body, Out& out) {
@@ -41,6 +42,12 @@ class FlawedCoordinator : public Coordinator {
 
  private:
   static constexpr Timestamp late_clock{150};
+
+  void chatter(Peer to, Epoch epoch, Out& out) const {
+    if (flaw_ != CoordinatorFlaw::chatters) return;
+    out.send(to, messages::Wait{{epoch, shown_field<Timestamp>(*this)}});
+  }
+
   CoordinatorFlaw flaw_;
 };
 

@@ -1,5 +1,6 @@
 #include <ringcheck/ring.hpp>
 
+#include "tests/mutants/black_box.hpp"
 #include "tests/mutants/mutants.hpp"
 
 namespace ringcheck::mutants {
@@ -19,14 +20,16 @@ enum class RingFlaw : std::uint8_t {
 
 class FlawedRing : public Ring {
  public:
-  FlawedRing(const Setup& setup, RingFlaw flaw) : Ring(setup), flaw_(flaw) {}
+  FlawedRing(const Setup& setup, RingFlaw flaw) : Ring(setup), self_(setup.self), flaw_(flaw) {}
 
   void release(Out& out) {
-    if (flaw_ == RingFlaw::loses) token_.reset();
+    Out lost;
+    Ring::release(flaw_ == RingFlaw::loses ? lost : out);
     if (flaw_ == RingFlaw::duplicates_late && count_ < late_entry) ++count_;
-    const auto held = token_;
-    Ring::release(out);
-    if (flaw_ == RingFlaw::duplicates || count_ == late_entry) token_ = held;
+    const auto passed = first_sent<messages::Token>(out);
+    if (passed && (flaw_ == RingFlaw::duplicates || count_ == late_entry)) {
+      Ring::receive(self_, *passed, out);
+    }
   }
 
   void timer(Out& out) {
@@ -38,34 +41,42 @@ class FlawedRing : public Ring {
   using Ring::receive;
   void receive(Peer from, messages::Token token, Out& out) {
     if (flaw_ == RingFlaw::reuses_fences) token.fence = Fence{token.fence.epoch()};
-    if (flaw_ == RingFlaw::omits_fences && phase_ == Phase::waiting && from.node == NodeId{0}) {
-      token_ = token.fence;
-      phase_ = Phase::inside;
+    if (flaw_ == RingFlaw::intrudes) Ring::request(out);
+    const bool enters = would_enter<Ring>(*this, from, token);
+    if (enters && flaw_ == RingFlaw::omits_fences && from.node == NodeId{0}) {
+      Out fenced;
+      Ring::receive(from, token, fenced);
       return out.enter();
     }
-    if (flaw_ == RingFlaw::intrudes) phase_ = Phase::waiting;
-    if (!skips_now()) return Ring::receive(from, token, out);
-    phase_ = Phase::idle;
+    if (!enters || !skips_now()) return Ring::receive(from, token, out);
+    // It withdraws its request for as long as the token is here.
+    Ring::release(out);
     Ring::receive(from, token, out);
     Ring::timer(out);
-    phase_ = Phase::waiting;
+    Ring::request(out);
   }
 
+  static constexpr std::string_view ringcheck_names() {
+    return "token, standing, view, missing, holder, count";
+  }
+  [[nodiscard]] auto ringcheck_fields() const {
+    return std::tuple_cat(Ring::ringcheck_fields(), std::tie(count_));
+  }
   auto operator<=>(const FlawedRing&) const = default;
 
  private:
   static constexpr unsigned late_entry = 100;
 
   bool skips_now() {
-    if (phase_ != Phase::waiting || view_.self().node != NodeId{1}) return false;
+    if (self_.node != NodeId{1}) return false;
     if (flaw_ != RingFlaw::skips_once) return flaw_ == RingFlaw::skips;
     count_ = 1 - count_;
     return count_ == 1;
   }
 
+  Peer self_;
   RingFlaw flaw_;
   unsigned count_ = 0;  ///< Of entries, timer firings or skips, as the flaw needs.
-  RINGCHECK_FIELDS(token_, count_, standing_, view_, missing_, holder_)
 };
 
 AnyModel ring(const char* name, RingFlaw flaw) { return Model<FlawedRing>{name, flaw}; }

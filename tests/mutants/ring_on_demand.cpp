@@ -1,5 +1,6 @@
 #include <ringcheck/ring_on_demand.hpp>
 
+#include "tests/mutants/black_box.hpp"
 #include "tests/mutants/mutants.hpp"
 
 namespace ringcheck::mutants {
@@ -13,15 +14,17 @@ class FlawedOnDemand : public RingOnDemand {
 
   using RingOnDemand::receive;
   void receive(Peer from, const messages::RingRequest& body, Out& out) {
-    if (flaw_ == OnDemandFlaw::forgets && phase_ == Phase::inside) return;
-    const auto held = token_;
+    const RingOnDemand before = *this;
     RingOnDemand::receive(from, body, out);
-    if (flaw_ == OnDemandFlaw::duplicates) token_ = held;
+    const auto passed = first_sent<messages::Token>(out);
+    if (flaw_ == OnDemandFlaw::duplicates && passed) RingOnDemand::receive(from, *passed, out);
+    // A holder that has not passed the token on is inside.
+    if (flaw_ == OnDemandFlaw::forgets && holds_token()) RingOnDemand::operator=(before);
   }
 
   void receive(Peer from, const messages::Token& body, Out& out) {
-    const bool skips = flaw_ == OnDemandFlaw::skips && phase_ == Phase::waiting;
-    if (skips) phase_ = Phase::idle;
+    const bool skips = flaw_ == OnDemandFlaw::skips && would_enter<RingOnDemand>(*this, from, body);
+    if (skips) release(out);  // It withdraws its request for as long as the token is here.
     RingOnDemand::receive(from, body, out);
     if (skips) request(out);
   }

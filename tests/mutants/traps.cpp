@@ -1,11 +1,14 @@
 #include "tests/mutants/traps.hpp"
 
+#include <optional>
+#include <ranges>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include <ringcheck/ring.hpp>
 
+#include "tests/mutants/black_box.hpp"
 #include "tests/mutants/mutants.hpp"
 
 namespace ringcheck::mutants {
@@ -25,7 +28,7 @@ class TrappedRing : public Ring {
   template <class Body>
   void receive(Peer from, Body body, Out& out) {
     if (trap_ == Trap::no_epoch_check && !std::is_same_v<Body, messages::Coordinator>) {
-      body.at.epoch = view_.epoch();
+      body.at.epoch = view().epoch();
     }
     Out inner;
     take(from, std::move(body), inner);
@@ -35,25 +38,31 @@ class TrappedRing : public Ring {
   auto operator<=>(const TrappedRing&) const = default;
 
  private:
+  [[nodiscard]] const detail::View& view() const { return shown_field<detail::View>(*this); }
+
   void take(Peer from, const messages::Token& body, Out& out) {
-    if (trap_ != Trap::drops_while_frozen || active()) Ring::receive(from, body, out);
+    if (trap_ == Trap::drops_while_frozen && standing() != Standing::active) return;
+    Ring::receive(from, body, out);
   }
 
   void take(Peer from, const messages::New& body, Out& out) {
-    if (trap_ == Trap::listens_to_the_dead && knows_down(from)) {
-      view_.hear(from);
-      peer_down(from, out);  // No news, but it makes the node act on what it has heard.
+    // A late NEW makes the leader add the first life of that node that it does not know to be dead.
+    while (trap_ == Trap::listens_to_the_dead && knows_down(from)) {
+      from.incarnation = successor(from.incarnation);
     }
     Ring::receive(from, body, out);
   }
 
   void take(Peer from, messages::Coordinator body, Out& out) {
-    if (trap_ == Trap::only_higher_epochs && body.at.epoch <= view_.epoch()) return;
+    if (trap_ == Trap::only_higher_epochs && body.at.epoch <= view().epoch()) return;
     if (trap_ == Trap::announces_no_deaths) body.dead.clear();
-    if (trap_ == Trap::ring_only_in_update && standing_ != Standing::joining) {
-      next_ring_ = std::exchange(body.ring, view_.ring());
+    if (trap_ == Trap::ring_only_in_update && standing() != Standing::joining) {
+      next_ring_ = std::exchange(body.ring, view().ring());
     }
-    if (trap_ == Trap::leads_before_update && !knows_down(from)) standing_ = Standing::frozen;
+    if (trap_ == Trap::leads_before_update && standing() == Standing::joining) {
+      pretend(from, body);
+      pretend(from, messages::Update{from, body.at});
+    }
     Ring::receive(from, body, out);
   }
 
@@ -62,37 +71,58 @@ class TrappedRing : public Ring {
     Ring::receive(from, body, out);
   }
 
+  // A second COORDINATOR of the same epoch sets the ring and takes the token.
   void take(Peer from, const messages::Update& body, Out& out) {
-    if (trap_ == Trap::update_clears_token && body.holder != view_.self().node) token_.reset();
-    if (!next_ring_.empty()) view_.adopt(view_.epoch(), std::exchange(next_ring_, {}));
+    const messages::Stamp now{.epoch = view().epoch(), .clock = {}};
+    if (trap_ == Trap::update_clears_token && body.holder != view().self().node &&
+        standing() != Standing::active) {
+      pretend(from, messages::Coordinator{view().ring(), {}, now});
+    }
+    if (!next_ring_.empty()) {
+      const auto token = shown_field<std::optional<Fence>>(*this);
+      pretend(from, messages::Coordinator{std::exchange(next_ring_, {}), {}, now});
+      if (token) pretend(from, messages::Token{*token, now});
+    }
     Ring::receive(from, body, out);
   }
 
-  void relay(const Out& inner, Out& out) {
-    bool announces_again = false;
-    for (const auto& [to, life, message] : inner.sends()) {
-      const bool is_new = std::holds_alternative<messages::New>(message);
-      const bool announces = std::holds_alternative<messages::Coordinator>(message);
-      while (trap_ == Trap::several_joiners && announces && view_.admit_one()) {
-        announces_again = true;
+  /// Takes a message that nobody sent, and drops the answers.
+  void pretend(Peer from, const auto& body) {
+    Out dropped;
+    Ring::receive(from, body, dropped);
+  }
+
+  /// Skips through rounds for as long as each admits a joiner. Returns the last one's messages.
+  Out admit_every_joiner(Out round) {
+    for (;;) {
+      Ring ahead = *this;
+      Out next;
+      for (const Peer peer : view().ring() | std::views::drop(1)) {
+        ahead.receive(peer, messages::Ok{.at = {view().epoch(), {}}}, next);
       }
-      if ((is_new && trap_ == Trap::leaves_new_unanswered) || (announces && announces_again)) {
-        continue;
-      }
-      life ? out.send(Peer{to, *life}, message) : out.send(to, message);
+      if (!first_sent<messages::Coordinator>(next)) return round;
+      Ring::operator=(ahead);
+      round = next;
     }
-    if (announces_again) announce_again(out);
+  }
+
+  void relay(const Out& inner, Out& out) {
+    const bool skips = trap_ == Trap::several_joiners && first_sent<messages::Coordinator>(inner);
+    const auto forward = [&](const Out& from, bool announcements) {
+      for (const auto& [to, life, message] : from.sends()) {
+        if (std::holds_alternative<messages::Coordinator>(message) != announcements) continue;
+        if (std::holds_alternative<messages::New>(message) &&
+            trap_ == Trap::leaves_new_unanswered) {
+          continue;
+        }
+        life ? out.send(Peer{to, *life}, message) : out.send(to, message);
+      }
+    };
+    forward(inner, false);
+    forward(skips ? admit_every_joiner(inner) : inner, true);
     if (inner.entries() == 0) return;
     const Fence fence = inner.fence().value();
     out.enter(trap_ == Trap::plain_counter_fence ? Fence{Epoch{}, fence.count()} : fence);
-  }
-
-  void announce_again(Out& out) {
-    for (const Peer peer : view_.ring()) {
-      if (peer == view_.self()) continue;
-      missing_.insert(peer);
-      send(peer, messages::Coordinator{view_.ring(), view_.dead()}, out);
-    }
   }
 
   Trap trap_;

@@ -6,7 +6,8 @@
 
 namespace ringcheck::mutants {
 
-/// The rules of recovery that look as if they could be simpler, numbered as in docs/recovery.md.
+/// The rules of the view change that look as if they could be simpler, numbered as in
+/// docs/recovery.md.
 enum class Trap : std::uint8_t {
   ignores_who_is_inside = 1,
   update_clears_token,

@@ -6,6 +6,7 @@ target_link_libraries(ringcheck_shipped PUBLIC ringcheck::impl ringcheck::testin
 
 ringcheck_test(protocols_test
                SOURCES explored_test.cpp misleading_test.cpp scenarios_test.cpp testing_test.cpp
+                       total_test.cpp
                LIBRARIES ringcheck_shipped)
 ringcheck_test(protocols_large_test LABEL release SOURCES docs_test.cpp large_test.cpp rumur_test.cpp
                LIBRARIES ringcheck_shipped)

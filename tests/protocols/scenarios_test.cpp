@@ -1,6 +1,10 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
+#include <algorithm>
+#include <cctype>
 #include <filesystem>
+#include <string>
+#include <vector>
 
 #include <ringcheck/testing.hpp>
 
@@ -24,15 +28,32 @@ TraceFile scenario_for(Trap trap) {
   throw std::invalid_argument("no scenario begins with " + number);
 }
 
-TEST(Scenarios, EveryFilePasses) {
-  int files = 0;
+/// Each trace file, as FOLDER/NAME without the extension.
+std::vector<std::string> scenario_names() {
+  std::vector<std::string> names;
   for (const auto& file : std::filesystem::recursive_directory_iterator{scenario_folder()}) {
     if (file.path().extension() != ".trace") continue;
-    EXPECT_TRUE(passes_scenario(named(read_trace(file).protocol), file));
-    ++files;
+    names.push_back(file.path().lexically_relative(scenario_folder()).replace_extension());
   }
-  EXPECT_GE(files, 21);
+  std::ranges::sort(names);
+  return names;
 }
+
+class ScenarioFile : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(ScenarioFile, Passes) {
+  const std::filesystem::path file = scenario_folder() / (GetParam() + ".trace");
+  EXPECT_TRUE(passes_scenario(named(read_trace(file).protocol), file));
+}
+INSTANTIATE_TEST_SUITE_P(Scenarios, ScenarioFile, ::testing::ValuesIn(scenario_names()),
+                         [](const auto& file) {
+                           std::string name = file.param;
+                           std::ranges::replace_if(
+                               name, [](char it) { return std::isalnum(it) == 0; }, '_');
+                           return name;
+                         });
+
+TEST(Scenarios, AreAllFound) { EXPECT_GE(scenario_names().size(), 21); }
 
 TEST(Traps, EachScenarioCatchesItsTrap) {
   using namespace property;

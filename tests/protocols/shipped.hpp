@@ -17,7 +17,7 @@ namespace ringcheck::shipped {
 
 /// The three that people link.
 [[nodiscard]] std::vector<AnyModel> all();
-/// One of those, or a specimen.
+/// One of those, or a published variant.
 [[nodiscard]] AnyModel named(std::string_view name);
 
 /// The whole space, with every property that applies.

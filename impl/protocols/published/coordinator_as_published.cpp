@@ -38,8 +38,8 @@ struct Takeover {
   RINGCHECK_FIELDS(clock)
 };
 
-/// Basu's coordinator as Tobi Adeniji's program describes it, less the messages that steer nothing.
-/// A coordinator reaches itself over a link, like anyone else. See docs/coordinator.md.
+/// Basu's coordinator as Tobi Adeniji's program describes it, less the messages that have no
+/// effect. A coordinator reaches itself over a link, like anyone else. See docs/coordinator.md.
 class CoordinatorAsPublished {
  public:
   using Message = std::variant<Request, Grant, Release, Takeover>;
@@ -130,7 +130,7 @@ class CoordinatorAsPublished {
   NodeSet others_;
   Phase phase_ = Phase::idle;
   Peer coordinator_{NodeId{0}};
-  bool token_;  ///< A coordinator's stock. A node that is inside has the one that it was granted.
+  bool token_;  ///< The coordinator has it to lend. A client's is implied by its being inside.
   Timestamp clock_;
   std::vector<Ticket> queue_;  ///< In node order.
   RINGCHECK_FIELDS(coordinator_, token_, clock_, queue_)

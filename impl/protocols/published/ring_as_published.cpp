@@ -59,7 +59,7 @@ class RingAsPublished {
   auto operator<=>(const RingAsPublished&) const = default;
 
  private:
-  /// The published counter has no limit. With one, the endless chase comes back to a state that it
+  /// The published counter has no limit. With one, the endless run comes back to a state that it
   /// has been in, and can be shown as a loop. Any limit above 0 still serves every waiter.
   static constexpr unsigned most_pending = 2;
 

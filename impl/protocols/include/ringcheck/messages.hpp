@@ -1,15 +1,16 @@
 #pragma once
 
+// The messages of the shipped protocols. Their fields, in order, are the wire format of the lock.
+
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <ringcheck/protocol.hpp>
 
-/// The messages of the shipped protocols.
 namespace ringcheck::messages {
 
-/// The sender's epoch and Lamport clock, which every message carries.
+/// The sender's epoch and Lamport clock, which every message carries. The rings have no clock.
 struct Stamp {
   Epoch epoch{};
   Timestamp clock;
@@ -19,7 +20,7 @@ struct Stamp {
   RINGCHECK_FIELDS(epoch, clock)
 };
 
-// Recovery, which all three protocols share.
+// The view change, which all three protocols share.
 
 /// A process that is in no ring asks to join.
 struct New {
@@ -46,7 +47,7 @@ struct Ok {
   static constexpr std::string_view name = "OK";
   static constexpr bool recovery = true;
   bool inside = false;
-  std::optional<Timestamp> request;
+  std::optional<Timestamp> request{};
   Stamp at{};
   auto operator<=>(const Ok&) const = default;
   RINGCHECK_FIELDS(inside, request, at)

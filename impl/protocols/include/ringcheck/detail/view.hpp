@@ -1,15 +1,18 @@
 #pragma once
 
-#include <string>
+// A node's view: what it believes about who is in the ring and who has died. Only the view change
+// alters it.
+
 #include <vector>
 
+#include <ringcheck/detail/assert.hpp>
 #include <ringcheck/protocol.hpp>
 
 namespace ringcheck::detail {
 
-/// What one node believes about who is in the ring and who has died.
 class View {
  public:
+  /// Requires: `setup.self` is one of at most `max_nodes` nodes.
   explicit View(const Setup& setup);
 
   [[nodiscard]] Peer self() const { return self_; }
@@ -18,13 +21,17 @@ class View {
   /// In token order. Those who join go last.
   [[nodiscard]] const std::vector<Peer>& ring() const { return ring_; }
   [[nodiscard]] bool alone() const { return ring_.size() == 1; }
-  /// These three require that this node is in the ring.
-  [[nodiscard]] Peer head() const { return ring_.front(); }
+  /// These three require a ring that is not empty, which an active node has.
+  [[nodiscard]] Peer head() const {
+    RINGCHECK_ASSERT(!ring_.empty());
+    return ring_.front();
+  }
   [[nodiscard]] Peer next() const { return neighbour(1); }
   [[nodiscard]] Peer previous() const { return neighbour(ring_.size() - 1); }
 
+  /// A node that is not configured counts as dead, so that its messages are dropped.
   [[nodiscard]] bool knows_down(Peer peer) const {
-    return peer.incarnation <= down_[peer.node.index()];
+    return peer.node.index() >= down_.size() || peer.incarnation <= down_[peer.node.index()];
   }
   /// The latest dead life of each node that has one.
   [[nodiscard]] std::vector<Peer> dead() const;
@@ -32,10 +39,11 @@ class View {
   [[nodiscard]] bool leads() const;
 
   /// Notes that `peer` and all its earlier lives are dead.
-  void bury(Peer peer);
-  /// Notes a NEW from `peer`. Returns whether it is the first.
-  bool hear(Peer peer);
-  void adopt(Epoch epoch, const std::vector<Peer>& ring);
+  void mark_dead(Peer peer);
+  /// Notes that `peer` asks to join. Returns whether that is news. Requires: it is not known dead.
+  bool mark_joining(Peer peer);
+  /// Takes over the view that a leader has announced.
+  void install(Epoch epoch, const std::vector<Peer>& ring);
   /// Each of these two starts a new epoch if it changes the ring, and returns whether it did.
   bool remove_dead();
   bool admit_one();
@@ -44,13 +52,13 @@ class View {
 
  private:
   [[nodiscard]] Peer neighbour(std::size_t distance) const;
-  void advance();
+  void next_epoch();
 
   Peer self_;
   Epoch epoch_{};
   std::vector<Peer> ring_;
   std::vector<Incarnation> down_;  ///< By node: the latest life known to be dead.
-  NodeSet heard_;                  ///< The life after that one has sent NEW.
+  NodeSet heard_;                  ///< The nodes whose next life after that has sent NEW.
   RINGCHECK_FIELDS(epoch_, ring_, down_, heard_)
 };
 
