@@ -47,6 +47,8 @@ function(ringcheck_layer)
   foreach(setting IN ITEMS INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS)
     set_property(TARGET ${target} APPEND PROPERTY ${setting} "$<TARGET_PROPERTY:${library},${setting}>")
   endforeach()
+  # This marks the dependencies' headers as system headers, which are spared the warnings.
+  target_link_libraries(${target} PRIVATE "$<GENEX_EVAL:$<TARGET_PROPERTY:${library},LINK_LIBRARIES>>")
   target_sources(${library} PRIVATE "$<TARGET_OBJECTS:${target}>")
 
   get_property(declared GLOBAL PROPERTY ringcheck_layers)
