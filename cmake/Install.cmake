@@ -22,7 +22,7 @@ endfunction()
 
 ringcheck_install(model)
 ringcheck_install(impl)
-ringcheck_install(lock ringcheck_member)
+ringcheck_install(lock)
 ringcheck_install(properties)
 ringcheck_install(checker)
 ringcheck_install(testing)

@@ -1,9 +1,6 @@
-# The lock's tests and benchmark borrow this much.
-add_library(ringcheck_run_system STATIC system.cpp)
-ringcheck_target(ringcheck_run_system)
-
-add_library(ringcheck_run STATIC cluster.cpp commands.cpp count_file.cpp crew.cpp narrator.cpp
-                                 node.cpp worker.cpp)
-ringcheck_target(ringcheck_run)
-target_link_libraries(ringcheck_run PUBLIC ringcheck::lock
-                      PRIVATE ringcheck_run_system CLI11::CLI11 fmt::fmt)
+ringcheck_library(run)
+target_link_libraries(ringcheck_run PUBLIC ringcheck::lock)
+ringcheck_uses(run CLI11::CLI11 fmt::fmt)
+ringcheck_layer(LIBRARY run USES impl/lock
+                SOURCES commands.cpp count_file.cpp event_printer.cpp local_cluster.cpp node.cpp
+                        run.cpp system.cpp workload.cpp)

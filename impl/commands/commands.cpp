@@ -7,11 +7,12 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <csignal>
 #include <cstdlib>
 #include <map>
 
 #include "impl/commands/plans.hpp"
-#include "impl/lock/member/settings.hpp"
+#include "impl/lock/formats/settings.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 
@@ -106,7 +107,9 @@ void add_workload(CLI::App& app, Workload& workload, const std::vector<AnyModel>
 }
 
 int parse_and_run(CLI::App& app, int argc, const char* const* argv,
-                  const std::function<Status()>& command) {
+                  const std::function<RunStatus()>& command) {
+  // A closed pipe must not end a member that holds the lock. Each writer deals with the error.
+  std::signal(SIGPIPE, SIG_IGN);
   try {
     app.parse(argc, argv);
     return static_cast<int>(command());
@@ -118,21 +121,23 @@ int parse_and_run(CLI::App& app, int argc, const char* const* argv,
   } catch (const std::runtime_error& error) {
     fmt::print(stderr, "{}: {}\n", app.get_name(), printable(error.what()));
   }
-  return static_cast<int>(Status::bad_input);
+  return static_cast<int>(RunStatus::bad_input);
 }
 
 }  // namespace
 }  // namespace run
 
 int run_command(int argc, const char* const* argv, const std::vector<AnyModel>& protocols) {
-  using run::Medium;
-  using run::Scenario;
+  using run::RunScenario;
+  using run::TransportKind;
   CLI::App app{"Runs a cluster on this machine. Its members take turns to count in one file.",
                "ringcheck run"};
   run::ClusterPlan plan;
   run::add_workload(app, plan.workload, protocols);
-  run::add_choice(app, "--transport", plan.medium,
-                  {{"memory", Medium::memory}, {"tcp", Medium::tcp}, {"redis", Medium::redis}},
+  run::add_choice(app, "--transport", plan.transport,
+                  {{"memory", TransportKind::memory},
+                   {"tcp", TransportKind::tcp},
+                   {"redis", TransportKind::redis}},
                   "Members are threads in memory, and processes otherwise");
   app.add_option("--redis", plan.redis.server,
                  "The server for --transport redis. Its password is read from REDISCLI_AUTH")
@@ -141,15 +146,15 @@ int run_command(int argc, const char* const* argv, const std::vector<AnyModel>& 
   run::add_number(app, "--spares", plan.spares, 0, max_nodes,
                   "Members that join a running ring (0)");
   run::add_choice(app, "--scenario", plan.scenario,
-                  {{"mutual-exclusion", Scenario::mutual_exclusion},
-                   {"coordinator-failure", Scenario::coordinator_failure},
-                   {"fairness", Scenario::fairness},
-                   {"recovery", Scenario::recovery}},
+                  {{"mutual-exclusion", RunScenario::mutual_exclusion},
+                   {"coordinator-failure", RunScenario::coordinator_failure},
+                   {"fairness", RunScenario::fairness},
+                   {"recovery", RunScenario::recovery}},
                   "No fault; the leader is killed; all queue all the time; or one holder is killed "
                   "and another paused");
 
   return run::parse_and_run(app, argc, argv, [&] {
-    if ((plan.medium == Medium::redis) == plan.redis.server.empty()) {
+    if ((plan.transport == TransportKind::redis) == plan.redis.server.empty()) {
       throw InputError("--transport redis and --redis HOST:PORT go together; give both or neither");
     }
     if (const char* password = std::getenv("REDISCLI_AUTH")) plan.redis.password = password;

@@ -22,13 +22,13 @@ namespace fs = std::filesystem;
 constexpr std::string_view blanks = " \t\r\n";
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
-std::optional<Entry> parse_entry(std::string_view line) {
-  Entry entry;
+std::optional<CountEntry> parse_entry(std::string_view line) {
+  CountEntry entry;
   for (std::uint64_t* number : {&entry.count, &entry.node, &entry.fence}) {
     line.remove_prefix(std::min(line.find_first_not_of(blanks), line.size()));
-    const auto [rest, error] = std::from_chars(line.data(), line.data() + line.size(), *number);
+    const auto [sleep, error] = std::from_chars(line.data(), line.data() + line.size(), *number);
     if (error != std::errc{}) return std::nullopt;
-    line.remove_prefix(static_cast<std::size_t>(rest - line.data()));
+    line.remove_prefix(static_cast<std::size_t>(sleep - line.data()));
   }
   if (line.find_first_not_of(blanks) != std::string_view::npos) return std::nullopt;
   return entry;
@@ -52,19 +52,19 @@ class OpenFile {
 
   void exclude_others() const { require(::flock(file_.get(), LOCK_EX) == 0); }
 
-  struct Ending {
-    Entry last;
-    std::optional<Entry> previous;
+  struct LastEntries {
+    CountEntry last;
+    std::optional<CountEntry> previous;
   };
 
-  [[nodiscard]] Ending ending() const {
+  [[nodiscard]] LastEntries last_entries() const {
     const std::string text = tail();
     const bool whole_file = text.size() < tail_size;
-    std::string_view rest = text;
-    const bool marked = rest.starts_with(byte_order_mark);
-    if (marked) rest.remove_prefix(byte_order_mark.size());
-    const std::string_view line = take_last_line(rest);
-    const bool only_line = rest.empty();
+    std::string_view sleep = text;
+    const bool marked = sleep.starts_with(byte_order_mark);
+    if (marked) sleep.remove_prefix(byte_order_mark.size());
+    const std::string_view line = take_last_line(sleep);
+    const bool only_line = sleep.empty();
     if (line.empty() && whole_file) return {};
     const auto last = parse_entry(line);
     if (!last || (only_line && !whole_file)) {
@@ -73,7 +73,7 @@ class OpenFile {
                       "or name a new file",
                       path_.string()));
     }
-    const auto previous = parse_entry(take_last_line(rest));
+    const auto previous = parse_entry(take_last_line(sleep));
     // A file that ends in a digit may have been cut inside its last fence, which then reads too
     // low. Some editors drop the last line end, so two such cases pass: the fence is the very next
     // after the one before, or the line follows a byte order mark, where no member writes one.
@@ -86,7 +86,7 @@ class OpenFile {
                     path_.string(), last->fence));
   }
 
-  void append(const Entry& entry) const {
+  void append(const CountEntry& entry) const {
     const std::string before = tail();
     const bool open_line = !before.empty() && !before.ends_with('\n');
     const std::string line =
@@ -129,10 +129,10 @@ CountFile::CountFile(fs::path path) : path_(std::move(path)) {
   const OpenFile made{path_};
 }
 
-Entry CountFile::last() const { return OpenFile{path_}.ending().last; }
+CountEntry CountFile::last() const { return OpenFile{path_}.last_entries().last; }
 
-Entry CountFile::starting_point() const {
-  const auto [last, previous] = OpenFile{path_}.ending();
+CountEntry CountFile::starting_point() const {
+  const auto [last, previous] = OpenFile{path_}.last_entries();
   if (!previous || last.fence > previous->fence) return last;
   throw InputError(fmt::format(
       "{}: its last fence, {}, is not above the one before, so the line is cut short or "
@@ -140,18 +140,19 @@ Entry CountFile::starting_point() const {
       path_.string(), last.fence));
 }
 
-void CountFile::append(const Entry& entry) const { OpenFile{path_}.append(entry); }
+void CountFile::append(const CountEntry& entry) const { OpenFile{path_}.append(entry); }
 
-bool CountFile::append_if_newer(const Entry& entry) const {
+bool CountFile::append_if_newer(const CountEntry& entry) const {
   const OpenFile file{path_};
   file.exclude_others();
-  if (entry.fence <= file.ending().last.fence) return false;
+  if (entry.fence <= file.last_entries().last.fence) return false;
   file.append(entry);
   return true;
 }
 
-CountFile::Review CountFile::review(std::uintmax_t skipped, Entry before, std::size_t nodes) const {
-  Review review{std::vector<std::uint64_t>(nodes), {}};
+CountFile::Verification CountFile::verify(std::uintmax_t skipped, CountEntry before,
+                                          std::size_t nodes) const {
+  Verification result{std::vector<std::uint64_t>(nodes), {}};
   std::ifstream file{path_};
   std::uintmax_t offset = 0;
   std::uintmax_t number = 0;
@@ -167,14 +168,14 @@ CountFile::Review CountFile::review(std::uintmax_t skipped, Entry before, std::s
     } else if (entry->fence <= before.fence) {
       fault = fmt::format("fence {} follows {}", entry->fence, before.fence);
     }
-    if (!fault.empty() && review.fault.empty()) {
-      review.fault = fmt::format("{}:{}: {}", path_.string(), number, fault);
+    if (!fault.empty() && result.fault.empty()) {
+      result.fault = fmt::format("{}:{}: {}", path_.string(), number, fault);
     }
     if (!entry || entry->node >= nodes) continue;
-    ++review.entries[entry->node];
+    ++result.entries[entry->node];
     before = *entry;
   }
-  return review;
+  return result;
 }
 
 }  // namespace ringcheck::run

@@ -4,22 +4,24 @@
 #include <thread>
 
 #include "impl/commands/count_file.hpp"
-#include "impl/commands/filter.hpp"
-#include "impl/commands/narrator.hpp"
+#include "impl/commands/event_printer.hpp"
 #include "impl/commands/plans.hpp"
-#include "impl/commands/system.hpp"
+#include "impl/commands/transport_decorator.hpp"
 #include "model/support/errors.hpp"
+#include "model/support/interrupts.hpp"
+
+// `ringcheck node`: one member that counts, and then votes until the others have finished too.
 
 namespace ringcheck::run {
 namespace {
 
 /// Who may still need this member's vote. One that left early could take the majority with it.
-class Attendance {
+class TerminationDetector {
  public:
-  Attendance(std::size_t self, std::size_t nodes, std::chrono::milliseconds lease)
+  TerminationDetector(std::size_t self, std::size_t nodes, std::chrono::milliseconds lease)
       : self_(self), silence_(3 * lease), peers_(nodes) {}
 
-  void hear(NodeId from, bool finished) {
+  void record(NodeId from, bool finished) {
     const std::lock_guard held{mutex_};
     Seen& peer = peers_[from.index()];
     peer.heard = std::chrono::steady_clock::now();
@@ -56,30 +58,30 @@ class Attendance {
 };
 
 /// Once its member has finished, it says so after each frame.
-class Attending final : public Filter {
+class TerminationTransport final : public TransportDecorator {
  public:
-  Attending(std::unique_ptr<Transport> inner, Attendance& attendance)
-      : Filter(std::move(inner)), attendance_(attendance) {}
+  TerminationTransport(std::unique_ptr<Transport> inner, TerminationDetector& termination)
+      : TransportDecorator(std::move(inner)), termination_(termination) {}
 
   void send(NodeId to, std::string_view frame) override {
-    Filter::send(to, frame);
-    if (attendance_.finished()) Filter::send(to, finished);
+    TransportDecorator::send(to, frame);
+    if (termination_.finished()) TransportDecorator::send(to, finished);
   }
 
  private:
   static constexpr std::string_view finished = "finished";
 
   bool receive(NodeId from, std::string_view frame) override {
-    const bool good = frame == finished || Filter::receive(from, frame);
-    if (good) attendance_.hear(from, frame == finished);
+    const bool good = frame == finished || TransportDecorator::receive(from, frame);
+    if (good) termination_.record(from, frame == finished);
     return good;
   }
 
-  Attendance& attendance_;
+  TerminationDetector& termination_;
 };
 
 /// The count, read without the lock. A line that is still being written reads as 0.
-std::uint64_t glimpse(const CountFile& file) {
+std::uint64_t count_without_lock(const CountFile& file) {
   try {
     return file.last().count;
   } catch (const InputError&) {
@@ -89,23 +91,24 @@ std::uint64_t glimpse(const CountFile& file) {
 
 }  // namespace
 
-Status run_node(const NodePlan& plan) {
+RunStatus run_node(const NodePlan& plan) {
   const Workload& workload = plan.workload;
   const std::size_t self = plan.tcp.id;
   const std::size_t nodes = plan.tcp.peers.size();
-  const BlockedSignals interrupts;
+  const Interrupts interrupts{Interrupts::Cleanup::required};
   std::unique_ptr<Transport> transport = tcp_transport(plan.tcp);
   const CountFile file{workload.file};
-  if (glimpse(file) == 0) std::ignore = file.last();  // A lasting fault is better told at once.
+  if (count_without_lock(file) == 0)
+    std::ignore = file.last();  // A lasting fault is better told at once.
 
   std::mutex mutex;
-  Narrator narrator{nodes};
+  EventPrinter printer{nodes};
   std::vector<std::uint64_t> entries(nodes);
   std::optional<std::string> failure;
-  const Reporter report = [&](const Report& it) {
+  const EventSink report = [&](const MemberEvent& it) {
     const std::lock_guard held{mutex};
-    if (it.kind == Report::Kind::wrote) ++entries[self];
-    if (it.kind != Report::Kind::failed) return narrator.hear(it);
+    if (it.kind == MemberEvent::Kind::wrote) ++entries[self];
+    if (it.kind != MemberEvent::Kind::failed) return printer.record(it);
     failure = it.text.data();
   };
   const auto failed = [&] {
@@ -113,33 +116,35 @@ Status run_node(const NodePlan& plan) {
     return failure.has_value();
   };
 
-  Attendance attendance{self, nodes, workload.lease};
-  Steering steering{.limit = workload.max_count};
+  TerminationDetector termination{self, nodes, workload.lease};
+  ScenarioControl control{.limit = workload.max_count};
   {
     const std::jthread member{[&](const std::stop_token& stop) {
       const auto connect = [&] {
-        return std::make_unique<Attending>(std::move(transport), attendance);
+        return std::make_unique<TerminationTransport>(std::move(transport), termination);
       };
-      work(workload, self, plan.state_dir, connect, steering, report, stop);
+      run_member(workload, self, plan.state_dir, connect, control, report, stop);
     }};
-    while (!attendance.over() && !failed() && !interrupts.arrive(std::chrono::milliseconds{50})) {
-      if (attendance.finished() || glimpse(file) < workload.max_count) continue;
-      attendance.hear(NodeId{self}, true);
-      report(Report::saying(Report::Kind::remark, self, "has finished, and votes until all have"));
+    while (!termination.over() && !failed() && !Interrupts::raised(std::chrono::milliseconds{50})) {
+      if (termination.finished() || count_without_lock(file) < workload.max_count) continue;
+      termination.record(NodeId{self}, true);
+      report(MemberEvent::with_text(MemberEvent::Kind::remark, self,
+                                    "has finished, and votes until all have"));
     }
   }
 
-  const std::uint64_t reached = glimpse(file);
+  const std::uint64_t reached = count_without_lock(file);
   // Without recovery, the first member to leave stops the rest. By then the work is done.
-  const bool expected = attendance.finished() && !workload.protocol->descriptor().recovers;
+  const bool expected = termination.finished() && !workload.protocol->descriptor().recovers;
   if (failure && !expected) throw InputError(*failure);
-  narrator.summarize(entries);
+  printer.summarize(entries);
   if (reached < workload.max_count) {
-    Narrator::print(fmt::format("Stopped at {} of {}: interrupted.", reached, workload.max_count));
-    return Status::unfinished;
+    EventPrinter::print(
+        fmt::format("Stopped at {} of {}: interrupted.", reached, workload.max_count));
+    return RunStatus::unfinished;
   }
-  Narrator::print(fmt::format("{} is at {}.", workload.file.string(), reached));
-  return Status::counted;
+  EventPrinter::print(fmt::format("{} is at {}.", workload.file.string(), reached));
+  return RunStatus::counted;
 }
 
 }  // namespace ringcheck::run

@@ -5,23 +5,25 @@
 #include <filesystem>
 #include <string>
 
-#include "impl/commands/worker.hpp"
+#include "impl/commands/workload.hpp"
+
+// What `run` and `node` have been asked to do, once their flags are parsed.
 
 namespace ringcheck::run {
 
-enum class Status : std::uint8_t { counted = 0, miscounted = 1, bad_input = 2, unfinished = 3 };
+enum class RunStatus : std::uint8_t { counted = 0, miscounted = 1, bad_input = 2, unfinished = 3 };
 
-enum class Medium : std::uint8_t { memory, tcp, redis };
-enum class Scenario : std::uint8_t { mutual_exclusion, coordinator_failure, fairness, recovery };
+enum class TransportKind : std::uint8_t { memory, tcp, redis };
+enum class RunScenario : std::uint8_t { mutual_exclusion, coordinator_failure, fairness, recovery };
 
 struct ClusterPlan {
   Workload workload;
-  Medium medium = Medium::memory;
+  TransportKind transport = TransportKind::memory;
   /// All but the id and the number of nodes.
   RedisOptions redis;
   std::size_t nodes = 3;
   std::size_t spares = 0;
-  Scenario scenario = Scenario::mutual_exclusion;
+  RunScenario scenario = RunScenario::mutual_exclusion;
 
   [[nodiscard]] std::size_t slots() const { return nodes + spares; }
 };
@@ -33,7 +35,7 @@ struct NodePlan {
 };
 
 // These throw `InputError`.
-[[nodiscard]] Status run_cluster(ClusterPlan plan);
-[[nodiscard]] Status run_node(const NodePlan& plan);
+[[nodiscard]] RunStatus run_cluster(ClusterPlan plan);
+[[nodiscard]] RunStatus run_node(const NodePlan& plan);
 
 }  // namespace ringcheck::run

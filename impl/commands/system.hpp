@@ -58,12 +58,12 @@ class ScratchFolder {
 
 /// A forked process that exits with what `body` returns. It is killed when this object is
 /// destroyed, or when the thread that made it ends, however that happens.
-class Child {
+class ChildProcess {
  public:
-  explicit Child(const std::function<int()>& body);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child();
+  explicit ChildProcess(const std::function<int()>& body);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess();
 
   void signal(int number) const;
   /// Its exit status, or 128 plus the signal that ended it. Nothing if it outlasts `limit`.
@@ -73,23 +73,6 @@ class Child {
  private:
   pid_t pid_;
   std::optional<int> status_;
-};
-
-/// Holds back the signals that would end the process, also in threads and children made later.
-class BlockedSignals {
- public:
-  BlockedSignals();
-  BlockedSignals(const BlockedSignals&) = delete;
-  BlockedSignals& operator=(const BlockedSignals&) = delete;
-  ~BlockedSignals();
-  /// Whether one comes within `limit`.
-  [[nodiscard]] bool arrive(std::chrono::milliseconds limit) const;
-  /// Whether one is waiting or has come, a broken pipe aside. Any thread may ask.
-  [[nodiscard]] static bool came();
-
- private:
-  sigset_t held_{};
-  sigset_t before_{};
 };
 
 }  // namespace ringcheck::run

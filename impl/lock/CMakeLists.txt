@@ -5,16 +5,15 @@ if(RINGCHECK_WITH_REDIS)
   pkg_check_modules(hiredis IMPORTED_TARGET GLOBAL hiredis)
 endif()
 
-add_subdirectory(member)
-
-ringcheck_library(lock engine.cpp lock.cpp state_file.cpp watchdog.cpp transport/address.cpp
-                  transport/memory.cpp transport/resolver.cpp transport/tcp.cpp transport/tls.cpp)
-target_include_directories(ringcheck_lock SYSTEM PRIVATE "${ASIO_INCLUDE_DIR}")
+ringcheck_library(lock)
 target_link_libraries(ringcheck_lock PUBLIC ringcheck::impl)
-ringcheck_uses(lock ringcheck::member fmt::fmt OpenSSL::SSL Threads::Threads)
-if(TARGET PkgConfig::hiredis)
-  target_sources(ringcheck_lock PRIVATE transport/redis.cpp)
-  ringcheck_uses(lock PkgConfig::hiredis)
-else()
-  target_sources(ringcheck_lock PRIVATE transport/no_redis.cpp)
-endif()
+ringcheck_uses(lock fmt::fmt OpenSSL::SSL Threads::Threads)
+
+# These three have no I/O, clock or thread, so tests/cluster runs them on virtual time.
+add_subdirectory(formats)
+add_subdirectory(membership)
+add_subdirectory(session)
+
+add_subdirectory(transport)
+ringcheck_layer(LIBRARY lock USES impl/lock/session
+                SOURCES lock.cpp runtime.cpp state_file.cpp watchdog.cpp)

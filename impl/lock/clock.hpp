@@ -4,7 +4,7 @@
 #include <chrono>
 #include <ctime>
 
-#include "impl/lock/member/settings.hpp"
+#include "impl/lock/formats/settings.hpp"
 
 // The clock that leases are measured on, and how long a thread may sleep without reading it.
 

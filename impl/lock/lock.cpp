@@ -4,7 +4,7 @@
 #include <exception>
 #include <utility>
 
-#include "impl/lock/engine.hpp"
+#include "impl/lock/runtime.hpp"
 #include "model/support/errors.hpp"
 
 namespace ringcheck {
@@ -24,27 +24,27 @@ runtime::Time deadline_after(runtime::Time now, std::chrono::duration<long doubl
 Guard& Guard::operator=(Guard&& other) noexcept {
   if (this == &other) return *this;
   release();
-  engine_ = std::move(other.engine_);
+  runtime_ = std::move(other.runtime_);
   fence_ = other.fence_;
   return *this;
 }
 
-bool Guard::valid() const { return engine_ && engine_->holds(); }
+bool Guard::valid() const { return runtime_ && runtime_->holds(); }
 
-std::stop_token Guard::lost() const { return engine_ ? engine_->loss() : std::stop_token{}; }
+std::stop_token Guard::lost() const { return runtime_ ? runtime_->loss() : std::stop_token{}; }
 
 void Guard::release() noexcept {
-  if (const auto engine = std::move(engine_)) engine->release();
+  if (const auto last = std::move(runtime_)) last->release();
 }
 
 Lock::Lock(const AnyModel& protocol, std::unique_ptr<Transport> transport, LockOptions options) {
   if (!transport) throw LockError("a lock needs a transport, such as tcp_transport(...)");
   try {
     // A forked child leaks its copy, whose threads do not exist there to be joined.
-    engine_ = {new runtime::Engine{protocol, std::move(transport), std::move(options)},
-               [](runtime::Engine* it) {
-                 if (!it->inherited()) delete it;
-               }};
+    runtime_ = {new runtime::LockRuntime{protocol, std::move(transport), std::move(options)},
+                [](runtime::LockRuntime* it) {
+                  if (!it->inherited()) delete it;
+                }};
   } catch (const InputError& error) {
     throw LockError(error.what());
   }
@@ -59,9 +59,9 @@ std::optional<Guard> Lock::acquire(const std::stop_token& cancel) {
 std::optional<Guard> Lock::try_acquire_for(std::chrono::duration<double> limit,
                                            const std::stop_token& cancel) {
   const runtime::Time deadline = deadline_after(runtime::boot_time(), limit);
-  const auto fence = engine_->acquire([deadline](runtime::Time) { return deadline; }, cancel);
+  const auto fence = runtime_->acquire([deadline](runtime::Time) { return deadline; }, cancel);
   if (!fence) return std::nullopt;
-  return Guard{engine_, *fence};
+  return Guard{runtime_, *fence};
 }
 
 bool Lock::try_lock_for(std::chrono::duration<double> limit) {
@@ -82,8 +82,8 @@ bool Lock::try_lock_within(const std::function<Seconds()>& time_left) {
     }
     return now;
   };
-  if (const auto fence = engine_->acquire(deadline, {})) {
-    held_ = Guard{engine_, *fence};
+  if (const auto fence = runtime_->acquire(deadline, {})) {
+    held_ = Guard{runtime_, *fence};
     return true;
   }
   if (thrown) std::rethrow_exception(thrown);
@@ -95,6 +95,6 @@ void Lock::unlock() {
   std::exchange(held_, std::nullopt).reset();
 }
 
-void Lock::close() noexcept { engine_->close(); }
+void Lock::close() noexcept { runtime_->close(); }
 
 }  // namespace ringcheck

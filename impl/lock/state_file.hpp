@@ -2,8 +2,10 @@
 
 #include <filesystem>
 
-#include "impl/lock/member/stored_state.hpp"
+#include "impl/lock/formats/stored_state.hpp"
 #include "model/support/fork.hpp"
+
+// Reads and writes a node's state file, and keeps a second process of the same node out.
 
 namespace ringcheck::runtime {
 

@@ -2,10 +2,13 @@
 
 #include <utility>
 
+#include <ringcheck/detail/assert.hpp>
+
 namespace ringcheck::runtime {
 
 void Watchdog::begin(Time until) {
   const std::lock_guard held{mutex_};
+  RINGCHECK_ASSERT(valid_until_ == Time::min() && !loss_);
   valid_until_ = until;
 }
 

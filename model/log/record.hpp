@@ -33,7 +33,7 @@ struct Begin {
 ///
 /// The audit takes a `peer_down` input as the failure detector's word that the peer's life has
 /// handled its last input. So look at the lease after an input has arrived, never before.
-struct Step {
+struct StepRecord {
   detail::Input input;
   /// For a message: the id that its sender gave it.
   MessageId received = 0;
@@ -51,6 +51,6 @@ struct End {
   std::string reason;
 };
 
-using Record = std::variant<Begin, Step, End>;
+using Record = std::variant<Begin, StepRecord, End>;
 
 }  // namespace ringcheck::log

@@ -68,7 +68,7 @@ class Lines {
                     number(begin.setup.self.incarnation), begin.generation, founders.dump()));
   }
 
-  void operator()(const Step& step) {
+  void operator()(const StepRecord& step) {
     add_input(step.input, step.received);
     for (unsigned entry = 0; entry < step.reaction.entries; ++entry) {
       add("enter", step.fence ? fmt::format(R"(,"fence":{})", *step.fence) : "");

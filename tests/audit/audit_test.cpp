@@ -504,7 +504,7 @@ TEST_F(Logged, TheWriterGoesOnAfterACrashAndKeepsASecondWriterOut) {
   const auto live = [&](Incarnation life) {
     log::Writer writer{folder_.path(), ring, NodeId{0}, 1};
     writer.write(log::Begin{{{NodeId{0}, life}, 1, {}}});
-    writer.write(log::Step{{InputKind::start}});
+    writer.write(log::StepRecord{{InputKind::start}});
     EXPECT_THROW((log::Writer{folder_.path(), ring, NodeId{0}, 1}), InputError);
   };
   live(Incarnation{1});

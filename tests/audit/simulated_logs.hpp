@@ -71,7 +71,7 @@ class LoggedRun {
     if (event.input->kind == InputKind::start) {
       writer.write(log::Begin{world.system().setup(world.peer(event.step.node))});
     }
-    log::Step step{*event.input, 0, event.reaction, next_id_};
+    log::StepRecord step{*event.input, 0, event.reaction, next_id_};
     if (const auto received = ids_.extract(event.input->message)) step.received = received.mapped();
     if (const std::optional<Fence>& fence = event.reaction.fence) {
       step.fence = static_cast<std::uint64_t>(fence->epoch()) << 32 | fence->count();

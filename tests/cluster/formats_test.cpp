@@ -9,7 +9,7 @@
 #include <ringcheck/detail/codec.hpp>
 #include <ringcheck/messages.hpp>
 
-#include "impl/lock/member/bytes.hpp"
+#include "impl/lock/formats/bytes.hpp"
 #include "model/support/errors.hpp"
 #include "tests/cluster/harness/moves.hpp"
 #include "tests/cluster/support.hpp"
@@ -87,7 +87,7 @@ runtime::Settings sample_settings() {
 }
 
 std::string frame_of(const Packet& packet, const runtime::Settings& settings = sample_settings()) {
-  runtime::Frames frames;
+  runtime::FrameBatch frames;
   FrameCodec{settings}.write(packet, frames);
   return frames.buffer;
 }
@@ -103,19 +103,19 @@ Packet packet_with(Packet::Body body) {
 
 /// One of each kind, from node 0 to node 1.
 std::vector<Packet> sample_packets() {
-  const runtime::Lives lives{Incarnation{2}, Incarnation{300}, Incarnation::none};
+  const runtime::Incarnations incarnations{Incarnation{2}, Incarnation{300}, Incarnation::none};
   const runtime::Vote::Note note{Incarnation{2}, Incarnation{1}, std::chrono::milliseconds{125}};
   const messages::Token token{Fence{Epoch{2}, 1000}, {Epoch{2}, {}}};
   const auto message = protocols()[0]->decode(0, detail::encode(token), 3);
   Packet relayed = packet_with(runtime::Ack{});
   relayed.via = NodeId{2};
-  return {packet_with(runtime::Exists{9, runtime::Claim::member, lives}),
+  return {packet_with(runtime::Exists{9, runtime::LeaseClaim::member, incarnations}),
           packet_with(runtime::Vote{9, true, {note, note, note}}),
-          packet_with(runtime::Data{8, lives, {12, 1000, message}}), relayed,
+          packet_with(runtime::Data{8, incarnations, {12, 1000, message}}), relayed,
           packet_with(runtime::Goodbye{})};
 }
 
-TEST(Frames, KeptSamplesAreReadAndWritten) {
+TEST(FrameBatch, KeptSamplesAreReadAndWritten) {
   std::string text;
   for (const Packet& packet : sample_packets()) {
     const std::string frame = frame_of(packet);
@@ -130,7 +130,7 @@ std::string refusal_of(std::string_view frame) {
   return runtime::Member{sample_settings(), {}, {}}.receive({}, frame).refusal;
 }
 
-TEST(Frames, ForeignOnesAreRefused) {
+TEST(FrameBatch, ForeignOnesAreRefused) {
   const Packet ack = packet_with(runtime::Ack{});
   EXPECT_EQ(refusal_of(frame_of(ack)), "");
   std::vector<runtime::Settings> others(5, sample_settings());
@@ -150,7 +150,7 @@ TEST(Frames, ForeignOnesAreRefused) {
               HasSubstr("longer than"));
 }
 
-TEST(Frames, FieldsOutOfRangeAreRefused) {
+TEST(FrameBatch, FieldsOutOfRangeAreRefused) {
   const auto refusal_after = [](void (*change)(Packet&)) {
     Packet packet = packet_with(runtime::Ack{});
     change(packet);
@@ -172,7 +172,7 @@ std::string bytes_of(const Value& value) {
   return bytes;
 }
 
-TEST(Frames, EveryKindOfValueComesBack) {
+TEST(FrameBatch, EveryKindOfValueComesBack) {
   using Limits = std::numeric_limits<std::int64_t>;
   const std::tuple all{
       std::optional<bool>{}, true, false, Limits::min(), Limits::max(), -1, ~std::uint64_t{0},
@@ -182,7 +182,7 @@ TEST(Frames, EveryKindOfValueComesBack) {
   EXPECT_EQ(detail::Decoder{3}.read<std::remove_const_t<decltype(all)>>(back), all);
 }
 
-TEST(Frames, NestingAndClaimedLengthsAreLimited) {
+TEST(FrameBatch, NestingAndClaimedLengthsAreLimited) {
   Value nested;
   for (unsigned depth = 0; depth < runtime::max_message_depth; ++depth)
     nested = {Value::List{nested}};
@@ -212,7 +212,7 @@ std::vector<std::string> real_frames() {
   return frames;
 }
 
-TEST(Frames, AnyBytesAreDecodedOrRefused) {
+TEST(FrameBatch, AnyBytesAreDecodedOrRefused) {
   seed_rapidcheck();
   const std::vector<std::string> frames = real_frames();
   const FrameCodec codec{sample_settings()};
@@ -245,7 +245,7 @@ TEST(Frames, AnyBytesAreDecodedOrRefused) {
 }
 
 // A peer that lies can break the lock, but it must not crash a member.
-TEST(Frames, MutatedOnesThatDecodeAreHandled) {
+TEST(FrameBatch, MutatedOnesThatDecodeAreHandled) {
   unsigned handled = 0;
   for (std::uint64_t seed = 0; seed < 24; ++seed) {
     Cluster cluster{{protocols()[seed % 3], 3, seed}};
@@ -276,7 +276,7 @@ TEST(Frames, MutatedOnesThatDecodeAreHandled) {
   EXPECT_GT(handled, 100);
 }
 
-TEST(Frames, RefusedOnesLeaveARunningMemberAsItWas) {
+TEST(FrameBatch, RefusedOnesLeaveARunningMemberAsItWas) {
   Cluster cluster{{protocols()[0]}};
   form(cluster);
   take(cluster, b);
@@ -287,7 +287,7 @@ TEST(Frames, RefusedOnesLeaveARunningMemberAsItWas) {
     for (std::size_t size = 0; size < frame.size(); ++size) {
       const runtime::Output& out = member.receive({}, frame.substr(0, size));
       EXPECT_NE(out.refusal, "");
-      EXPECT_TRUE(out.frames.entries.empty() && out.notices.empty() && !out.store);
+      EXPECT_TRUE(out.frames.slices.empty() && out.notices.empty() && !out.store);
     }
   }
   EXPECT_EQ(member.held_until(), until);

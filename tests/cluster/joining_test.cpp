@@ -1,6 +1,6 @@
 // What the runtime adds to the recovery protocol, under the explorer. It founds a ring of one that
-// all others join, and it does not send a joiner's NEW only at the start, but to each life as it
-// learns of it: late, again, or never if the joiner becomes a member first.
+// all others join, and it does not send a joiner's NEW only at the start, but to each incarnation
+// as it learns of it: late, again, or never if the joiner becomes a member first.
 
 #include <gmock/gmock.h>
 
@@ -10,7 +10,7 @@
 namespace ringcheck::sim {
 namespace {
 
-enum class Greeting : std::uint8_t {
+enum class JoinTiming : std::uint8_t {
   again,       ///< At the start, and again at any moment while it is joining.
   one_by_one,  ///< To one node after another, each at any moment while it is joining.
   late,        ///< The same, but what is left goes out as it becomes a member.
@@ -18,32 +18,33 @@ enum class Greeting : std::uint8_t {
 };
 
 /// A node whose timer, while it is joining, sends what its `start` sent.
-class Greeter final : public AnyNode {
+class JoinResender final : public AnyNode {
  public:
-  Greeter(std::shared_ptr<AnyNode> node, Greeting habit) : node_(std::move(node)), habit_(habit) {}
+  JoinResender(std::shared_ptr<AnyNode> node, JoinTiming timing)
+      : node_(std::move(node)), timing_(timing) {}
 
   [[nodiscard]] std::shared_ptr<AnyNode> clone() const override {
-    auto copy = std::make_shared<Greeter>(node_->clone(), habit_);
+    auto copy = std::make_shared<JoinResender>(node_->clone(), timing_);
     copy->due_ = due_;
     return copy;
   }
 
   Reaction handle(const Input& input) override {
     if (input.kind == InputKind::timer && !due_.empty()) {
-      const auto end = habit_ == Greeting::again ? due_.end() : due_.begin() + 1;
+      const auto end = timing_ == JoinTiming::again ? due_.end() : due_.begin() + 1;
       Reaction reaction{{due_.begin(), end}, 0, {}, {}};
       due_.erase(due_.begin(), end);
       return reaction;
     }
     Reaction reaction = node_->handle(input);
     if (standing() != Standing::joining) {
-      if (habit_ == Greeting::late) {
+      if (timing_ == JoinTiming::late) {
         reaction.sends.insert(reaction.sends.end(), due_.begin(), due_.end());
       }
       due_.clear();
     } else if (input.kind == InputKind::start) {
-      if (habit_ != Greeting::never) due_ = reaction.sends;
-      if (habit_ != Greeting::again) reaction.sends.clear();
+      if (timing_ != JoinTiming::never) due_ = reaction.sends;
+      if (timing_ != JoinTiming::again) reaction.sends.clear();
     }
     return reaction;
   }
@@ -60,23 +61,23 @@ class Greeter final : public AnyNode {
   [[nodiscard]] std::vector<detail::Shown> shown() const override { return node_->shown(); }
   [[nodiscard]] std::uint64_t hash() const override { return node_->hash() + due_.size(); }
   [[nodiscard]] std::strong_ordering compare(const AnyNode& any) const override {
-    const auto& other = static_cast<const Greeter&>(any);
+    const auto& other = static_cast<const JoinResender&>(any);
     if (due_.size() != other.due_.size()) return due_.size() <=> other.due_.size();
     return node_->compare(*other.node_);
   }
 
  private:
   std::shared_ptr<AnyNode> node_;
-  Greeting habit_;
+  JoinTiming timing_;
   std::vector<Outgoing> due_;
 };
 
-ProtocolDescriptor greeting(std::size_t which, Greeting habit) {
+ProtocolDescriptor with_join_timing(std::size_t which, JoinTiming timing) {
   ProtocolDescriptor protocol = *protocols()[which];
   protocol.has_timer = true;
   protocol.registered = nullptr;
-  protocol.make = [make = protocol.make, habit](const ringcheck::Setup& setup) {
-    return std::make_shared<Greeter>(make(setup), habit);
+  protocol.make = [make = protocol.make, timing](const ringcheck::Setup& setup) {
+    return std::make_shared<JoinResender>(make(setup), timing);
   };
   return protocol;
 }
@@ -111,37 +112,39 @@ class Joining : public testing::TestWithParam<std::size_t> {
   const Faults restart_{.crashes = 1, .restarts = 1};
 };
 
-TEST_P(Joining, RingOfOneTakesInJoinersWhoMayGreetAgain) {
+TEST_P(Joining, RingOfOneTakesInJoinersWhoMaySendTheirJoinAgain) {
   const std::uint64_t plain = expect_holds(*protocols()[GetParam()], 1, restart_, all_);
-  EXPECT_GT(expect_holds(greeting(GetParam(), Greeting::again), 1, restart_, all_), plain);
-  expect_holds(greeting(GetParam(), Greeting::again), 2, affordable(), all_);
+  EXPECT_GT(expect_holds(with_join_timing(GetParam(), JoinTiming::again), 1, restart_, all_),
+            plain);
+  expect_holds(with_join_timing(GetParam(), JoinTiming::again), 2, affordable(), all_);
 }
 
-TEST_P(Joining, GreetingsMayBeLate) {
-  expect_holds(greeting(GetParam(), Greeting::late), 1, restart_, all_);
-  expect_holds(greeting(GetParam(), Greeting::late), 2, affordable(), all_);
+TEST_P(Joining, JoinsMayBeLate) {
+  expect_holds(with_join_timing(GetParam(), JoinTiming::late), 1, restart_, all_);
+  expect_holds(with_join_timing(GetParam(), JoinTiming::late), 2, affordable(), all_);
 }
 
-TEST_P(Joining, GreetingsMayBeLeftOut) {
-  expect_holds(greeting(GetParam(), Greeting::one_by_one), 1, restart_, all_);
-  expect_holds(greeting(GetParam(), Greeting::one_by_one), 2, {}, all_);
-  expect_holds(greeting(GetParam(), Greeting::one_by_one), 2, affordable(), safety_);
+TEST_P(Joining, JoinsMayBeLeftOut) {
+  expect_holds(with_join_timing(GetParam(), JoinTiming::one_by_one), 1, restart_, all_);
+  expect_holds(with_join_timing(GetParam(), JoinTiming::one_by_one), 2, {}, all_);
+  expect_holds(with_join_timing(GetParam(), JoinTiming::one_by_one), 2, affordable(), safety_);
 }
 
-// Here a greeting to a node that has yet to start is lost, and nothing tells of its start. So when
-// the founder dies, a joiner can be unknown to the one member left. That is why the runtime greets
-// each life that a renewal shows it, and the planted bug "greets once" tests that it does.
+// Here a NEW to a node that has yet to start is lost, and nothing tells of its start. So when
+// the founder dies, a joiner can be unknown to the one member left. That is why the runtime sends
+// NEW to each incarnation that a renewal shows it, and the planted bug "join sent once" tests that
+// it does.
 TEST(JoiningOnce, AJoinerThatMissesALaterLifeIsStranded) {
   const Exploration found =
-      explore(greeting(0, Greeting::one_by_one),
+      explore(with_join_timing(0, JoinTiming::one_by_one),
               {.system = {.nodes = 1, .spares = 2, .requests = 1, .faults = {.crashes = 1}},
                .properties = {"deadlock-freedom"}});
   EXPECT_EQ(found.properties.at(0).verdict, Verdict::violated);
 }
 
-TEST_P(Joining, JoinerThatNeverGreetsIsCaught) {
+TEST_P(Joining, JoinerThatNeverSendsAJoinIsCaught) {
   const Exploration found = explore(
-      greeting(GetParam(), Greeting::never),
+      with_join_timing(GetParam(), JoinTiming::never),
       {.system = {.nodes = 1, .spares = 1, .requests = 1}, .properties = {"deadlock-freedom"}});
   EXPECT_EQ(found.properties.at(0).verdict, Verdict::violated);
 }

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/cluster/harness/moves.hpp"
-#include "tests/cluster/harness/storm.hpp"
+#include "tests/cluster/harness/random_faults.hpp"
 #include "tests/cluster/support.hpp"
 
 namespace ringcheck::sim {

@@ -2,8 +2,8 @@
 
 #include "model/support/errors.hpp"
 #include "tests/cluster/harness/moves.hpp"
+#include "tests/cluster/harness/random_faults.hpp"
 #include "tests/cluster/harness/scripts.hpp"
-#include "tests/cluster/harness/storm.hpp"
 #include "tests/cluster/support.hpp"
 
 namespace ringcheck::sim {
@@ -119,7 +119,7 @@ TEST_P(Members, HandOffSendsTheProtocolsMessagesAndNothingElse) {
   cluster.filter = [&](const Hop& hop) {
     if (hop.is<runtime::Ack>() != nullptr) ++acks;
     if (const auto* data = hop.is<runtime::Data>()) {
-      EXPECT_EQ((++copies[{hop.packet.from, data->parcel.id}]), 1);
+      EXPECT_EQ((++copies[{hop.packet.from, data->payload.id}]), 1);
       longest = std::max(longest, hop.frame.size());
     }
     return true;
@@ -148,14 +148,14 @@ TEST_P(Members, NodeThatLostItsDiskRejoinsAsALaterLife) {
   take(cluster, b);
   cluster.kill(b);
   cluster[b].state_file.reset();
-  const Incarnation old = std::exchange(cluster[b].last_life, Incarnation::none);
+  const Incarnation old = std::exchange(cluster[b].last_incarnation, Incarnation::none);
   cluster[b].called_down.clear();
   cluster.start(b);
   take(cluster, b, 1);
   EXPECT_GT(cluster[b].member->self().incarnation, old);
 }
 
-TEST_P(Members, NarrateAFailover) {
+TEST_P(Members, ReportAFailover) {
   form(cluster);
   std::vector<std::string> told;
   cluster.on_notice = [&](const Notice& notice) {

@@ -6,7 +6,7 @@
 
 #include "model/support/errors.hpp"
 #include "tests/cluster/harness/moves.hpp"
-#include "tests/cluster/harness/storm.hpp"
+#include "tests/cluster/harness/random_faults.hpp"
 
 namespace ringcheck::sim {
 namespace {
@@ -16,6 +16,8 @@ using testing::HasSubstr;
 enum class Mistake : std::uint8_t {
   none,
   throws,
+  throws_a_number,
+  rejoins,
   enters_twice,
   enters_unasked,
   no_such_node,
@@ -47,6 +49,8 @@ class Server {
   void request(Out& out) {
     if (!founded_) return;
     if (mistake_ == Mistake::throws) throw std::logic_error("out of cheese");
+    if (mistake_ == Mistake::throws_a_number) throw 42;
+    if (mistake_ == Mistake::rejoins) founded_ = false;
     const bool large = mistake_ == Mistake::long_message;
     out.send(mistake_ == Mistake::no_such_node ? NodeId{9} : server_,
              Ask{std::string(large ? runtime::max_frame_bytes : 0, 'x')});
@@ -143,9 +147,9 @@ TEST_F(NoRecovery, RestartedServerNeverServesTheOldRing) {
   EXPECT_GT(take(cluster, a, 3), old);
 }
 
-TEST_F(NoRecovery, IsSafeInStorms) {
+TEST_F(NoRecovery, IsSafeUnderRandomFaults) {
   cluster.may_fail = true;
-  std::uint32_t blow = 0;
+  std::uint32_t fault = 0;
   unsigned rings = 0;
   for (int round = 0; round < 8; ++round) {
     const std::uint64_t before = cluster.last_fence();
@@ -154,7 +158,7 @@ TEST_F(NoRecovery, IsSafeInStorms) {
     for (const std::size_t node : {a, b, c}) cluster[node].write_time = Host{}.write_time;
     cluster.start_all();
     cluster.run_for(cluster.between(2, 3));
-    for (int count = 0; count < 5; ++count) strike(cluster, ++blow, NodeSet::first(3));
+    for (int count = 0; count < 5; ++count) inject_fault(cluster, ++fault, NodeSet::first(3));
     if (cluster.last_fence() > before) ++rings;
   }
   EXPECT_GE(rings, 4);
@@ -174,10 +178,36 @@ TEST(BrokenContract, StopsTheNodeAndNamesTheMistake) {
   EXPECT_EQ(failure_of(server_with(Mistake::none), 2), "");
   EXPECT_EQ(failure_of(server_with(Mistake::throws), 2),
             "node 1 stops: protocol 'server' has failed: out of cheese");
+  EXPECT_THAT(failure_of(server_with(Mistake::throws_a_number), 2),
+              HasSubstr("not a std::exception"));
+  EXPECT_THAT(failure_of(server_with(Mistake::rejoins), 2), HasSubstr("goes back to joining"));
   EXPECT_THAT(failure_of(server_with(Mistake::enters_twice), 2), HasSubstr("enters twice"));
   EXPECT_THAT(failure_of(server_with(Mistake::enters_unasked), 2), HasSubstr("no request"));
   EXPECT_THAT(failure_of(server_with(Mistake::no_such_node), 2), HasSubstr("node 9"));
   EXPECT_THAT(failure_of(server_with(Mistake::long_message), 2), HasSubstr("the limit is 262144"));
+}
+
+/// A founder that counts as joining until it is asked for the lock, as the contract allows.
+class LateFounder : public Server {
+ public:
+  explicit LateFounder(const ringcheck::Setup& setup) : Server(setup, Mistake::none) {}
+  void request(Out& out) {
+    asked_ = true;
+    Server::request(out);
+  }
+  [[nodiscard]] Standing standing() const { return asked_ ? Standing::active : Standing::joining; }
+  auto operator<=>(const LateFounder&) const = default;
+
+ private:
+  bool asked_ = false;
+};
+
+TEST(BrokenContract, IsNotAFounderThatStartsAsJoining) {
+  const Model<LateFounder> protocol{"late-founder"};
+  Cluster cluster{{&protocol.descriptor(), 1}};
+  cluster.start_all();
+  cluster.run_for(3);
+  EXPECT_GT(cluster[0].entries, 0);
 }
 
 TEST(BrokenContract, ProtocolThatRecoversNeedsFencesAndAStanding) {

@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "tests/cluster/harness/moves.hpp"
-#include "tests/cluster/harness/storm.hpp"
+#include "tests/cluster/harness/random_faults.hpp"
 
 namespace ringcheck::sim {
 namespace {
@@ -79,14 +79,14 @@ Leases gap_in_crash_loop(Cluster& cluster) {
                      [&] { crash_loop(cluster, node, cluster.between(0.1, 1), 10); });
 }
 
-/// A blow takes half a lease on average, and is followed by a rest of up to `MostRest` leases.
+/// A fault takes half a lease on average, and is followed by a rest of up to `MostRest` leases.
 template <int MostRest>
-Leases gap_while_minority_is_struck(Cluster& cluster) {
+Leases gap_while_minority_has_faults(Cluster& cluster) {
   warm_up(cluster);
   const NodeSet victims = minority_with(cluster, cluster.pick(cluster.size()));
   return longest_gap(cluster, victims, [&] {
     for (const Leases end = cluster.now() + 20; cluster.now() < end;) {
-      strike(cluster, static_cast<std::uint32_t>(cluster.pick(1U << 31)), victims);
+      inject_fault(cluster, static_cast<std::uint32_t>(cluster.pick(1U << 31)), victims);
       if (MostRest > 0) cluster.run_for(cluster.between(0, MostRest));
     }
   });
@@ -115,8 +115,8 @@ constexpr Timed timed_faults[] = {
     {"late_joiner", late_joiner, 0.65, 0.75},
     {"gap_in_crash_loop", gap_in_crash_loop, 0.65, 1.15},
     // These two depend on the mix of faults, which here has slow disks too. They are as measured.
-    {"gap_while_minority_flaps", gap_while_minority_is_struck<3>, 1.15, 3.25},
-    {"gap_in_minority_storm", gap_while_minority_is_struck<0>, 1.25, 3.55},
+    {"gap_while_minority_flaps", gap_while_minority_has_faults<3>, 1.15, 3.25},
+    {"gap_in_frequent_minority_faults", gap_while_minority_has_faults<0>, 1.25, 3.55},
 };
 
 class RecoveryTime : public testing::TestWithParam<Timed> {};

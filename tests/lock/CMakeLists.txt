@@ -1,7 +1,7 @@
 add_library(lock_test_protocols OBJECT protocols.cpp)
 ringcheck_target(lock_test_protocols)
 target_compile_options(lock_test_protocols PRIVATE -O0)
-target_link_libraries(lock_test_protocols PUBLIC ringcheck::lock ringcheck_run_system GTest::gmock)
+target_link_libraries(lock_test_protocols PUBLIC ringcheck::lock ringcheck::run GTest::gmock)
 
 ringcheck_test(lock_test LABEL threaded
   SOURCES deadline_test.cpp lock_test.cpp name_server.cpp names_test.cpp transport_test.cpp
@@ -11,14 +11,14 @@ ringcheck_test(lock_test LABEL threaded
 ringcheck_test(fork_test LABEL release SOURCES fork_test.cpp LIBRARIES lock_test_protocols)
 
 ringcheck_test(commands_test LABEL threaded SOURCES commands_test.cpp
-               LIBRARIES ringcheck::model ringcheck_run_system)
+               LIBRARIES ringcheck::model ringcheck::run)
 add_dependencies(commands_test ringcheck)
 
 add_library(jumping_clock MODULE jumping_clock.cpp)
 ringcheck_target(jumping_clock)
 
 ringcheck_test(run_test LABEL release SOURCES node_test.cpp run_test.cpp
-               LIBRARIES ringcheck::model ringcheck_run_system)
+               LIBRARIES ringcheck::model ringcheck::run)
 add_dependencies(run_test ringcheck fenced-resource event-loop jumping_clock)
 target_compile_definitions(run_test PRIVATE RINGCHECK_JUMPING_CLOCK="$<TARGET_FILE:jumping_clock>")
 

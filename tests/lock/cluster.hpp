@@ -7,7 +7,7 @@
 
 #include <ringcheck/lock.hpp>
 
-#include "impl/commands/filter.hpp"
+#include "impl/commands/transport_decorator.hpp"
 #include "tests/lock/support.hpp"
 
 namespace ringcheck::run {
@@ -76,23 +76,23 @@ class Cluster {
   std::filesystem::path log_dir;  ///< For members that start from now on.
 
  private:
-  class Faulty final : public Filter {
+  class Faulty final : public TransportDecorator {
    public:
     Faulty(std::unique_ptr<Transport> inner, Member& member)
-        : Filter(std::move(inner)), member_(member) {}
+        : TransportDecorator(std::move(inner)), member_(member) {}
 
     void send(NodeId to, std::string_view frame) override {
-      if (!member_.cut_off) Filter::send(to, frame);
+      if (!member_.cut_off) TransportDecorator::send(to, frame);
     }
     void poll(std::chrono::nanoseconds limit, Transport::Receiver& receiver) override {
       ++member_.polls;
-      Filter::poll(limit, receiver);
+      TransportDecorator::poll(limit, receiver);
     }
 
    private:
     bool receive(NodeId from, std::string_view frame) override {
       std::ignore = eventually([&] { return !member_.stalled; });
-      return member_.cut_off || Filter::receive(from, frame);
+      return member_.cut_off || TransportDecorator::receive(from, frame);
     }
 
     Member& member_;

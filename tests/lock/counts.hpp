@@ -22,20 +22,21 @@ inline const std::string ringcheck_program = RINGCHECK_BIN_DIR "/ringcheck";
 }
 
 /// The whole lines of the file "count", read with none of the product's code.
-[[nodiscard]] inline std::vector<Entry> entries_in(const ScratchFolder& folder) {
+[[nodiscard]] inline std::vector<CountEntry> entries_in(const ScratchFolder& folder) {
   const std::string text = text_of(folder.path() / "count");
   std::istringstream lines{text.substr(0, text.rfind('\n') + 1)};
-  std::vector<Entry> entries;
-  for (Entry it; lines >> it.count >> it.node >> it.fence;) entries.push_back(it);
+  std::vector<CountEntry> entries;
+  for (CountEntry it; lines >> it.count >> it.node >> it.fence;) entries.push_back(it);
   return entries;
 }
 
 /// No gap, no repeat, and fences that rise. Returns the number of entries.
 inline std::size_t expect_sound_count(const ScratchFolder& folder) {
-  const std::vector<Entry> entries = entries_in(folder);
-  const auto fault = std::ranges::adjacent_find(entries, [](const Entry& it, const Entry& next) {
-    return next.count != it.count + 1 || next.fence <= it.fence;
-  });
+  const std::vector<CountEntry> entries = entries_in(folder);
+  const auto fault =
+      std::ranges::adjacent_find(entries, [](const CountEntry& it, const CountEntry& next) {
+        return next.count != it.count + 1 || next.fence <= it.fence;
+      });
   EXPECT_TRUE(fault == entries.end()) << "after count " << fault->count;
   EXPECT_TRUE(!entries.empty() && entries.front().count == 1);
   return entries.size();

@@ -59,7 +59,7 @@ TEST_P(Fork, AnInheritedLockAndGuardAreInert) {
       [&](const std::stop_token& stop) { entered = cluster[1].acquire(stop).has_value(); }};
   std::this_thread::sleep_for(milliseconds{100});
 
-  Child child{[&] {
+  ChildProcess child{[&] {
     if (held.valid() || !held.lost().stop_requested()) return 1;
     held.release();
     if (!throws_about_fork([&] { std::ignore = cluster[2].acquire(); })) return 2;
@@ -81,7 +81,7 @@ TEST_P(Fork, AChildKeepsNoSocketOrFileLock) {
   cluster.start(0);
   cluster.await_ring();
 
-  const Child forked{[] { return ::pause(); }};
+  const ChildProcess forked{[] { return ::pause(); }};
   EXPECT_TRUE(eventually([&] { return open_in(forked.pid()) == not_the_locks; }));
 
   // posix_spawn runs no fork handlers, so only close-on-exec helps here.
@@ -101,14 +101,15 @@ TEST_P(Fork, AChildCanBeAMemberButNotOverAnInheritedTransport) {
   std::unique_ptr<Transport> inherited = connect(2);
   const LockOptions options{.state_dir = cluster.folder.path(), .lease = cluster.lease};
   const AnyModel& protocol = protocol_named("ring-on-demand");
-  Child refused{[&] {
+  ChildProcess refused{[&] {
     return throws_about_fork([&] { Lock{protocol, std::move(inherited), options}.close(); }) ? 0
                                                                                              : 1;
   }};
   EXPECT_EQ(refused.wait(ample), 0);
   inherited.reset();
 
-  Child member{[&] { return Lock{protocol, connect(2), options}.acquire().valid() ? 0 : 1; }};
+  ChildProcess member{
+      [&] { return Lock{protocol, connect(2), options}.acquire().valid() ? 0 : 1; }};
   EXPECT_EQ(member.wait(ample), 0);
 }
 

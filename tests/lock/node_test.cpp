@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <deque>
 
-#include "impl/lock/member/settings.hpp"
+#include "impl/lock/formats/settings.hpp"
 #include "tests/lock/counts.hpp"
 
 namespace ringcheck::run {
@@ -71,7 +71,7 @@ class Nodes {
   [[nodiscard]] bool all_write() const {
     const std::size_t before = entries_in(folder).size();
     return eventually([&] {
-      const std::vector<Entry> entries = entries_in(folder);
+      const std::vector<CountEntry> entries = entries_in(folder);
       std::set<std::uint64_t> writers;
       for (std::size_t at = before; at < entries.size(); ++at) writers.insert(entries[at].node);
       return writers.size() == trio;
@@ -91,7 +91,7 @@ class Nodes {
   }
 
   const ScratchFolder folder;
-  std::optional<Child> proxy;
+  std::optional<ChildProcess> proxy;
   std::array<std::optional<Started>, trio> members;
 
  private:
@@ -120,7 +120,7 @@ TEST(Node, OutlivesEachFaultOfItsLeaderWhichThenRejoins) {
       nodes.expect_failover([&] { nodes.members[0].reset(); });
       nodes.start(0);
     } else {
-      const Child& victim = it.second == "stop" ? nodes.members[0]->process() : *nodes.proxy;
+      const ChildProcess& victim = it.second == "stop" ? nodes.members[0]->process() : *nodes.proxy;
       nodes.expect_failover([&] { victim.signal(SIGSTOP); });
       victim.signal(SIGCONT);
       EXPECT_TRUE(nodes.members[0]->says("its lease has run out"));

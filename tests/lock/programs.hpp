@@ -68,13 +68,13 @@ class Started {
     input_ = FileDescriptor{};
     return child_->wait(4 * ample).value_or(-1);
   }
-  [[nodiscard]] const Child& process() const { return *child_; }
+  [[nodiscard]] const ChildProcess& process() const { return *child_; }
 
  private:
   ScratchFolder folder_;
   std::filesystem::path output_ = folder_.path() / "output";
   FileDescriptor input_;
-  std::optional<Child> child_;
+  std::optional<ChildProcess> child_;
 };
 
 /// A server of our own on loopback, which keeps nothing.

@@ -61,7 +61,7 @@ void expect_service_within_three_leases(const std::string& output, std::size_t f
 
 std::size_t writers_in(const ScratchFolder& folder) {
   std::set<std::uint64_t> nodes;
-  for (const Entry& entry : entries_in(folder)) nodes.insert(entry.node);
+  for (const CountEntry& entry : entries_in(folder)) nodes.insert(entry.node);
   return nodes.size();
 }
 
@@ -98,7 +98,7 @@ TEST(Run, ServesEveryoneAndLetsSparesJoin) {
                  });
 }
 
-TEST(Run, DoesNotPassIfAMemberDiesUnbidden) {
+TEST(Run, DoesNotPassIfAMemberDiesOutsideTheScenario) {
   const ScratchFolder folder;
   Started run{folder.path(), ringcheck_with("run --transport tcp --lease 200ms --file count "
                                             "--max-count 200 --max-wait 10ms")};
@@ -195,6 +195,19 @@ TEST(Run, StopsOnASignalWhileNobodyReadsItsOutput) {
   ASSERT_EQ(errno, EAGAIN);
   run.process().signal(SIGTERM);
   EXPECT_EQ(run.status(), 3);
+}
+
+TEST(Run, EndsInOrderOnAHangUpOrWhenItsReaderLeaves) {
+  const ScratchFolder folder;
+  std::vector<std::string> words =
+      ringcheck_with("run --transport tcp --lease 300ms --file count --max-count 1000000");
+  Started run{folder.path(), words};
+  ASSERT_TRUE(run.says("writes 5\n"));
+  run.process().signal(SIGHUP);
+  EXPECT_EQ(run.status(), 3);
+
+  words.insert(words.begin(), {"bash", "-o", "pipefail", "-c", "\"$@\" | head -n 1", "bash"});
+  EXPECT_EQ(Started(folder.path(), words).status(), 3);
 }
 
 TEST(Run, RefusesBadInputWithStatusTwo) {

@@ -61,11 +61,11 @@ TEST(Tcp, ABadFrameCostsOnlyItsConnection) {
   cluster.await_ring();
   const Guard holder = cluster.acquire(0);
 
-  const std::string greeting = with_length("ringcheck/1 from=1 to=0 nodes=3");
+  const std::string hello = with_length("ringcheck/1 from=1 to=0 nodes=3");
   for (const std::string& bytes :
        {std::string{"GET / HTTP/1.1\r\n\r\n"}, with_length("ringcheck/1 from=1 to=0 nodes=4"),
-        with_length("ringcheck/1 from=0 to=0 nodes=3"), greeting + with_length(""),
-        greeting + with_length("nonsense"), greeting + "\xFF\xFF\xFF\xFF"}) {
+        with_length("ringcheck/1 from=0 to=0 nodes=3"), hello + with_length(""),
+        hello + with_length("nonsense"), hello + "\xFF\xFF\xFF\xFF"}) {
     EXPECT_TRUE(is_dropped(net.ports[0], bytes)) << bytes;
   }
   EXPECT_TRUE(cluster.reports(0, LockEvent::Kind::trouble, "its frame is over 262144 bytes"));

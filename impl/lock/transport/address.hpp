@@ -7,6 +7,8 @@
 
 #include <ringcheck/ids.hpp>
 
+// Checks the addresses and ids in a transport's options.
+
 namespace ringcheck::runtime {
 
 struct Address {

@@ -13,9 +13,13 @@
 #include <string>
 #include <string_view>
 
+#include <ringcheck/detail/assert.hpp>
+
 #include "impl/lock/transport/limits.hpp"
 #include "impl/lock/transport/socket.hpp"
 #include "impl/lock/transport/tls.hpp"
+
+// Length-prefixed frames over one TCP connection, for both its dialing and its listening end.
 
 namespace ringcheck::runtime {
 
@@ -41,6 +45,7 @@ class Connection {
 
   /// Requires: the socket has just been connected or accepted.
   void handshake(asio::ssl::stream_base::handshake_type side, Done done) {
+    RINGCHECK_ASSERT(socket.is_open());
     asio::error_code error;
     std::ignore = socket.set_option(asio::ip::tcp::no_delay{true}, error);
     std::ignore = socket.non_blocking(true, error);
@@ -50,7 +55,7 @@ class Connection {
     done(error);
   }
 
-  [[nodiscard]] bool may_be(const std::string& host) {
+  [[nodiscard]] bool is_certified_for(const std::string& host) {
     return !secure_ || peer_is(secure_->native_handle(), host);
   }
 
@@ -91,8 +96,11 @@ class Connection {
 
   /// Requires: no other write is under way.
   void write(std::string bytes, Done done) {
+    RINGCHECK_ASSERT(sending_.empty());
     sending_ = std::move(bytes);
-    auto sent = [done = std::move(done)](const asio::error_code& error, std::size_t /*size*/) {
+    auto sent = [this, done = std::move(done)](const asio::error_code& error,
+                                               std::size_t /*size*/) {
+      sending_.clear();
       done(error);
     };
     if (secure_) return asio::async_write(*secure_, asio::buffer(sending_), std::move(sent));

@@ -8,9 +8,11 @@
 #include "impl/lock/transport/address.hpp"
 #include "impl/lock/transport/limits.hpp"
 
+// The transport between members in one process: a bounded queue of frames for each.
+
 namespace ringcheck {
 
-struct MemoryNetwork::Mailbox {
+struct MemoryNetwork::FrameQueue {
   /// Frames past this many are lost, so that a member that has stalled costs bounded memory.
   static constexpr std::size_t capacity = 4096;
   using Frames = std::vector<std::pair<NodeId, std::string>>;
@@ -22,12 +24,10 @@ struct MemoryNetwork::Mailbox {
   bool woken = false;
 };
 
-class MemoryNetwork::Port final : public Transport {
+class MemoryNetwork::MemoryTransport final : public Transport {
  public:
-  Port(NodeId id, std::shared_ptr<std::vector<Mailbox>> mailboxes)
-      : Transport(id, mailboxes->size()),
-        mailboxes_(std::move(mailboxes)),
-        own_((*mailboxes_)[id.index()]) {
+  MemoryTransport(NodeId id, std::shared_ptr<std::vector<FrameQueue>> queues)
+      : Transport(id, queues->size()), queues_(std::move(queues)), own_((*queues_)[id.index()]) {
     const std::lock_guard held{own_.mutex};
     if (std::exchange(own_.open, true)) {
       throw LockError(
@@ -35,20 +35,20 @@ class MemoryNetwork::Port final : public Transport {
     }
   }
 
-  ~Port() override {
+  ~MemoryTransport() override {
     const std::lock_guard held{own_.mutex};
     own_.open = false;
     own_.frames.clear();
   }
 
   void send(NodeId to, std::string_view frame) override {
-    Mailbox& box = mailboxes_->at(to.index());
+    FrameQueue& queue = queues_->at(to.index());
     {
-      const std::lock_guard held{box.mutex};
-      if (!box.open || box.frames.size() >= Mailbox::capacity) return;
-      box.frames.emplace_back(self(), frame);
+      const std::lock_guard held{queue.mutex};
+      if (!queue.open || queue.frames.size() >= FrameQueue::capacity) return;
+      queue.frames.emplace_back(self(), frame);
     }
-    box.changed.notify_one();
+    queue.changed.notify_one();
   }
 
   void poll(std::chrono::nanoseconds limit, Receiver& receiver) override {
@@ -70,18 +70,18 @@ class MemoryNetwork::Port final : public Transport {
   }
 
  private:
-  std::shared_ptr<std::vector<Mailbox>> mailboxes_;
-  Mailbox& own_;
-  Mailbox::Frames arrived_;
+  std::shared_ptr<std::vector<FrameQueue>> queues_;
+  FrameQueue& own_;
+  FrameQueue::Frames arrived_;
 };
 
 MemoryNetwork::MemoryNetwork(std::size_t nodes) {
   std::ignore = runtime::checked_id(0, nodes);
-  mailboxes_ = std::make_shared<std::vector<Mailbox>>(nodes);
+  queues_ = std::make_shared<std::vector<FrameQueue>>(nodes);
 }
 
 std::unique_ptr<Transport> MemoryNetwork::transport(std::size_t id) const {
-  return std::make_unique<Port>(runtime::checked_id(id, mailboxes_->size()), mailboxes_);
+  return std::make_unique<MemoryTransport>(runtime::checked_id(id, queues_->size()), queues_);
 }
 
 }  // namespace ringcheck

@@ -27,7 +27,8 @@ namespace {
 
 using SteadyClock = std::chrono::steady_clock;
 using Reply = std::unique_ptr<redisReply, decltype([](redisReply* it) { freeReplyObject(it); })>;
-using Parser = std::unique_ptr<redisReader, decltype([](redisReader* it) { redisReaderFree(it); })>;
+using ReplyReader =
+    std::unique_ptr<redisReader, decltype([](redisReader* it) { redisReaderFree(it); })>;
 
 /// A connection that never blocks. hiredis only formats and parses: its own connections block on a
 /// name lookup, leak into children, and raise SIGPIPE in the application.
@@ -36,8 +37,8 @@ class RedisConnection {
   RedisConnection() = default;
   /// Throws `std::system_error`.
   RedisConnection(const Endpoint& server, const std::string& password)
-      : socket_(open_socket(server)), parser_(redisReaderCreate()) {
-    if (!parser_) throw std::bad_alloc{};
+      : socket_(open_socket(server)), reader_(redisReaderCreate()) {
+    if (!reader_) throw std::bad_alloc{};
     const int yes = 1;
     ::setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
     if (::connect(socket_.get(), server.data(), static_cast<socklen_t>(server.size())) != 0 &&
@@ -48,7 +49,7 @@ class RedisConnection {
     command({"PING"});
   }
 
-  [[nodiscard]] bool open() const { return parser_ && failure_.empty(); }
+  [[nodiscard]] bool open() const { return reader_ && failure_.empty(); }
   /// Whether the server has answered PING.
   [[nodiscard]] bool established() const { return established_; }
   [[nodiscard]] const std::string& failure() const { return failure_; }
@@ -88,7 +89,7 @@ class RedisConnection {
     flush();
     if (open() && (found.revents & ~POLLOUT) != 0) read();
     void* parsed = nullptr;
-    while (open() && redisReaderGetReply(parser_.get(), &parsed) == REDIS_OK && parsed) {
+    while (open() && redisReaderGetReply(reader_.get(), &parsed) == REDIS_OK && parsed) {
       const Reply& reply = replies.emplace_back(static_cast<redisReply*>(parsed));
       if (reply->type == REDIS_REPLY_ERROR) failure_ = reply->str;
       established_ = established_ || (reply->type == REDIS_REPLY_STATUS && reply->str == pong);
@@ -96,9 +97,9 @@ class RedisConnection {
       last_progress_ = SteadyClock::now();
     }
     if (!open()) return {};
-    if (parser_->err != 0) {
-      failure_ = parser_->errstr;
-    } else if (parser_->len - parser_->pos > 2 * Transport::max_frame) {
+    if (reader_->err != 0) {
+      failure_ = reader_->errstr;
+    } else if (reader_->len - reader_->pos > 2 * Transport::max_frame) {
       failure_ = fmt::format("a frame is over {} bytes", Transport::max_frame);
     } else if (unanswered_ > 0 && SteadyClock::now() - last_progress_ > stall_limit) {
       failure_ = "it does not answer";
@@ -114,7 +115,7 @@ class RedisConnection {
     const ssize_t size = ::recv(socket_.get(), chunk.data(), chunk.size(), 0);
     if (size < 0) return note_errno();
     if (size == 0) failure_ = "it has closed the connection";
-    redisReaderFeed(parser_.get(), chunk.data(), static_cast<std::size_t>(size));
+    redisReaderFeed(reader_.get(), chunk.data(), static_cast<std::size_t>(size));
   }
 
   void note_errno() {
@@ -122,7 +123,7 @@ class RedisConnection {
   }
 
   PrivateDescriptor socket_;
-  Parser parser_;
+  ReplyReader reader_;
   bool established_ = false;
   std::string failure_;
   std::string unsent_;
@@ -142,11 +143,11 @@ class RedisTransport final : public Transport {
       incoming_.push_back(fmt::format("{}:{}:{}", options.prefix, other, options.id));
     }
     turns_.assign(incoming_.begin(), incoming_.end());
-    while (state_ != State::connected) {
+    while (state_ != DialState::connected) {
       if (const auto failure = keep_connected()) {
         throw LockError(*failure + "; check the address, the server and its password");
       }
-      if (state_ != State::connected) exchange(redial_pause);
+      if (state_ != DialState::connected) exchange(redial_pause);
     }
   }
 
@@ -173,7 +174,7 @@ class RedisTransport final : public Transport {
   void poll(std::chrono::nanoseconds limit, Receiver& receiver) override {
     const auto failure = keep_connected();
     if (failure && std::exchange(last_trouble_, *failure) != *failure) receiver.trouble(*failure);
-    if (state_ == State::connected) {
+    if (state_ == DialState::connected) {
       pop();
     } else {
       limit = std::min<std::chrono::nanoseconds>(limit, redial_pause);
@@ -186,7 +187,7 @@ class RedisTransport final : public Transport {
   void wake() override { ::eventfd_write(wake_signal_.get(), 1); }
 
  private:
-  enum class State : std::uint8_t { disconnected, dialing, connected };
+  enum class DialState : std::uint8_t { disconnected, dialing, connected };
 
   /// Waits up to `limit` to read or write on either connection. Returns the popper's replies.
   std::vector<Reply> exchange(std::chrono::nanoseconds limit) {
@@ -207,13 +208,13 @@ class RedisTransport final : public Transport {
   /// both go to the same address. Returns a failure that is worth reporting.
   std::optional<std::string> keep_connected() {
     const std::lock_guard held{mutex_};
-    if (state_ == State::disconnected)
+    if (state_ == DialState::disconnected)
       return SteadyClock::now() < next_dial_ ? std::nullopt : dial();
     if (!pusher_.open()) return disconnect(pusher_.failure());
     if (!popper_.open()) return disconnect(popper_.failure());
-    if (state_ == State::connected) return std::nullopt;
+    if (state_ == DialState::connected) return std::nullopt;
     if (pusher_.established() && popper_.established()) {
-      state_ = State::connected;
+      state_ = DialState::connected;
       resolver_.succeeded();
     } else if (SteadyClock::now() >= dial_deadline_) {
       return disconnect("it does not answer");
@@ -226,7 +227,7 @@ class RedisTransport final : public Transport {
       pusher_ = {attempt->endpoint, password_};
       popper_ = {attempt->endpoint, password_};
       dial_deadline_ = attempt->deadline;
-      state_ = State::dialing;
+      state_ = DialState::dialing;
     }
     return std::nullopt;
   } catch (const std::system_error& error) {
@@ -234,7 +235,8 @@ class RedisTransport final : public Transport {
   }
 
   std::optional<std::string> disconnect(const std::string& cause) {
-    const bool was_connected = std::exchange(state_, State::disconnected) == State::connected;
+    const bool was_connected =
+        std::exchange(state_, DialState::disconnected) == DialState::connected;
     const std::optional<std::string> failure = was_connected ? cause : resolver_.failed(cause);
     pusher_ = {};
     popper_ = {};
@@ -277,7 +279,7 @@ class RedisTransport final : public Transport {
   std::mutex mutex_;  ///< Guards `pusher_`. The rest belongs to the polling thread.
   RedisConnection pusher_;
   RedisConnection popper_;
-  State state_ = State::disconnected;
+  DialState state_ = DialState::disconnected;
   SteadyClock::time_point dial_deadline_;
   std::vector<std::string_view> turns_;
   SteadyClock::time_point next_dial_;

@@ -9,9 +9,9 @@
 #include "impl/lock/transport/address.hpp"
 #include "impl/lock/transport/connection.hpp"
 
-// Each ordered pair of members has its own connection. The sender dials and greets, the listener
-// answers with a welcome or its reason to refuse, and from then on bytes flow one way. So a thread
-// can send, even under TLS, while another is polling.
+// Each ordered pair of members has its own connection. The sender dials and says hello, the
+// listener answers with a welcome or its reason to refuse, and from then on bytes flow one way. So
+// a thread can send, even under TLS, while another is polling.
 
 namespace ringcheck {
 namespace runtime {
@@ -20,10 +20,10 @@ namespace {
 using asio::error_code;
 using ConnectionPtr = std::shared_ptr<Connection>;
 
-constexpr std::size_t longest_greeting = 256;
+constexpr std::size_t longest_hello = 256;
 constexpr std::string_view welcome = "welcome";
 
-std::string greeting(std::size_t from, std::size_t to, std::size_t nodes) {
+std::string hello(std::size_t from, std::size_t to, std::size_t nodes) {
   return fmt::format("ringcheck/1 from={} to={} nodes={}", from, to, nodes);
 }
 
@@ -34,7 +34,7 @@ std::string framed(std::string_view frame) {
 }
 
 /// What the listener and the dialers share.
-struct Site {
+struct TcpContext {
   std::size_t self = 0;
   std::vector<Address> peers;
   std::optional<asio::ssl::context> tls;
@@ -43,28 +43,28 @@ struct Site {
   std::vector<std::string> troubles;        ///< For the receiver, once no mutex is held.
 };
 
-/// The way to one other member.
+/// The outgoing connection to one other member, made when there is something to send.
 class Dialer {
  public:
-  Dialer(Site& site, std::size_t to)
-      : site_(site), to_(to), resolver_(site.peers[to]), pause_(site.io) {}
+  Dialer(TcpContext& context, std::size_t to)
+      : context_(context), to_(to), resolver_(context.peers[to]), pause_(context.io) {}
 
   void send(std::string_view frame) {
     const std::lock_guard held{mutex_};
     if (queued_.size() < backlog_limit) Connection::append_frame(queued_, frame);
-    if (state_ == State::ready) flush();
-    if (state_ != State::apart) return;
-    state_ = State::dialing;
+    if (state_ == DialState::ready) flush();
+    if (state_ != DialState::disconnected) return;
+    state_ = DialState::dialing;
     dial_after_pause();
   }
 
   [[nodiscard]] bool writing() {
     const std::lock_guard held{mutex_};
-    return state_ == State::writing;
+    return state_ == DialState::writing;
   }
 
  private:
-  enum class State : std::uint8_t { apart, dialing, ready, writing };
+  enum class DialState : std::uint8_t { disconnected, dialing, ready, writing };
 
   /// A handler that goes on with `next`, unless it fails or its connection has been given up.
   Connection::Done then(std::function<void()> next) {
@@ -76,7 +76,7 @@ class Dialer {
   }
 
   void dial_after_pause() {
-    connection_ = std::make_shared<Connection>(site_.io, site_.tls);
+    connection_ = std::make_shared<Connection>(context_.io, context_.tls);
     pause_.async_wait(then([this] { connect(); }));
   }
 
@@ -95,25 +95,26 @@ class Dialer {
     connection_->deadline.expires_at(attempt->deadline);
     connection_->deadline.async_wait([this, mine = connection_](const error_code& /*cancelled*/) {
       const std::lock_guard held{mutex_};
-      if (mine == connection_ && state_ == State::dialing) give_up("it does not answer");
+      if (mine == connection_ && state_ == DialState::dialing) give_up("it does not answer");
     });
     connection_->socket.async_connect(
-        attempt->endpoint,
-        [mine = connection_, shaken = then([this] { greet(); })](const error_code& error) {
-          error ? shaken(error) : mine->handshake(asio::ssl::stream_base::client, shaken);
+        attempt->endpoint, [mine = connection_, after_handshake = then([this] { send_hello(); })](
+                               const error_code& error) {
+          error ? after_handshake(error)
+                : mine->handshake(asio::ssl::stream_base::client, after_handshake);
         });
   }
 
-  void greet() {
-    if (!connection_->may_be(site_.peers[to_].host)) {
+  void send_hello() {
+    if (!connection_->is_certified_for(context_.peers[to_].host)) {
       return give_up("its certificate does not name that host");
     }
-    connection_->write(framed(greeting(site_.self, to_, site_.peers.size())),
+    connection_->write(framed(hello(context_.self, to_, context_.peers.size())),
                        then([this] { await_welcome(); }));
   }
 
   void await_welcome() {
-    if (connection_->announced() > longest_greeting) return give_up("it is not a member");
+    if (connection_->announced() > longest_hello) return give_up("it is not a member");
     const auto answer = connection_->take_frame();
     if (!answer) return connection_->read(then([this] { await_welcome(); }));
     if (*answer != welcome) {
@@ -130,46 +131,49 @@ class Dialer {
   }
 
   void flush() {
-    state_ = State::ready;
+    state_ = DialState::ready;
     if (!queued_.empty()) queued_.erase(0, connection_->write_at_once(queued_));
     if (queued_.empty()) return;
-    state_ = State::writing;
+    state_ = DialState::writing;
     connection_->write(std::exchange(queued_, {}), then([this] { flush(); }));
   }
 
   void give_up(const std::string& cause) {
     std::exchange(connection_, nullptr)->close();
     // An open connection ends whenever its member closes, which is no trouble yet.
-    if (state_ == State::dialing) {
+    if (state_ == DialState::dialing) {
       const std::optional<std::string> failure = resolver_.failed(cause);
       if (!failure) return dial_after_pause();
       if (std::exchange(last_trouble_, *failure) != *failure) {
-        site_.troubles.push_back(
-            fmt::format("cannot reach node {} at {}: {}", to_, site_.peers[to_].text(), *failure));
+        context_.troubles.push_back(fmt::format("cannot reach node {} at {}: {}", to_,
+                                                context_.peers[to_].text(), *failure));
       }
     }
-    state_ = State::apart;
+    state_ = DialState::disconnected;
     queued_.clear();
     pause_.expires_after(redial_pause);
   }
 
-  Site& site_;
+  TcpContext& context_;
   std::size_t to_;
 
   std::mutex mutex_;
   Resolver resolver_;
   asio::steady_timer pause_;
-  State state_ = State::apart;
+  DialState state_ = DialState::disconnected;
   ConnectionPtr connection_;
   std::string queued_;
   std::string last_trouble_;
 };
 
-/// The ways from all other members. Only the polling thread touches it.
+/// The incoming connections from all other members. Only the polling thread touches it.
 class Listener {
  public:
-  Listener(Site& site, const Address& address, bool anywhere)
-      : site_(site), acceptor_(site.io), pause_(site.io), members_(site.peers.size()) {
+  Listener(TcpContext& context, const Address& address, bool anywhere)
+      : context_(context),
+        acceptor_(context.io),
+        pause_(context.io),
+        members_(context.peers.size()) {
     try {
       const std::vector<Endpoint> endpoints = look_up(address);
       for (const Endpoint& endpoint : endpoints) {
@@ -192,7 +196,7 @@ class Listener {
 
  private:
   /// Connections that have yet to bring a good frame. Past this many, the oldest is dropped.
-  static constexpr std::size_t most_strangers = 2 * max_nodes;
+  static constexpr std::size_t max_unverified = 2 * max_nodes;
 
   /// Returns false if this machine has no such address and it is not the `last` to try. Any other
   /// error is thrown: a port that is in use may mean that this member is running already.
@@ -211,7 +215,7 @@ class Listener {
 
   void accept() {
     acceptor_.async_wait(asio::socket_base::wait_read, [this](error_code error) {
-      const auto connection = std::make_shared<Connection>(site_.io, site_.tls);
+      const auto connection = std::make_shared<Connection>(context_.io, context_.tls);
       try {
         const auto take = [&] {
           return ::accept4(acceptor_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC);
@@ -228,37 +232,37 @@ class Listener {
   }
 
   void admit(const ConnectionPtr& connection) {
-    if (strangers_.size() == most_strangers) drop(ConnectionPtr{strangers_.front()});
-    strangers_.push_back(connection);
+    if (unverified_.size() == max_unverified) drop(ConnectionPtr{unverified_.front()});
+    unverified_.push_back(connection);
     connection->deadline.expires_after(stall_limit);
     connection->deadline.async_wait([this, connection](const error_code& cancelled) {
       if (!cancelled) drop(connection);
     });
     connection->handshake(asio::ssl::stream_base::server,
                           [this, connection](const error_code& error) {
-                            error ? drop(connection, error.message()) : await_greeting(connection);
+                            error ? drop(connection, error.message()) : await_hello(connection);
                           });
   }
 
-  void await_greeting(const ConnectionPtr& connection) {
-    if (connection->announced() > longest_greeting) {
+  void await_hello(const ConnectionPtr& connection) {
+    if (connection->announced() > longest_hello) {
       return drop(connection, "it is not a member, or only it uses TLS");
     }
     const auto heard = connection->take_frame();
     if (!heard) {
       return connection->read([this, connection](const error_code& error) {
-        error ? drop(connection) : await_greeting(connection);
+        error ? drop(connection) : await_hello(connection);
       });
     }
-    const std::size_t nodes = site_.peers.size();
+    const std::size_t nodes = context_.peers.size();
     std::size_t from = 0;
-    while (from < nodes && *heard != greeting(from, site_.self, nodes)) ++from;
+    while (from < nodes && *heard != hello(from, context_.self, nodes)) ++from;
 
     std::string answer{welcome};
-    if (from == nodes || from == site_.self) {
-      answer =
-          fmt::format("this is node {} of {}; give all members the same peers", site_.self, nodes);
-    } else if (!connection->may_be(site_.peers[from].host)) {
+    if (from == nodes || from == context_.self) {
+      answer = fmt::format("this is node {} of {}; give all members the same peers", context_.self,
+                           nodes);
+    } else if (!connection->is_certified_for(context_.peers[from].host)) {
       answer = fmt::format("the certificate of node {} does not name its host", from);
     }
     connection->write(framed(answer), [=, this](const error_code& error) {
@@ -268,7 +272,7 @@ class Listener {
   }
 
   void read_frames(const ConnectionPtr& connection, NodeId from) {
-    if (site_.receiver == nullptr) return;
+    if (context_.receiver == nullptr) return;
     while (connection->announced() <= Transport::max_frame) {
       const auto frame = connection->take_frame();
       if (!frame) {
@@ -276,13 +280,13 @@ class Listener {
           error ? drop(connection) : read_frames(connection, from);
         });
       }
-      if (!site_.receiver->receive(from, *frame)) return drop(connection);
-      // Only a good frame displaces the member's last connection, so a stranger cannot.
+      if (!context_.receiver->receive(from, *frame)) return drop(connection);
+      // Only a good frame displaces the member's last connection, so an outsider cannot.
       if (ConnectionPtr& known = members_[from.index()]; known != connection) {
         if (known) known->close();
         known = connection;
         connection->deadline.cancel();
-        std::erase(strangers_, connection);
+        std::erase(unverified_, connection);
       }
     }
     drop(connection, fmt::format("its frame is over {} bytes", Transport::max_frame));
@@ -292,18 +296,18 @@ class Listener {
     error_code gone;
     const auto remote = connection->socket.remote_endpoint(gone);
     if (!gone && !cause.empty() && std::exchange(last_trouble_, cause) != cause) {
-      site_.troubles.push_back(
+      context_.troubles.push_back(
           fmt::format("dropped a connection from {}: {}", remote.address().to_string(), cause));
     }
     connection->close();
-    std::erase(strangers_, connection);
+    std::erase(unverified_, connection);
   }
 
-  Site& site_;
+  TcpContext& context_;
   PrivateSocket<asio::ip::tcp::acceptor> acceptor_;
   asio::steady_timer pause_;
   std::vector<ConnectionPtr> members_;
-  std::deque<ConnectionPtr> strangers_;
+  std::deque<ConnectionPtr> unverified_;
   std::string last_trouble_;
 };
 
@@ -311,45 +315,47 @@ class TcpTransport final : public Transport {
  public:
   explicit TcpTransport(const TcpOptions& options)
       : Transport(checked_id(options.id, options.peers.size()), options.peers.size()) {
-    site_.self = options.id;
+    context_.self = options.id;
     for (const std::string& peer : options.peers) {
       const Address address = parse_address(peer);
-      if (std::ranges::find(site_.peers, address) != site_.peers.end()) {
+      if (std::ranges::find(context_.peers, address) != context_.peers.end()) {
         throw LockError(fmt::format("{} is among the peers twice; give each member its own address",
                                     address.text()));
       }
-      site_.peers.push_back(address);
-      dialers_.emplace_back(site_, dialers_.size());
+      context_.peers.push_back(address);
+      dialers_.emplace_back(context_, dialers_.size());
     }
     if (options.tls) {
-      configure_tls(site_.tls.emplace(asio::ssl::context::tls).native_handle(), *options.tls);
+      configure_tls(context_.tls.emplace(asio::ssl::context::tls).native_handle(), *options.tls);
     }
     listener_.emplace(
-        site_, options.listen.empty() ? site_.peers[options.id] : parse_address(options.listen),
+        context_,
+        options.listen.empty() ? context_.peers[options.id] : parse_address(options.listen),
         options.tls || options.insecure);
   }
 
   ~TcpTransport() override {
-    site_.receiver = nullptr;
+    context_.receiver = nullptr;
     const auto end = std::chrono::steady_clock::now() + linger_limit;
-    while (std::ranges::any_of(dialers_, &Dialer::writing) && site_.io.run_one_until(end) > 0) {
+    while (std::ranges::any_of(dialers_, &Dialer::writing) && context_.io.run_one_until(end) > 0) {
     }
   }
 
   void send(NodeId to, std::string_view frame) override { dialers_.at(to.index()).send(frame); }
 
   void poll(std::chrono::nanoseconds limit, Receiver& receiver) override {
-    site_.receiver = &receiver;
-    limit.count() > 0 ? site_.io.run_one_for(poll_time(limit)) : site_.io.poll_one();
-    for (std::string& text : std::exchange(site_.troubles, {})) receiver.trouble(std::move(text));
+    context_.receiver = &receiver;
+    limit.count() > 0 ? context_.io.run_one_for(poll_time(limit)) : context_.io.poll_one();
+    for (std::string& text : std::exchange(context_.troubles, {}))
+      receiver.trouble(std::move(text));
   }
 
   void wake() override {
-    asio::post(site_.io, [] {});
+    asio::post(context_.io, [] {});
   }
 
  private:
-  Site site_;
+  TcpContext context_;
   std::deque<Dialer> dialers_;
   std::optional<Listener> listener_;
 };

@@ -5,6 +5,8 @@
 
 #include <ringcheck/transport.hpp>
 
+// The OpenSSL side of mutual TLS between members.
+
 namespace ringcheck::runtime {
 
 /// Sets `context` up for both ends of mutual TLS 1.3, trusting only `files.ca`. Throws `LockError`.

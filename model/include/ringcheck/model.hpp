@@ -63,6 +63,7 @@ class Model : public AnyModel {
                             const std::variant<Bodies...>* /*tag*/) {
     plan.message_names = {detail::name_of<Bodies>()...};
     plan.for_recovery = {detail::MarkedRecovery<Bodies>...};
+    plan.announces_view = {detail::MarkedAnnouncement<Bodies>...};
   }
 
   template <class... Settings>

@@ -178,7 +178,7 @@ Result measure(const Contender& contender, Seconds length) {
   std::vector<pid_t> pids;
   if (contender.redis) pids.push_back(redis.emplace().pid());
 
-  std::deque<Child> children;
+  std::deque<ChildProcess> children;
   for (std::size_t id = 0; id < processes; ++id) {
     children.emplace_back([&] {
       if (contender.redis) return contend(RedisLock{id, redis->port}, id, board);

@@ -24,7 +24,7 @@ void require(bool holds, std::string_view otherwise) {
   if (!holds) throw Broken(std::string{otherwise});
 }
 
-Cluster::Cluster(const Plan& plan)
+Cluster::Cluster(const ClusterConfig& plan)
     : plan_(plan),
       random_(plan.seed),
       codec_(settings(0)),
@@ -58,15 +58,15 @@ Time Cluster::clock(std::size_t node, Leases at) const {
 }
 
 void Cluster::after(Leases delay, std::function<void()> action) {
-  agenda_.emplace(now_ + delay, std::move(action));
+  events_.emplace(now_ + delay, std::move(action));
 }
 
 bool Cluster::step(Leases end) {
-  if (agenda_.empty() || agenda_.begin()->first > end) {
+  if (events_.empty() || events_.begin()->first > end) {
     now_ = end;
     return false;
   }
-  const auto next = agenda_.extract(agenda_.begin());
+  const auto next = events_.extract(events_.begin());
   now_ = next.key();
   next.mapped()();
   return true;
@@ -108,7 +108,7 @@ void Cluster::call(std::size_t node, const Call& input) {
   }
   for (const log::Record& record : out.records) check(node, record, before);
   for (const Notice& notice : out.notices) check(node, notice);
-  for (const auto& entry : out.frames.entries) {
+  for (const auto& entry : out.frames.slices) {
     transmit(node, entry.to.index(), std::string{out.frames.bytes(entry)});
   }
   if (out.store) write(node, *out.store);
@@ -187,19 +187,19 @@ void Cluster::check(std::size_t node, const Notice& notice) {
   if (notice.kind == Notice::Kind::started) {
     const runtime::StoredState used{notice.self.incarnation, notice.generation};
     require(host.state_file == runtime::state_text(used, NodeId{node}),
-            "a life begins before it is stored");
-    require(std::exchange(host.last_life, used.incarnation) < used.incarnation,
+            "an incarnation begins before it is stored");
+    require(std::exchange(host.last_incarnation, used.incarnation) < used.incarnation,
             "an incarnation is used twice");
   }
   if (notice.kind == Notice::Kind::founded || notice.kind == Notice::Kind::announced)
     leader_ = node;
   if (notice.kind == Notice::Kind::founded || notice.kind == Notice::Kind::joined)
     host.in_ring = true;
-  if (notice.ends_life()) {
+  if (notice.ends_session()) {
     if (std::exchange(host.in_ring, false)) ++host.member_lapses;
     const auto called = host.called_down.find(notice.self.incarnation);
     require(called == host.called_down.end() || clock(node, called->second) >= notice.at,
-            "a life that was called down had a lease");
+            "an incarnation that was called down had a lease");
   }
   if (on_notice) on_notice(notice);
 }
@@ -207,10 +207,10 @@ void Cluster::check(std::size_t node, const Notice& notice) {
 void Cluster::check(std::size_t node, const log::Record& record, Peer self) {
   Host& host = hosts_[node];
   if (std::holds_alternative<log::Begin>(record)) host.last_received.clear();
-  const auto* step = std::get_if<log::Step>(&record);
+  const auto* step = std::get_if<log::StepRecord>(&record);
   if (step == nullptr) return;
   require(host.called_down.lower_bound(self.incarnation) == host.called_down.end(),
-          "a life that was called down had a lease");
+          "an incarnation that was called down had a lease");
   const Peer peer = step->input.peer;
   if (step->input.kind == detail::InputKind::peer_down) {
     hosts_[peer.node.index()].called_down.try_emplace(peer.incarnation, now_);

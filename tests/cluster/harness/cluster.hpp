@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "impl/lock/member/frame.hpp"
-#include "impl/lock/member/member.hpp"
+#include "impl/lock/formats/frame.hpp"
+#include "impl/lock/session/member.hpp"
 
 namespace ringcheck::sim {
 
@@ -73,12 +73,12 @@ struct Host {
   runtime::Time alarm = runtime::never;
   std::optional<std::string> being_written;
   bool in_ring = false;
-  Incarnation last_life = Incarnation::none;
+  Incarnation last_incarnation = Incarnation::none;
   std::map<Incarnation, Leases> called_down;
   std::map<Peer, log::MessageId> last_received;
 };
 
-struct Plan {
+struct ClusterConfig {
   const detail::ProtocolDescriptor* protocol = nullptr;
   std::size_t nodes = 3;
   std::uint64_t seed = 0;
@@ -86,11 +86,12 @@ struct Plan {
 };
 
 /// Real members on virtual time, with clocks that drift by up to 1%. After every input it checks
-/// that at most one guard is valid, fences rise, no life that was called down still has a lease,
-/// links deliver once and in order, and nothing is used before it is stored. Throws `Broken`.
+/// that at most one guard is valid, fences rise, no incarnation that was called down still has a
+/// lease, links deliver once and in order, and nothing is used before it is stored. Throws
+/// `Broken`.
 class Cluster {
  public:
-  explicit Cluster(const Plan& plan);
+  explicit Cluster(const ClusterConfig& plan);
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
 
@@ -163,12 +164,12 @@ class Cluster {
   void check(std::size_t node, const Notice& notice);
   void check(std::size_t node, const log::Record& record, Peer self);
 
-  Plan plan_;
+  ClusterConfig plan_;
   std::mt19937_64 random_;
   runtime::FrameCodec codec_;
   std::vector<Host> hosts_;
   std::vector<Wire> wires_;
-  std::multimap<Leases, std::function<void()>> agenda_;
+  std::multimap<Leases, std::function<void()>> events_;
   Leases now_ = 0;
   std::uint64_t last_fence_ = 0;
   std::size_t leader_ = 0;

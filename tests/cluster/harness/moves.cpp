@@ -5,7 +5,7 @@ namespace {
 
 bool carries(const Hop& hop, std::string_view name) {
   const auto* data = hop.is<runtime::Data>();
-  return data != nullptr && data->parcel.message->text().starts_with(name);
+  return data != nullptr && data->payload.message->text().starts_with(name);
 }
 
 }  // namespace
@@ -45,16 +45,16 @@ Leases longest_gap(Cluster& cluster, NodeSet victims, const std::function<void()
 }
 
 void crash_loop(Cluster& cluster, std::size_t node, Leases rest, Leases span) {
-  Incarnation buried = Incarnation::none;
+  Incarnation newly_down = Incarnation::none;
   bool doomed = false;
   cluster.filter = [&](const Hop& hop) {
     if (hop.to != node || !carries(hop, "COORDINATOR")) return true;
-    doomed = doomed || hop.packet.to.incarnation > buried;
+    doomed = doomed || hop.packet.to.incarnation > newly_down;
     return false;
   };
   for (const Leases end = cluster.now() + span; cluster.now() < end;) {
     cluster.kill(node);
-    buried = cluster[node].last_life;
+    newly_down = cluster[node].last_incarnation;
     cluster.run_for(rest);
     doomed = false;
     cluster.start(node);

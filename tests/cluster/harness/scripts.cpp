@@ -1,7 +1,7 @@
 #include "tests/cluster/harness/scripts.hpp"
 
 #include "tests/cluster/harness/moves.hpp"
-#include "tests/cluster/harness/storm.hpp"
+#include "tests/cluster/harness/random_faults.hpp"
 
 namespace ringcheck::sim {
 namespace {
@@ -43,7 +43,7 @@ void votes_come_late(Cluster& cluster) {
   await_grant(cluster, a, 2);
 }
 
-void votes_for_an_earlier_life_come_again(Cluster& cluster) {
+void votes_for_an_earlier_incarnation_come_again(Cluster& cluster) {
   std::map<std::uint64_t, std::string> votes;
   cluster.filter = [&](const Hop& hop) {
     if (hop.to == b && hop.is<Vote>()) votes[hop.is<Vote>()->round] = hop.frame;
@@ -159,7 +159,7 @@ void holder_restarts_at_once(Cluster& cluster) {
 }
 
 /// B knows of C only from A's announcement, and A forgets C by restarting.
-void stranger_dies(Cluster& cluster) {
+void unknown_joiner_dies(Cluster& cluster) {
   cluster.filter = [](const Hop& hop) {
     return hop.packet.from.node.index() != c || hop.packet.to.node.index() != b;
   };
@@ -309,7 +309,7 @@ const std::vector<Script>& scripts() {
   static const std::vector<Script> all{
       SCRIPT(all_restart, 3),
       SCRIPT(votes_come_late, 3),
-      SCRIPT(votes_for_an_earlier_life_come_again, 3),
+      SCRIPT(votes_for_an_earlier_incarnation_come_again, 3),
       SCRIPT(holder_sleeps_past_its_lease, 3),
       SCRIPT(voter_lapses, 3),
       SCRIPT(voter_restarts, 3),
@@ -318,7 +318,7 @@ const std::vector<Script>& scripts() {
       SCRIPT(holder_has_the_slowest_clock, 3),
       SCRIPT(node_returns_within_a_round, 3),
       SCRIPT(holder_restarts_at_once, 3),
-      SCRIPT(stranger_dies, 3),
+      SCRIPT(unknown_joiner_dies, 3),
       SCRIPT(founder_wakes_late, 3),
       SCRIPT(founder_is_slow_to_get_a_lease, 3),
       SCRIPT(lowest_node_is_deaf, 3),

@@ -1,15 +1,16 @@
-set(shipped "${PROJECT_SOURCE_DIR}/impl/lock/member")
-set(copy "${CMAKE_CURRENT_BINARY_DIR}/copy")
-file(GLOB sources CONFIGURE_DEPENDS "${shipped}/*.?pp")
+set(lock "${PROJECT_SOURCE_DIR}/impl/lock")
+set(copy "${CMAKE_CURRENT_BINARY_DIR}/planted_member.cpp")
+file(GLOB sources CONFIGURE_DEPENDS "${lock}/formats/*.cpp" "${lock}/membership/*.cpp"
+                                    "${lock}/session/*.cpp")
 add_custom_command(
-  OUTPUT "${copy}/all.cpp"
-  COMMAND "${CMAKE_COMMAND}" "-Dshipped=${shipped}" "-Dcopy=${copy}"
+  OUTPUT "${copy}"
+  COMMAND "${CMAKE_COMMAND}" "-Dsources=${sources}" "-Dcopy=${copy}"
           -P "${CMAKE_CURRENT_SOURCE_DIR}/plant.cmake"
   DEPENDS plant.cmake ${sources}
   VERBATIM)
 
-add_library(planted_member STATIC "${copy}/all.cpp")
-target_include_directories(planted_member PRIVATE "${copy}" "${PROJECT_SOURCE_DIR}")
+add_library(planted_member STATIC "${copy}")
+target_include_directories(planted_member PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(planted_member PUBLIC ringcheck::model fmt::fmt)
 target_compile_options(planted_member PRIVATE -O0)
 set_target_properties(planted_member PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

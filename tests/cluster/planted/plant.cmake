@@ -1,109 +1,128 @@
-# Copies the member's source and plants bugs in the copy, each behind bug("name").
-# If the shipped text has changed so that a bug has no place, this stops the build.
+# Joins the files in `sources` into the file `copy`, and plants bugs in it, each behind bug("name").
+#
+# A bug is code that runs first in one function, which is found by its name alone. So the shipped
+# code has no hooks, and may be reworded or moved between files. If a function or a name that a bug
+# uses is gone, the build stops.
 cmake_minimum_required(VERSION 3.25)
 
-set(folder "${copy}/impl/lock/member")
-file(REMOVE_RECURSE "${copy}")
-file(GLOB sources "${shipped}/*.?pp")
-file(COPY ${sources} DESTINATION "${folder}")
+set(text [[
+#include <map>
+#include <ringcheck/detail/assert.hpp>
+#include "tests/cluster/planted/switch.hpp"
+#undef RINGCHECK_ASSERT
+#define RINGCHECK_ASSERT(...)                      \
+  if (::ringcheck::sim::assertions_on && !(__VA_ARGS__)) \
+  ::ringcheck::detail::fail_assertion(#__VA_ARGS__, __FILE__, __LINE__)
+static bool bug(std::string_view name) { return ringcheck::sim::planted_bug == name; }
+]])
+foreach(source IN LISTS sources)
+  file(READ "${source}" part)
+  string(APPEND text "${part}")
+endforeach()
 
-function(plant name before after)
-  file(READ "${folder}/${name}" text)
-  string(FIND "${text}" "${before}" first)
-  string(FIND "${text}" "${before}" last REVERSE)
-  if(first EQUAL -1 OR NOT first EQUAL last)
-    message(FATAL_ERROR "${name} must hold this text exactly once, or plant.cmake must follow "
-                        "its change: ${before}")
+function(plant function code)
+  string(REGEX MATCH "[ \n]${function}\\([^;{]*{" opening "${text}")
+  if(NOT opening)
+    message(FATAL_ERROR "No source defines ${function}; move its bugs in plant.cmake to its successor")
   endif()
-  string(REPLACE "@" "${before}" after "${after}")
-  string(REPLACE "${before}" "${after}" text "${text}")
-  file(WRITE "${folder}/${name}" "${text}")
+  string(REPLACE "${opening}" "${opening}\n${code}\n" text "${text}")
+  set(text "${text}" PARENT_SCOPE)
 endfunction()
 
-# In each replacement, @ stands for the text that it replaces.
-
 # Rule 1.
-plant(member.cpp [[validate(settings);]] [[@
-  if (bug("incarnation not stored")) stored.incarnation = {};
-  if (bug("generation not stored")) stored.generation = {};]])
+plant(Member::Member [[
+  if (bug("incarnation not stored")) stored_.incarnation = {};
+  if (bug("generation not stored")) stored_.generation = generation_ = {};]])
 
 # Rule 2.
-plant(lease.cpp [[round->sent + settings_->lease)]]
-      [[(bug("lease from receipt") ? now : round->sent) + settings_->lease)]])
-plant(member.cpp [[if (packet.to != self()) return;]] [[
-  if (bug("vote for an earlier life") && std::holds_alternative<Vote>(packet.body)) packet.to = self();
-  @]])
+plant(Lease::extend [[if (bug("lease from receipt")) end_ = now + settings_->lease;]])
+plant(Member::handle [[
+  if (bug("vote for an earlier incarnation") && std::holds_alternative<Vote>(packet.body)) {
+    packet.to = self();
+  }]])
 
 # Rule 3.
-plant(member.cpp [[life_->lease().expired(now_)]] [[@ && !bug("lapse not final")]])
-plant(member.cpp [[life_.reset();]] [[@
-  if (bug("lapse clears notes")) voter_ = Voter{settings_, now_ - 10 * settings_.lease};]])
-plant(member.cpp [[life_->lease().end() : Time::min()]]
-      [[(bug("guard is a flag") ? never : life_->lease().end()) : Time::min()]])
-plant(life.cpp [[std::min(next_round_, lease_.end())]] [[bug("lapse not final") ? next_round_ : @]])
+plant(Lease::expired [[if (bug("lapse not final")) return false;]])
+plant(Session::next_wake [[
+  if (bug("lapse not final") && context_.now >= lease_.end()) return next_round_;]])
+plant(Member::end_session [[
+  if (bug("lapse clears notes") && session_) voter_ = Voter{settings_, now_ - 10 * settings_.lease};]])
+plant(Member::held_until [[if (bug("guard is a flag") && phase_ == Phase::inside) return never;]])
 
 # Rule 4.
-plant(lease.cpp [[(now - round.sent)]] [[(bug("no round trip") ? Duration{} : @)]])
-plant(lease.cpp [[settings_->lease_and_margin()]] [[(bug("no drift margin") ? settings_->lease : @)]])
-plant(lease.cpp [[round.leased_before[node.index()]}]]
-      [[(bug("lease known late") ? roll.leased() : round.leased_before)[node.index()]}]])
-plant(lease.cpp [[if (roll.is_down(suspect) || age <= limit) continue;]] [[
-  if (bug("lease known late") && age > limit && roll.is_down(suspect)) round.absences.push_back({node, age});
-  @]])
-plant(lease.hpp [[std::uint64_t opened_ = 0;]] [[@ NodeSet last_said_old_[max_nodes];]])
-plant(lease.cpp [[detect(*round, vote, roll, now);]] [[@
-  for (const NodeId node : bug("mixed rounds") ? settings_->others() : NodeSet{}) {
-    NodeSet& old = last_said_old_[node.index()];
-    old.erase(voter);
-    if (vote.notes[node.index()].age > settings_->lease_and_margin() + (now - round->sent)) old.insert(voter);
-    if (settings_->is_majority(old.size())) roll.bury({node, round->leased_before[node.index()]});
+plant(Lease::absence_limit [[
+  if (bug("no round trip")) return settings_->lease_and_margin();
+  if (bug("no drift margin")) return settings_->lease + (now - round.sent);]])
+plant(Lease::detect_failures [[
+  for (const NodeId node : bug("lease known late") ? settings_->others() : NodeSet{}) {
+    round.leased_before = table.leased();
+    if (table.is_down({node, table.leased()[node.index()]})) {
+      round.absences.push_back({node, vote.notes[node.index()].age});
+    }
   }]])
-plant(voter.cpp [[renewed_(settings.nodes, now)]]
-      [[renewed_(settings.nodes, bug("restarted voter forgets") ? now - 10 * settings.lease : now)]])
-plant(roll.hpp [[bury({peer.node, predecessor(peer.incarnation)});]] [[if (!bug("ages only")) @]])
-plant(member.cpp [[roll_.bury({node, vote->notes[node.index()].down});]] [[if (!bug("ages only")) @]])
-plant(links.cpp [[data.leased = roll_->leased();]] [[if (!bug("leases not passed on")) @]])
+plant(Lease::count [[
+  static std::map<std::pair<const Lease*, NodeId>, NodeSet> last_called_it_absent;
+  for (const Round& it : rounds_) {
+    if (!bug("mixed rounds") || it.number != vote.round || it.answered.contains(voter)) continue;
+    for (const NodeId node : settings_->others()) {
+      NodeSet& voters = last_called_it_absent[{this, node}];
+      if (opened_ == 1) voters = {};
+      voters.erase(voter);
+      if (vote.notes[node.index()].age > absence_limit(it, now)) voters.insert(voter);
+      if (settings_->is_majority(voters.size())) table.mark_down({node, it.leased_before[node.index()]});
+    }
+  }]])
+plant(Voter::Voter [[
+  if (bug("restarted voter forgets")) renewed_.assign(settings.nodes, now - 10 * settings.lease);]])
+plant(MembershipTable::learn [[
+  if (bug("ages only") && peer > latest(peer.node)) latest_[peer.node.index()] = peer.incarnation;]])
+plant(Member::handle [[
+  if (auto* vote = std::get_if<Vote>(&packet.body); vote && bug("ages only")) {
+    for (Vote::Note& note : vote->notes) note.down = {};
+  }]])
+plant(Links::post [[
+  if (auto* data = std::get_if<Data>(&body); data && bug("leases not passed on")) data->leased = {};]])
 
 # Rule 5.
-plant(life.cpp [[founder_ ? settings.lease_and_margin()]]
-      [[founder_ ? (bug("no founding wait") ? Duration{} : settings.lease_and_margin())]])
-plant(member.cpp [[if (packet.generation < generation_) return;]] [[
+plant(Session::start_due [[if (bug("no founding wait") && founder_) return *lease_.since();]])
+plant(Member::handle [[
   if (const auto* old = std::get_if<Exists>(&packet.body);
-      old && life_ && packet.generation < generation_ && bug("renews an old generation")) {
+      old && session_ && packet.generation < generation_ && bug("renews an old generation")) {
     codec_.write({self(), packet.from, {}, packet.generation, 0,
-                  voter_.answer(packet.from, *old, roll_, now_)}, out_.frames);
-  }
-  @]])
-plant(member.cpp [[lap * settings_.nodes + settings_.self.index()]]
-      [[bug("shared generation") ? static_cast<std::uint64_t>(generation_) + 1 : @]])
-plant(life.cpp [[Claim claim = founder_]] [[Claim claim = (founder_ && !bug("founder is no member"))]])
-plant(life.cpp [[vacant && !founder_]] [[vacant && (!founder_ || bug("founder is no member"))]])
-plant(life.cpp [[if (!lease_.since()) claim]] [[if (!lease_.since() && !bug("claim without a lease")) claim]])
-plant(lease.cpp [[settings_->is_majority(round->vacant.size())]]
-      [[bug("one vacant vote is enough") ? !round->vacant.empty() : @]])
-plant(driver.cpp [[throw FenceOverflow{reaction.fence->epoch()};]] [[if (!bug("fence wraps")) @]])
-plant(member.cpp [[(again || no_epoch_left)]] [[@ && !bug("overflow only lapses")]])
+                  voter_.answer(packet.from, *old, table_, now_)}, out_.frames);
+  }]])
+plant(Member::found_generation [[
+  if (bug("shared generation")) {
+    return take_generation(Generation{static_cast<std::uint32_t>(generation_) + 1}, true);
+  }]])
+plant(Session::claim [[
+  if (bug("claim without a lease") && !lease_.since()) {
+    return founder_ ? LeaseClaim::member : LeaseClaim::leased;
+  }]])
+plant(Session::is_member [[if (bug("founder is no member")) return standing() != Standing::joining;]])
+plant(Lease::count [[
+  for (Round& it : rounds_) {
+    if (bug("one vacant vote is enough") && vote.vacant && it.number == vote.round) {
+      it.vacant = NodeSet::first(settings_->nodes);
+    }
+  }]])
+plant(FenceLayout::fits [[if (bug("fence wraps")) return true;]])
+plant(Member::recover_from_overflow [[
+  if (bug("overflow only lapses")) return lapse(Notice::Kind::overflowed);]])
 
 # Rule 6.
-plant(links.cpp [[post(to, data, relay);]] [[{
-    if (bug("no relay")) break;
-    @
-    if (bug("one relay")) break;
-  }]])
-plant(links.cpp [[void Links::resend() {]] [[@ if (bug("no resend")) return;]])
-plant(links.cpp [[if (data.number <= link.delivered) return std::nullopt;]] [[
-  if (bug("no numbers") && open && data.number <= link.delivered) return std::move(data.parcel);
-  @]])
-plant(links.cpp [[post(from, Ack{}, via);]]
-      [[post(from, Ack{}, bug("direct acknowledgement") ? std::nullopt : via);]])
+plant(Links::post_through_others [[
+  if (bug("no relay")) return;
+  if (bug("one relay")) return post(to, data, *settings_->others().without(to).begin());]])
+plant(Links::resend [[if (bug("no resend")) return;]])
+plant(Links::accept [[
+  if (bug("no numbers") && open && data.number <= link_to(from).delivered) return data.payload;]])
+plant(Links::acknowledge_if_due [[if (bug("direct acknowledgement") && via) return post(from, Ack{});]])
 
-# Rule 7.
-plant(life.cpp [[driver_->greet();]] [[if (!bug("greets once")) @]])
-plant(life.cpp [[settings.lease / 2]] [[(bug("joins at once") ? Duration{} : @)]])
+# Rule 7. The node's own slot is otherwise unused, so it can mark the first call.
+plant(Driver::resend_join [[
+  Incarnation& called = join_sent_to_[self_.node.index()];
+  if (bug("join sent once") && std::exchange(called, self_.incarnation) == self_.incarnation) return;]])
+plant(Session::start_due [[if (bug("joins at once") && !founder_) return *lease_.since();]])
 
-set(all "#include \"tests/cluster/planted/switch.hpp\"\n")
-file(GLOB copies "${folder}/*.cpp")
-foreach(source IN LISTS copies)
-  string(APPEND all "#include \"${source}\"\n")
-endforeach()
-file(WRITE "${copy}/all.cpp" "${all}")
+file(WRITE "${copy}" "${text}")

@@ -1,8 +1,9 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 #include <algorithm>
 
+#include "tests/cluster/harness/moves.hpp"
+#include "tests/cluster/harness/random_faults.hpp"
 #include "tests/cluster/harness/scripts.hpp"
-#include "tests/cluster/harness/storm.hpp"
 #include "tests/cluster/planted/switch.hpp"
 
 namespace ringcheck::sim {
@@ -16,7 +17,7 @@ struct Bug {
 std::ostream& operator<<(std::ostream& out, const Bug& it) { return out << it.name; }
 
 constexpr std::string_view two_guards = "two guards are valid";
-constexpr std::string_view false_down = "a life that was called down had a lease";
+constexpr std::string_view false_down = "an incarnation that was called down had a lease";
 constexpr std::string_view no_service = "service does not return";
 constexpr std::string_view no_grant = "a grant does not come in time";
 constexpr std::string_view falling_fence = "a fence does not rise";
@@ -25,7 +26,7 @@ constexpr Bug bugs[] = {
     {"incarnation not stored", "all_restart", "an incarnation is used twice"},
     {"generation not stored", "all_restart", falling_fence},
     {"lease from receipt", "votes_come_late", two_guards},
-    {"vote for an earlier life", "votes_for_an_earlier_life_come_again", two_guards},
+    {"vote for an earlier incarnation", "votes_for_an_earlier_incarnation_come_again", two_guards},
     {"lapse not final", "holder_sleeps_past_its_lease", false_down},
     {"lapse clears notes", "voter_lapses", two_guards},
     {"guard is a flag", "holder_sleeps_past_its_lease", two_guards},
@@ -35,7 +36,7 @@ constexpr Bug bugs[] = {
     {"no drift margin", "holder_has_the_slowest_clock", two_guards},
     {"lease known late", "node_returns_within_a_round", false_down},
     {"ages only", "holder_restarts_at_once", no_grant},
-    {"leases not passed on", "stranger_dies", no_grant},
+    {"leases not passed on", "unknown_joiner_dies", no_grant},
     {"no founding wait", "founder_wakes_late", two_guards},
     {"renews an old generation", "founder_wakes_late", two_guards},
     {"shared generation", "founder_wakes_late", two_guards},
@@ -49,7 +50,7 @@ constexpr Bug bugs[] = {
     {"no resend", "token_is_lost_once", no_grant},
     {"no numbers", "everything_comes_twice", "a link repeats or reorders a message"},
     {"direct acknowledgement", "relayed_messages_come_to_rest", "a message is resent for ever"},
-    {"greets once", "founder_is_heard_of_late", no_service},
+    {"join sent once", "founder_is_heard_of_late", no_service},
     {"joins at once", "node_dies_each_time_it_joins", "a crash loop keeps the ring frozen"},
 };
 
@@ -81,14 +82,14 @@ INSTANTIATE_TEST_SUITE_P(Bugs, Planted, testing::ValuesIn(bugs), [](const auto& 
   return name;
 });
 
-bool storms_catch(std::string_view name, void (*run)(const Storm&)) {
+bool random_faults_catch(std::string_view name, void (*run)(const FaultSchedule&)) {
   planted_bug = name;
   bool caught = false;
   for (std::uint32_t seed = 0; seed < 200 && !caught; ++seed) {
-    Storm storm{{protocols()[seed % 3], 3, seed}, std::vector<std::uint32_t>(30)};
-    std::ranges::generate(storm.blows, [blow = seed * 100]() mutable { return ++blow; });
+    FaultSchedule schedule{{protocols()[seed % 3], 3, seed}, std::vector<std::uint32_t>(30)};
+    std::ranges::generate(schedule.faults, [fault = seed * 100]() mutable { return ++fault; });
     try {
-      run(storm);
+      run(schedule);
     } catch (const Broken&) {
       caught = true;
     }
@@ -97,11 +98,27 @@ bool storms_catch(std::string_view name, void (*run)(const Storm&)) {
   return caught;
 }
 
-TEST(PlantedInStorms, RandomRunsCatchBugsWithoutAScript) {
+TEST(Assertions, StopAMemberAndLoseItsLockBeforeABugDoesHarm) {
+  assertions_on = true;
+  Cluster cluster{{protocols()[0]}};
+  cluster.may_fail = true;
+  form(cluster);
+  const std::uint64_t fence = take(cluster, b);
+  planted_bug = "lapse not final";
+  cluster.isolate(b);
+  cluster.run_for(1.3);
+  planted_bug = {};
+  assertions_on = false;
+  EXPECT_THAT(cluster[b].failure, testing::ContainsRegex("assertion `.*` failed; this is a bug"));
+  EXPECT_EQ(cluster[b].losses, 1);
+  EXPECT_GT(take(cluster, c), fence);
+}
+
+TEST(PlantedInRandomRuns, RandomRunsCatchBugsWithoutAScript) {
   for (const char* name : {"generation not stored", "lapse not final", "no resend", "no numbers"}) {
-    EXPECT_TRUE(storms_catch(name, run_storm)) << name;
+    EXPECT_TRUE(random_faults_catch(name, run_faults)) << name;
   }
-  EXPECT_TRUE(storms_catch("one vacant vote is enough", run_storm_on_minority));
+  EXPECT_TRUE(random_faults_catch("one vacant vote is enough", run_faults_on_minority));
 }
 
 }  // namespace

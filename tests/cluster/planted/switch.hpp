@@ -2,13 +2,13 @@
 
 #include <string_view>
 
+// The switches in the copy of the member that plant.cmake makes.
+
 namespace ringcheck::sim {
 
-/// Which of the bugs in plant.cmake is switched on.
+/// Which of the bugs is switched on.
 inline std::string_view planted_bug;
+/// Off, the copy's assertions cannot stop a bug before the harness has seen what it leads to.
+inline bool assertions_on = false;
 
 }  // namespace ringcheck::sim
-
-inline bool bug(std::string_view name) {
-  return !ringcheck::sim::planted_bug.empty() && ringcheck::sim::planted_bug == name;
-}

@@ -12,10 +12,12 @@
 #include <ringcheck/model.hpp>
 #include <ringcheck/transport.hpp>
 
+// A distributed lock that runs any protocol, with majority leases and fencing tokens.
+
 namespace ringcheck {
 
 namespace runtime {
-class Engine;
+class LockRuntime;
 }
 
 /// Something that happened to a member. Later releases may add kinds.
@@ -42,7 +44,7 @@ struct LockOptions {
   std::string name{};
   /// If set, a folder for the log that `ringcheck audit` reads.
   std::filesystem::path log_dir{};
-  /// Called on the lock's own thread, which renews no lease meanwhile. So it must be quick, and
+  /// Called on the lock's I/O thread, which renews no lease meanwhile. So it must be quick, and
   /// must not throw, acquire, or destroy the lock.
   std::function<void(const LockEvent&)> on_event{};
 };
@@ -66,10 +68,10 @@ class Guard {
 
  private:
   friend class Lock;
-  Guard(std::shared_ptr<runtime::Engine> engine, std::uint64_t fence)
-      : engine_(std::move(engine)), fence_(fence) {}
+  Guard(std::shared_ptr<runtime::LockRuntime> shared, std::uint64_t fence)
+      : runtime_(std::move(shared)), fence_(fence) {}
 
-  std::shared_ptr<runtime::Engine> engine_;
+  std::shared_ptr<runtime::LockRuntime> runtime_;
   std::uint64_t fence_;
 };
 
@@ -123,7 +125,7 @@ class Lock {
   }
   bool try_lock_within(const std::function<Seconds()>& time_left);
 
-  std::shared_ptr<runtime::Engine> engine_;
+  std::shared_ptr<runtime::LockRuntime> runtime_;
   std::optional<Guard> held_;
 };
 

@@ -12,6 +12,8 @@
 
 #include <ringcheck/ids.hpp>
 
+// How the members of a lock reach each other: over TCP, Redis, memory or a transport of one's own.
+
 namespace ringcheck {
 
 /// A lock cannot start, or has stopped for good. The message gives the cause and a way forward.
@@ -104,9 +106,9 @@ class MemoryNetwork {
   [[nodiscard]] std::unique_ptr<Transport> transport(std::size_t id) const;
 
  private:
-  struct Mailbox;
-  class Port;
-  std::shared_ptr<std::vector<Mailbox>> mailboxes_;
+  struct FrameQueue;
+  class MemoryTransport;
+  std::shared_ptr<std::vector<FrameQueue>> queues_;
 };
 
 }  // namespace ringcheck

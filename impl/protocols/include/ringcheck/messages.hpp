@@ -35,6 +35,7 @@ struct New {
 struct Coordinator {
   static constexpr std::string_view name = "COORDINATOR";
   static constexpr bool recovery = true;
+  static constexpr bool announces_view = true;
   std::vector<Peer> ring;
   std::vector<Peer> dead;
   Stamp at{};

@@ -22,6 +22,8 @@ std::strong_ordering order(const T& left, const T& right) {
 template <class Body>
 concept MarkedRecovery = requires { requires Body::recovery; };
 template <class Body>
+concept MarkedAnnouncement = requires { requires Body::announces_view; };
+template <class Body>
 concept MarkedToken = requires { requires Body::carries_token; };
 
 template <class Message>

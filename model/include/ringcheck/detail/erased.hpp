@@ -105,6 +105,8 @@ struct ProtocolDescriptor {
   std::string name;
   std::vector<std::string> message_names;
   std::vector<bool> for_recovery;  ///< By kind of message.
+  /// By kind of message: its sender leads a view change. The lock reports that as an election.
+  std::vector<bool> announces_view;
   bool has_token = false;
   bool has_timer = false;
   bool has_queue = false;

@@ -1,0 +1,54 @@
+#include "impl/lock/formats/settings.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+
+#include "model/support/errors.hpp"
+
+namespace ringcheck::runtime {
+
+Generation FenceLayout::last_generation() const {
+  const unsigned bits = std::min(64 - low_bits(), 32U);
+  return Generation{static_cast<std::uint32_t>((std::uint64_t{1} << bits) - 1)};
+}
+
+bool FenceLayout::fits(Fence fence) const {
+  return static_cast<std::uint64_t>(fence.epoch()) >> epoch_bits == 0 &&
+         std::uint64_t{fence.count()} >> count_bits == 0;
+}
+
+Settings validated(Settings settings) {
+  if (settings.protocol == nullptr) throw InputError("the lock has no protocol; give it one");
+  if (settings.nodes < 1 || settings.nodes > max_nodes) {
+    throw InputError(fmt::format("a cluster of {} nodes is not possible; configure from 1 to {}",
+                                 settings.nodes, max_nodes));
+  }
+  if (settings.self.index() >= settings.nodes) {
+    throw InputError(fmt::format("node {} is not in a cluster of {}; use an id from 0 to {}",
+                                 settings.self.index(), settings.nodes, settings.nodes - 1));
+  }
+  if (settings.lease < shortest_lease || settings.lease > longest_lease) {
+    throw InputError(fmt::format("a lease of {} s is out of range; use one from 10 ms to 1 hour",
+                                 std::chrono::duration<double>{settings.lease}.count()));
+  }
+  if (settings.idle_hold < Duration::zero() || settings.idle_hold > longest_lease) {
+    throw InputError("the idle hold is out of range; use one from 0 to 1 hour");
+  }
+  const FenceLayout& fence = settings.fence;
+  if (std::min(fence.epoch_bits, fence.count_bits) < 1 ||
+      std::max(fence.epoch_bits, fence.count_bits) > 55 || fence.low_bits() > 56) {
+    throw InputError("a fence's epoch and count need at least 1 bit each, and at most 56 together");
+  }
+  // A node that called itself a member from the start would keep every ring from being founded.
+  const detail::ProtocolDescriptor& protocol = *settings.protocol;
+  const Setup joiner{Peer{settings.self}, settings.nodes, {}};
+  if (protocol.recovers && protocol.make(joiner)->standing() != Standing::joining) {
+    throw InputError(fmt::format(
+        "protocol '{}' has peer_down(), but does not say when a node has joined; give it a "
+        "standing() that is Standing::joining while a node made without founders is in no ring",
+        protocol.name));
+  }
+  return settings;
+}
+
+}  // namespace ringcheck::runtime

@@ -1,0 +1,33 @@
+#include "impl/lock/membership/voter.hpp"
+
+#include <algorithm>
+
+namespace ringcheck::runtime {
+
+Voter::Voter(const Settings& settings, Time now)
+    : settings_(&settings),
+      renewed_(settings.nodes, now),
+      claimed_(settings.nodes, now),
+      occupied_(now) {}
+
+Vote Voter::answer(NodeId asker, const Exists& exists, const MembershipTable& table, Time now) {
+  renewed_[asker.index()] = now;  // Lease rule 2.
+  if (exists.claim != LeaseClaim::none) claimed_[asker.index()] = now;
+  if (exists.claim == LeaseClaim::member) occupied_ = now;
+
+  // Lease rule 5. Of the nodes that could found a ring only the lowest is told to, or they would
+  // keep superseding each other.
+  Time last_sign = occupied_;
+  for (const NodeId lower : NodeSet::first(asker.index())) {
+    last_sign = std::max(last_sign, claimed_[lower.index()]);
+  }
+  Vote vote{exists.round, now - last_sign > settings_->lease_and_margin()};
+  vote.notes.reserve(settings_->nodes);
+  for (const NodeId node : NodeSet::first(settings_->nodes)) {
+    vote.notes.push_back({table.latest(node).incarnation, table.down(node).incarnation,
+                          now - renewed_[node.index()]});
+  }
+  return vote;
+}
+
+}  // namespace ringcheck::runtime

@@ -1,0 +1,2 @@
+ringcheck_layer(LIBRARY lock USES impl/lock/membership model/semantics
+                SOURCES driver.cpp links.cpp member.cpp output.cpp session.cpp)

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <random>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "impl/lock/membership/voter.hpp"
+#include "impl/lock/session/session.hpp"
+
+// One node of a lock's cluster, as a state machine with no I/O, clock or thread of its own.
+// docs/leases.md gives its rules, which the code cites as "lease rule N".
+
+namespace ringcheck::runtime {
+
+/// Runs one `Session` after another, and holds what outlasts a lapse: the stored state, the voter,
+/// the membership table and the application's request. Between two sessions a write is under way,
+/// and the node neither votes nor sends.
+///
+/// Calls must not overlap, but may come from any thread. Each takes `now`, which must be read from
+/// the node's clock *after* the input has arrived, and never goes back. Each returns what to do,
+/// which stays valid until the next call. After each, look again at `next_wake` and `held_until`.
+///
+/// A protocol without `peer_down` starts only once every configured node is running, and fails as
+/// soon as one of them is lost or closes.
+class Member {
+ public:
+  /// `stored` is what the state file holds, or the default if there is none. Nothing happens
+  /// until the first call, which is due at once and asks for a write.
+  ///
+  /// Throws: `InputError` if a setting is out of range.
+  Member(Settings settings, StoredState stored, Time now);
+  Member(const Member&) = delete;
+  Member& operator=(const Member&) = delete;
+
+  /// Does whatever is due. Calling it early or often is harmless.
+  const Output& wake(Time now);
+  /// Takes one whole frame, from anyone. Any bytes are safe.
+  const Output& receive(Time now, std::string_view frame);
+  /// The write that `Output::store` asked for is on disk.
+  const Output& stored(Time now);
+
+  /// Asks for the lock. The request outlasts lapses, until it is granted or cancelled. There is
+  /// one for the whole node, so this does nothing while the lock is wanted or held.
+  const Output& acquire(Time now);
+  /// Withdraws a request that has not been granted. A grant that is on its way is handed back.
+  const Output& cancel(Time now);
+  /// Gives up the grant that came with `fence`. It does nothing if that grant is lost or released
+  /// already. The guard must read as invalid before this call's frames are sent.
+  const Output& release(Time now, std::uint64_t fence);
+  /// Leaves for good, with frames that spare the others the wait for a lease. A lock that is held
+  /// is reported lost. It needs no write, and later calls do nothing.
+  const Output& close(Time now);
+
+  /// When `wake` is next due; `never` once closed, or while only a write is awaited. Hand-offs
+  /// seldom bring it forward, so re-arm a timer only when it is earlier than the one that is set.
+  [[nodiscard]] Time next_wake() const;
+  /// The lock is held while the clock reads less than this. Renewals raise it, and it is
+  /// `Time::min()` when the lock is not held. A guard must read the clock each time it is asked.
+  [[nodiscard]] Time held_until() const;
+
+  /// The current incarnation, or the last one while a write is awaited.
+  [[nodiscard]] Peer self() const { return {settings_.self, stored_.incarnation}; }
+  [[nodiscard]] Generation generation() const { return stored_.generation; }
+  /// `joining` unless the node is in a ring.
+  [[nodiscard]] Standing standing() const {
+    return session_ ? session_->standing() : Standing::joining;
+  }
+
+ private:
+  /// Every public call goes through here. Whatever `handler` throws ends in a lapse or a stop.
+  template <class Handler>
+  const Output& input(Time now, Handler handler);
+
+  std::optional<Packet> read(std::string_view frame);
+  void handle(Packet& packet);
+  void learn_from(const Packet& packet);
+  void count(NodeId voter, const Vote& vote);
+  void advance();
+
+  void found_generation();
+  void take_generation(Generation generation, bool as_founder);
+  void recover_from_overflow(Epoch epoch);
+  void lapse(Notice::Kind why);
+  void end_session(Notice::Kind why);
+  void store_next_incarnation();
+  void finish_write();
+  void leave(Notice::Kind why);
+  void fail_without_recovery(std::string_view cause);
+  void fail(std::string_view cause);
+
+  Settings settings_;
+  FrameCodec codec_;
+  MembershipTable table_;
+  Voter voter_;
+  std::minstd_rand jitter_;
+  Output out_;
+  Time now_;
+
+  StoredState stored_;
+  std::optional<StoredState> writing_;
+  Generation generation_;  ///< The highest that it has seen, which may not be on disk yet.
+  bool founding_ = false;  ///< The next session is the founder of `generation_`.
+  std::vector<std::optional<Packet>> postponed_;  ///< By node: an EXISTS that came during a write.
+  std::optional<std::pair<Generation, Epoch>> last_overflow_;
+
+  std::optional<Session> session_;
+  Phase phase_ = Phase::idle;  ///< The application's. It is `inside` only during a session.
+  bool closed_ = false;
+};
+
+}  // namespace ringcheck::runtime

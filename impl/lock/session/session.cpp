@@ -1,0 +1,161 @@
+#include "impl/lock/session/session.hpp"
+
+#include <algorithm>
+
+#include <ringcheck/detail/assert.hpp>
+
+namespace ringcheck::runtime {
+
+Session::Session(Context context, Peer self, Generation generation, bool founder)
+    : context_(context),
+      self_(self),
+      generation_(generation),
+      founder_(founder),
+      lease_(context.settings),
+      links_(context.settings, context.codec, context.table, context.out.frames, self, generation),
+      next_round_(context.now),
+      present_(context.settings.nodes) {
+  present_[self.node.index()] = self.incarnation;
+  emit(Notice::Kind::started);
+  if (founder) emit(Notice::Kind::founding);
+}
+
+// Lease rule 5: a founder counts from the start, so that nobody founds a ring while it waits.
+bool Session::is_member() const { return founder_ || standing() != Standing::joining; }
+
+LeaseClaim Session::claim() const {
+  if (!lease_.since()) return LeaseClaim::none;
+  return is_member() ? LeaseClaim::member : LeaseClaim::leased;
+}
+
+Exists Session::renew(Duration until_next) {
+  next_round_ = context_.now + until_next;
+  links_.resend();
+  Exists exists{lease_.open_round(context_.table, context_.now), claim(), founders_};
+  for (const NodeId node : context_.settings.others()) {
+    links_.post(context_.table.latest(node), exists);
+  }
+  return exists;
+}
+
+void Session::answer(Peer asker, const Exists& exists, Vote vote) {
+  links_.post(asker, std::move(vote));
+  if (exists.claim == LeaseClaim::none) return;
+  context_.table.learn_leased(asker);
+  Incarnation& present = present_[asker.node.index()];
+  present = std::max(present, asker.incarnation);
+  if (context_.settings.protocol->recovers || exists.founders.empty()) return;
+  if (exists.founders[self_.node.index()] == self_.incarnation) {
+    founders_ = exists.founders;
+    context_.table.learn_leased(founders_);
+  }
+}
+
+bool Session::count(NodeId voter, const Vote& vote) {
+  const bool had_lease = lease_.since().has_value();
+  const bool vacant = lease_.count(voter, vote, context_.table, context_.now);
+  if (!had_lease && lease_.since()) emit(Notice::Kind::leased);
+  return vacant && !is_member();
+}
+
+void Session::receive_on_link(Packet& packet) {
+  RINGCHECK_ASSERT(packet.to == self_);
+  links_.acknowledge(packet.from, packet.acknowledged);
+  auto* data = std::get_if<Data>(&packet.body);
+  if (data == nullptr) return;
+  context_.table.learn_leased(packet.from);
+  context_.table.learn_leased(data->leased);
+  apply_membership_changes();
+  if (context_.table.is_down(packet.from)) return;  // Only a corrupt frame says so of its sender.
+  if (auto payload = links_.accept(packet.from, std::move(*data), driver_.has_value())) {
+    driver_->deliver(packet.from, std::move(*payload));
+    deliver_buffered(packet.from);
+  }
+  links_.acknowledge_if_due(packet.from, packet.via);
+}
+
+void Session::advance(bool wanted) {
+  if (!driver_) {
+    const std::optional<Setup> setup = setup_if_ready();
+    if (!setup) return;
+    start_protocol(*setup);
+  }
+  apply_membership_changes();
+  driver_->run_pending(wanted);
+}
+
+Time Session::next_wake() const {
+  if (!lease_.since()) return next_round_;
+  const Time due = std::min(next_round_, lease_.end());
+  if (driver_) return std::min(due, driver_->next_wake());
+  return start_due() > context_.now ? std::min(due, start_due()) : due;
+}
+
+// Lease rule 5: a founder waits until every lease of an older generation is over.
+// Lease rule 7: a joiner waits, so that a node in a crash loop cannot keep the ring frozen.
+Time Session::start_due() const {
+  const Settings& settings = context_.settings;
+  return *lease_.since() + (founder_ ? settings.lease_and_margin() : settings.lease / 2);
+}
+
+std::optional<Setup> Session::setup_if_ready() {
+  if (!lease_.since()) return std::nullopt;  // Lease rule 2: the protocol runs only under a lease.
+  const bool due = context_.now >= start_due();
+  Setup setup{self_, context_.settings.nodes, {}};
+  if (context_.settings.protocol->recovers) {
+    if (!due) return std::nullopt;
+    if (founder_) setup.founders = {self_};
+    return setup;
+  }
+  // Only the founder names the ring, and only once, so no node can start in it twice.
+  const NodeSet all = NodeSet::first(setup.nodes);
+  const auto is_here = [this](NodeId node) {
+    return !context_.table.is_down({node, present_[node.index()]});
+  };
+  if (founder_ && due && std::all_of(all.begin(), all.end(), is_here)) {
+    founders_ = present_;
+    next_round_ = context_.now;
+  }
+  if (founders_.empty()) return std::nullopt;
+  for (const NodeId node : all) setup.founders.push_back({node, founders_[node.index()]});
+  return setup;
+}
+
+void Session::start_protocol(const Setup& setup) {
+  driver_.emplace(Driver::Context{context_.settings, context_.table, lease_, links_, context_.out,
+                                  context_.now},
+                  setup, generation_);
+  if (!setup.founders.empty()) emit(founder_ ? Notice::Kind::founded : Notice::Kind::joined);
+  // What died before now is not worth a notice.
+  static_cast<void>(context_.table.take_newly_down_leased());
+  driver_->start();
+  apply_membership_changes();
+  for (const NodeId node : context_.settings.others()) {
+    const Peer peer = context_.table.latest(node);
+    if (!context_.table.is_down(peer)) deliver_buffered(peer);
+  }
+}
+
+void Session::apply_membership_changes() {
+  if (!driver_) return;
+  driver_->resend_join();
+  const NodeSet newly_down = context_.table.take_newly_down();
+  if (newly_down.empty()) return;
+  for (const NodeId node : context_.table.take_newly_down_leased().without(self_)) {
+    if (standing() != Standing::joining) emit(Notice::Kind::peer_down, context_.table.down(node));
+  }
+  for (const NodeId node : NodeSet::first(founders_.size())) {
+    if (context_.table.is_down({node, founders_[node.index()]})) throw MemberLost{node};
+  }
+  driver_->report_down(newly_down);
+}
+
+void Session::deliver_buffered(Peer from) {
+  while (auto payload = links_.take_buffered(from)) driver_->deliver(from, std::move(*payload));
+}
+
+void Session::emit(Notice::Kind kind, Peer peer) {
+  context_.out.notices.push_back({kind, context_.now, self_, generation_, peer});
+}
+
+}  // namespace ringcheck::runtime

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <optional>
+
+#include "impl/lock/session/driver.hpp"
+
+// A session is all that belongs to one incarnation of a node: its lease, its links and, once it may
+// have one, its protocol node. It lasts from a write of the state file until the next lapse.
+
+namespace ringcheck::runtime {
+
+/// Why a protocol without recovery cannot go on.
+struct MemberLost : std::exception {
+  explicit MemberLost(NodeId who) : node(who) {}
+  NodeId node;
+};
+
+/// Its calls throw what `Driver` throws, and `MemberLost`.
+class Session {
+ public:
+  /// What outlasts a lapse. All of it must outlive the session.
+  struct Context {
+    const Settings& settings;
+    const FrameCodec& codec;
+    MembershipTable& table;
+    Output& out;
+    const Time& now;
+  };
+
+  Session(Context context, Peer self, Generation generation, bool founder);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  /// Sends a round to the others, and returns it for this node's own voter.
+  [[nodiscard]] Exists renew(Duration until_next);
+  /// Sends this node's vote on another's heartbeat.
+  void answer(Peer asker, const Exists& exists, Vote vote);
+  /// Returns whether this node should now found a generation.
+  [[nodiscard]] bool count(NodeId voter, const Vote& vote);
+  /// Requires: the packet is for this incarnation, from one that is not down.
+  void receive_on_link(Packet& packet);
+  /// Does all that is due, apart from renewing. `wanted`: the application is waiting or inside.
+  void advance(bool wanted);
+
+  [[nodiscard]] const Lease& lease() const { return lease_; }
+  [[nodiscard]] bool has_node() const { return driver_.has_value(); }
+  [[nodiscard]] Time next_round() const { return next_round_; }
+  [[nodiscard]] Time next_wake() const;
+  [[nodiscard]] Standing standing() const {
+    return driver_ ? driver_->standing() : Standing::joining;
+  }
+  [[nodiscard]] std::optional<std::uint64_t> fence() const {
+    return driver_ ? driver_->fence() : std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] bool is_member() const;
+  [[nodiscard]] LeaseClaim claim() const;
+  [[nodiscard]] Time start_due() const;
+  [[nodiscard]] std::optional<Setup> setup_if_ready();
+  void start_protocol(const Setup& setup);
+  void apply_membership_changes();
+  void deliver_buffered(Peer from);
+  void emit(Notice::Kind kind, Peer peer = {});
+
+  Context context_;
+  Peer self_;
+  Generation generation_;
+  bool founder_;
+  Lease lease_;
+  Links links_;
+  Time next_round_;
+  std::optional<Driver> driver_;
+
+  // For a protocol without recovery.
+  Incarnations present_;   ///< The incarnations that have claimed a lease in this generation.
+  Incarnations founders_;  ///< The incarnations of the one ring, once its founder has named them.
+};
+
+}  // namespace ringcheck::runtime
