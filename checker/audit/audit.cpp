@@ -12,7 +12,7 @@
 #include "checker/audit/overlap.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 
 namespace ringcheck::audit {
 namespace {
@@ -51,7 +51,7 @@ class Auditor {
  private:
   /// If a part of the logs is missing, a violation may be in it, so every verdict is `unknown`.
   PropertyResult& record(std::string_view name, Verdict verdict, std::string note) {
-    const Engine engine = name == property::mutual_exclusion ? Engine::z3 : Engine::replay;
+    const EngineId engine = name == property::mutual_exclusion ? EngineId::z3 : EngineId::replay;
     PropertyResult result{std::string{name}, engine, order_.gap ? Verdict::unknown : verdict,
                           order_.gap.value_or(std::move(note))};
     if (result.verdict == Verdict::holds_on_samples) result.traces = 1;

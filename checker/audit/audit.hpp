@@ -7,7 +7,7 @@
 #include <ringcheck/model.hpp>
 
 #include "checker/audit/excerpt.hpp"
-#include "checker/check.hpp"
+#include "checker/check/check.hpp"
 
 // Checks the logs of a real run for every order of events that they allow, and not only for the one
 // that happened. The literature calls this predictive trace analysis.

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "model/log/writer.hpp"
-#include "properties/predicates.hpp"
+#include "properties/summary.hpp"
 
 namespace ringcheck::audit {
 namespace {
@@ -57,7 +57,7 @@ class ConformanceCheck {
 
   void begin(const LoggedLife& life, ReplayedNode& replayed) {
     const Setup setup{life.self, system_.nodes, life.founders};
-    replayed = {&life, {protocol_.make(setup)}, std::move(replayed.inbox)};
+    replayed = {&life, Process::make(protocol_, setup), std::move(replayed.inbox)};
     if (result_.overtaking) result_.overtaking->stop(life.self);
   }
 
@@ -85,11 +85,11 @@ class ConformanceCheck {
     if (input.kind == InputKind::request && replayed.process.phase != Phase::idle) {
       return diverge(at, "takes no request until the last one is released");
     }
-    if (input.kind == InputKind::timer && !replayed.process.node->timer_armed()) {
+    if (input.kind == InputKind::timer && !replayed.process.timer_armed()) {
       return diverge(at, "has no timer running");
     }
     Outcome outcome = react(replayed.process, input, system_, Fences::counted);
-    if (!outcome.breach.empty()) return diverge(at, "breaks its contract: " + outcome.breach);
+    if (outcome.breach) return diverge(at, "breaks its contract: " + outcome.breach.text);
     ++result_.inputs;
 
     replayed.process = std::move(outcome.after);

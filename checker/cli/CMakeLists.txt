@@ -1,4 +1,5 @@
-target_sources(ringcheck_checker PRIVATE check_command.cpp flags.cpp plan.cpp program.cpp
-                                         replay_command.cpp)
+ringcheck_layer(LIBRARY checker USES checker/explicit checker/report checker/report/page
+                SOURCES check_command.cpp flags.cpp plan.cpp program.cpp
+                        replay_command.cpp)
 target_compile_definitions(ringcheck_checker PRIVATE RINGCHECK_VERSION="${PROJECT_VERSION}")
 ringcheck_uses(checker CLI11::CLI11)

@@ -6,16 +6,19 @@
 
 #include "checker/cli/commands.hpp"
 #include "checker/cli/plan.hpp"
+#include "checker/explicit/explorer.hpp"
 #include "checker/platform/machine.hpp"
 #include "checker/platform/ranks.hpp"
+#include "checker/platform/watchdog.hpp"
 #include "checker/report/json.hpp"
 #include "checker/report/junit.hpp"
 #include "checker/report/page/page.hpp"
 #include "checker/report/text.hpp"
-#include "checker/simulate.hpp"
+#include "checker/simulation/simulator.hpp"
 #include "model/support/files.hpp"
 #include "model/support/interrupts.hpp"
 #include "model/support/text.hpp"
+#include "properties/smt/solver_engine.hpp"
 
 namespace ringcheck {
 namespace {
@@ -90,8 +93,9 @@ class Session {
   Status run() {
     {
       const Interrupts interrupts;
+      const Watchdog watchdog{program_.name, {deadline_, Interrupts::flag(), max_memory()}};
       for (const Plan::Subject& subject : plan_.subjects) {
-        checks_.push_back(simulating() ? simulate_one(subject) : check_one(subject));
+        checks_.push_back(check_one(subject));
       }
     }
     if (!speaks()) return Status::passed;
@@ -107,7 +111,7 @@ class Session {
   /// The other ranks only help with the search.
   [[nodiscard]] bool speaks() const { return ranks_.rank() == 0; }
   [[nodiscard]] bool simulating() const { return flags_.command == Flags::Command::simulate; }
-  [[nodiscard]] std::uint64_t seed() const { return flags_.seed.value_or(SimulateOptions{}.seed); }
+  [[nodiscard]] std::uint64_t seed() const { return flags_.seed.value_or(Simulator{}.seed); }
 
   /// An equal share of the time that is left, so that one protocol cannot use up the others'.
   [[nodiscard]] std::optional<Clock::time_point> next_deadline() const {
@@ -116,46 +120,42 @@ class Session {
     return now + (*deadline_ - now) / static_cast<int>(plan_.subjects.size() - checks_.size());
   }
 
+  [[nodiscard]] std::uint64_t max_memory() const {
+    return flags_.max_memory.value_or(usable_memory() / 5 * 3 / ranks_.on_this_machine());
+  }
+
   [[nodiscard]] Check check_one(const Plan::Subject& subject) const {
+    const Task task{subject.system,
+                    subject.prefix,
+                    flags_.depth,
+                    plan_.properties,
+                    {next_deadline(), Interrupts::flag(), max_memory()}};
     ProgressLine line{console_, subject.model.name()};
-    const unsigned neighbours = ranks_.on_this_machine();
-    CheckOptions options{
-        .search = {.system = subject.system,
-                   .prefix = subject.prefix,
-                   .depth = flags_.depth,
-                   .properties = plan_.properties,
-                   .threads = flags_.threads.value_or(ranks_.cores()),
-                   .max_memory = flags_.max_memory.value_or(usable_memory() / 5 * 3 / neighbours),
-                   .deadline = next_deadline(),
-                   .interrupted = Interrupts::flag(),
-                   .ranks = &ranks_},
-        .solver = flags_.solver && speaks(),
-        .emit_folder = flags_.emit_smt,
-        .solver_deadline = deadline_};
-    options.search.on_progress = [&](const Progress& progress) {
+    if (simulating()) return check_with(subject.model.descriptor(), task, simulator(line));
+    const Explorer search = explorer(line);
+    const bool solves = flags_.solver && speaks();
+    return check(
+        subject.model.descriptor(), task,
+        {search, solves ? SolverEngine{flags_.emit_smt} : Engine{}, search.threads > 1, deadline_});
+  }
+
+  [[nodiscard]] Explorer explorer(ProgressLine& line) const {
+    const auto show = [&line](const SearchProgress& progress) {
       line.update([&] {
         return fmt::format("depth {}, {}, {} MiB", progress.depth,
                            count_of(progress.states, "state"), with_commas(progress.bytes >> 20U));
       });
     };
-    return check(subject.model.descriptor(), options);
+    return {flags_.threads.value_or(ranks_.cores()), &ranks_, show};
   }
 
-  [[nodiscard]] Check simulate_one(const Plan::Subject& subject) const {
-    ProgressLine line{console_, subject.model.name()};
-    SimulateOptions options{.system = subject.system,
-                            .prefix = subject.prefix,
-                            .seed = seed(),
-                            .properties = plan_.properties,
-                            .deadline = next_deadline(),
-                            .interrupted = Interrupts::flag()};
-    options.steps = flags_.steps.value_or(options.steps);
-    options.on_progress = [&](std::uint64_t steps) {
-      line.update([&] {
-        return fmt::format("step {} of {}", with_commas(steps), with_commas(options.steps));
-      });
+  [[nodiscard]] Simulator simulator(ProgressLine& line) const {
+    const std::uint64_t all = flags_.steps.value_or(Simulator{}.steps);
+    const auto show = [&line, all](std::uint64_t steps) {
+      line.update(
+          [&] { return fmt::format("step {} of {}", with_commas(steps), with_commas(all)); });
     };
-    return simulate(subject.model.descriptor(), options);
+    return {all, seed(), show};
   }
 
   Status overall_status() {

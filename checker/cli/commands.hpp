@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checker/check.hpp"
+#include "checker/check/check.hpp"
 #include "checker/cli/flags.hpp"
 
 // These throw `InputError` for bad usage or input.

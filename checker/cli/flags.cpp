@@ -8,7 +8,7 @@
 #include <charconv>
 #include <limits>
 
-#include "checker/simulate.hpp"
+#include "checker/simulation/simulator.hpp"
 #include "model/semantics/budgets.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
@@ -210,7 +210,7 @@ class FlagReader {
   void add_search() {
     group_ = "How far";
     if (flags_.command == Command::simulate) {
-      const SimulateOptions initial{};
+      const Simulator initial{};
       add("--steps", "S", fmt::format("Steps over all runs of a protocol ({})", initial.steps),
           [this](const Argument& it) { flags_.steps = it.number(1, max_steps); });
       add("--seed", "X", fmt::format("The same seed gives the same runs ({})", initial.seed),

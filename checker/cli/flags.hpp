@@ -12,6 +12,8 @@
 
 #include "checker/cli/program.hpp"
 
+// Reads the command line of `check`, `simulate`, `replay`, `list` and `audit`.
+
 namespace ringcheck {
 
 /// A command line, read and checked as far as it can be without a protocol at hand.

@@ -7,7 +7,7 @@
 #include "model/semantics/budgets.hpp"
 #include "model/support/files.hpp"
 #include "model/support/text.hpp"
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 
 namespace ringcheck {
 namespace {

@@ -6,6 +6,8 @@
 #include "checker/cli/flags.hpp"
 #include "checker/trace/trace_file.hpp"
 
+// Turns flags, and the trace that `--from` names, into the protocols and systems to check.
+
 namespace ringcheck {
 
 /// What a check or a simulation is to look at: the flags and the `--from` file, with defaults.

@@ -9,10 +9,11 @@
 
 #include "checker/cli/commands.hpp"
 #include "checker/cli/safe_stream.hpp"
+#include "checker/platform/watchdog.hpp"
 #include "checker/report/audit_report.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 
 namespace ringcheck {
 namespace {
@@ -36,12 +37,10 @@ std::string list_text(const Program& program) {
     text += row(protocol.name, protocol.summary + (protocol.by_default ? "" : " (only if named)"));
   }
   text += "\nProperties\n";
-  for (const PropertyInfo& info : built_in_properties) text += row(info.name, info.meaning);
+  for (const Property& info : built_in_properties()) text += row(info.name, info.meaning);
   for (const AnyModel& model : all_models(program)) {
-    for (const detail::Condition& condition : model.descriptor().conditions) {
-      const bool always = condition.kind == detail::Condition::Kind::invariant;
-      text += row(condition.name,
-                  fmt::format("true in {} state of {}", always ? "every" : "some", model.name()));
+    for (const Property& property : properties_of(model.descriptor())) {
+      if (property.test) text += row(property.name, property.meaning);
     }
   }
   return text;
@@ -60,15 +59,17 @@ int dispatch(const Program& program, const Flags& flags, const Console& console)
     console.out << (flags.help ? *flags.help : list_text(program));
     return 0;
   }
+  if (flags.command == Flags::Command::check || flags.command == Flags::Command::simulate) {
+    return static_cast<int>(check_command(program, flags, console));
+  }
+  const Watchdog watchdog{program.name, {}};
   if (flags.command == Flags::Command::audit) {
     const audit::Audit done =
         audit::audit_logs(flags.input.value(), all_models(program, flags.options));
     console.out << (flags.format == Flags::Format::json ? audit_json(done) : audit_text(done));
     return static_cast<int>(done.check.status());
   }
-  return static_cast<int>(flags.command == Flags::Command::replay
-                              ? replay_command(program, flags, console)
-                              : check_command(program, flags, console));
+  return static_cast<int>(replay_command(program, flags, console));
 }
 
 /// Runs `work` on a console that is safe for a terminal, and turns what it throws into a message

@@ -8,6 +8,8 @@
 
 #include <ringcheck/checker.hpp>
 
+// A checking program: its protocols, flags and further commands, and the entry point that runs it.
+
 namespace ringcheck {
 
 /// What sets one checking program apart from another: `ringcheck` is one, and so is each user's.

@@ -12,7 +12,7 @@
 #include "model/semantics/budgets.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 
 namespace ringcheck {
 namespace {
@@ -20,10 +20,11 @@ namespace {
 /// What is now known of a property that the file says was violated, and that the run passes.
 PropertyResult result_when_not_found(const std::string& name, const ProtocolDescriptor& protocol,
                                      const Replay& run) {
-  std::optional<std::string> doubt = why_inapplicable(name, protocol, run.annotated.trace.system);
+  std::optional<std::string> doubt =
+      property_named(name, protocol).why_inapplicable(protocol, run.annotated.trace.system);
   if (!doubt && name == property::bounded_wait) doubt = run.undecided_wait;
-  if (doubt) return {name, Engine::replay, Verdict::unknown, std::move(*doubt)};
-  return {name, Engine::replay, Verdict::holds_on_samples, "this run no longer violates it"};
+  if (doubt) return {name, EngineId::replay, Verdict::unknown, std::move(*doubt)};
+  return {name, EngineId::replay, Verdict::holds_on_samples, "this run no longer violates it"};
 }
 
 /// Moves the annotated trace, which can be large, out of `run`.
@@ -31,10 +32,10 @@ Check check_of(const ProtocolDescriptor& protocol, Replay& run) {
   const AnnotatedTrace& annotated = run.annotated;
   Check check{protocol.name, annotated.trace.system};
   for (const Violation& violation : annotated.violations) {
-    check.properties.push_back(
-        {violation.property, Engine::replay, Verdict::violated, violation.detail, annotated.trace});
+    check.properties.push_back({violation.property, EngineId::replay, violation.verdict,
+                                violation.detail, annotated.trace});
     if (violation.property != property::bounded_wait) continue;
-    check.properties.back().engine = Engine::z3;
+    check.properties.back().engine = EngineId::z3;
     for (const AnnotatedStep& current : annotated.steps) {
       if (!current.time.empty()) check.properties.back().step_times.push_back(current.time);
     }
@@ -44,7 +45,7 @@ Check check_of(const ProtocolDescriptor& protocol, Replay& run) {
   }
   if (!run.unmet.empty()) {
     check.properties.push_back(
-        {"expect", Engine::replay, Verdict::violated, listed(run.unmet, "; "), annotated.trace});
+        {"expect", EngineId::replay, Verdict::violated, listed(run.unmet, "; "), annotated.trace});
   }
   if (run.stuck) check.warnings.push_back(*run.stuck);
   check.annotated_traces.push_back(std::move(run.annotated));

@@ -1,4 +1,5 @@
-ringcheck_layer(LIBRARY checker USES model/support SOURCES machine.cpp ranks.cpp)
+ringcheck_layer(LIBRARY checker USES model/semantics
+                SOURCES machine.cpp pages.cpp ranks.cpp shared_pages.cpp thread_pool.cpp watchdog.cpp)
 
 pkg_check_modules(OPEN_MPI QUIET IMPORTED_TARGET GLOBAL ompi-c)
 if(OPEN_MPI_FOUND)

@@ -1,4 +1,5 @@
-target_sources(ringcheck_checker PRIVATE audit_report.cpp diagram_text.cpp json.cpp junit.cpp
-                                         verdicts_text.cpp)
+ringcheck_layer(LIBRARY checker USES checker/audit
+                SOURCES audit_report.cpp diagram_text.cpp json.cpp junit.cpp
+                        verdicts_text.cpp)
 ringcheck_uses(checker nlohmann_json::nlohmann_json)
 add_subdirectory(page)

@@ -4,7 +4,7 @@
 
 #include "checker/report/text.hpp"
 #include "model/support/text.hpp"
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 
 // A trace as a space-time diagram in plain text: a lane for each node, and time running down.
 
@@ -193,7 +193,11 @@ class LaneDiagram {
   void draw_violations(std::size_t steps) {
     for (const Violation& violation : annotated_.violations) {
       if (violation.steps != steps) continue;
-      rows("!!", lanes_, fmt::format("{} is violated: {}", violation.property, violation.detail));
+      rows("!!", lanes_,
+           fmt::format(
+               "{} {}: {}", violation.property,
+               violation.verdict == Verdict::violated ? "is violated" : "cannot be evaluated",
+               violation.detail));
       if (violation.property == property::single_token) draw_tokens_in_flight(steps);
     }
   }
@@ -228,10 +232,13 @@ std::string diagram_text(const AnnotatedTrace& annotated) {
   std::string length = count_of(stem, "step");
   if (annotated.trace.loop_start)
     length += fmt::format(" and a loop of {}", annotated.steps.size() - stem);
+  const bool violated =
+      std::ranges::count(annotated.violations, Verdict::violated, &Violation::verdict) > 0;
   const std::string heading =
       broken.empty()
           ? fmt::format("{}, {}:", annotated.protocol, length)
-          : fmt::format("{} violates {} in {}:", annotated.protocol, listed(broken), length);
+          : fmt::format("{} {} {} in {}:", annotated.protocol,
+                        violated ? "violates" : "cannot be checked for", listed(broken), length);
   return printable(heading) + '\n' + LaneDiagram{annotated}.draw();
 }
 

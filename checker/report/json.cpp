@@ -66,12 +66,13 @@ Json reasons_json(const auto& items) {
   return list;
 }
 
-Json fired_json(const std::array<std::uint64_t, step_kinds>& steps_by_kind) {
+Json fired_json(const Coverage& coverage) {
   Json fired;
   for (const Budget& budget : budgets) {
-    fired[key_for(budget.name)] = steps_by_kind.at(index_of(budget.kind));
+    fired[key_for(budget.name)] = coverage.steps.at(index_of(budget.kind));
   }
-  fired["losses"] = steps_by_kind.at(index_of(StepKind::lose));
+  fired["losses"] = coverage.steps.at(index_of(StepKind::lose));
+  fired["reorder"] = coverage.reordered;
   return fired;
 }
 
@@ -82,10 +83,9 @@ void add_exploration(const Exploration& search, Json& json) {
   json["complete"] = search.complete();
   json["ending"] = name_of(search.ending);
   json["states_by_depth"] = search.states_by_depth;
-  json["cut_steps"] = search.cut_steps;
+  json["cut_steps"] = search.coverage.cut;
   json["exempt_states"] = search.exempt_states;
-  json["faults_fired"] = fired_json(search.steps_by_kind);
-  json["faults_fired"]["reorder"] = search.reordered;
+  json["faults_fired"] = fired_json(search.coverage);
   json["handlers"] = Json::array();
   for (const auto& [handler, rows, expected] : search.handlers) {
     json["handlers"].push_back({{"name", handler}, {"rows", rows}, {"expected", expected}});
@@ -102,8 +102,7 @@ void add_sampling(const Sampling& sampling, Json& json) {
   json["entries"] = sampling.entries;
   json["complete"] = false;
   json["ending"] = name_of(sampling.ending);
-  json["faults_fired"] = fired_json(sampling.steps_by_kind);
-  json["faults_fired"]["reorder"] = sampling.reordered;
+  json["faults_fired"] = fired_json(sampling.coverage);
 }
 
 Json check_json(const ProtocolDescriptor& protocol, const Check& check) {

@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "checker/check.hpp"
+#include "checker/check/check.hpp"
 #include "checker/trace/trace_file.hpp"
+
+// The report as JSON, whose keys are part of the public surface.
 
 namespace ringcheck {
 

@@ -105,6 +105,7 @@ std::string junit_report(std::span<const Check> checks, const std::vector<std::s
     if (const auto ending = check.cut_short_by()) {
       cases.push_back({"search", "error", fmt::format("stopped early: {}", name_of(*ending))});
     }
+    if (check.inconclusive) cases.push_back({"check", "error", check.warnings.back()});
     xml += suite_of(check, cases);
   }
   return xml + "</testsuites>\n";

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "checker/check.hpp"
+#include "checker/check/check.hpp"
 
 // The report as JUnit XML, which CI systems show as test results.
 

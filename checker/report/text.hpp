@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "checker/check.hpp"
+#include "checker/check/check.hpp"
 #include "checker/trace/annotated_trace.hpp"
+
+// The report as text for a terminal: counterexamples as lane diagrams, and the table of verdicts.
 
 namespace ringcheck {
 

@@ -4,14 +4,15 @@
 #include "checker/report/text.hpp"
 #include "model/semantics/budgets.hpp"
 #include "model/support/text.hpp"
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 
 namespace ringcheck {
 namespace {
 
 constexpr std::size_t report_width = 100;
-constexpr std::array<std::string_view, 7> topic_order{
-    "Violated", "Not exercised", "About", "Unknown", "Not proved", "Not checked", "Warning"};
+constexpr std::array<std::string_view, 8> topic_order{"Violated", "Not exercised", "About",
+                                                      "Unknown",  "Not proved",    "Not checked",
+                                                      "Step",     "Warning"};
 
 std::string paragraph(std::string_view text) {
   return listed(wrapped(printable(text), report_width - 2), "\n  ") + '\n';
@@ -138,10 +139,10 @@ void add_counts(const Check& check, std::size_t column, Table& table) {
 }
 
 void add_faults(const Check& check, std::size_t column, Table& table) {
-  const auto add = [&](const auto& work) {
+  const auto add = [&](const Coverage& work) {
     for (const Budget& budget : budgets) {
       if (budget.get(check.system) == 0) continue;
-      const std::uint64_t fired = work.steps_by_kind.at(index_of(budget.kind));
+      const std::uint64_t fired = work.steps.at(index_of(budget.kind));
       table.set(fmt::format("{} fired", budget.name), column,
                 fired == 0 ? "never" : with_commas(fired));
     }
@@ -149,13 +150,14 @@ void add_faults(const Check& check, std::size_t column, Table& table) {
       table.set("reorder fired", column,
                 work.reordered == 0 ? "never" : with_commas(work.reordered));
   };
-  if (check.sampling) add(*check.sampling);
+  if (check.sampling) add(check.sampling->coverage);
   if (!check.exploration) return;
   const Exploration& search = *check.exploration;
-  add(search);
+  add(search.coverage);
   if (search.exempt_states > 0)
     table.set("exempt states", column, with_commas(search.exempt_states));
-  if (search.cut_steps > 0) table.set("steps cut by bound", column, with_commas(search.cut_steps));
+  if (search.coverage.cut > 0)
+    table.set("steps cut by bound", column, with_commas(search.coverage.cut));
 }
 
 /// A figure that goes with a verdict, as it reads beside the verdict and in a row of its own.
@@ -179,8 +181,8 @@ std::optional<Figure> figure_of(const Check& check, const PropertyResult& best) 
 
 void add_verdicts(std::span<const Check> checks, Table& table) {
   std::vector<std::string> names;
-  names.reserve(built_in_properties.size());
-  for (const PropertyInfo& info : built_in_properties) names.emplace_back(info.name);
+  names.reserve(built_in_properties().size());
+  for (const Property& info : built_in_properties()) names.emplace_back(info.name);
   std::vector<std::vector<PropertyResult>> summaries;
   for (const Check& check : checks) {
     for (const PropertyResult& result : summaries.emplace_back(check.summary())) {
@@ -208,7 +210,7 @@ void add_remarks(const Check& check, Remarks& remarks) {
                   check.protocol);
     } else if (best.verdict == Verdict::not_exercised) {
       remarks.add("Not exercised:", best.name, best.note, check.protocol);
-    } else if (best.verdict != Verdict::unknown && best.engine == Engine::explorer &&
+    } else if (best.verdict != Verdict::unknown && best.engine == EngineId::explorer &&
                !best.note.empty()) {
       remarks.add("About", best.name, best.note, check.protocol);
     }
@@ -222,6 +224,9 @@ void add_remarks(const Check& check, Remarks& remarks) {
     remarks.add("Not proved:", name, reason, check.protocol);
   for (const NotChecked& left : check.not_checked)
     remarks.add("Not checked:", left.name, left.reason, check.protocol);
+  if (const auto& hooks = check.step_hooks) {
+    remarks.add("Step", "hooks found", hooks->empty() ? "none" : listed(*hooks), check.protocol);
+  }
   // A search that stopped before its depth may simply not have come to a handler.
   if (!check.exploration || check.exploration->ending > Ending::depth) return;
   std::vector<std::string> idle;

@@ -6,7 +6,8 @@ if(NOT GTest_FOUND OR NOT rapidcheck_FOUND)
   return()
 endif()
 
-ringcheck_library(testing checks.cpp random_runs.cpp support.cpp
-                          "${PROJECT_SOURCE_DIR}/properties/generators/runs.cpp")
+ringcheck_library(testing)
+ringcheck_layer(LIBRARY testing USES checker/explicit checker/report
+                SOURCES checks.cpp random_runs.cpp support.cpp)
 target_link_libraries(ringcheck_testing PUBLIC ringcheck::checker GTest::gtest)
 ringcheck_uses(testing fmt::fmt rapidcheck)

@@ -1,21 +1,23 @@
 #include <algorithm>
 
-#include "checker/check.hpp"
+#include "checker/check/check.hpp"
+#include "checker/explicit/explorer.hpp"
 #include "checker/platform/machine.hpp"
 #include "checker/report/text.hpp"
 #include "checker/testing/support.hpp"
 #include "checker/trace/replay.hpp"
 #include "model/support/text.hpp"
+#include "properties/smt/solver_engine.hpp"
 
 namespace ringcheck {
 namespace {
 
 Check check_for_test(const AnyModel& model, const TestOptions& options) {
-  return check(model.descriptor(), {.search = {.system = system_to_test(model, options),
-                                               .depth = options.depth,
-                                               .properties = options.properties,
-                                               .max_memory = usable_memory() / 2},
-                                    .solver = options.smt});
+  const Task task{.system = system_to_test(model, options),
+                  .depth = options.depth,
+                  .properties = options.properties,
+                  .cutoff = {.max_memory = usable_memory() / 2}};
+  return check(model.descriptor(), task, {Explorer{}, options.smt ? SolverEngine{} : Engine{}});
 }
 
 ::testing::AssertionResult failure_of(const Check& result, Status status) {

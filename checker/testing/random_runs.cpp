@@ -1,111 +1,105 @@
 #include <fmt/format.h>
 #include <rapidcheck.h>
-#include <rapidcheck/detail/TestListenerAdapter.h>
 #include <algorithm>
-#include <limits>
-#include <sstream>
+#include <set>
 
-#include "checker/sightings.hpp"
+#include "checker/check/check.hpp"
+#include "checker/simulation/simulator.hpp"
 #include "checker/testing/support.hpp"
 #include "model/support/text.hpp"
-#include "properties/catalog.hpp"
-#include "properties/generators/runs.hpp"
+#include "properties/mutex/built_in.hpp"
+#include "properties/runs/scheduler.hpp"
+#include "properties/runs/shrinker.hpp"
+#include "properties/runs/validation.hpp"
 
 namespace ringcheck {
 namespace {
 
-/// Takes generated runs through a `Monitor`, and remembers what they showed.
-class RunWatcher {
- public:
-  RunWatcher(const ProtocolDescriptor& protocol, const System& system,
-             std::vector<std::string> named)
-      : start_(World{protocol, system}), named_(named), watched_(std::move(named)) {
-    if (watched_.empty()) watched_ = property_names(protocol);
-    watched_.emplace_back(property::handler_contract);
-  }
-
-  bool passes(const std::vector<Step>& steps) {
-    Monitor run = start_;
-    auto next = steps.begin();
-    for (; next != steps.end() && breach(run) == nullptr; ++next) {
-      run.apply(*next);
-      seen_.add(*next, next->position > 0);
+/// Generates possible runs of `length` steps, or fewer if nothing is left to happen. A run shrinks
+/// to shorter ones that are possible too.
+rc::Gen<Reductions> runs_from(const World& start, std::size_t length) {
+  const auto walk = [start, length](std::uint64_t seed) {
+    Random random{seed};
+    Scheduler scheduler{random, start.system(), {.length = length, .ends_quietly = true}};
+    World world = start;
+    std::vector<Step> steps;
+    while (steps.size() < length) {
+      const std::optional<Event> event = scheduler.advance(world);
+      if (!event) break;
+      steps.push_back(event->step);
     }
-    if (const Violation* found = breach(run)) {
-      // While it shrinks, a failure must not turn into that of another property.
-      watched_ = {found->property};
-      failure_ = Trace{run.world().system(), {steps.begin(), next}};
-      return false;
-    }
-    seen_.add(run);
-    return true;
-  }
+    return Reductions{start, std::move(steps)};
+  };
+  // RapidCheck's own shrinker for vectors tries every range, which is too many for a long run.
+  const auto shrinks = [](Reductions run) {
+    return rc::Seq<Reductions>{[run = std::move(run)]() mutable -> rc::Maybe<Reductions> {
+      if (std::optional<Reductions> shorter = run.next()) return std::move(*shorter);
+      return rc::Nothing;
+    }};
+  };
+  return rc::gen::shrink(rc::gen::map(rc::gen::noShrink(rc::gen::arbitrary<std::uint64_t>()), walk),
+                         shrinks);
+}
 
-  /// The last run that failed, which is the most shrunk.
-  [[nodiscard]] const std::optional<Trace>& failure() const { return failure_; }
-
-  /// Why the runs that passed show less than was asked for, if they do.
-  [[nodiscard]] std::optional<std::string> why_vacuous() const {
-    const World& start = start_.world();
-    if (auto reason = seen_.why_unexercised(std::string{property::mutual_exclusion}, start)) {
-      return reason;
-    }
-    for (const std::string& name : named_) {
-      if (seen_.why_unexercised(name, start)) return name + " was not exercised";
-    }
-    return std::nullopt;
-  }
-
- private:
-  [[nodiscard]] const Violation* breach(const Monitor& run) const {
-    const auto found =
-        std::ranges::find_first_of(run.violations(), watched_, {}, &Violation::property);
-    return found == run.violations().end() ? nullptr : &*found;
-  }
-
-  Monitor start_;
-  std::vector<std::string> named_;
-  std::vector<std::string> watched_;
-  std::optional<Trace> failure_;
-  Sightings seen_;
-};
+::testing::AssertionResult shrunk_failure(const rc::Shrinkable<Reductions>& run,
+                                          const Monitor& start, const std::string& property,
+                                          std::uint64_t seed) {
+  const auto until_violation = [&](const Reductions& it) {
+    return steps_until_violation(start, it.steps(), property);
+  };
+  const auto fails = [&](const Reductions& it) { return until_violation(it).has_value(); };
+  const auto steps = until_violation(rc::shrinkable::findLocalMin(run, fails).first);
+  if (!steps) throw_does_not_replay(property);
+  const World& world = start.world();
+  return ::testing::AssertionFailure()
+         << fmt::format("\nWith seed {}, a random run failed. It was shrunk to {}.\n", seed,
+                        count_of(steps->size(), "step"))
+         << failure_text(annotate(world.protocol(), {world.system(), *steps}));
+}
 
 ::testing::AssertionResult try_random_runs(const AnyModel& model, const TestOptions& options) {
-  const System system = system_to_test(model, options);
-  for (const std::string& name : options.properties) {
-    if (name != property::starvation_freedom && name != property::bounded_wait) continue;
-    throw InputError(name + " cannot be judged from random runs; give it to passes_check()");
+  const ProtocolDescriptor& protocol = model.descriptor();
+  const Task task{.system = system_to_test(model, options), .properties = options.properties};
+  std::vector<Property> properties = properties_of(protocol);
+  std::erase_if(properties, [&](const Property& it) { return !task.asks_for(it); });
+  for (const Property& property : properties) {
+    if (!task.names(property) || !why_not_simulated(property)) continue;
+    throw InputError(property.name +
+                     " cannot be decided by random runs; give it to passes_check()");
   }
+  if (const auto reason = why_unchecked_hooks(protocol)) throw InputError(*reason);
 
-  const auto runs = generators::runs(model.descriptor(), system, options.steps);
-  RunWatcher watcher{model.descriptor(), system, options.properties};
+  const Monitor start{World{protocol, task.system}, properties};
+  const rc::Gen<Reductions> runs = runs_from(start.world(), options.steps);
+  Coverage coverage;
+  std::set<std::string> reached;
   // rc::check() would take a new seed each time, and print to standard error.
-  const rc::detail::TestParams params{
-      .seed = options.seed,
-      .maxSuccess =
-          static_cast<int>(std::min(options.runs, unsigned{std::numeric_limits<int>::max()}))};
-  rc::detail::TestListenerAdapter silent;
-  const rc::detail::TestResult result = rc::detail::checkTestable(
-      [&] { return watcher.passes(*runs); }, rc::detail::TestMetadata{}, params, silent,
-      std::unordered_map<std::string, rc::detail::Reproduce>{});
+  rc::Random random{options.seed};
+  for (unsigned count = 0; count < options.runs; ++count) {
+    const rc::Shrinkable<Reductions> generated = runs(random.split(), rc::kNominalSize);
+    const Reductions steps = generated.value();
+    Monitor run = start;
+    for (const Step& step : steps.steps()) {
+      if (run.violations().empty()) run.apply(step);
+    }
+    if (!run.violations().empty()) {
+      return shrunk_failure(generated, start, run.violations().front().property, options.seed);
+    }
+    coverage += run.coverage();
+    reached.insert(run.reached().begin(), run.reached().end());
+  }
 
-  if (const std::optional<Trace>& trace = watcher.failure()) {
-    return ::testing::AssertionFailure()
-           << fmt::format("\nWith seed {}, a random run failed. It was shrunk to {}.\n",
-                          options.seed, count_of(trace->steps.size(), "step"))
-           << failure_text(annotate(model.descriptor(), *trace));
+  Property::Reason vacuous = coverage.why_vacuous({Situation::entry}, task.system);
+  for (const Property& property : properties) {
+    const PropertyResult result =
+        sampled_pass(property, task.system, coverage, reached.contains(property.name));
+    if (vacuous || !task.names(property) || is_pass(result.verdict)) continue;
+    vacuous = fmt::format("{} was not exercised: {}", property.name, result.note);
   }
-  if (!result.is<rc::detail::SuccessResult>()) {
-    std::ostringstream message;
-    rc::detail::printResultMessage(result, message);
-    return ::testing::AssertionFailure() << message.str();
-  }
-  if (const auto reason = watcher.why_vacuous()) {
-    return ::testing::AssertionFailure()
-           << fmt::format("{} of {} show too little, because {}; raise runs or steps",
-                          count_of(options.runs, "run"), count_of(options.steps, "step"), *reason);
-  }
-  return ::testing::AssertionSuccess();
+  if (!vacuous) return ::testing::AssertionSuccess();
+  return ::testing::AssertionFailure()
+         << fmt::format("{} of {} show too little, because {}; raise runs or steps",
+                        count_of(options.runs, "run"), count_of(options.steps, "step"), *vacuous);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include "checker/trace/trace_file.hpp"
 #include "model/semantics/budgets.hpp"
 #include "model/support/text.hpp"
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 
 namespace ringcheck {
 namespace {
@@ -39,7 +39,8 @@ System system_to_test(const AnyModel& model, const TestOptions& options) {
       throw InputError(fmt::format("'{}' is not a property of {}; choose from {}", name,
                                    model.name(), listed(names)));
     }
-    if (const auto reason = why_inapplicable(name, model.descriptor(), system)) {
+    if (const auto reason =
+            property_named(name, model.descriptor()).why_inapplicable(model.descriptor(), system)) {
       throw InputError(fmt::format("{} does not apply to {}: {}", name, model.name(), *reason));
     }
   }

@@ -5,8 +5,12 @@
 
 #include <ringcheck/testing.hpp>
 
+#include "checker/platform/watchdog.hpp"
 #include "checker/trace/annotated_trace.hpp"
 #include "model/support/errors.hpp"
+
+// What the functions of `ringcheck::testing` share: reading their options, and wording their
+// failures.
 
 namespace ringcheck {
 
@@ -17,9 +21,11 @@ namespace ringcheck {
 /// The annotated trace, and then the trace file that replays it.
 [[nodiscard]] std::string failure_text(const AnnotatedTrace& annotated);
 
-/// Runs `test`, and turns bad input into a failure that gives the cause.
+/// Runs `test`, and turns bad input into a failure that gives the cause. If the protocol crashes or
+/// hangs, the code that did is named.
 template <class Test>
 [[nodiscard]] ::testing::AssertionResult refusing_bad_input(const Test& test) {
+  const Watchdog watchdog{"ringcheck", {}};
   try {
     return test();
   } catch (const InputError& error) {

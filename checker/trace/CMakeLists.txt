@@ -1,2 +1,3 @@
-target_sources(ringcheck_checker PRIVATE annotated_trace.cpp replay.cpp step_text.cpp
-                                         trace_reader.cpp trace_writer.cpp)
+ringcheck_layer(LIBRARY checker USES properties/smt
+                SOURCES annotated_trace.cpp replay.cpp step_text.cpp
+                        trace_reader.cpp trace_writer.cpp)

@@ -8,7 +8,7 @@
 #include <ringcheck/detail/show.hpp>
 
 #include "checker/trace/step_text.hpp"
-#include "properties/validation.hpp"
+#include "properties/runs/validation.hpp"
 
 namespace ringcheck {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "model/semantics/process.hpp"
 #include "model/semantics/step.hpp"
-#include "properties/monitor.hpp"
+#include "properties/runs/monitor.hpp"
 
 // A trace together with what each step did, as plain data. The text, Mermaid and HTML diagrams are
 // drawn from it. Its strings come from users' code and are not escaped. Indices count from 0, and

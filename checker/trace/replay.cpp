@@ -7,10 +7,10 @@
 #include "checker/trace/step_text.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
-#include "properties/catalog.hpp"
-#include "properties/predicates.hpp"
-#include "properties/smt/solver_checks.hpp"
-#include "properties/validation.hpp"
+#include "properties/mutex/built_in.hpp"
+#include "properties/runs/validation.hpp"
+#include "properties/smt/solver_engine.hpp"
+#include "properties/summary.hpp"
 
 namespace ringcheck {
 namespace {

@@ -29,8 +29,8 @@ const std::string& name_of(const Envelope& envelope, const ProtocolDescriptor& p
 }
 
 std::optional<Step> first_on_link(const World& world, const Step& like, std::string_view message) {
-  for (const Step& step : world.steps_at(like.node)) {
-    if (step.kind != like.kind || step.peer != like.peer) continue;
+  for (const Step& step : world.steps()) {
+    if (step.kind != like.kind || step.node != like.node || step.peer != like.peer) continue;
     if (message.empty() || name_of(world.envelope(step), world.protocol()) == message) return step;
   }
   return std::nullopt;

@@ -31,23 +31,6 @@ std::optional<std::string> why_senseless(const System& system) {
   return std::nullopt;
 }
 
-std::optional<std::string> idle_fault(const System& system,
-                                      const std::array<std::uint64_t, step_kinds>& steps,
-                                      std::uint64_t reordered) {
-  const auto idle = [&](std::size_t budget, StepKind kind) {
-    return budget > 0 && steps.at(index_of(kind)) == 0;
-  };
-  const Faults& faults = system.faults;
-  if (idle(faults.crashes, StepKind::crash)) return "no node crashed";
-  if (idle(faults.restarts, StepKind::restart)) return "no node restarted";
-  if (idle(system.spares, StepKind::join)) return "no spare started";
-  if (idle(faults.false_suspicions, StepKind::suspect)) return "no node was suspected";
-  if (idle(faults.drops, StepKind::drop)) return "no message was dropped";
-  if (idle(faults.duplicates, StepKind::duplicate)) return "no message was duplicated";
-  if (system.reorder && reordered == 0) return "no link had two messages to reorder";
-  return std::nullopt;
-}
-
 std::string text_of(const System& system) {
   std::vector<std::string> parts{
       count_of(system.nodes, "node"),

@@ -12,14 +12,11 @@
 
 namespace ringcheck {
 
-[[nodiscard]] constexpr std::size_t index_of(StepKind kind) {
-  return static_cast<std::size_t>(kind);
-}
-
 struct Budget {
   std::string_view name;
   std::string_view help;
-  StepKind kind;  ///< The step that spends it.
+  std::string_view never;  ///< Says that no run spent any of it.
+  StepKind kind;           ///< The step that spends it.
   std::uint64_t most;
   std::uint64_t (*get)(const System&);
   void (*set)(System&, std::uint64_t);
@@ -29,9 +26,11 @@ inline constexpr std::uint64_t max_requests = 1'000'000;
 inline constexpr std::uint64_t max_faults = 100;
 
 template <unsigned Faults::* Member>
-constexpr Budget fault_budget(std::string_view name, std::string_view help, StepKind kind) {
+constexpr Budget fault_budget(std::string_view name, std::string_view help, std::string_view never,
+                              StepKind kind) {
   return {name,
           help,
+          never,
           kind,
           max_faults,
           [](const System& system) -> std::uint64_t { return system.faults.*Member; },
@@ -41,26 +40,24 @@ constexpr Budget fault_budget(std::string_view name, std::string_view help, Step
 }
 
 inline constexpr std::array<Budget, 6> budgets{
-    fault_budget<&Faults::crashes>("crashes", "Crashes in one run", StepKind::crash),
+    fault_budget<&Faults::crashes>("crashes", "Crashes in one run", "no node crashed",
+                                   StepKind::crash),
     fault_budget<&Faults::restarts>("restarts", "Blank restarts of crashed nodes",
-                                    StepKind::restart),
-    Budget{"spares", "Processes outside the first ring that may join it", StepKind::join,
-           max_nodes - 1, [](const System& system) -> std::uint64_t { return system.spares; },
+                                    "no node restarted", StepKind::restart),
+    Budget{"spares", "Processes outside the first ring that may join it", "no spare started",
+           StepKind::join, max_nodes - 1,
+           [](const System& system) -> std::uint64_t { return system.spares; },
            [](System& system, std::uint64_t count) { system.spares = count; }},
     fault_budget<&Faults::false_suspicions>("false-suspicions", "Reports that a live node is down",
-                                            StepKind::suspect),
-    fault_budget<&Faults::drops>("drops", "Messages that a link may drop", StepKind::drop),
+                                            "no node was suspected", StepKind::suspect),
+    fault_budget<&Faults::drops>("drops", "Messages that a link may drop", "no message was dropped",
+                                 StepKind::drop),
     fault_budget<&Faults::duplicates>("duplicates", "Messages that a link may duplicate",
-                                      StepKind::duplicate),
+                                      "no message was duplicated", StepKind::duplicate),
 };
 
 /// Why no run could use these budgets, with a way forward, or nothing if they make sense.
 [[nodiscard]] std::optional<std::string> why_senseless(const System& system);
-
-/// A fault that the system allows and that none of the counted steps was, as a clause.
-[[nodiscard]] std::optional<std::string> idle_fault(
-    const System& system, const std::array<std::uint64_t, step_kinds>& steps,
-    std::uint64_t reordered);
 
 /// "3 nodes, 1 request each, crashes 1, reorder"
 [[nodiscard]] std::string text_of(const System& system);

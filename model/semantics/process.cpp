@@ -1,13 +1,59 @@
 #include "model/semantics/process.hpp"
 
 #include <fmt/format.h>
-#include <algorithm>
+#include <ringcheck/detail/assert.hpp>
 #include <tuple>
-#include <utility>
 
 #include "model/semantics/contract.hpp"
 
 namespace ringcheck {
+namespace {
+
+template <class Hook, class... Arguments>
+auto ask(const Process& process, std::string_view name, Hook hook, Arguments... arguments) {
+  return UserCall{name, process.id, process.node.get()}.run(
+      [&] { return (*process.node.*hook)(arguments...); });
+}
+
+/// Asks every hook that needs no argument, so that one that throws does so in the step that led to
+/// its state, and that step can be shown.
+void examine(const Process& before, const Input& input, const System& system, Outcome& outcome) {
+  const Process& after = outcome.after;
+  outcome.cut = !after.within_bound();
+  // A state beyond the bound is never entered, so its other hooks need not make sense.
+  if (!outcome.cut) std::ignore = std::pair{after.timer_armed(), after.holds_token()};
+  std::ignore = after.standing();
+  if (!outcome.reaction.served.empty()) std::ignore = after.queued_tickets();
+  if (input.kind == InputKind::peer_down) std::ignore = after.knows_down(input.peer);
+  const std::string breach = breach_of(
+      {input, after.phase, before.standing(), *after.node, outcome.reaction}, system.slots());
+  if (!breach.empty()) outcome.breach = {fmt::format("at node {}, {}", after.id.index(), breach)};
+}
+
+}  // namespace
+
+Process Process::make(const ProtocolDescriptor& protocol, const Setup& setup) {
+  const NodeId id = setup.self.node;
+  return {id, UserCall{"the constructor", id}.run([&] { return protocol.make(setup); })};
+}
+
+bool Process::timer_armed() const { return ask(*this, "timer_armed()", &AnyNode::timer_armed); }
+bool Process::holds_token() const { return ask(*this, "holds_token()", &AnyNode::holds_token); }
+bool Process::within_bound() const { return ask(*this, "within_bound()", &AnyNode::within_bound); }
+Standing Process::standing() const { return ask(*this, "standing()", &AnyNode::standing); }
+
+bool Process::knows_down(Peer peer) const {
+  return ask(*this, "knows_down()", &AnyNode::knows_down, peer);
+}
+
+std::vector<Ticket> Process::queued_tickets() const {
+  return ask(*this, "queued_tickets()", &AnyNode::queue);
+}
+
+bool Process::gains_token(const Envelope& envelope) const {
+  return UserCall{"gains_token()", id, node.get()}.run(
+      [&] { return node->gains_token(envelope.from, *envelope.message); });
+}
 
 std::strong_ordering compare(const Process& left, const Process& right) {
   const auto outside = [](const Process& it) { return std::tuple{it.up(), it.phase, it.requests}; };
@@ -22,27 +68,26 @@ std::strong_ordering compare(const Envelope& left, const Envelope& right) {
 
 Outcome react(const Process& before, const Input& input, const System& system,
               detail::CounterAbstraction& abstraction) {
-  Outcome outcome{{nullptr, before.phase, before.requests}, {}, false, {}};
-  std::shared_ptr<AnyNode> node = before.node->clone();
-  try {
-    const detail::AbstractionScope scope{abstraction};
-    outcome.reaction = node->handle(input);
-  } catch (const std::exception& error) {
-    outcome.after = before;
-    outcome.breach = fmt::format("its handler throws: {}", error.what());
-    return outcome;
-  }
-  outcome.cut = !node->within_bound();
-
+  RINGCHECK_ASSERT(before.up());
+  Outcome outcome{{before.id, nullptr, before.phase, before.requests}};
   Process& after = outcome.after;
-  after.node = std::move(node);
-  if (input.kind == InputKind::release) after.phase = Phase::idle;
-  if (input.kind == InputKind::request) {
-    after.phase = Phase::waiting;
-    if (system.requests) ++after.requests;
+  try {
+    outcome.reaction = UserCall{{}, before.id, before.node.get(), &input}.run([&] {
+      std::shared_ptr<AnyNode> node = before.node->clone();
+      const AbstractionScope scope{abstraction};
+      Reaction reaction = node->handle(input);
+      after.node = std::move(node);
+      return reaction;
+    });
+    if (input.kind == InputKind::release) after.phase = Phase::idle;
+    if (input.kind == InputKind::request) {
+      after.phase = Phase::waiting;
+      if (system.requests) ++after.requests;
+    }
+    examine(before, input, system, outcome);
+  } catch (const UserCodeError& error) {
+    return {.after = before, .breach = {error.what(), after.up()}};
   }
-  outcome.breach = breach_of(
-      {input, after.phase, before.node->standing(), *after.node, outcome.reaction}, system.slots());
   if (outcome.reaction.entries > 0) after.phase = Phase::inside;
   std::erase_if(outcome.reaction.sends,
                 [&](const Outgoing& send) { return send.to.index() >= system.slots(); });

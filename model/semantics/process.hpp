@@ -1,16 +1,21 @@
 #pragma once
 
-#include <stdexcept>
-#include <string>
-#include <utility>
-
+#include <compare>
 #include <ringcheck/detail/abstraction.hpp>
 #include <ringcheck/detail/erased.hpp>
+#include <stdexcept>
+#include <string>
+#include <string_view>
 
 #include "model/semantics/system.hpp"
+#include "model/semantics/user_call.hpp"
+
+// One node together with its application, and what it means to run one of its handlers. The plain
+// world, the explorer's tables and the prover all run handlers through `react`.
 
 namespace ringcheck {
 
+using detail::AbstractionScope;
 using detail::AnyMessage;
 using detail::AnyNode;
 using detail::ClusterView;
@@ -27,27 +32,50 @@ using detail::Reaction;
 /// A node and its application. The phase is kept here, from the node's inputs and effects, so that
 /// what is checked is what a lock would do, whatever the node believes.
 struct Process {
+  NodeId id{};
   detail::NodePtr node{};  ///< Null while it is down.
   Phase phase = Phase::idle;
   unsigned requests = 0;  ///< Made in this life. Counted only if they are limited.
+
+  /// A new life of a node, before its `start` handler. Throws `UserCodeError`.
+  [[nodiscard]] static Process make(const ProtocolDescriptor& protocol, const Setup& setup);
 
   [[nodiscard]] bool up() const { return node != nullptr; }
   [[nodiscard]] bool may_request(const System& system) const {
     return up() && phase == Phase::idle && (!system.requests || requests < *system.requests);
   }
+
+  // The node's hooks. Each requires that it is up, and throws `UserCodeError` if the hook throws.
+  [[nodiscard]] bool timer_armed() const;
+  [[nodiscard]] bool holds_token() const;
+  [[nodiscard]] bool gains_token(const Envelope& envelope) const;
+  [[nodiscard]] bool knows_down(Peer peer) const;
+  [[nodiscard]] bool within_bound() const;
+  [[nodiscard]] Standing standing() const;
+  [[nodiscard]] std::vector<Ticket> queued_tickets() const;
 };
 
+/// Orders the states of one node.
 [[nodiscard]] std::strong_ordering compare(const Process& left, const Process& right);
 [[nodiscard]] std::strong_ordering compare(const Envelope& left, const Envelope& right);
 
-/// The result of one handler run.
+/// How a step broke the handler contract.
+struct Breach {
+  std::string text{};  ///< Empty if it did not.
+  /// A hook threw, so the state that the step leads to could not be examined.
+  bool in_hook = false;
+
+  explicit operator bool() const { return !text.empty(); }
+  bool operator==(const Breach&) const = default;
+};
+
+/// The result of one handler run. If user code threw, `after` is the process unchanged.
 struct Outcome {
   Process after;
-  Reaction reaction;
+  Reaction reaction{};
   /// The protocol's own bound forbids the new state, so the step is possible but is not taken.
   bool cut = false;
-  /// How the handler broke its contract, if it did. If it threw, `after` is the process unchanged.
-  std::string breach;
+  Breach breach{};
 };
 
 /// Runs one handler on a copy of `before`, with the counters that `abstraction` names hidden.
@@ -55,18 +83,17 @@ struct Outcome {
 /// Requires: `before` is up, and its phase allows the input.
 [[nodiscard]] Outcome react(const Process& before, const Input& input, const System& system,
                             detail::CounterAbstraction& abstraction);
+/// As above, with real timestamps. Throws `AbstractionObserved`.
+[[nodiscard]] Outcome react(const Process& before, const Input& input, const System& system,
+                            Fences fences);
 
-/// A handler read a fence number while they were hidden. Start again with them counted.
+/// User code read a fence count while they were hidden, so what it did next means nothing.
 class AbstractionObserved : public std::runtime_error {
  public:
-  AbstractionObserved()
-      : std::runtime_error("a handler reads fence numbers, so they cannot be hidden") {}
+  AbstractionObserved() : std::runtime_error("the protocol reads fence counts that are hidden") {}
 };
 
-using detail::AbstractionScope;
-
-/// Calls protocol code, such as a hook, that must not read hidden fences. Throws
-/// `AbstractionObserved`.
+/// Returns what `call` does, unless it reads a hidden fence count: then `AbstractionObserved`.
 template <class Call>
 auto with_fences(Fences fences, const Call& call) {
   detail::CounterAbstraction abstraction;
@@ -77,8 +104,14 @@ auto with_fences(Fences fences, const Call& call) {
   return result;
 }
 
-/// As `react` above, with real timestamps. Throws `AbstractionObserved`.
-[[nodiscard]] Outcome react(const Process& before, const Input& input, const System& system,
-                            Fences fences);
+/// Returns `work(Fences::hidden)`, or `work(Fences::counted)` if user code turns out to read them.
+template <class Work>
+auto hiding_fences_if_unread(const Work& work) {
+  try {
+    return work(Fences::hidden);
+  } catch (const AbstractionObserved&) {
+    return work(Fences::counted);
+  }
+}
 
 }  // namespace ringcheck

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -7,6 +8,8 @@
 #include <vector>
 
 #include "model/semantics/system.hpp"
+
+// The kinds of step that a system can take, which of them are fair, and a trace as a list of steps.
 
 namespace ringcheck {
 
@@ -37,6 +40,13 @@ struct Step {
 
   auto operator<=>(const Step&) const = default;
 };
+
+[[nodiscard]] constexpr std::size_t index_of(StepKind kind) {
+  return static_cast<std::size_t>(kind);
+}
+
+/// A count for each `StepKind`.
+using StepCounts = std::array<std::uint64_t, step_kinds>;
 
 /// These steps are weakly fair: one that stays possible is taken in the end.
 [[nodiscard]] constexpr bool is_fair(StepKind kind) {

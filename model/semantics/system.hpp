@@ -5,6 +5,8 @@
 
 #include <ringcheck/protocol.hpp>
 
+// The parameters of a check that are not the protocol: the nodes, the requests and the faults.
+
 namespace ringcheck {
 
 /// How many times each fault may happen in one run.

@@ -1,7 +1,10 @@
 #include "model/semantics/world.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
+#include <cassert>
 #include <iterator>
+#include <ringcheck/detail/assert.hpp>
 
 namespace ringcheck {
 namespace {
@@ -44,18 +47,21 @@ std::ptrdiff_t place_in(const Inbox& inbox, const Envelope& envelope, const Syst
 }
 
 World::World(const ProtocolDescriptor& protocol, const System& system, Fences fences)
-    : protocol_(&protocol), system_(system), fences_(fences), sites_(system.slots()) {
+    : protocol_(&protocol), system_(system), fences_(fences), slots_(system.slots()) {
   const NodeSet founders = NodeSet::first(system.nodes);
   for (const NodeId node : founders) {
-    sites_[node.index()] = {blank(Peer{node}), Incarnation::first, {}};
+    slots_[node.index()] = {
+        Process::make(protocol, system.setup(Peer{node})), Incarnation::first, {}};
   }
   std::vector<Event> opening;
   for (const NodeId node : founders) {
     const Input start{InputKind::start};
     opening.push_back({{StepKind::join, node}, start});
     commit(node, react(process(node), start, system_, fences_), opening.back());
-    if (process(node).node->standing() == Standing::joining) {
-      opening.back().breach = "standing() is joining for a founder; one that is held up is frozen";
+    if (process(node).standing() == Standing::joining) {
+      opening.back().breach = {fmt::format(
+          "at node {}, standing() is joining for a founder; one that is held up is frozen",
+          node.index())};
     }
   }
   opening_ = std::make_shared<const std::vector<Event>>(std::move(opening));
@@ -63,13 +69,13 @@ World::World(const ProtocolDescriptor& protocol, const System& system, Fences fe
 
 std::vector<Step> World::steps() const {
   std::vector<Step> all;
-  for (const NodeId node : nodes()) std::ranges::copy(steps_at(node), std::back_inserter(all));
+  all.reserve(4 * slots_.size());
+  for (const NodeId node : nodes()) add_steps(node, all);
   std::ranges::sort(all);
   return all;
 }
 
-std::vector<Step> World::steps_at(NodeId node) const {
-  std::vector<Step> steps;
+void World::add_steps(NodeId node, std::vector<Step>& steps) const {
   const auto offer = [&](bool possible, StepKind kind) {
     if (possible) steps.push_back({kind, node});
   };
@@ -78,16 +84,14 @@ std::vector<Step> World::steps_at(NodeId node) const {
     const bool spare = peer(node).incarnation == Incarnation::none;
     offer(spare, StepKind::join);
     offer(!spare && used_.restarts < system_.faults.restarts, StepKind::restart);
-    return steps;
+    return;
   }
   offer(here.may_request(system_), StepKind::request);
   offer(here.phase == Phase::inside, StepKind::release);
-  offer(here.node->timer_armed(), StepKind::timer);
+  offer(here.timer_armed(), StepKind::timer);
   offer(used_.crashes < system_.faults.crashes, StepKind::crash);
   add_link_steps(node, steps);
   add_notices(node, steps);
-  std::ranges::sort(steps);
-  return steps;
 }
 
 void World::add_link_steps(NodeId node, std::vector<Step>& steps) const {
@@ -118,18 +122,21 @@ void World::add_notices(NodeId node, std::vector<Step>& steps) const {
   if (used_.crashes == 0 && !may_err) return;
   for (const NodeId other : nodes().without(node)) {
     for (Peer life{other}; life <= peer(other); life.incarnation = successor(life.incarnation)) {
-      if ((!dead(life) && !may_err) || process(node).node->knows_down(life)) continue;
+      if ((!dead(life) && !may_err) || process(node).knows_down(life)) continue;
       steps.push_back({dead(life) ? StepKind::notice : StepKind::suspect, node, life});
     }
   }
 }
 
 bool World::allows(const Step& step) const {
-  return nodes().contains(step.node) && std::ranges::binary_search(steps_at(step.node), step);
+  std::vector<Step> steps;
+  if (nodes().contains(step.node)) add_steps(step.node, steps);
+  return std::ranges::count(steps, step) > 0;
 }
 
 std::optional<Event> World::apply(const Step& step) {
-  Site& site = sites_[step.node.index()];
+  assert(allows(step));
+  Slot& slot = slots_[step.node.index()];
   Event event{step};
   if (is_on_link(step.kind)) event.envelope = envelope(step);
   event.input = input_of(step, event.envelope);
@@ -137,18 +144,20 @@ std::optional<Event> World::apply(const Step& step) {
   const bool starts = step.kind == StepKind::restart || step.kind == StepKind::join;
   std::optional<Outcome> outcome;
   if (event.input) {
-    const Process before = starts ? blank({step.node, successor(site.incarnation)}) : site.process;
+    const Process before =
+        starts ? Process::make(*protocol_, system_.setup({step.node, successor(slot.incarnation)}))
+               : slot.process;
     outcome = react(before, *event.input, system_, fences_);
     if (outcome->cut) return std::nullopt;
   }
 
-  if (starts) site.incarnation = successor(site.incarnation);
+  if (starts) slot.incarnation = successor(slot.incarnation);
   if (step.kind == StepKind::crash) {
-    site = {{}, site.incarnation, {}};
+    slot = {{}, slot.incarnation, {}};
   } else if (step.kind == StepKind::duplicate) {
-    post(step.node, event.envelope.value());
+    send(step.node, event.envelope.value());
   } else if (event.envelope) {
-    site.inbox.erase(site.inbox.begin() + offset(step));
+    slot.inbox.erase(slot.inbox.begin() + offset(step));
   }
   spend(used_, step.kind);
   if (outcome) commit(step.node, std::move(*outcome), event);
@@ -156,6 +165,7 @@ std::optional<Event> World::apply(const Step& step) {
 }
 
 const Envelope& World::envelope(const Step& step) const {
+  RINGCHECK_ASSERT(is_on_link(step.kind) && offset(step) < std::ssize(inbox(step.node)));
   return *(inbox(step.node).begin() + offset(step));
 }
 
@@ -189,19 +199,17 @@ std::ptrdiff_t World::offset(const Step& step) const {
   return link_start(inbox(step.node), step.peer.node) + step.position;
 }
 
-Process World::blank(Peer life) const { return {protocol_->make(system_.setup(life))}; }
-
 void World::commit(NodeId node, Outcome outcome, Event& event) {
-  sites_[node.index()].process = std::move(outcome.after);
-  for (const Outgoing& send : outcome.reaction.sends) {
-    if (reaches(send)) post(send.to, {peer(node), send.message});
+  slots_[node.index()].process = std::move(outcome.after);
+  for (const Outgoing& outgoing : outcome.reaction.sends) {
+    if (reaches(outgoing)) send(outgoing.to, {peer(node), outgoing.message});
   }
   event.reaction = std::move(outcome.reaction);
   event.breach = std::move(outcome.breach);
 }
 
-void World::post(NodeId to, Envelope envelope) {
-  Inbox& envelopes = sites_[to.index()].inbox;
+void World::send(NodeId to, Envelope envelope) {
+  Inbox& envelopes = slots_[to.index()].inbox;
   const auto place = envelopes.begin() + place_in(envelopes, envelope, system_);
   envelopes.insert(place, std::move(envelope));
 }

@@ -6,6 +6,9 @@
 #include "model/semantics/process.hpp"
 #include "model/semantics/step.hpp"
 
+// The plain semantics: a whole system of nodes and links in one state, the steps that are possible
+// in it, and what each does.
+
 namespace ringcheck {
 
 /// What one step did.
@@ -17,12 +20,12 @@ struct Event {
   std::optional<Envelope> envelope{};
   /// Sends to a life that is not running are here too, although no link took them.
   Reaction reaction{};
-  std::string breach{};
+  Breach breach{};
 };
 
-/// Where the messages from `sender` begin, if there are any.
+/// Where the messages from that node begin in the inbox, if there are any.
 [[nodiscard]] std::ptrdiff_t link_start(const Inbox& inbox, NodeId from);
-/// Where a new message goes.
+/// Where a new message goes in the inbox.
 [[nodiscard]] std::ptrdiff_t place_in(const Inbox& inbox, const Envelope& envelope,
                                       const System& system);
 
@@ -37,9 +40,10 @@ class World {
 
   /// Every possible step, in order. One that the protocol's bound cuts is listed too.
   [[nodiscard]] std::vector<Step> steps() const;
-  /// Those of them that happen at `node`.
-  [[nodiscard]] std::vector<Step> steps_at(NodeId node) const;
+
   [[nodiscard]] bool allows(const Step& step) const;
+  /// Takes one step. This is where a message is delivered, and where each fault has its effect.
+  ///
   /// Requires: `allows(step)`.
   /// Returns:  nothing, and changes nothing, if the protocol's bound cuts the step.
   /// Throws:   `AbstractionObserved`.
@@ -48,11 +52,11 @@ class World {
   [[nodiscard]] const ProtocolDescriptor& protocol() const { return *protocol_; }
   [[nodiscard]] const System& system() const { return system_; }
   [[nodiscard]] Fences fences() const { return fences_; }
-  [[nodiscard]] NodeSet nodes() const { return NodeSet::first(sites_.size()); }
-  [[nodiscard]] const Process& process(NodeId node) const { return sites_[node.index()].process; }
-  [[nodiscard]] const Inbox& inbox(NodeId node) const { return sites_[node.index()].inbox; }
+  [[nodiscard]] NodeSet nodes() const { return NodeSet::first(slots_.size()); }
+  [[nodiscard]] const Process& process(NodeId node) const { return slots_[node.index()].process; }
+  [[nodiscard]] const Inbox& inbox(NodeId node) const { return slots_[node.index()].inbox; }
   /// The node's latest life, or `Incarnation::none` for a spare that has not started.
-  [[nodiscard]] Peer peer(NodeId node) const { return {node, sites_[node.index()].incarnation}; }
+  [[nodiscard]] Peer peer(NodeId node) const { return {node, slots_[node.index()].incarnation}; }
   [[nodiscard]] const Faults& spent() const { return used_; }
   /// Requires: `is_on_link(step.kind)` and `allows(step)`.
   [[nodiscard]] const Envelope& envelope(const Step& step) const;
@@ -66,25 +70,26 @@ class World {
   bool operator==(const World& other) const { return std::is_eq(*this <=> other); }
 
  private:
-  struct Site {
+  struct Slot {
     Process process;
     Incarnation incarnation = Incarnation::none;
     Inbox inbox;
   };
 
   [[nodiscard]] bool dead(Peer life) const;
+  void add_steps(NodeId node, std::vector<Step>& steps) const;
   void add_link_steps(NodeId node, std::vector<Step>& steps) const;
   void add_notices(NodeId node, std::vector<Step>& steps) const;
   [[nodiscard]] std::ptrdiff_t offset(const Step& step) const;
-  [[nodiscard]] Process blank(Peer life) const;
+
   void commit(NodeId node, Outcome outcome, Event& event);
-  void post(NodeId to, Envelope envelope);
+  void send(NodeId to, Envelope envelope);
 
   const ProtocolDescriptor* protocol_;
   System system_;
   Fences fences_;
   Faults used_;
-  std::vector<Site> sites_;
+  std::vector<Slot> slots_;
   std::shared_ptr<const std::vector<Event>> opening_;
 };
 

@@ -1,1 +1,1 @@
-ringcheck_layer(LIBRARY model SOURCES assert.cpp files.cpp fork.cpp interrupts.cpp text.cpp)
+ringcheck_layer(LIBRARY model SOURCES assert.cpp cutoff.cpp files.cpp fork.cpp interrupts.cpp text.cpp)

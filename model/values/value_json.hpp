@@ -4,6 +4,8 @@
 
 #include <ringcheck/detail/value.hpp>
 
+// Converts between `Value` and JSON, for the logs.
+
 namespace ringcheck {
 
 [[nodiscard]] nlohmann::json json_from(const detail::Value& value);

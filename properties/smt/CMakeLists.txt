@@ -1,3 +1,4 @@
-target_sources(ringcheck_properties PRIVATE blindfold.cpp certificate.cpp proofs.cpp query.cpp run.cpp
-                                            samples.cpp schedules.cpp solver_checks.cpp tables.cpp timing.cpp)
-ringcheck_uses(properties PkgConfig::Z3)
+add_subdirectory(z3)
+add_subdirectory(invariants)
+add_subdirectory(runs)
+ringcheck_layer(LIBRARY properties USES properties/smt/invariants properties/smt/runs SOURCES solver_engine.cpp)

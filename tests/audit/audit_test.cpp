@@ -528,10 +528,10 @@ TEST(RandomRuns, OfTheShippedProtocolsPassWithAndWithoutCrashes) {
       const Audit audit = audit_logs(folder.path(), shipped());
       ASSERT_EQ(audit.check.status(), Status::passed) << "seed " << seed << '\n'
                                                       << audit_text(audit);
-      EXPECT_EQ(audit.entries, run.monitor().tally().entries);
+      EXPECT_EQ(audit.entries, run.monitor().counts().entries);
       if (crashes == 0) {
         EXPECT_GE(result_of(audit, bounded_overtaking).worst.value_or(0),
-                  run.monitor().tally().worst_overtaking);
+                  run.monitor().counts().worst_overtaking);
       }
       lost += audit.lost_holdings.size();
     }

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "model/log/writer.hpp"
-#include "properties/monitor.hpp"
+#include "properties/runs/monitor.hpp"
 
 namespace ringcheck::audit {
 

@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "checker/report/audit_report.hpp"
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 
 namespace ringcheck::audit {
 

@@ -6,8 +6,8 @@
 #include <iostream>
 #include <string>
 
-#include "checker/explorer/memo.hpp"
-#include "checker/explorer/memory.hpp"
+#include "checker/platform/pages.hpp"
+#include "checker/tables/id_map.hpp"
 
 int main(int argc, char** argv) {
   using namespace ringcheck::explorer;
@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
       const std::uint64_t state =
           fresh < newest ? fresh++ : recent + (dice * (newest - recent) >> 16);
       keys[at] = mixed(0, mixed(0, state));
-      fetch_from_afar(&table[keys[at] & (slots - 1)]);
+      prefetch_to_l2(&table[keys[at] & (slots - 1)]);
     }
     for (const std::uint64_t key : keys) {
       std::uint64_t at = key & (slots - 1);

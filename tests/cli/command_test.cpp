@@ -1,6 +1,7 @@
 #include <csignal>
 
-#include "checker/check.hpp"
+#include "checker/check/check.hpp"
+#include "checker/explicit/explorer.hpp"
 #include "checker/platform/machine.hpp"
 #include "checker/report/text.hpp"
 #include "impl/protocols/published/published.hpp"
@@ -221,8 +222,24 @@ TEST_F(Commands, AnInvariantThatThrowsIsNoPass) {
   for (const char* line : {"--nodes 2 --depth 6 --threads 2", "simulate --nodes 2"}) {
     const Finished stopped = run(model, std::string{line} + " --property touchy");
     EXPECT_EQ(stopped.status, 3) << line;
-    EXPECT_THAT(stopped.errors, HasSubstr("boom"));
+    EXPECT_THAT(stopped.out, AllOf(HasSubstr("touchy throws: boom"), HasSubstr("ENTERS")));
   }
+}
+
+TEST_F(Commands, EveryEngineCallsTheSameRunsVacuous) {
+  for (const std::string command : {"simulate --steps 1 --crashes 0", "--depth 1"}) {
+    const Finished done =
+        run(shipped::coordinator(), command + " --nodes 3 --property bounded-overtaking");
+    EXPECT_EQ(done.status, 3) << command;
+    EXPECT_THAT(done.out, HasSubstr("no waiting request was registered"));
+  }
+}
+
+TEST_F(Commands, APassWithLimitedRequestsSaysWhatStarvationItCannotSee) {
+  const std::string flags = "--nodes 3 --depth unlimited --property starvation-freedom --no-smt";
+  const Finished unfair = run(mutants::coordinator_newest_first(), flags + " --requests 2");
+  EXPECT_THAT(unfair.out, HasSubstr("rivals run out of requests"));
+  EXPECT_THAT(run(shipped::ring(), flags).out, Not(HasSubstr("rivals")));
 }
 
 TEST_F(Commands, AFailedWriteLosesNoResult) {
@@ -261,39 +278,46 @@ TEST_F(Commands, DefaultsRespectTheControlGroup) {
   EXPECT_EQ(usable_cores("."), 1);
 }
 
-Check explored_duplicator() {
+/// Checks the ring that duplicates its token, with `solver` beside the explorer.
+Check check_duplicator(const Engine& solver, const Engine& explorer = Explorer{}) {
   return check(mutants::ring_duplicator().descriptor(),
-               {.search = {.system = {.nodes = 2},
-                           .depth = 8,
-                           .properties = {"mutual-exclusion", "single-token"}},
-                .solver = false});
+               {.system = {.nodes = 2},
+                .depth = 8,
+                .properties = {"mutual-exclusion", "single-token", "token-conserved"}},
+               {explorer, solver});
 }
 
-TEST(Merging, ACounterexampleOutranksAProof) {
-  Check check = explored_duplicator();
-  check.properties.insert(check.properties.begin(), {"single-token", Engine::z3, Verdict::proved});
-  conclude(mutants::ring_duplicator().descriptor(), check);
+TEST(Merging, ACounterexampleToAProofWithdrawsEveryPass) {
+  const auto passes = [](const Check& check) {
+    return std::ranges::count_if(check.properties, is_pass, &PropertyResult::verdict);
+  };
+  ASSERT_EQ(passes(check_duplicator({})), 1);
+  const Check check = check_duplicator([](const ProtocolDescriptor&, const Task&) {
+    return EngineResult{{{"single-token", EngineId::z3, Verdict::proved}}};
+  });
   EXPECT_EQ(check.status(), Status::violated);
-  EXPECT_EQ(std::ranges::count(check.properties, Verdict::proved, &PropertyResult::verdict), 0);
-  EXPECT_EQ(check.summary().back().verdict, Verdict::violated);
-  EXPECT_THAT(verdicts_text({&check, 1}, {}, check.status()),
-              HasSubstr("z3 says 'proved' of single-token"));
+  EXPECT_EQ(passes(check), 0);
+  EXPECT_EQ(check.summary().at(1).verdict, Verdict::violated);
+  EXPECT_THAT(check.warnings, ElementsAre(HasSubstr("z3 says 'proved' of single-token")));
 }
 
 TEST(Merging, AnUnknownIsNotHiddenByAnotherEngine) {
   Check check{"ring", {}};
-  check.properties = {{"single-token", Engine::explorer, Verdict::holds},
-                      {"single-token", Engine::z3, Verdict::unknown, "no time"}};
+  check.properties = {{"single-token", EngineId::explorer, Verdict::holds},
+                      {"single-token", EngineId::z3, Verdict::unknown, "no time"}};
   EXPECT_EQ(check.status(), Status::inconclusive);
   EXPECT_THAT(verdicts_text({&check, 1}, {}, check.status()), HasSubstr("no time"));
 }
 
 TEST(Merging, PropertiesThatShareARunShareATrace) {
-  Check check = explored_duplicator();
-  Trace& shorter = check.properties.back().trace.value();
-  shorter = check.properties.front().trace.value();
-  shorter.steps.pop_back();
-  conclude(mutants::ring_duplicator().descriptor(), check);
+  const Check check =
+      check_duplicator({}, [](const ProtocolDescriptor& protocol, const Task& task) {
+        EngineResult result = Explorer{}(protocol, task);
+        Trace& shorter = result.properties.at(1).trace.value();
+        shorter = result.properties.front().trace.value();
+        shorter.steps.pop_back();
+        return result;
+      });
   ASSERT_EQ(check.annotated_traces.size(), 1);
   EXPECT_EQ(check.annotated_traces.front().violations.size(), 2);
 }

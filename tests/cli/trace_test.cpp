@@ -2,12 +2,13 @@
 #include <algorithm>
 #include <cctype>
 
+#include "checker/check/check.hpp"
 #include "checker/report/text.hpp"
-#include "checker/simulate.hpp"
+#include "checker/simulation/simulator.hpp"
 #include "checker/trace/replay.hpp"
 #include "impl/protocols/published/published.hpp"
 #include "model/semantics/budgets.hpp"
-#include "properties/validation.hpp"
+#include "properties/runs/validation.hpp"
 #include "tests/cli/in_process.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/protocols/shipped.hpp"
@@ -292,7 +293,7 @@ TEST_F(Traces, CounterexamplesWithFaultsAndLoopsSurviveToo) {
     expect_round_trip(shipped::coordinator(), std::string{"--no-smt --nodes 2 "} + faults);
   }
   expect_round_trip(shipped::coordinator(),
-                    "simulate --steps 300 --nodes 3 --spares 1 --reorder --duplicates 3 --crashes "
+                    "simulate --steps 1500 --nodes 3 --spares 1 --reorder --duplicates 3 --crashes "
                     "2 --restarts 2");
 }
 
@@ -397,10 +398,10 @@ TEST_F(Simulations, FindEveryFaultThatAFiniteRunCanShow) {
     if (breaks == "starvation-freedom" || breaks == "bounded-wait" || system.faulty()) continue;
     if (model.name().find("late") != std::string::npos) continue;
     // Few of them need the default number of steps, which takes twenty times as long.
-    SimulateOptions options{.system = system, .steps = 1000, .properties = {std::string{breaks}}};
-    Check check = simulate(model.descriptor(), options);
-    options.steps = SimulateOptions{}.steps;
-    if (check.status() != Status::violated) check = simulate(model.descriptor(), options);
+    const Task task{.system = system, .properties = {std::string{breaks}}};
+    Check check = check_with(model.descriptor(), task, Simulator{.steps = 1000});
+    if (check.status() != Status::violated)
+      check = check_with(model.descriptor(), task, Simulator{});
     const PropertyResult& result = check.properties.front();
     EXPECT_TRUE(result.verdict == Verdict::violated &&
                 validate_trace(model.descriptor(), result.trace.value()).violation(breaks) !=

@@ -4,8 +4,8 @@
 
 #include <gmock/gmock.h>
 
-#include "checker/explorer/explore.hpp"
 #include "tests/cluster/support.hpp"
+#include "tests/explorer/explored.hpp"
 
 namespace ringcheck::sim {
 namespace {
@@ -87,7 +87,7 @@ class Joining : public testing::TestWithParam<std::size_t> {
   /// Explores a founder and its joiners, expects `properties` to hold, and counts the states.
   static std::uint64_t expect_holds(const ProtocolDescriptor& protocol, std::size_t joiners,
                                     Faults faults, const std::vector<std::string>& properties) {
-    const Exploration found = explore(
+    const Explored found = explore(
         protocol, {.system = {.nodes = 1, .spares = joiners, .requests = 1, .faults = faults},
                    .properties = properties});
     EXPECT_TRUE(found.complete());
@@ -135,7 +135,7 @@ TEST_P(Joining, JoinsMayBeLeftOut) {
 // NEW to each incarnation that a renewal shows it, and the planted bug "join sent once" tests that
 // it does.
 TEST(JoiningOnce, AJoinerThatMissesALaterLifeIsStranded) {
-  const Exploration found =
+  const Explored found =
       explore(with_join_timing(0, JoinTiming::one_by_one),
               {.system = {.nodes = 1, .spares = 2, .requests = 1, .faults = {.crashes = 1}},
                .properties = {"deadlock-freedom"}});
@@ -143,7 +143,7 @@ TEST(JoiningOnce, AJoinerThatMissesALaterLifeIsStranded) {
 }
 
 TEST_P(Joining, JoinerThatNeverSendsAJoinIsCaught) {
-  const Exploration found = explore(
+  const Explored found = explore(
       with_join_timing(GetParam(), JoinTiming::never),
       {.system = {.nodes = 1, .spares = 1, .requests = 1}, .properties = {"deadlock-freedom"}});
   EXPECT_EQ(found.properties.at(0).verdict, Verdict::violated);

@@ -8,8 +8,9 @@
 #include <ringcheck/ring.hpp>
 #include <ringcheck/ring_on_demand.hpp>
 
-#include "checker/explorer/explore.hpp"
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
+#include "properties/smt/solver_engine.hpp"
+#include "tests/explorer/explored.hpp"
 #include "tests/explorer/naive.hpp"
 #include "tests/explorer/scrambled.hpp"
 #include "tests/mutants/mutants.hpp"
@@ -66,7 +67,7 @@ Fences fences_for(const System& system) {
   return system.requests ? Fences::counted : Fences::hidden;
 }
 
-const PropertyResult* result_named(const Exploration& found, std::string_view name) {
+const PropertyResult* result_named(const Explored& found, std::string_view name) {
   const auto result = std::ranges::find(found.properties, name, &PropertyResult::name);
   return result == found.properties.end() ? nullptr : &*result;
 }
@@ -78,8 +79,9 @@ TEST(AgainstNaive, CountsTheSameStatesAndTransitions) {
     const World start{model.descriptor(), system, fences_for(system)};
     const std::size_t depth = naive::explore(start, pick(0, 30), 100).states_by_depth.size() - 1;
     const naive::Space plain = naive::explore(start, depth, 100'000);
-    const Exploration tuned =
-        explore(model.descriptor(), {.system = system, .depth = depth, .threads = pick(1, 3)});
+    const Explored tuned = explore(
+        model.descriptor(), {.system = system, .depth = depth, .lockstep_steps = 100}, pick(1, 3));
+    RC_ASSERT(!tuned.discrepancy);
     RC_ASSERT(tuned.states_by_depth == plain.states_by_depth);
     RC_ASSERT(tuned.transitions == plain.transitions);
     RC_ASSERT(tuned.complete() == plain.complete);
@@ -96,7 +98,7 @@ TEST(AgainstNaive, FindsEveryViolationByAShortestRun) {
     const System system = any_system();
     const naive::Runs runs =
         naive::watch({model.descriptor(), system, fences_for(system)}, 25, 200);
-    const Exploration tuned = explore(model.descriptor(), {.system = system, .depth = runs.depth});
+    const Explored tuned = explore(model.descriptor(), {.system = system, .depth = runs.depth});
     for (const PropertyResult& result : tuned.properties) {
       if (result.name == property::starvation_freedom) continue;
       const auto shortest = runs.shortest.find(result.name);
@@ -119,36 +121,77 @@ TEST(AgainstNaive, FindsEveryViolationByAShortestRun) {
   EXPECT_GE(broken.size(), 7U) << "too few properties were ever broken for this test to mean much";
 }
 
-TEST(AgainstNaive, FindsTheSameFairCycles) {
+void expect_the_same_fair_cycles(System system, bool restless, int cases, std::size_t most_states) {
   std::map<bool, int> outcomes;
-  check_cases("starvation", 60, [&] {
-    const Model<Scrambled> model{"scrambled", pick(0, 1'000'000)};
-    const System system{.nodes = 2, .reorder = rarely()};
+  check_cases("starvation", cases, [&] {
+    const Model<Scrambled> model{"scrambled", pick(0, 1'000'000), restless};
+    system.reorder = rarely();
     const naive::Space plain =
-        naive::explore({model.descriptor(), system, Fences::hidden}, 99, 150);
+        naive::explore({model.descriptor(), system, fences_for(system)}, 99, most_states);
     RC_PRE(plain.complete && !plain.cut);
-    const Exploration tuned = explore(model.descriptor(), {.system = system});
+    const Explored tuned = explore(model.descriptor(), {.system = system});
     const PropertyResult& result = *result_named(tuned, property::starvation_freedom);
     RC_PRE(!result.derived_from);
     ++outcomes[plain.starves];
     RC_ASSERT((result.verdict == Verdict::violated) == plain.starves);
   });
-  EXPECT_GE(std::min(outcomes[false], outcomes[true]), 5);
+  EXPECT_GE(std::min(outcomes[false], outcomes[true]), cases / 12);
+}
+
+TEST(AgainstNaive, FindsTheSameFairCycles) {
+  expect_the_same_fair_cycles({.nodes = 2}, false, 60, 150);
+}
+
+// These are too slow for the sanitizers.
+#ifdef NDEBUG
+TEST(AgainstNaive, FindsTheSameFairCyclesAmongThree) {
+  expect_the_same_fair_cycles({.nodes = 3}, false, 48, 1'500);
+}
+
+TEST(AgainstNaive, FindsTheSameFairCyclesWithCrashesAndRestarts) {
+  expect_the_same_fair_cycles({.nodes = 2, .faults = {.crashes = 1}}, true, 48, 1'000);
+  expect_the_same_fair_cycles({.nodes = 2, .faults = {.crashes = 1, .restarts = 1}}, true, 24,
+                              2'500);
+}
+#endif
+
+TEST(AgainstTheExplorer, NothingIsProvedThatItFindsViolated) {
+  std::map<Verdict, int> outcomes;
+  check_cases("proofs", 60, [&] {
+    const AnyModel model = any_protocol();
+    const System system{.nodes = pick(1, 3), .faults = {.drops = pick(0, 1)}, .reorder = rarely()};
+    const std::vector<std::string> safety{"mutual-exclusion", "single-token"};
+    // At depth 0 no sampled run has a say, so the proof stands alone.
+    const EngineResult proofs =
+        SolverEngine{}(model.descriptor(),
+                       {.system = system, .depth = 0, .properties = safety, .lockstep_steps = 100});
+    RC_ASSERT(!proofs.discrepancy);
+    const Explored search =
+        explore(model.descriptor(), {.system = system, .depth = 9, .properties = safety});
+    for (const PropertyResult& found : search.properties) {
+      const bool proved = std::ranges::any_of(proofs.properties, [&](const PropertyResult& it) {
+        return it.name == found.name && it.verdict == Verdict::proved;
+      });
+      ++outcomes[proved ? Verdict::proved : found.verdict];
+      RC_ASSERT(!proved || found.verdict != Verdict::violated);
+    }
+  });
+  EXPECT_GE(std::min(outcomes[Verdict::proved], outcomes[Verdict::violated]), 5);
 }
 
 TEST(AnyThreads, GiveTheSameCountsAndTraces) {
   check_cases("threads", 25, [] {
     const AnyModel model = any_protocol();
-    ExploreOptions options{.system = any_system(), .depth = 0};
-    Exploration alone;
+    Task options{.system = any_system(), .depth = 0};
+    Explored alone;
     while (alone.states < 3000 && *options.depth < 20) {
       ++*options.depth;
       alone = explore(model.descriptor(), options);
     }
-    options.threads = pick(2, 4);
-    const Exploration shared = explore(model.descriptor(), options);
+
+    const Explored shared = explore(model.descriptor(), options, pick(2, 4));
     RC_ASSERT(shared.states_by_depth == alone.states_by_depth);
-    RC_ASSERT(shared.steps_by_kind == alone.steps_by_kind);
+    RC_ASSERT(shared.coverage.steps == alone.coverage.steps);
     for (std::size_t at = 0; at < alone.properties.size(); ++at) {
       RC_ASSERT(shared.properties.at(at).verdict == alone.properties[at].verdict);
       RC_ASSERT(shared.properties.at(at).worst == alone.properties[at].worst);

@@ -1,6 +1,6 @@
 // What the explorer promises at its edges: limits, prefixes, and protocols that cheat.
 
-#include "checker/explorer/explore.hpp"
+#include "tests/explorer/explored.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -8,7 +8,7 @@
 #include <ringcheck/model.hpp>
 #include <ringcheck/ring_on_demand.hpp>
 
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 #include "tests/mutants/mutants.hpp"
 
 namespace ringcheck {
@@ -22,9 +22,10 @@ const Model<RingOnDemand>& on_demand() {
   return model;
 }
 
-PropertyResult verdict_on(const AnyModel& model, std::string_view name, ExploreOptions options) {
+PropertyResult verdict_on(const AnyModel& model, std::string_view name, Task options,
+                          unsigned threads = 1) {
   options.properties = {std::string{name}};
-  return explore(model.descriptor(), options).properties.at(0);
+  return explore(model.descriptor(), options, threads).properties.at(0);
 }
 
 enum class Trick : std::uint8_t { none, reads_a_global, forgets_a_field, reads_fences, throws };
@@ -63,7 +64,7 @@ struct Trickster {
   Fence fence{};
 };
 
-Exploration try_trick(Trick trick) {
+Explored try_trick(Trick trick) {
   return explore(Model<Trickster>{"trickster", trick}.descriptor(), {{.nodes = 2}, {}, 8});
 }
 
@@ -139,11 +140,12 @@ TEST(Waiters, TheLastNodeIsFollowedAtAnySize) {
   const Model<Snub> model{"snub"};
   for (const std::size_t nodes : {2U, 16U, 17U, 64U}) {
     SCOPED_TRACE(nodes);
-    const ExploreOptions options{.system = {.nodes = nodes}, .threads = 2};
-    const Trace overtaken = verdict_on(model, property::bounded_overtaking, options).trace.value();
+    const Task options{.system = {.nodes = nodes}};
+    const Trace overtaken =
+        verdict_on(model, property::bounded_overtaking, options, 2).trace.value();
     // Its request, and three entries with two exits between them.
     EXPECT_EQ(overtaken.steps.size(), 6U);
-    const Trace starved = verdict_on(model, property::starvation_freedom, options).trace.value();
+    const Trace starved = verdict_on(model, property::starvation_freedom, options, 2).trace.value();
     EXPECT_EQ(starved.steps.front().node, NodeId{nodes - 1});
     EXPECT_TRUE(starved.loop_start);
   }
@@ -151,13 +153,13 @@ TEST(Waiters, TheLastNodeIsFollowedAtAnySize) {
 
 TEST(Limits, AStoppedSearchNeverHolds) {
   const std::atomic<bool> pressed = true;
-  const ExploreOptions interrupted{.system = {.nodes = 9}, .interrupted = &pressed};
-  const ExploreOptions late{.system = {.nodes = 9}, .deadline = std::chrono::steady_clock::now()};
-  const ExploreOptions cramped{.system = {.nodes = 9}, .max_memory = 1};
+  const Task interrupted{.system = {.nodes = 9}, .cutoff = {.interrupted = &pressed}};
+  const Task late{.system = {.nodes = 9}, .cutoff = {.deadline = std::chrono::steady_clock::now()}};
+  const Task cramped{.system = {.nodes = 9}, .cutoff = {.max_memory = 1}};
   for (const auto& [options, ending] : {std::pair{interrupted, Ending::interrupt},
                                         {late, Ending::timeout},
                                         {cramped, Ending::memory}}) {
-    const Exploration found = explore(on_demand().descriptor(), options);
+    const Explored found = explore(on_demand().descriptor(), options);
     EXPECT_EQ(found.ending, ending);
     EXPECT_EQ(found.states_by_depth.size(), found.depth_reached + 1);
     for (const PropertyResult& result : found.properties) EXPECT_NE(result.verdict, Verdict::holds);
@@ -197,15 +199,14 @@ TEST(Limits, NoStateIsLostWhenALevelHasToPauseToLearn) {
   for (std::uint64_t orders = 1, unheard = RollCall::callers; orders > 0; orders *= unheard--) {
     states += orders << unheard;  // Each of the unheard has called or has not.
   }
-  ExploreOptions options{.system = {.nodes = 64}};
+  Task options{.system = {.nodes = 64}};
   options.properties = {std::string{property::mutual_exclusion}};
   EXPECT_EQ(explore(Model<RollCall>{"roll-call"}.descriptor(), options).states, states);
 }
 
 TEST(Limits, KeysWidenPastTwoWords) {
   // Requests alone: after two steps, any two of the nodes have asked.
-  const Exploration found =
-      explore(on_demand().descriptor(), {.system = {.nodes = 64}, .depth = 2});
+  const Explored found = explore(on_demand().descriptor(), {.system = {.nodes = 64}, .depth = 2});
   EXPECT_EQ(found.states_by_depth.at(1), 64U);
   EXPECT_EQ(found.states_by_depth.at(2), 64U * 63 / 2 + 63);
 }
@@ -231,7 +232,7 @@ TEST(Prefix, EveryCutOfACounterexampleLeadsToOneAsShort) {
     if (mutant.breaks == property::bounded_wait || mutant.breaks == property::handler_contract) {
       continue;
     }
-    ExploreOptions options{.system = mutant.system, .depth = mutant.depth};
+    Task options{.system = mutant.system, .depth = mutant.depth};
     const Trace whole = verdict_on(mutant.model, mutant.breaks, options).trace.value();
     if (whole.loop_start || whole.steps.size() > 20) continue;
     for (const Step& step : whole.steps) {

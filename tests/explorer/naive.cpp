@@ -4,44 +4,45 @@
 #include <set>
 #include <tuple>
 
-#include "properties/monitor.hpp"
-#include "properties/predicates.hpp"
+#include "properties/runs/monitor.hpp"
+#include "properties/summary.hpp"
 
 namespace ringcheck::naive {
 namespace {
 
 struct Arc {
   std::size_t to;
-  std::string duty;  ///< Empty for a step that need not be taken.
+  std::string fair_step;  ///< Empty for a step that need not be taken.
 };
 struct Vertex {
   const World* world;
   std::vector<Arc> arcs{};
 };
 
-std::string duty_of(const World& world, Step step) {
+std::string fair_step_of(const World& world, Step step) {
   if (!is_fair(step.kind)) return "";
   const Peer peer = step.kind == StepKind::deliver ? world.envelope(step).from : step.peer;
-  std::string duty = step.kind == StepKind::deliver ? world.envelope(step).message->text() : "";
+  std::string fair_step =
+      step.kind == StepKind::deliver ? world.envelope(step).message->text() : "";
   for (const std::size_t part : {static_cast<std::size_t>(step.kind), step.node.index(),
                                  peer.node.index(), static_cast<std::size_t>(peer.incarnation)}) {
-    duty += " " + std::to_string(part);
+    fair_step += " " + std::to_string(part);
   }
-  return duty;
+  return fair_step;
 }
 
-/// The states of `alive` from which a path within it settles `duty` and goes on.
+/// The states of `alive` from which a path within it settles `fair_step` and goes on.
 std::vector<bool> can_settle(const std::vector<Vertex>& graph, const std::vector<bool>& alive,
-                             const std::string& duty) {
+                             const std::string& fair_step) {
   std::vector<bool> can(graph.size());
   for (bool grew = true; grew;) {
     grew = false;
     for (std::size_t at = graph.size(); at-- > 0;) {
       if (!alive[at] || can[at]) continue;
       const std::vector<Arc>& arcs = graph[at].arcs;
-      const bool possible = std::ranges::count(arcs, duty, &Arc::duty) > 0;
+      const bool possible = std::ranges::count(arcs, fair_step, &Arc::fair_step) > 0;
       can[at] = std::ranges::any_of(arcs, [&](const Arc& arc) {
-        return alive[arc.to] && (!possible || arc.duty == duty || can[arc.to]);
+        return alive[arc.to] && (!possible || arc.fair_step == fair_step || can[arc.to]);
       });
       grew = grew || can[at];
     }
@@ -51,17 +52,17 @@ std::vector<bool> can_settle(const std::vector<Vertex>& graph, const std::vector
 
 /// Emerson and Lei's fixpoint, which shares nothing with the explorer's search for components.
 bool starves(const std::vector<Vertex>& graph, NodeId node) {
-  std::set<std::string> duties{"go on"};
+  std::set<std::string> fair_steps{"go on"};
   std::vector<bool> alive;
   for (const Vertex& vertex : graph) {
     alive.push_back(vertex.world->process(node).phase == Phase::waiting &&
-                    !census_of(*vertex.world).exempt());
-    for (const Arc& arc : vertex.arcs) duties.insert(arc.duty);
+                    !summary_of(*vertex.world).exempt());
+    for (const Arc& arc : vertex.arcs) fair_steps.insert(arc.fair_step);
   }
-  duties.erase("");
+  fair_steps.erase("");
   for (std::vector<bool> before; alive != before;) {
     before = alive;
-    for (const std::string& duty : duties) alive = can_settle(graph, alive, duty);
+    for (const std::string& fair_step : fair_steps) alive = can_settle(graph, alive, fair_step);
   }
   return std::ranges::count(alive, true) > 0;
 }
@@ -71,7 +72,7 @@ auto memory_of(const Monitor& run) {
   for (const NodeId node : run.world().nodes()) counts.push_back(run.overtaken(node));
   const auto claims = run.world().protocol().claims(counts.size());
   const std::uint64_t credit =
-      claims.messages_per_request.value_or(0) * run.tally().requests - run.tally().messages;
+      claims.messages_per_request.value_or(0) * run.counts().requests - run.counts().messages;
   return std::tuple{run.world(), counts, run.last_fence(), credit};
 }
 
@@ -96,7 +97,7 @@ Space explore(const World& start, std::size_t depth, std::size_t enough) {
         const auto [entry, fresh] = index.emplace(std::move(next), graph.size());
         if (fresh && last) return space;
         if (fresh) graph.push_back({&entry->first});
-        graph[begin].arcs.push_back({entry->second, duty_of(world, step)});
+        graph[begin].arcs.push_back({entry->second, fair_step_of(world, step)});
         if (!last) ++space.transitions;
       }
     }
@@ -113,7 +114,7 @@ Runs watch(const World& start, std::size_t depth, std::size_t enough) {
   const auto arrive = [&](Monitor run) {
     for (const Violation& found : run.violations())
       runs.shortest.emplace(found.property, found.steps);
-    runs.worst_overtaking = std::max(runs.worst_overtaking, run.tally().worst_overtaking);
+    runs.worst_overtaking = std::max(runs.worst_overtaking, run.counts().worst_overtaking);
     if (known.insert(memory_of(run)).second) level.push_back(std::move(run));
   };
   arrive(Monitor{start});

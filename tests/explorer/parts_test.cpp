@@ -13,85 +13,88 @@
 #include <tuple>
 #include <vector>
 
-#include "checker/explorer/backlog.hpp"
-#include "checker/explorer/crew.hpp"
-#include "checker/explorer/shared_pages.hpp"
-#include "checker/explorer/store.hpp"
+#include "checker/platform/shared_pages.hpp"
+#include "checker/platform/thread_pool.hpp"
+#include "checker/storage/frontier.hpp"
+#include "checker/storage/visited_set.hpp"
+#include "model/support/cutoff.hpp"
 
 namespace ringcheck::explorer {
 namespace {
 
-constexpr unsigned members = 3;
+constexpr unsigned threads = 3;
 
-/// Unlike `Crew::run`, this has every member take part.
+/// Unlike `ThreadPool::run`, this has every thread take part.
 template <class Job>
-void on_all_members(const Job& job) {
-  std::vector<std::jthread> threads;
-  threads.reserve(members);
-  for (unsigned member = 0; member < members; ++member) threads.emplace_back(job, member);
+void on_all_threads(const Job& job) {
+  std::vector<std::jthread> running;
+  running.reserve(threads);
+  for (unsigned thread = 0; thread < threads; ++thread) running.emplace_back(job, thread);
 }
 
-TEST(Crew, RunsEachTaskOnceHoweverTheyDivide) {
+TEST(ThreadPool, RunsEachTaskOnceHoweverTheyDivide) {
   for (const unsigned size : {1U, 2U, 5U}) {
-    Crew crew{size};
+    ThreadPool pool{size};
     for (const std::size_t count : {0U, 1U, 2U, 4U, 6U, 97U, 1003U}) {
       std::vector<std::atomic<unsigned>> runs(count);
-      crew.for_each(count, [&](unsigned /*member*/, std::size_t at) { ++runs.at(at); });
+      pool.for_each(count, [&](unsigned /*thread*/, std::size_t at) { ++runs.at(at); });
       EXPECT_TRUE(std::ranges::all_of(runs, [](const auto& times) { return times == 1; }))
           << count << " tasks for " << size;
     }
   }
 }
 
-TEST(Backlog, HandsOutEachStateOnceAndAgainIfItIsPutOff) {
+TEST(Frontier, HandsOutEachStateOnceAndAgainIfItIsPutOff) {
   constexpr StateId states = 6000;
   Level level;
   for (StateId first = 0; first < states; first += 3) level.push_back({first, first + 3});
-  Backlog backlog{level, members};
+  Frontier frontier{level, threads};
   std::vector<std::atomic<unsigned>> visits(states);
   const auto is_hard = [](StateId state) { return state % 7 < 2; };
 
-  for (unsigned shift = 0; backlog.size() > 0; ++shift) {
-    ASSERT_LT(shift, 100U) << "the backlog never empties";
-    on_all_members([&](unsigned member) {
-      // Member 0 leaves its stretch to the others, and they pause with work left.
-      for (unsigned turn = 0; turn < 200 * member; ++turn) {
-        const StateRange range = backlog.take(member).value_or(StateRange{});
+  for (unsigned shift = 0; frontier.size() > 0; ++shift) {
+    ASSERT_LT(shift, 100U) << "the frontier never empties";
+    on_all_threads([&](unsigned thread) {
+      // Thread 0 leaves its partition to the others, and they pause with work left.
+      for (unsigned turn = 0; turn < 200 * thread; ++turn) {
+        const StateRange range = frontier.take(thread).value_or(StateRange{});
         for (StateId state = range.begin; state < range.end; ++state) {
-          if (++visits[state] == 1 && is_hard(state)) backlog.put_off(member, state);
+          if (++visits[state] == 1 && is_hard(state)) frontier.defer(thread, state);
         }
       }
     });
-    backlog.regroup();
+    frontier.regroup();
   }
   for (StateId state = 0; state < states; ++state) {
     ASSERT_EQ(visits[state], is_hard(state) ? 2U : 1U) << state;
   }
 }
 
-TEST(Store, KeepsEveryStateUnderOneIdAsKeysWiden) {
+TEST(VisitedSet, KeepsEveryStateUnderOneIdAsKeysWiden) {
   constexpr Id states = 12'000;
-  const auto state_of = [](Id serial) { return Ids{serial, serial % 5, serial / 7, 1, 0, 3}; };
+  const auto state_of = [](Id serial) {
+    return StateVector{serial, serial % 5, serial / 7, 1, 0, 3};
+  };
   Layout layout{{states, 5, states, 1, 1, 3}, 3};
   ASSERT_EQ(layout.words(), 1U);
-  Crew crew{members};
-  Store store{layout.words(), crew};
-  const auto look_up_all = [&](Pass pass, unsigned member) {
+  ThreadPool pool{threads};
+  VisitedSet visited{layout.words(), pool};
+  const auto look_up_all = [&](Pass pass, unsigned thread) {
     std::vector<Word> keys(states * layout.words());
     for (Id at = 0; at < states; ++at) layout.pack(state_of(at), &keys[at * layout.words()]);
     std::vector<StateId> ids(states);
-    EXPECT_TRUE(store.look_up<any_words>(keys.data(), states, ids.data(), pass, member));
+    EXPECT_TRUE(visited.look_up<any_words>(keys.data(), states, ids.data(), pass, thread));
     return ids;
   };
 
-  while (store.capacity() < states + 2000) ASSERT_TRUE(store.grow(1 << 30, 0));
-  std::vector<std::vector<StateId>> ids(members);
-  on_all_members([&](unsigned member) { ids[member] = look_up_all(Pass::store, member); });
-  EXPECT_EQ(std::ranges::count(ids, ids.front()), members);
+  while (visited.capacity() < states + 2000) ASSERT_TRUE(visited.grow(1 << 30, 0));
+  std::vector<std::vector<StateId>> ids(threads);
+  on_all_threads([&](unsigned thread) { ids[thread] = look_up_all(Pass::store, thread); });
+  EXPECT_EQ(std::ranges::count(ids, ids.front()), threads);
 
   for (const std::size_t words : {1U, 2U, 3U, 6U}) {
     const Layout wider{{states, 50, states, 100, 1, 3}, 3, words};
-    store.repack(layout, wider);
+    visited.repack(layout, wider);
     layout = wider;
     ASSERT_TRUE(look_up_all(Pass::peek, 0) == ids.front()) << words << " words";
   }
@@ -102,12 +105,12 @@ TEST(SharedPages, NoTwoTablesOverlap) {
   constexpr std::array sizes{piece,         piece + 1,  3 * piece - 1,
                              huge_page - 1, 20 * piece, 33 * piece};
   SharedPages pages;
-  on_all_members([&](unsigned member) {
+  on_all_threads([&](unsigned thread) {
     std::deque<std::span<char>> held;
     for (std::size_t turn = 0; turn < 24; ++turn) {
-      const std::size_t size = sizes[(turn + member) % sizes.size()];
+      const std::size_t size = sizes[(turn + thread) % sizes.size()];
       held.emplace_back(static_cast<char*>(pages.take(size)), size);
-      const auto mark = [&](std::size_t of) { return static_cast<char>(of * members + member); };
+      const auto mark = [&](std::size_t of) { return static_cast<char>(of * threads + thread); };
       std::ranges::fill(held.back(), mark(turn));
       if (held.size() < 5) continue;
       const std::span<char> oldest = held.front();
@@ -137,17 +140,17 @@ TEST(SharedPages, ATableThatWouldPassTheEndOfAPageGetsANewOne) {
   EXPECT_EQ(address % huge_page, 0U);
 }
 
-TEST(SharedPages, TheGaugeSeesPagesComeAndGo) {
+TEST(SharedPages, ResidentMemoryFollowsThePages) {
   SharedPages pages;
   std::array<void*, 16> tables{};
   constexpr std::size_t half = tables.size() * huge_page / 2;
-  MemoryGauge gauge;
-  const std::uint64_t before = gauge.resident_bytes();
+
+  const std::uint64_t before = resident_bytes();
   for (void*& table : tables) table = std::memset(pages.take(huge_page), 1, huge_page);
-  const std::uint64_t peak = gauge.resident_bytes();
+  const std::uint64_t peak = resident_bytes();
   EXPECT_GT(peak, before + half);
   for (void* const table : std::span{tables}.subspan(1)) pages.give_back(table, huge_page);
-  EXPECT_LT(gauge.resident_bytes(), peak - half);
+  EXPECT_LT(resident_bytes(), peak - half);
 }
 
 }  // namespace

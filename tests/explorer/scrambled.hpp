@@ -24,8 +24,15 @@ class Scrambled {
   using Message = std::variant<Note, Token>;
   using Out = Effects<Message>;
 
-  Scrambled(const Setup& setup, std::uint32_t seed)
-      : seed_(seed), self_(setup.self.node), nodes_(setup.nodes), token_(setup.first()) {}
+  /// A `restless` node keeps its timer armed while it waits, and may enter without the token. So it
+  /// never deadlocks, even when a crash has taken the token, and whether it starves is up to
+  /// cycles.
+  Scrambled(const Setup& setup, std::uint32_t seed, bool restless = false)
+      : seed_(seed),
+        restless_(restless),
+        self_(setup.self.node),
+        nodes_(setup.nodes),
+        token_(setup.first()) {}
 
   void start(Out& out) {
     if (roll(1) % 8 == 0) out.send(other(roll(2)), Note{});
@@ -51,7 +58,9 @@ class Scrambled {
     act(7, out);
   }
 
-  [[nodiscard]] bool timer_armed() const { return token_ && roll(100) % 4 != 0; }
+  [[nodiscard]] bool timer_armed() const {
+    return (token_ && roll(100) % 4 != 0) || (restless_ && phase_ == Phase::waiting);
+  }
   [[nodiscard]] bool knows_down(Peer peer) const { return (dead_ & bit_of(peer)) != 0; }
   [[nodiscard]] bool holds_token() const { return token_; }
   [[nodiscard]] bool within_bound() const { return !quirk(1) || mood_ != 2; }
@@ -75,7 +84,9 @@ class Scrambled {
       return (dice >> 8 * byte) % odds == 0;
     };
     mood_ = static_cast<std::uint8_t>((dice >> 56) % 3);
-    if (phase_ == Phase::waiting && (token_ ? !chance(0, 5) : quirk(3) && chance(0, 7))) {
+    if (phase_ == Phase::waiting && (token_      ? !chance(0, 5)
+                                     : restless_ ? !chance(0, 4)
+                                                 : quirk(3) && chance(0, 7))) {
       phase_ = Phase::inside;
       out.enter(quirk(4) ? std::optional{Fence{Epoch{mood_}}} : std::nullopt);
     }
@@ -104,6 +115,7 @@ class Scrambled {
   }
 
   std::uint32_t seed_;
+  bool restless_;
   NodeId self_;
   std::size_t nodes_;
   bool token_;

@@ -1,6 +1,6 @@
 #include "tests/mutants/mutants.hpp"
 
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 
 namespace ringcheck::mutants {
 

@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "model/semantics/budgets.hpp"
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/protocols/shipped.hpp"
 
@@ -53,7 +53,7 @@ System system_with(const std::string& flags) {
 }
 
 /// What the table has to say of a search.
-std::string cell_for(const Exploration& search) {
+std::string cell_for(const Explored& search) {
   EXPECT_TRUE(search.complete());
   const Verdict exclusion = result_of(search, property::mutual_exclusion).verdict;
   const Verdict progress = result_of(search, property::deadlock_freedom).verdict;
@@ -94,7 +94,7 @@ void expect_costs(const AnyModel& model, const std::vector<std::size_t>& sizes,
   std::vector<std::uint64_t> overtaking;
   std::vector<std::uint64_t> messages;
   for (const std::size_t nodes : sizes) {
-    const Exploration search = explored(model, {.nodes = nodes, .requests = requests});
+    const Explored search = explored(model, {.nodes = nodes, .requests = requests});
     overtaking.push_back(result_of(search, property::bounded_overtaking).worst.value());
     if (!model.descriptor().claims(nodes).messages_per_request) continue;
     messages.push_back(result_of(search, property::message_cost).worst.value());

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "impl/protocols/published/published.hpp"
-#include "properties/catalog.hpp"
-#include "properties/validation.hpp"
+#include "properties/mutex/built_in.hpp"
+#include "properties/runs/validation.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/protocols/shipped.hpp"
 
@@ -13,7 +13,7 @@ namespace {
 using ::testing::IsEmpty;
 
 /// The explorer's counterexample for `property`, which the plain world has to agree with.
-Trace counterexample(const AnyModel& model, const Exploration& search, std::string_view property) {
+Trace counterexample(const AnyModel& model, const Explored& search, std::string_view property) {
   const PropertyResult result = result_of(search, property);
   EXPECT_EQ(result.verdict, Verdict::violated) << property;
   const Validation validation = validate_trace(model.descriptor(), result.trace.value());
@@ -22,12 +22,12 @@ Trace counterexample(const AnyModel& model, const Exploration& search, std::stri
 }
 
 TEST(Counts, OnDemandRingOfFour) {
-  const Exploration whole = explored(ring_on_demand(), {.nodes = 4});
+  const Explored whole = explored(ring_on_demand(), {.nodes = 4});
   EXPECT_EQ(whole.states, 404U);
   EXPECT_EQ(whole.transitions, 1'324U);
   EXPECT_TRUE(whole.complete());
 
-  const Exploration cut =
+  const Explored cut =
       explore(ring_on_demand().descriptor(), {.system = {.nodes = 4}, .depth = 10});
   EXPECT_EQ(cut.states, 315U);
   EXPECT_EQ(cut.transitions, 941U);
@@ -50,7 +50,7 @@ TEST(Shipped, EveryPropertyHoldsWithoutFaults) {
 
 TEST(Shipped, TheRingsCloseWithUnlimitedRequestsAndMeetTheirOvertakingBound) {
   for (const AnyModel& model : {ring(), ring_on_demand()}) {
-    const Exploration search = explored(model, {.nodes = 4});
+    const Explored search = explored(model, {.nodes = 4});
     EXPECT_THAT(not_holding(search), IsEmpty()) << model.name();
     EXPECT_EQ(result_of(search, property::starvation_freedom).verdict, Verdict::holds);
     EXPECT_EQ(result_of(search, property::bounded_overtaking).worst, 3U) << model.name();
@@ -59,8 +59,7 @@ TEST(Shipped, TheRingsCloseWithUnlimitedRequestsAndMeetTheirOvertakingBound) {
 
 TEST(Shipped, EveryPropertyHoldsThroughACrash) {
   for (const AnyModel& model : all()) {
-    const Exploration search =
-        explored(model, {.nodes = 3, .requests = 1, .faults = {.crashes = 1}});
+    const Explored search = explored(model, {.nodes = 3, .requests = 1, .faults = {.crashes = 1}});
     EXPECT_THAT(not_holding(search), IsEmpty()) << model.name();
   }
 }
@@ -105,7 +104,7 @@ TEST(Limits, ADropStrandsAWaiter) {
 }
 
 TEST(Published, TheCoordinatorIsSoundUntilACrash) {
-  const Exploration search = explored(coordinator_as_published(), {.nodes = 3, .requests = 1});
+  const Explored search = explored(coordinator_as_published(), {.nodes = 3, .requests = 1});
   // The published design has no fences, and all else holds.
   EXPECT_EQ(result_of(search, property::fence_order).verdict, Verdict::not_exercised);
   EXPECT_THAT(not_holding(search), ::testing::ElementsAre(property::fence_order));
@@ -113,14 +112,14 @@ TEST(Published, TheCoordinatorIsSoundUntilACrash) {
 
 TEST(Published, OneCrashOfTheCoordinatorLetsTwoInAndStrandsARequest) {
   const AnyModel model = coordinator_as_published();
-  const Exploration search = explored(model, {.nodes = 3, .requests = 1, .faults = {.crashes = 1}});
+  const Explored search = explored(model, {.nodes = 3, .requests = 1, .faults = {.crashes = 1}});
   EXPECT_EQ(counterexample(model, search, property::mutual_exclusion).steps.size(), 8U);
   counterexample(model, search, property::deadlock_freedom);
 }
 
 TEST(Published, ARequestChasesTheRingsTokenForEver) {
   const AnyModel model = ring_as_published();
-  const Exploration search = explored(model, {.nodes = 3, .requests = 1});
+  const Explored search = explored(model, {.nodes = 3, .requests = 1});
   EXPECT_TRUE(counterexample(model, search, property::message_cost).loop_start);
   EXPECT_EQ(result_of(search, property::mutual_exclusion).verdict, Verdict::holds);
 }
@@ -129,7 +128,7 @@ TEST(Mutants, TheExplorerCatchesEach) {
   for (const auto& [model, breaks, system, depth] : mutants::all()) {
     if (breaks == property::bounded_wait) continue;  // That one is the solver's.
     SCOPED_TRACE(model.name());
-    ExploreOptions options{.system = system, .depth = depth};
+    Task options{.system = system, .depth = depth};
     if (breaks != property::handler_contract) options.properties = {std::string{breaks}};
     counterexample(model, explore(model.descriptor(), options), breaks);
   }
@@ -137,7 +136,7 @@ TEST(Mutants, TheExplorerCatchesEach) {
 
 TEST(Mutants, EachPropertyHasOne) {
   const std::vector<mutants::Mutant> list = mutants::all();
-  for (const PropertyInfo& info : built_in_properties) {
+  for (const Property& info : built_in_properties()) {
     EXPECT_GT(std::ranges::count(list, info.name, &mutants::Mutant::breaks), 0) << info.name;
   }
 }
@@ -145,7 +144,7 @@ TEST(Mutants, EachPropertyHasOne) {
 TEST(Mutants, ALateFaultBeyondTheDepthIsNotCalledHolding) {
   for (const AnyModel& model :
        {mutants::ring_late_duplicator(), mutants::coordinator_late_duplicator()}) {
-    const Exploration search = explore(model.descriptor(), {.system = {.nodes = 2}, .depth = 30});
+    const Explored search = explore(model.descriptor(), {.system = {.nodes = 2}, .depth = 30});
     EXPECT_EQ(result_of(search, property::single_token).verdict, Verdict::holds_to_depth);
   }
 }
@@ -156,7 +155,7 @@ TEST(Mutants, OvertakingInACutGraphFailsTheCheckAndLeavesStarvationOpen) {
       {mutants::coordinator_newest_first(), {}, {.nodes = 3}, 24},
       {ring(), {}, {.nodes = 2, .requests = 3, .faults = {.duplicates = 1}}, 12}};
   for (const auto& [model, breaks, system, depth] : cases) {
-    const Exploration search =
+    const Explored search =
         explore(model.descriptor(),
                 {.system = system, .depth = depth, .properties = {"starvation-freedom"}});
     EXPECT_EQ(result_of(search, property::starvation_freedom).verdict, Verdict::unknown);
@@ -165,9 +164,8 @@ TEST(Mutants, OvertakingInACutGraphFailsTheCheckAndLeavesStarvationOpen) {
 }
 
 TEST(Mutants, OneSkipIsUnfairButStarvesNobody) {
-  const Exploration search =
-      explore(mutants::ring_skipper_once().descriptor(),
-              {.system = {.nodes = 3}, .properties = {"starvation-freedom"}});
+  const Explored search = explore(mutants::ring_skipper_once().descriptor(),
+                                  {.system = {.nodes = 3}, .properties = {"starvation-freedom"}});
   EXPECT_EQ(result_of(search, property::starvation_freedom).verdict, Verdict::holds);
 }
 

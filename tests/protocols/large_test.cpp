@@ -2,7 +2,7 @@
 
 #include <ringcheck/testing.hpp>
 
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/mutants/traps.hpp"
 #include "tests/protocols/shipped.hpp"
@@ -13,11 +13,11 @@ namespace {
 class Large : public ::testing::TestWithParam<const char*> {
  protected:
   static void expect_all_hold(const System& system) {
-    const Exploration search = explored(named(GetParam()), system);
+    const Explored search = explored(named(GetParam()), system);
     EXPECT_TRUE(search.complete());
     EXPECT_THAT(not_holding(search), ::testing::IsEmpty());
-    for (const PropertyInfo& info : built_in_properties) {
-      if (why_inapplicable(info.name, named(GetParam()).descriptor(), system)) continue;
+    for (const Property& info : built_in_properties()) {
+      if (info.why_inapplicable(named(GetParam()).descriptor(), system)) continue;
       EXPECT_EQ(result_of(search, info.name).verdict, Verdict::holds) << info.name;
     }
   }

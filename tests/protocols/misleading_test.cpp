@@ -4,7 +4,7 @@
 
 #include <ringcheck/ring.hpp>
 
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 #include "tests/protocols/shipped.hpp"
 
 namespace ringcheck::shipped {

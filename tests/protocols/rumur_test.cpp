@@ -34,7 +34,7 @@ void expect_rumur_agrees(std::string_view file, const Constants& constants, cons
   std::filesystem::remove_all(folder);
 
   ASSERT_EQ(status, 0) << output;
-  const Exploration search = explored(model, system);
+  const Explored search = explored(model, system);
   EXPECT_THAT(output, ::testing::HasSubstr(fmt::format("\t{} states, {} rules fired", search.states,
                                                        search.transitions)));
 }

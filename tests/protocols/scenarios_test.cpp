@@ -9,7 +9,7 @@
 #include <ringcheck/testing.hpp>
 
 #include "checker/trace/replay.hpp"
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 #include "tests/mutants/traps.hpp"
 #include "tests/protocols/shipped.hpp"
 
@@ -83,9 +83,9 @@ TEST(Traps, EachScenarioCatchesItsTrap) {
 TEST(Traps, ASearchCatchesSeveralJoinersInOneRound) {
   const Trace opening =
       replay(ring().descriptor(), scenario_for(Trap::several_joiners)).annotated.trace;
-  const ExploreOptions options{.system = opening.system, .prefix = opening.steps};
+  const Task options{.system = opening.system, .prefix = opening.steps};
   EXPECT_THAT(not_holding(explore(ring().descriptor(), options)), ::testing::IsEmpty());
-  const Exploration search = explore(mutants::trapped(Trap::several_joiners).descriptor(), options);
+  const Explored search = explore(mutants::trapped(Trap::several_joiners).descriptor(), options);
   EXPECT_EQ(result_of(search, property::token_conserved).verdict, Verdict::violated);
 }
 

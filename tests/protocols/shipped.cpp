@@ -28,17 +28,17 @@ AnyModel named(std::string_view name) {
   throw std::invalid_argument("no protocol is called " + std::string{name});
 }
 
-Exploration explored(const AnyModel& model, const System& system) {
+Explored explored(const AnyModel& model, const System& system) {
   return explore(model.descriptor(), {.system = system});
 }
 
-PropertyResult result_of(const Exploration& search, std::string_view property) {
+PropertyResult result_of(const Explored& search, std::string_view property) {
   const auto found = std::ranges::find(search.properties, property, &PropertyResult::name);
   if (found != search.properties.end()) return *found;
   throw std::invalid_argument(std::string{property} + " was not checked");
 }
 
-std::vector<std::string> not_holding(const Exploration& search) {
+std::vector<std::string> not_holding(const Explored& search) {
   std::vector<std::string> names;
   for (const PropertyResult& result : search.properties) {
     if (result.verdict != Verdict::holds) names.push_back(result.name);

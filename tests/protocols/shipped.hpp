@@ -6,7 +6,7 @@
 
 #include <ringcheck/model.hpp>
 
-#include "checker/explorer/explore.hpp"
+#include "tests/explorer/explored.hpp"
 
 namespace ringcheck::shipped {
 
@@ -21,10 +21,10 @@ namespace ringcheck::shipped {
 [[nodiscard]] AnyModel named(std::string_view name);
 
 /// The whole space, with every property that applies.
-[[nodiscard]] Exploration explored(const AnyModel& model, const System& system);
+[[nodiscard]] Explored explored(const AnyModel& model, const System& system);
 /// Throws if the search has no result for `property`.
-[[nodiscard]] PropertyResult result_of(const Exploration& search, std::string_view property);
+[[nodiscard]] PropertyResult result_of(const Explored& search, std::string_view property);
 /// The properties whose verdict is anything but `holds`.
-[[nodiscard]] std::vector<std::string> not_holding(const Exploration& search);
+[[nodiscard]] std::vector<std::string> not_holding(const Explored& search);
 
 }  // namespace ringcheck::shipped

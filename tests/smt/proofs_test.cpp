@@ -1,4 +1,4 @@
-#include "properties/smt/proofs.hpp"
+#include "properties/smt/invariants/proofs.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -6,9 +6,9 @@
 #include <array>
 #include <set>
 
-#include "properties/catalog.hpp"
-#include "properties/smt/blindfold.hpp"
-#include "properties/validation.hpp"
+#include "properties/mutex/built_in.hpp"
+#include "properties/runs/validation.hpp"
+#include "properties/smt/invariants/orderings.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/smt/subjects.hpp"
 
@@ -21,8 +21,8 @@ using testing::HasSubstr;
 /// "proved", or the reason why not. At depth 0 no sampled run can have a say.
 std::string proof_of(const ProtocolDescriptor& protocol, std::string_view name,
                      const System& system = {.nodes = 3}) {
-  const SolverReport report = check_with_solver(
-      protocol, {.system = system, .depth = 0, .properties = {std::string{name}}});
+  const EngineResult report =
+      SolverEngine{}(protocol, {.system = system, .depth = 0, .properties = {std::string{name}}});
   const bool proved =
       std::ranges::count(report.properties, Verdict::proved, &PropertyResult::verdict) == 1;
   EXPECT_EQ(report.unproved.size(), proved ? 0 : 1);
@@ -109,10 +109,11 @@ TEST(Proofs, CountAMessageThatOnlySomeStatesTakeForAToken) {
 }
 
 TEST(Proofs, YieldToARunThatContradictsThem) {
-  const SolverReport report = subjects::solve(subjects::lender(Quirk::duplicates_by_global_count),
+  const EngineResult report = subjects::solve(subjects::lender(Quirk::duplicates_by_global_count),
                                               property::single_token, {.nodes = 2});
   EXPECT_THAT(report.unproved, testing::IsEmpty()) << "the tables were meant to miss the global";
   EXPECT_EQ(report.properties.at(0).verdict, Verdict::violated);
+  EXPECT_TRUE(report.discrepancy);
 }
 
 TEST(Proofs, CoverLossAndReorderingAndNoOtherFault) {
@@ -142,27 +143,27 @@ TEST(Proofs, OfOvertakingFailForSkippersAndForOneEntryLess) {
 TEST(Proofs, AreNotClaimedIfZ3GivesUp) {
   Solver hurried{{}, 1};
   Script unwritten;
-  const Tables tables = close_tables(subjects::ring(), {}, {});
-  EXPECT_THROW((void)prove_at_most_one(tables, Scarce::inside, hurried, unwritten), NoProof);
+  const PetriNet net = build_net(subjects::ring(), {}, {});
+  EXPECT_THROW((void)prove_at_most_one(net, Resource::inside, hurried, unwritten), NoProof);
 }
 
 class Certificate : public testing::Test {
  protected:
   Certificate() {
-    for (const Place& place : tables.places) tokens.of.push_back(place.token ? 1 : 0);
+    for (const Place& place : net.places) tokens.of.push_back(place.token ? 1 : 0);
   }
-  const Tables tables = close_tables(subjects::ring(), {.nodes = 3}, {});
+  const PetriNet net = build_net(subjects::ring(), {.nodes = 3}, {});
   Weights tokens;
 };
 
 TEST_F(Certificate, IsRejectedWithAnyOneWeightChanged) {
-  ASSERT_TRUE(proves_at_most_one(tables, tokens, Scarce::inside));
-  for (PlaceId place = 0; place < tables.places.size(); ++place) {
+  ASSERT_TRUE(proves_at_most_one(net, tokens, Resource::inside));
+  for (PlaceId place = 0; place < net.places.size(); ++place) {
     for (const int change : {-1, 1}) {
       Weights wrong = tokens;
       wrong.of[place] += change;
-      EXPECT_FALSE(proves_at_most_one(tables, wrong, Scarce::inside))
-          << tables.places[place].text << ' ' << change;
+      EXPECT_FALSE(proves_at_most_one(net, wrong, Resource::inside))
+          << net.places[place].text << ' ' << change;
     }
   }
 }
@@ -171,32 +172,32 @@ TEST_F(Certificate, IsRejectedIfItIsEmptyOrOutOfScale) {
   const auto proves = [&](std::int64_t unit, std::int64_t factor) {
     Weights scaled{unit, tokens.of};
     for (std::int64_t& weight : scaled.of) weight *= factor;
-    return proves_at_most_one(tables, scaled, Scarce::token);
+    return proves_at_most_one(net, scaled, Resource::token);
   };
   EXPECT_TRUE(proves(7, 7));
   EXPECT_FALSE(proves(1, 0)) << "a token weighs nothing";
   EXPECT_FALSE(proves(1, 2)) << "the start weighs enough for two";
   EXPECT_FALSE(proves(0, 0));
   EXPECT_FALSE(proves(INT64_MAX, INT64_MAX));
-  EXPECT_FALSE(proves_at_most_one(tables, {}, Scarce::token));
+  EXPECT_FALSE(proves_at_most_one(net, {}, Resource::token));
 }
 
 TEST_F(Certificate, OfOvertakingNeedsRanksThatFallAndStayWithinTheBound) {
   // Node 0 waits. Nodes 1 and 2 may each enter once more as the token comes round.
   Weights ranks;
-  for (const Place& place : tables.places) {
+  for (const Place& place : net.places) {
     const auto ahead = static_cast<std::int64_t>((3 - place.node.index()) % 3);
-    const bool entered = place.phase == Phase::inside && ahead > 0;
+    const bool entered = place.has_phase(Phase::inside) && ahead > 0;
     ranks.of.push_back(place.token ? ahead - (entered ? 1 : 0) : 0);
   }
-  EXPECT_TRUE(proves_overtaking(tables, tokens, ranks, NodeId{0}, 2));
-  EXPECT_FALSE(proves_overtaking(tables, tokens, ranks, NodeId{0}, 1));
-  EXPECT_FALSE(proves_overtaking(tables, tokens, ranks, NodeId{1}, 2));
-  EXPECT_FALSE(proves_overtaking(tables, tokens, tokens, NodeId{0}, 2));
-  EXPECT_FALSE(proves_overtaking(tables, ranks, ranks, NodeId{0}, 2));
+  EXPECT_TRUE(proves_overtaking(net, tokens, ranks, NodeId{0}, 2));
+  EXPECT_FALSE(proves_overtaking(net, tokens, ranks, NodeId{0}, 1));
+  EXPECT_FALSE(proves_overtaking(net, tokens, ranks, NodeId{1}, 2));
+  EXPECT_FALSE(proves_overtaking(net, tokens, tokens, NodeId{0}, 2));
+  EXPECT_FALSE(proves_overtaking(net, ranks, ranks, NodeId{0}, 2));
 }
 
-TEST(Blindfolded, CodeMeetsEachOrderOfItsTimestampsOnceAndNoImpossibleOne) {
+TEST(Orderings, CodeMeetsEachOrderOfItsTimestampsOnceAndNoImpossibleOne) {
   const auto comparisons = [](const std::array<Timestamp, 4>& stamps) {
     std::vector<int> signs;
     for (const Timestamp& left : stamps) {
@@ -211,7 +212,7 @@ TEST(Blindfolded, CodeMeetsEachOrderOfItsTimestampsOnceAndNoImpossibleOne) {
   }
   std::vector<std::vector<int>> tried;
   const std::array<Timestamp, 4> hidden{};
-  Blindfold{}.try_every_order([&](detail::CounterAbstraction& abstraction) {
+  OrderingEnumerator{}.try_every_order([&](detail::CounterAbstraction& abstraction) {
     const detail::AbstractionScope scope{abstraction};
     tried.push_back(comparisons(hidden));
   });

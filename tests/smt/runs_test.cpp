@@ -9,10 +9,10 @@
 #include <set>
 
 #include "model/support/files.hpp"
-#include "properties/catalog.hpp"
-#include "properties/smt/run_checks.hpp"
-#include "properties/smt/samples.hpp"
-#include "properties/validation.hpp"
+#include "properties/mutex/built_in.hpp"
+#include "properties/runs/validation.hpp"
+#include "properties/smt/runs/run_checks.hpp"
+#include "properties/smt/runs/samples.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/smt/subjects.hpp"
 
@@ -134,7 +134,7 @@ TEST(Waits, AreNotExercisedIfNobodyWaits) {
 }
 
 TEST(Waits, AreLeftOutUnderFaults) {
-  const SolverReport report =
+  const EngineResult report =
       subjects::solve(subjects::ring(), property::bounded_wait, {.faults = {.drops = 1}});
   EXPECT_TRUE(report.properties.empty());
   EXPECT_EQ(report.not_checked.at(0).name, property::bounded_wait);
@@ -178,23 +178,23 @@ class OneRun : public testing::Test {
                      {StepKind::request, NodeId{1}},
                      {StepKind::deliver, NodeId{1}, Peer{NodeId{0}}}}};
   const World start{protocol, trace.system};
-  const smt::Run run{start, trace.steps};
+  const smt::CausalRun run{start, trace.steps};
   Script unwritten;
+  const Property exclusion = property_named(property::mutual_exclusion, protocol);
 };
 
 TEST_F(OneRun, ShowsAnOverlapThatItsOwnOrderHides) {
   ASSERT_EQ(validate_trace(protocol, trace).violation(property::mutual_exclusion), nullptr);
   Solver solver{{}};
-  const PropertyResult result =
-      check_schedules(property::mutual_exclusion, {start, run, "", solver, unwritten});
+  const PropertyResult result = check_schedules({exclusion, start, run, "", solver, unwritten});
   ASSERT_EQ(result.verdict, Verdict::violated);
   EXPECT_EQ(result.trace.value().steps.size(), 5U);
 }
 
 TEST_F(OneRun, IsUnknownIfZ3GivesUp) {
   Solver hurried{{}, 1};
-  const RunCheck check{start, run, "", hurried, unwritten};
-  EXPECT_EQ(check_schedules(property::mutual_exclusion, check).verdict, Verdict::unknown);
+  const RunCheck check{exclusion, start, run, "", hurried, unwritten};
+  EXPECT_EQ(check_schedules(check).verdict, Verdict::unknown);
   EXPECT_EQ(check_timing({2, 1, 1}, check).verdict, Verdict::unknown);
 }
 
@@ -227,9 +227,9 @@ TEST(Sampling, CoversEveryRowOfTheRingsAndRepeats) {
   }
 }
 
-std::vector<Verdict> verdicts_of(const ProtocolDescriptor& protocol, const SolverOptions& options) {
+std::vector<Verdict> verdicts_of(const ProtocolDescriptor& protocol, const Task& options) {
   std::vector<Verdict> verdicts;
-  for (const PropertyResult& result : check_with_solver(protocol, options).properties) {
+  for (const PropertyResult& result : SolverEngine{}(protocol, options).properties) {
     verdicts.push_back(result.verdict);
   }
   return verdicts;
@@ -237,16 +237,15 @@ std::vector<Verdict> verdicts_of(const ProtocolDescriptor& protocol, const Solve
 
 TEST(Sampling, LeavesAllUnknownAfterAnInterrupt) {
   const std::atomic<bool> interrupted = true;
-  EXPECT_EQ(verdicts_of(subjects::ring(), {.system = {}, .interrupted = &interrupted}),
+  EXPECT_EQ(verdicts_of(subjects::ring(), {.system = {}, .cutoff = {.interrupted = &interrupted}}),
             std::vector(3, Verdict::unknown));
 }
 
-TEST(Sampling, LeavesAllButTheTokenInvariantsUnknownAfterADeadline) {
-  const SolverOptions late{.system = {}, .deadline = std::chrono::steady_clock::now()};
-  EXPECT_THAT(verdicts_of(subjects::ring(), late),
-              testing::ElementsAre(Verdict::proved, Verdict::proved, Verdict::unknown));
-  EXPECT_EQ(verdicts_of(mutants::ring_duplicator().descriptor(), late),
-            std::vector(3, Verdict::unknown));
+TEST(Sampling, LeavesAllUnknownAfterADeadlineOrPastTheLimitOnMemory) {
+  for (const Cutoff& cutoff : {Cutoff{.deadline = Cutoff::Clock::now()}, Cutoff{.max_memory = 1}}) {
+    EXPECT_EQ(verdicts_of(subjects::ring(), {.system = {}, .cutoff = cutoff}),
+              std::vector(3, Verdict::unknown));
+  }
 }
 
 class Emitted : public testing::Test {
@@ -255,7 +254,7 @@ class Emitted : public testing::Test {
 
   /// By file name: the status that it states, once both solvers have given it for every query.
   std::map<std::string, std::string> confirmed(const ProtocolDescriptor& protocol) {
-    (void)check_with_solver(protocol, {.system = {.nodes = 3}, .depth = 10, .emit_folder = folder});
+    (void)SolverEngine{folder}(protocol, {.system = {.nodes = 3}, .depth = 10});
     std::map<std::string, std::string> statuses;
     for (const auto& file : std::filesystem::directory_iterator{folder}) {
       constexpr std::string_view marker = "(set-info :status ";
@@ -297,8 +296,8 @@ TEST_F(Emitted, QueriesOfACorrectProtocolAreConfirmed) {
 }
 
 TEST_F(Emitted, QueriesOfMutantsAreConfirmed) {
-  (void)check_with_solver(mutants::ring_skipper().descriptor(),
-                          {.system = {.nodes = 2}, .depth = 12, .emit_folder = folder});
+  (void)SolverEngine{folder}(mutants::ring_skipper().descriptor(),
+                             {.system = {.nodes = 2}, .depth = 12});
   auto statuses = confirmed(mutants::coordinator_duplicator().descriptor());
   EXPECT_EQ(statuses["coordinator-duplicator.single-token-proof.smt2"], "unsat");
   EXPECT_EQ(statuses["coordinator-duplicator.single-token.smt2"], "sat");
@@ -308,12 +307,12 @@ TEST_F(Emitted, QueriesOfMutantsAreConfirmed) {
 
 TEST_F(Emitted, ProofOfAnEarlierRunDoesNotOutliveAFailure) {
   const std::filesystem::path proof = folder / "ring.single-token-proof.smt2";
-  SolverOptions options{.system = {.nodes = 2}, .depth = 2, .emit_folder = folder};
-  (void)check_with_solver(subjects::ring(), options);
+  Task options{.system = {.nodes = 2}, .depth = 2};
+  (void)SolverEngine{folder}(subjects::ring(), options);
   ASSERT_TRUE(std::filesystem::exists(proof));
   const std::atomic<bool> interrupted = true;
-  options.interrupted = &interrupted;
-  (void)check_with_solver(subjects::ring(), options);
+  options.cutoff.interrupted = &interrupted;
+  (void)SolverEngine{folder}(subjects::ring(), options);
   EXPECT_FALSE(std::filesystem::exists(proof));
 }
 
@@ -332,8 +331,7 @@ TEST_F(Emitted, NamesStayText) {
 TEST_F(Emitted, FolderThatCannotBeMadeIsBadInput) {
   std::filesystem::create_directories(root);
   write_output(folder, "a file");
-  EXPECT_THROW((void)check_with_solver(subjects::ring(), {.system = {}, .emit_folder = folder}),
-               InputError);
+  EXPECT_THROW((void)SolverEngine{folder}(subjects::ring(), {.system = {}}), InputError);
 }
 
 }  // namespace

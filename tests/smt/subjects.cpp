@@ -15,10 +15,10 @@ ProtocolDescriptor coordinator_ticking_on_messages() {
   return Model<Coordinator>{"coordinator", ClockRule::every_message}.descriptor();
 }
 
-SolverReport solve(const ProtocolDescriptor& protocol, std::string_view property,
+EngineResult solve(const ProtocolDescriptor& protocol, std::string_view property,
                    const System& system) {
-  return check_with_solver(protocol,
-                           {.system = system, .depth = 30, .properties = {std::string{property}}});
+  return SolverEngine{}(protocol,
+                        {.system = system, .depth = 30, .properties = {std::string{property}}});
 }
 
 }  // namespace ringcheck::smt::subjects

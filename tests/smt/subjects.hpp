@@ -5,7 +5,7 @@
 
 #include <ringcheck/model.hpp>
 
-#include "properties/smt/solver_checks.hpp"
+#include "properties/smt/solver_engine.hpp"
 
 namespace ringcheck::smt::subjects {
 
@@ -34,7 +34,7 @@ enum class Quirk : std::uint8_t {
 [[nodiscard]] ProtocolDescriptor lender(Quirk quirk);
 
 /// Checks one property, on runs of up to 30 steps.
-[[nodiscard]] SolverReport solve(const ProtocolDescriptor& protocol, std::string_view property,
+[[nodiscard]] EngineResult solve(const ProtocolDescriptor& protocol, std::string_view property,
                                  const System& system = {.nodes = 3});
 
 }  // namespace ringcheck::smt::subjects

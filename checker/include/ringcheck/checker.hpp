@@ -7,6 +7,8 @@
 
 #include <ringcheck/model.hpp>
 
+// Gives a protocol of your own the command line of `ringcheck`.
+
 namespace ringcheck {
 
 /// A whole-number flag of your own. Traces record its value, so that they replay.

@@ -8,5 +8,6 @@ foreach(part IN LISTS parts)
 endforeach()
 configure_file(page_frame.cpp.in page_frame.cpp @ONLY)
 
-target_sources(ringcheck_checker PRIVATE mermaid.cpp page.cpp "${CMAKE_CURRENT_BINARY_DIR}/page_frame.cpp")
+ringcheck_layer(LIBRARY checker USES checker/check
+                SOURCES mermaid.cpp page.cpp "${CMAKE_CURRENT_BINARY_DIR}/page_frame.cpp")
 ringcheck_uses(checker nlohmann_json::nlohmann_json)

@@ -9,7 +9,7 @@
 
 #include "checker/report/page/page_frame.hpp"
 #include "model/support/text.hpp"
-#include "properties/catalog.hpp"
+#include "properties/mutex/built_in.hpp"
 
 // The page's scripts draw everything from the JSON that is made here. It is private to the page.
 
@@ -101,10 +101,9 @@ std::string trace_data(const AnnotatedTrace& annotated) {
 }
 
 Json result_data(const PropertyResult& result) {
-  const auto* const known =
-      std::ranges::find(built_in_properties, result.name, &PropertyInfo::name);
+  const auto known = std::ranges::find(built_in_properties(), result.name, &Property::name);
   return {{"name", result.name},
-          {"meaning", known == built_in_properties.end() ? "" : known->meaning},
+          {"meaning", known == built_in_properties().end() ? "" : known->meaning},
           {"engine", name_of(result.engine)},
           {"verdict", name_of(result.verdict)},
           {"note", result.note},
@@ -135,7 +134,7 @@ Json exploration_data(const Exploration& search) {
           {"depth", search.depth_reached},
           {"ending", name_of(search.ending)},
           {"complete", search.complete()},
-          {"cutSteps", search.cut_steps},
+          {"cutSteps", search.coverage.cut},
           {"exemptStates", search.exempt_states},
           {"statesByDepth", search.states_by_depth},
           {"handlers", list_from(search.handlers, handler)}};

@@ -27,8 +27,9 @@ class Timestamp {
   }
   /// A handler that calls this gets no proof, only bounded verdicts.
   [[nodiscard]] std::uint64_t value() const {
-    if (detail::timestamps_hidden()) detail::active_abstraction->timestamp_read = true;
-    return value_;
+    if (!detail::timestamps_hidden()) return value_;
+    detail::active_abstraction->timestamp_read = true;
+    return 0;
   }
 
   std::strong_ordering operator<=>(const Timestamp& other) const {
@@ -61,8 +62,9 @@ class Fence {
   [[nodiscard]] Epoch epoch() const { return epoch_; }
   /// A handler that calls this, or compares fences, makes them part of every explored state.
   [[nodiscard]] std::uint64_t count() const {
-    if (detail::fences_hidden()) detail::active_abstraction->fence_read = true;
-    return count_;
+    if (!detail::fences_hidden()) return count_;
+    detail::active_abstraction->fence_read = true;
+    return 0;
   }
 
   std::strong_ordering operator<=>(const Fence& other) const {

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <iterator>
 
+// The ids of nodes and of their lives, and sets of nodes.
+
 namespace ringcheck {
 
 /// The most nodes that a cluster can have, spares included.

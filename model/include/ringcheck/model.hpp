@@ -6,8 +6,12 @@
 
 #include <ringcheck/detail/adapter.hpp>
 #include <ringcheck/detail/diagnose.hpp>
+#include <ringcheck/detail/opaque_fields.hpp>
 #include <ringcheck/protocol.hpp>
 #include <ringcheck/snapshot.hpp>
+
+// `Model` gives a protocol a name, its settings and properties of its own. The checker, the tests
+// and the lock all take one.
 
 namespace ringcheck {
 
@@ -51,19 +55,19 @@ class Model : public AnyModel {
     constexpr bool fits = std::is_invocable_r_v<bool, const Test&, Snapshot<P>>;
     static_assert(fits, "a property must be callable as `bool(const ringcheck::Snapshot<Node>&)`");
     if constexpr (fits) {
-      add({std::move(name), kind, [test = std::move(test)](detail::ClusterView sites) -> bool {
-             return test(Snapshot<P>{sites});
+      add({std::move(name), kind, [test = std::move(test)](detail::ClusterView all) -> bool {
+             return test(Snapshot<P>{all});
            }});
     }
     return *this;
   }
 
   template <class... Bodies>
-  static void list_messages(detail::ProtocolDescriptor& plan,
+  static void list_messages(detail::ProtocolDescriptor& descriptor,
                             const std::variant<Bodies...>* /*tag*/) {
-    plan.message_names = {detail::name_of<Bodies>()...};
-    plan.for_recovery = {detail::MarkedRecovery<Bodies>...};
-    plan.announces_view = {detail::MarkedAnnouncement<Bodies>...};
+    descriptor.message_names = {detail::name_of<Bodies>()...};
+    descriptor.for_recovery = {detail::MarkedRecovery<Bodies>...};
+    descriptor.announces_view = {detail::MarkedAnnouncement<Bodies>...};
   }
 
   template <class... Settings>
@@ -78,31 +82,36 @@ class Model : public AnyModel {
   template <class... Settings>
   static detail::ProtocolDescriptor descriptor_of(std::string name, Settings... settings) {
     using Message = typename P::Message;
-    detail::ProtocolDescriptor plan;
-    plan.name = std::move(name);
-    list_messages(plan, static_cast<const Message*>(nullptr));
-    plan.has_token = detail::HasHoldsToken<P>;
-    plan.has_timer = detail::HasTimer<P>;
-    plan.has_queue = detail::HasQueuedTickets<P>;
-    plan.recovers = detail::HasPeerDown<P>;
-    plan.make = [settings...](const Setup& setup) {
+    detail::ProtocolDescriptor descriptor;
+    descriptor.name = std::move(name);
+    list_messages(descriptor, static_cast<const Message*>(nullptr));
+    descriptor.private_hooks = detail::private_hooks<P>(static_cast<const Message*>(nullptr));
+    descriptor.opaque_fields = detail::OpaqueFields::of<P, Message>();
+    descriptor.has_start = detail::HasStart<P>;
+    descriptor.has_bound = detail::HasWithinBound<P>;
+    descriptor.has_token = detail::HasHoldsToken<P>;
+    descriptor.has_timer = detail::HasTimer<P>;
+    descriptor.has_queue = detail::HasQueuedTickets<P>;
+    descriptor.recovers = detail::HasPeerDown<P>;
+    descriptor.make = [settings...](const Setup& setup) {
       return std::make_shared<detail::NodeOf<P>>(P(setup, settings...));
     };
-    plan.decode = [](std::size_t kind, const detail::Value& fields,
-                     std::size_t nodes) -> detail::MessagePtr {
+    descriptor.decode = [](std::size_t kind, const detail::Value& fields,
+                           std::size_t nodes) -> detail::MessagePtr {
       if (kind >= std::variant_size_v<Message>) throw detail::DecodeError("no such message");
       return std::make_shared<detail::MessageOf<Message>>(
           detail::Decoder{nodes}.read_alternative<Message>(kind, fields));
     };
-    plan.claims = []([[maybe_unused]] std::size_t nodes) -> Claims {
+    descriptor.claims = []([[maybe_unused]] std::size_t nodes) -> Claims {
       if constexpr (detail::HasClaims<P>) return P::claims(nodes);
       return {};
     };
-    if constexpr (
-        requires { &P::registered; } || requires(Snapshot<P> all) { P::registered(all); }) {
-      plan.registered = [](detail::ClusterView all) { return P::registered(Snapshot<P>{all}); };
+    if constexpr (detail::HasRegistered<P>) {
+      descriptor.registered = [](detail::ClusterView all) {
+        return P::registered(Snapshot<P>{all});
+      };
     }
-    return plan;
+    return descriptor;
   }
 };
 

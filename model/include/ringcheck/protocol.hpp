@@ -14,6 +14,9 @@
 #include <ringcheck/counters.hpp>
 #include <ringcheck/ids.hpp>
 
+// All that a protocol's own code needs: what a node is told when it is made, the effects that its
+// handlers can have, and the bounds that it can claim.
+
 /// Lists the data members of a node, a message or a part of one, after their declarations. Reports
 /// show them, and the lock sends them. It leaves the class in its `public` section.
 #define RINGCHECK_FIELDS(...)                                                  \

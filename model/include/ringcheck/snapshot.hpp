@@ -6,31 +6,38 @@
 
 #include <ringcheck/detail/adapter.hpp>
 #include <ringcheck/protocol.hpp>
+#include <stdexcept>
+#include <string>
+#include <tuple>
+
+// What a protocol's own properties, and its `registered` hook, are shown of a state.
 
 namespace ringcheck {
 
 /// All nodes and links at one instant, for predicates over the whole cluster. It is valid only
-/// during the call that it is passed to.
+/// during the call that it is passed to. An id that is not among `nodes()` throws
+/// `std::out_of_range`.
 template <class P>
 class Snapshot {
  public:
-  explicit Snapshot(detail::ClusterView sites) : sites_(sites) {}
+  explicit Snapshot(detail::ClusterView views) : nodes_(views) {}
 
   /// Every configured node, up or down.
-  [[nodiscard]] NodeSet nodes() const { return NodeSet::first(sites_.size()); }
+  [[nodiscard]] NodeSet nodes() const { return NodeSet::first(nodes_.size()); }
   /// Null while the node is down.
   [[nodiscard]] const P* node(NodeId id) const {
-    const detail::AnyNode* any = sites_[id.index()].node;
+    const detail::AnyNode* any = at(id).node;
     return any == nullptr ? nullptr : &detail::NodeOf<P>::unwrap(*any);
   }
-  [[nodiscard]] Phase phase(NodeId id) const { return sites_[id.index()].phase; }
+  [[nodiscard]] Phase phase(NodeId id) const { return at(id).phase; }
   /// Whether the node holds a valid token or has one in flight to it.
-  [[nodiscard]] bool token_at(NodeId id) const { return sites_[id.index()].tokens > 0; }
+  [[nodiscard]] bool token_at(NodeId id) const { return at(id).tokens > 0; }
   /// The messages on one link, oldest first.
   [[nodiscard]] auto in_flight(NodeId from, NodeId to) const {
     using Message = typename P::Message;
+    std::ignore = at(from);
     std::vector<Message> messages;
-    for (const detail::Envelope& envelope : *sites_[to.index()].inbox) {
+    for (const detail::Envelope& envelope : *at(to).inbox) {
       if (envelope.from.node != from) continue;
       messages.push_back(detail::MessageOf<Message>::unwrap(*envelope.message));
     }
@@ -38,7 +45,13 @@ class Snapshot {
   }
 
  private:
-  detail::ClusterView sites_;
+  [[nodiscard]] const detail::NodeView& at(NodeId id) const {
+    if (id.index() < nodes_.size()) return nodes_[id.index()];
+    throw std::out_of_range("it asks about node " + std::to_string(id.index()) +
+                            ", but the ids end at " + std::to_string(nodes_.size() - 1));
+  }
+
+  detail::ClusterView nodes_;
 };
 
 }  // namespace ringcheck

@@ -6,7 +6,10 @@
 
 #include <ringcheck/detail/codec.hpp>
 #include <ringcheck/detail/erased.hpp>
+#include <ringcheck/detail/hooks.hpp>
 #include <ringcheck/detail/show.hpp>
+
+// Wraps a user's node and message types in the type-erased interfaces of erased.hpp.
 
 namespace ringcheck::detail {
 
@@ -18,13 +21,6 @@ std::strong_ordering order(const T& left, const T& right) {
   if (std::is_gt(result)) return std::strong_ordering::greater;
   throw std::invalid_argument("two states or messages have no order; does one hold a NaN?");
 }
-
-template <class Body>
-concept MarkedRecovery = requires { requires Body::recovery; };
-template <class Body>
-concept MarkedAnnouncement = requires { requires Body::announces_view; };
-template <class Body>
-concept MarkedToken = requires { requires Body::carries_token; };
 
 template <class Message>
 class MessageOf final : public AnyMessage {
@@ -61,26 +57,6 @@ class MessageOf final : public AnyMessage {
  private:
   Message message_;
 };
-
-// A hook counts as present if the name is there at all. One with the wrong signature then fails
-// to compile, where a softer test would silently leave it out of the check.
-#define RINGCHECK_HOOK(Concept, member, ...)                       \
-  template <class P>                                               \
-  concept Concept = requires { &P::member; } ||                    \
-                    requires(P node, Peer peer, EffectsOf<P>& out, \
-                             const typename P::Message& message) { node.member(__VA_ARGS__); }
-RINGCHECK_HOOK(HasStart, start, out);
-RINGCHECK_HOOK(HasTimer, timer, out);
-RINGCHECK_HOOK(HasTimerArmed, timer_armed);
-RINGCHECK_HOOK(HasPeerDown, peer_down, peer, out);
-RINGCHECK_HOOK(HasKnowsDown, knows_down, peer);
-RINGCHECK_HOOK(HasStanding, standing);
-RINGCHECK_HOOK(HasHoldsToken, holds_token);
-RINGCHECK_HOOK(HasGainsToken, gains_token, peer, message);
-RINGCHECK_HOOK(HasQueuedTickets, queued_tickets);
-RINGCHECK_HOOK(HasWithinBound, within_bound);
-RINGCHECK_HOOK(HasClaims, claims, std::size_t{});
-#undef RINGCHECK_HOOK
 
 template <class P>
 class NodeOf final : public AnyNode {

@@ -6,6 +6,8 @@
 
 #include <ringcheck/detail/shapes.hpp>
 
+// Turns messages into plain values and back, which is how the lock sends and logs them.
+
 namespace ringcheck::detail {
 
 /// A message holds a type that has no wire form.

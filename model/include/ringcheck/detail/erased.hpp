@@ -100,6 +100,13 @@ struct Condition {
   std::function<bool(ClusterView)> test;
 };
 
+/// A member with a hook's name that is not public, so that it never runs.
+struct PrivateHook {
+  std::string name;
+  /// Without it the checker would miss steps or tokens, and could pass a broken protocol.
+  bool essential;
+};
+
 /// All that is known of a protocol apart from any one node.
 struct ProtocolDescriptor {
   std::string name;
@@ -107,6 +114,11 @@ struct ProtocolDescriptor {
   std::vector<bool> for_recovery;  ///< By kind of message.
   /// By kind of message: its sender leads a view change. The lock reports that as an election.
   std::vector<bool> announces_view;
+  std::vector<PrivateHook> private_hooks;
+  /// Listed fields whose insides the checker cannot see, each as "name (Type)".
+  std::vector<std::string> opaque_fields;
+  bool has_start = false;
+  bool has_bound = false;
   bool has_token = false;
   bool has_timer = false;
   bool has_queue = false;

@@ -6,6 +6,8 @@
 
 #include <ringcheck/detail/shapes.hpp>
 
+// Turns a user's fields into text for reports, and into a hash for the engines' tables.
+
 namespace ringcheck::detail {
 
 [[nodiscard]] std::string show(NodeId node);

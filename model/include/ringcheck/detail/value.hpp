@@ -8,6 +8,8 @@
 #include <variant>
 #include <vector>
 
+// Fields and messages as plain data, for the code that handles them without knowing their types.
+
 namespace ringcheck::detail {
 
 struct Field;

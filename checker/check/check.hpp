@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "checker/trace/annotated_trace.hpp"
+#include "properties/engine.hpp"
+
+// Runs the engines on one protocol and merges their results. This is the one place that decides
+// whether their passes can be trusted, and what the exit status is.
+
+namespace ringcheck {
+
+/// A command's exit status.
+enum class Status : std::uint8_t { passed, violated, bad_input, inconclusive };
+
+/// All that one check, simulation or replay found out about one protocol. Every report is drawn
+/// from this alone. Names and notes come from users' code and are not escaped.
+struct Check {
+  std::string protocol;
+  System system;
+  std::optional<Exploration> exploration{};  ///< Set by a check.
+  std::optional<Sampling> sampling{};        ///< Set by a simulation.
+  /// One for each property and each engine that looked at it, in the order of `properties_of`.
+  std::vector<PropertyResult> properties{};
+  /// The properties that no engine looked at.
+  std::vector<NotChecked> not_checked{};
+  std::vector<Unproved> unproved{};
+  /// The counterexamples, by property. Two share one if a trace begins with the other's.
+  std::vector<AnnotatedTrace> annotated_traces{};
+  /// The hooks that add or cut steps, of those that the protocol has. A misspelt one is missing.
+  std::optional<std::vector<std::string>> step_hooks{};
+  /// Whole sentences that a report must show, such as that a run contradicts a proof.
+  std::vector<std::string> warnings{};
+  /// The verdicts show nothing or cannot be trusted, and the last warning says why.
+  bool inconclusive = false;
+  double seconds = 0;
+
+  /// For each property, the one result that says most: a violation, or else the widest verdict.
+  [[nodiscard]] std::vector<PropertyResult> summary() const;
+  /// Set if memory, time or an interrupt ended the search or the simulation.
+  [[nodiscard]] std::optional<Ending> cut_short_by() const;
+  /// `named` are the properties that were asked for by name: those that apply have to be
+  /// exercised.
+  [[nodiscard]] Status status(const std::vector<std::string>& named = {}) const;
+};
+
+struct CheckEngines {
+  Engine explorer;
+  Engine solver{};  ///< Empty if it is off.
+  /// Whether the solver gets a thread of its own even without a deadline.
+  bool side_by_side = false;
+  /// If set, the solver may go on until then, although the task's deadline is sooner.
+  std::optional<Cutoff::Clock::time_point> solver_deadline{};
+};
+
+/// Runs the explorer and the solver. Throws what they do.
+[[nodiscard]] Check check(const ProtocolDescriptor& protocol, Task task,
+                          const CheckEngines& engines);
+/// Runs one engine.
+[[nodiscard]] Check check_with(const ProtocolDescriptor& protocol, const Task& task,
+                               const Engine& engine);
+
+/// Why nothing may be passed, if the protocol keeps a hook private that the checker depends on.
+[[nodiscard]] std::optional<std::string> why_unchecked_hooks(const ProtocolDescriptor& protocol);
+
+}  // namespace ringcheck

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "checker/trace/annotated_trace.hpp"
+#include "properties/result.hpp"
+
+// Picks the runs that a report shows: as few as will show every property that has a trace.
+
+namespace ringcheck {
+
+/// `summary` has one result for each property.
+[[nodiscard]] std::vector<AnnotatedTrace> annotate_counterexamples(
+    const ProtocolDescriptor& protocol, const std::vector<PropertyResult>& summary);
+
+}  // namespace ringcheck

@@ -1,0 +1,169 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "checker/explicit/batch.hpp"
+#include "checker/explicit/node_lookup.hpp"
+
+// Lists the steps that are possible in packed states. It must agree with `World::steps`, which the
+// differential tests check.
+
+namespace ringcheck::explorer {
+
+///  The moves of a state come in an order that does not depend on
+/// ids. The tables and the layout must not change while it lives.
+template <std::size_t Words>
+class EnabledSteps {
+ public:
+  EnabledSteps(const TransitionTable& tables, const Layout& layout, Batch& batch)
+      : tables_(tables),
+        layout_(layout),
+        faulty_(tables.system().faulty()),
+        in_flight_(tables.channels().in_flight().data()),
+        lookups_(lookups_of(tables, layout)),
+        batch_(batch) {}
+
+  /// Adds the first of `count` states, whose keys lie side by side, and more until the batch is
+  /// full. Returns how many it added. The keys have to stay until the batch is cleared.
+  StateId add(StateId first, const Word* key, StateId count) {
+    StateId added = 0;
+    do {
+      Origin& origin = batch_.origins.emplace_back();
+      origin.key = key;
+      origin.state = first + added;
+      origin.moves_begin = static_cast<std::uint32_t>(batch_.move_count);
+      add_ordinary_moves(key, origin.facts);
+      if (faulty_) add_faults();
+      origin.moves_end = static_cast<std::uint32_t>(batch_.move_count);
+      key += layout_.words<Words>();
+    } while (++added < count && !batch_.full());
+    return added;
+  }
+
+ private:
+  // Which steps a node has is hard to predict. So the usual ones are always written, and only those
+  // that are possible are counted.
+  [[gnu::always_inline]] void add_ordinary_moves(const Word* key, StateFacts& facts) {
+    const std::size_t origin = batch_.origins.size() - 1;
+    const std::size_t usual = 5 * lookups_.size();  // Three of its own, and two deliveries.
+    Move* end = room_for(usual);
+    PackedCounts count;
+    bool recovering = false;
+    std::uint32_t kinds = 0;
+    for (std::size_t node = 0; const NodeLookup& lookup : lookups_) {
+      const LocalFacts& local = lookup.facts[lookup.local.get<Words>(key)];
+      const InboxFacts& box = lookup.inbox_facts[lookup.inbox.get<Words>(key)];
+      const Id message = box.begin;
+      const Id deliveries = box.deliverable_end - message;
+      __builtin_prefetch(in_flight_ + message);
+      count.bytes += local.count.bytes;
+      recovering |= box.recovering;
+      kinds |= local.kinds | (deliveries > 0 ? bit(StepKind::deliver) : 0);
+      const auto offer_own = [&, own = local.kinds](StepKind kind) {
+        *end = {origin, node, kind};
+        end += (own & bit(kind)) / bit(kind);
+      };
+      offer_own(StepKind::request);
+      offer_own(StepKind::release);
+      offer_own(StepKind::timer);
+      end[0] = {origin, node, StepKind::deliver, message};
+      end[1] = {origin, node, StepKind::deliver, message + 1};
+      if (deliveries > 2) [[unlikely]] {
+        batch_.move_count = static_cast<std::size_t>(end - batch_.moves.data());
+        end = room_for(deliveries + usual);
+        for (Id at = 2; at < deliveries; ++at)
+          end[at] = {origin, node, StepKind::deliver, message + at};
+      }
+      end += deliveries;
+      ++node;
+    }
+    batch_.move_count = static_cast<std::size_t>(end - batch_.moves.data());
+    facts.count = count;
+    facts.kinds = kinds;
+    facts.recovery_in_flight = recovering;
+  }
+
+  /// The end of the batch's moves, with room for `more`.
+  Move* room_for(std::size_t more) {
+    lengthen(batch_.moves, batch_.move_count + more);
+    return batch_.moves.data() + batch_.move_count;
+  }
+
+  // The rest is about the newest origin.
+
+  [[gnu::noinline]] void add_faults() {
+    for (std::size_t node = 0; node < lookups_.size(); ++node) {
+      const NodeLookup& lookup = lookups_[node];
+      const LocalFacts& local = lookup.local_in(key());
+      if (!local.up) {
+        if (local.incarnation == Incarnation::none) {
+          offer(node, StepKind::join);
+        } else if (may(&Faults::restarts)) {
+          offer(node, StepKind::restart);
+        }
+        continue;
+      }
+      if (may(&Faults::crashes)) offer(node, StepKind::crash);
+      const InboxFacts& box = lookup.inbox_facts[lookup.inbox.get(key())];
+      for (Id message = box.begin; message < box.end; ++message) {
+        add_link_faults(node, message, message < box.deliverable_end);
+      }
+      if (spent(&Faults::crashes) > 0 || may(&Faults::false_suspicions)) add_notices(node);
+    }
+  }
+
+  void add_link_faults(std::size_t node, Id message, bool deliverable) {
+    const InFlightNotes& notes = tables_.channels().notes(message);
+    if (deliverable && notes.position > 0) ++batch_.origins.back().facts.reordered;
+    if (notes.last && dead(notes.from)) offer(node, StepKind::lose, message);
+    if (deliverable && may(&Faults::drops)) offer(node, StepKind::drop, message);
+    if (may(&Faults::duplicates)) offer(node, StepKind::duplicate, message);
+  }
+
+  void add_notices(std::size_t node) {
+    const bool may_err = may(&Faults::false_suspicions);
+    const Id local = lookups_[node].local.get(key());
+    for (const NodeId other : NodeSet::first(lookups_.size()).without(NodeId{node})) {
+      const Incarnation latest = lookups_[other.index()].local_in(key()).incarnation;
+      for (Peer life{other}; life.incarnation <= latest;
+           life.incarnation = successor(life.incarnation)) {
+        const bool errs = !dead(life);
+        if (errs && !may_err) continue;
+        const auto input = static_cast<Id>(input_id(life));
+        // One whose row is unknown is offered, so that `Successors` misses it.
+        const Id row = lookups_[node].rows.find(IdMap::key(local, input));
+        if (row != unknown && (tables_.rows()[row].flags & row_flag::impossible) != 0) continue;
+        offer(node, errs ? StepKind::suspect : StepKind::notice, input);
+      }
+    }
+  }
+
+  void offer(std::size_t node, StepKind kind, Id detail = no_message) {
+    *room_for(1) = {batch_.origins.size() - 1, node, kind, detail};
+    ++batch_.move_count;
+    batch_.origins.back().facts.kinds |= bit(kind);
+  }
+
+  [[nodiscard]] const Word* key() const { return batch_.origins.back().key; }
+  [[nodiscard]] bool dead(Peer life) const {
+    const LocalFacts& latest = lookups_[life.node.index()].local_in(key());
+    return !latest.up || life.incarnation < latest.incarnation;
+  }
+  [[nodiscard]] Id spent(FaultCounter budget) const {
+    return layout_.fields()[budget_field(lookups_.size(), budget)].get(key());
+  }
+  [[nodiscard]] bool may(FaultCounter budget) const {
+    return spent(budget) < tables_.system().faults.*budget;
+  }
+
+  const TransitionTable& tables_;
+  const Layout& layout_;
+  const bool faulty_;
+  const InFlight* const in_flight_;
+  const std::vector<NodeLookup> lookups_;
+  Batch& batch_;
+};
+
+}  // namespace ringcheck::explorer

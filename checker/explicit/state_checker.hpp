@@ -1,0 +1,89 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "checker/explicit/batch.hpp"
+#include "checker/explicit/plan.hpp"
+#include "checker/storage/visited_set.hpp"
+
+// Checks the properties of states and of single steps as one worker expands states. A witness of a
+// property is a state that violates it or has a step that does, makes a `reachable` true, or makes
+// its code throw.
+
+namespace ringcheck::explorer {
+
+class StateChecker {
+ public:
+  StateChecker(const SearchPlan& plan, const TransitionTable& tables, const Layout& layout,
+               Graph& graph);
+
+  /// Sets which properties, by index, still need a witness, and forgets those found so far.
+  void look_for(const std::vector<bool>& open);
+
+  /// Returns whether the state is exempt from liveness. Calling it twice for a state does no harm.
+  [[gnu::always_inline]] bool check(const Origin& origin, Pass pass) {
+    const StateFacts& facts = origin.facts;
+    const unsigned tokens = reads_nodes_ ? check_nodes(origin) : 1;
+    // Few summaries ever occur, so the invariants are evaluated only on one that is not cached.
+    const std::uint64_t summary = std::uint64_t{tokens} << 32 | facts.count.bytes |
+                                  std::uint64_t{can_move(facts)} << 24 |
+                                  std::uint64_t{recovering(facts)} << 25 | 1U << 26;
+    std::uint64_t& cached = harmless_[summary * golden_ratio >> 56];
+    if (cached != summary) [[unlikely]] {
+      if (check_summary(origin, tokens)) cached = summary;
+    }
+    // A peek takes no steps.
+    if ((facts.violations & open_step_flags_) != 0 && pass == Pass::store) [[unlikely]] {
+      note_steps(origin);
+    }
+    return facts.count.members() == 0;
+  }
+
+  /// The situations of the states so far.
+  [[nodiscard]] const Coverage& coverage() const { return coverage_; }
+  /// By property: the least witness.
+  [[nodiscard]] const std::vector<std::optional<StateVector>>& witnesses() const {
+    return witnesses_;
+  }
+
+ private:
+  static bool can_move(const StateFacts& facts) {
+    return (facts.kinds & (bit(StepKind::release) | bit(StepKind::timer) | bit(StepKind::deliver) |
+                           bit(StepKind::notice))) != 0;
+  }
+  static bool recovering(const StateFacts& facts) {
+    return ((facts.kinds & bit(StepKind::notice)) | unsigned{facts.recovery_in_flight}) != 0;
+  }
+
+  /// Returns whether it violates no open invariant.
+  bool check_summary(const Origin& origin, unsigned tokens);
+  /// Does what needs the nodes and messages themselves. Returns the number of tokens.
+  unsigned check_nodes(const Origin& origin);
+  unsigned read_nodes(const Word* key, Waiters& waiters);
+  [[nodiscard]] NodeBits registered(NodeBits overtakable);
+  void note_steps(const Origin& origin);
+  void note_witness(std::size_t property, const Word* key);
+
+  const SearchPlan& plan_;
+  const TransitionTable& tables_;
+  const Layout& layout_;
+  Graph& graph_;
+  std::vector<bool> open_;
+  std::uint32_t open_step_flags_ = 0;
+  /// The indices of the properties that are shown all nodes.
+  std::vector<std::size_t> on_nodes_;
+  bool reads_nodes_ = false;
+  std::array<std::uint64_t, 256> harmless_{};
+  Coverage coverage_;
+  std::vector<NodeView> view_;
+  std::vector<std::optional<StateVector>> witnesses_;
+};
+
+/// Replaces `least` if `state` comes before it, so that any order of offers ends the same way.
+void keep_least(std::optional<StateVector>& least, StateVector state,
+                const TransitionTable& tables);
+
+}  // namespace ringcheck::explorer

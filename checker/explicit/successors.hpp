@@ -1,0 +1,235 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "checker/explicit/batch.hpp"
+#include "checker/explicit/node_lookup.hpp"
+#include "checker/tables/misses.hpp"
+
+// Computes the states that a batch of steps lead to, from the tables alone. It must agree with
+// `World::apply`, which the differential tests check.
+
+namespace ringcheck::explorer {
+
+///  The tables and the layout must not change while it lives.
+///
+/// A step is a chain of look-ups, each of which needs the one before. So each is a loop of its own
+/// over the whole batch, which fetches what the next loop needs and has few branches to mispredict.
+template <std::size_t Words>
+class Successors {
+ public:
+  Successors(const TransitionTable& tables, const Layout& layout, Batch& batch,
+             ByTable<MissList>& misses)
+      : layout_(layout),
+        faulty_(tables.system().faulty()),
+        rows_(tables.rows().data()),
+        sends_(tables.sends().data()),
+        in_flight_(tables.channels().in_flight().data()),
+        lookups_(lookups_of(tables, layout)),
+        batch_(batch),
+        misses_(misses) {}
+
+  /// Fills in the labels, the keys and the rest of the facts. What the tables lack is added to
+  /// the misses, and marks its origin.
+  void step_all() {
+    lengthen(batch_.labels, batch_.move_count);
+    lengthen(batch_.keys, batch_.move_count * words());
+    lengthen(calls_, batch_.move_count);
+    take_inputs();
+    find_rows();
+    push_all(run_rows());
+  }
+
+ private:
+  /// The handler run of one move.
+  struct HandlerCall {
+    Id local;
+    Id input;  ///< `unknown` if the move runs no handler.
+    Id row;
+  };
+  struct PendingPush {
+    Id move;
+    Id send;
+  };
+
+  [[nodiscard]] std::size_t words() const { return layout_.words<Words>(); }
+  [[nodiscard]] std::span<const Move> moves() const {
+    return {batch_.moves.data(), batch_.move_count};
+  }
+  [[nodiscard]] Word* key_after(std::size_t move) { return &batch_.keys[move * words()]; }
+
+  void take_inputs() {
+    static constexpr std::array inputs{InputKind::request, InputKind::release, InputKind::timer,
+                                       InputKind::message};
+    static_assert(StepKind{0} == StepKind::request && StepKind{1} == StepKind::release &&
+                  StepKind{2} == StepKind::timer && StepKind{3} == StepKind::deliver);
+    for (std::size_t at = 0; const Move move : moves()) {
+      const NodeLookup& lookup = lookups_[move.node()];
+      const Word* const before = batch_.origins[move.origin()].key;
+      const Id local = lookup.local.get<Words>(before);
+      Word* const next = key_after(at);
+      for (std::size_t word = 0; word < words(); ++word) next[word] = before[word];
+      Id input = 0;
+      if (const auto kind = static_cast<std::size_t>(move.kind()); kind < inputs.size()) {
+        input = static_cast<Id>(input_id(inputs[kind], in_flight_[move.detail()].envelope));
+        pop(move, next);
+      } else {
+        input = apply_fault(move, next);
+      }
+      lookup.rows.fetch(IdMap::key(local, input));
+      calls_[at].local = local;
+      calls_[at++].input = input;
+    }
+  }
+
+  /// For a step that only a faulty system has. Does all but run the handler, and returns its input
+  /// if there is one.
+  [[gnu::noinline]] Id apply_fault(Move move, Word* next) {
+    const NodeLookup& lookup = lookups_[move.node()];
+    const auto spend = [&](FaultCounter budget) {
+      const Field& field = layout_.fields()[budget_field(lookups_.size(), budget)];
+      field.change(next, field.get(next), field.get(next) + 1);
+    };
+    switch (move.kind()) {
+      case StepKind::crash:
+        lookup.local.change(next, lookup.local.get(next), lookup.local_in(next).crashed);
+        lookup.inbox.change(next, lookup.inbox.get(next), 0);
+        spend(&Faults::crashes);
+        return unknown;
+      case StepKind::drop:
+        spend(&Faults::drops);
+        [[fallthrough]];
+      case StepKind::lose:
+        pop(move, next);
+        return unknown;
+      case StepKind::duplicate:
+        send_to(move, next, move.node(), in_flight_[move.detail()].envelope);
+        spend(&Faults::duplicates);
+        return unknown;
+      case StepKind::restart:
+        spend(&Faults::restarts);
+        [[fallthrough]];
+      case StepKind::join:
+        return static_cast<Id>(input_id(InputKind::start));
+      case StepKind::suspect:
+        spend(&Faults::false_suspicions);
+        [[fallthrough]];
+      case StepKind::notice:
+        return move.detail();
+      default:
+        throw std::logic_error("the explorer does not know this kind of step");
+    }
+  }
+
+  void find_rows() {
+    for (HandlerCall* run = calls_.data(); const Move move : moves()) {
+      Id row = no_row;
+      if (run->input != unknown)
+        row = lookups_[move.node()].rows.find(IdMap::key(run->local, run->input));
+      if (row == unknown) [[unlikely]] {
+        miss(misses_.rows, move, move.node(), run->local, run->input);
+        row = no_row;
+      }
+      __builtin_prefetch(rows_ + row);
+      run++->row = row;
+    }
+  }
+
+  /// Returns the number of pushes.
+  std::size_t run_rows() {
+    const std::span<const Move> all = moves();
+    const HandlerCall* const runs = calls_.data();
+    Label* const labels = batch_.labels.data();
+    lengthen(pushes_, 2 * all.size());
+    std::size_t count = 0;
+    std::uint32_t flags = 0;
+    for (Id at = 0; at < all.size(); ++at) {
+      const Move move = all[at];
+      const HandlerCall& run = runs[at];
+      const Row& row = rows_[run.row];
+      flags |= row.flags;
+      if ((row.flags & row_flag::violations) != 0) [[unlikely]] {
+        batch_.origins[move.origin()].facts.violations |= row.flags & row_flag::violations;
+      }
+      labels[at] = {move.kind(), run.row, (row.flags & row_flag::cut) != 0};
+      if (run.row == no_row) continue;
+      lookups_[move.node()].local.template change<Words>(key_after(at), run.local, row.after);
+
+      // As in `EnabledSteps`, the first two are written whether or not they count.
+      const Id send = row.sends_begin;
+      const Id sends = row.sends_end - send;
+      __builtin_prefetch(sends_ + send);
+      pushes_[count] = {at, send};
+      pushes_[count + 1] = {at, send + 1};
+      if (sends > 2) [[unlikely]] {
+        lengthen(pushes_, count + sends + 2 * all.size());
+        for (Id nth = 2; nth < sends; ++nth) pushes_[count + nth] = {at, send + nth};
+      }
+      count += sends;
+    }
+    batch_.flags = flags;
+    return count;
+  }
+
+  void push_all(std::size_t count) {
+    const std::span pushes{pushes_.data(), count};
+    for (const PendingPush push : pushes) {
+      const Send& send = sends_[push.send];
+      const NodeLookup& to = lookups_[send.to];
+      to.pushes.fetch(IdMap::key(to.inbox.get<Words>(key_after(push.move)), send.envelope));
+    }
+    for (const PendingPush push : pushes) {
+      const Send& send = sends_[push.send];
+      Word* const next = key_after(push.move);
+      if (!faulty_ || reaches(send, lookups_[send.to].local_in(next))) {
+        send_to(batch_.moves[push.move], next, send.to, send.envelope);
+      }
+    }
+  }
+
+  static bool reaches(const Send& send, const LocalFacts& to) {
+    return to.up && (send.only == Incarnation::none || send.only == to.incarnation);
+  }
+
+  [[gnu::always_inline]] void pop(Move move, Word* next) {
+    const InFlight& message = in_flight_[move.detail()];
+    if (message.without == unknown) [[unlikely]] {
+      return miss(misses_.pops, move, move.node(), message.inbox, move.detail());
+    }
+    lookups_[move.node()].inbox.template change<Words>(next, message.inbox, message.without);
+  }
+
+  [[gnu::always_inline]] void send_to(Move move, Word* next, std::size_t node, Id envelope) {
+    const NodeLookup& to = lookups_[node];
+    const Id before = to.inbox.get<Words>(next);
+    const Id after = to.pushes.find(IdMap::key(before, envelope));
+    if (after == unknown) [[unlikely]] {
+      return miss(misses_.pushes, move, node, before, envelope);
+    }
+    to.inbox.change<Words>(next, before, after);
+  }
+
+  [[gnu::noinline]] void miss(MissList& list, Move move, std::size_t node, Id subject,
+                              Id argument) {
+    batch_.origins[move.origin()].missed = true;
+    list.add({static_cast<std::uint32_t>(node), subject, argument});
+  }
+
+  const Layout& layout_;
+  const bool faulty_;
+  const Row* const rows_;
+  const Send* const sends_;
+  const InFlight* const in_flight_;
+  const std::vector<NodeLookup> lookups_;
+  Batch& batch_;
+  ByTable<MissList>& misses_;
+  std::vector<HandlerCall> calls_;  ///< By move.
+  std::vector<PendingPush> pushes_;
+};
+
+}  // namespace ringcheck::explorer

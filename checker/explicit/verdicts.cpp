@@ -1,0 +1,239 @@
+#include "checker/explicit/verdicts.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <future>
+
+#include "checker/explicit/counterexample.hpp"
+#include "checker/graph/fair_cycles.hpp"
+#include "checker/graph/path_bounds.hpp"
+#include "model/support/text.hpp"
+#include "properties/runs/validation.hpp"
+
+namespace ringcheck::explorer {
+namespace {
+
+using Kind = Property::Kind;
+
+class Verdicts {
+ public:
+  Verdicts(StateSpace& space, const SearchResult& search, const Monitor& start, const Task& task)
+      : space_(space),
+        properties_(space.plan.properties),
+        search_(search),
+        found_(search.exploration),
+        start_(start),
+        task_(task),
+        claims_(start.world().protocol().claims(task.system.slots())),
+        passes_(properties_.size()),
+        results_(properties_.size()) {
+    coverage_ = found_.coverage;
+    coverage_ += start.coverage();
+  }
+
+  EngineResult decide_all() {
+    start_passes();
+    EngineResult all{.not_checked = space_.plan.not_checked, .exploration = found_};
+    for (std::size_t index = 0; index < properties_.size(); ++index) {
+      const Property& property = properties_[index];
+      // These two are listed only if they fail: the contract, and a premise that nobody asked for.
+      const bool premise = !task_.asks_for(property);
+      if (premise && (property.kind != Kind::overtaking || !results_[index])) continue;
+      const PropertyResult& result = result_of(index);
+      if ((premise || property.kind == Kind::contract) && !result.trace) continue;
+      if (property.kind == Kind::starvation && !claims_.overtaking && !whole_graph() &&
+          result.verdict == Verdict::not_exercised) {
+        all.not_checked.push_back({property.name,
+                                   "the search is not complete, and no bound on overtaking is "
+                                   "claimed to derive it from"});
+      } else {
+        all.properties.push_back(result);
+      }
+    }
+    return all;
+  }
+
+ private:
+  /// Runs the passes that are sure to be needed, side by side. Any other runs when it is read.
+  void start_passes() {
+    std::vector<const std::future<PathResult>*> due;
+    for (std::size_t index = 0; index < properties_.size(); ++index) {
+      const Property& property = properties_[index];
+      if (!property.on_paths()) continue;
+      passes_[index] =
+          std::async(std::launch::deferred, &Verdicts::pass_over_graph, this, property.kind);
+      if (!task_.asks_for(property) || start_.violation(property.name) != nullptr) continue;
+      if (property.kind == Kind::starvation && deadlock() != nullptr) continue;
+      due.push_back(&passes_[index]);
+    }
+    space_.pool.for_each(due.size(), [&](unsigned /*thread*/, std::size_t at) { due[at]->wait(); });
+  }
+
+  [[nodiscard]] PathResult pass_over_graph(Kind kind) const {
+    GraphView graph{space_.graph, space_.tables, space_.visited.extent(),
+                    task_.cutoff.without_memory()};
+    switch (kind) {
+      case Kind::starvation:
+        return {find_starvation(graph, task_.system.slots())};
+      case Kind::overtaking:
+        return measure_overtaking(graph, start_, space_.tables, claims_.overtaking.value());
+      case Kind::message_cost:
+        return measure_cost(graph, start_, claims_.messages_per_request.value());
+      default:
+        return {find_falling_fence(graph, start_, space_.tables)};
+    }
+  }
+
+  const PropertyResult& result_of(std::size_t index) {
+    if (!results_[index]) results_[index] = decide(index);
+    return *results_[index];
+  }
+
+  PropertyResult decide(std::size_t index) {
+    const Property& property = properties_[index];
+    const std::optional<Witness>& witness = search_.witnesses[index];
+    PropertyResult result{.name = property.name, .bound = property.bound_in(claims_)};
+    if (const Violation* early = start_.violation(property.name)) {
+      const auto steps = std::span{task_.prefix}.first(early->steps);
+      result.verdict = early->verdict;
+      result.note = early->detail;
+      result.trace = Trace{task_.system, {steps.begin(), steps.end()}};
+    } else if (witness) {
+      replay(result, steps_to(space_, *witness, violation_flag(properties_, index)));
+    } else if (property.kind == Kind::reachable) {
+      decide_unreached(result);
+    } else if (property.on_paths()) {
+      decide_on_paths(index, result);
+    } else {
+      pass(property, result);
+    }
+    return result;
+  }
+
+  void decide_unreached(PropertyResult& result) {
+    if (std::ranges::count(start_.reached(), result.name) > 0) return replay(result, {});
+    if (whole_graph()) result.verdict = Verdict::violated;
+    result.note = whole_graph() ? "no state makes it true"
+                                : "no state so far makes it true, but the search is not complete";
+  }
+
+  void decide_on_paths(std::size_t index, PropertyResult& result) try {
+    const Property& property = properties_[index];
+    if (const PropertyResult* cause = property.kind == Kind::starvation ? deadlock() : nullptr) {
+      result = {result.name, result.engine, cause->verdict, cause->note, cause->trace, cause->name};
+      return;
+    }
+    const PathResult found = passes_[index].get();
+    if (const std::optional<Lasso>& lasso = found.violation) {
+      return replay(result, steps_along(space_, lasso->path), lasso->loop_start);
+    }
+    pass(property, result);
+    if (result.verdict == Verdict::not_exercised) return;
+    if (result.bound) result.worst = found.worst;
+    if (property.kind == Kind::starvation) qualify_starvation(result);
+  } catch (const PassStopped& stop) {
+    result.note = fmt::format("{} before all paths were checked", text_of(stop.cause));
+  } catch (const std::bad_alloc&) {
+    result.note = "memory ran out before all paths were checked";
+  }
+
+  /// A violation that is starvation too. Requests are not fair, so a run may stay in it for ever.
+  const PropertyResult* deadlock() {
+    for (std::size_t index = 0; index < properties_.size(); ++index) {
+      if (!properties_[index].implies_starvation) continue;
+      if (result_of(index).verdict == Verdict::violated) return &result_of(index);
+    }
+    return nullptr;
+  }
+
+  /// Says what it is worth that no starving cycle was found.
+  void qualify_starvation(PropertyResult& result) {
+    if (!whole_graph()) derive_starvation(result);
+    if (!task_.system.requests || !is_pass(result.verdict)) return;
+    result.note += fmt::format(
+        "{}with {} each, a waiter's rivals run out of requests, so this cannot see a protocol that "
+        "always prefers them, such as a last-in-first-out queue; that takes --requests unlimited",
+        result.note.empty() ? "" : "; ", count_of(*task_.system.requests, "request"));
+  }
+
+  /// Part of a graph may have no cycles at all, and then finding no bad one shows nothing.
+  void derive_starvation(PropertyResult& result) {
+    const auto premise = std::ranges::find(properties_, Kind::overtaking, &Property::kind);
+    if (premise == properties_.end()) {
+      result.verdict = Verdict::not_exercised;
+      return;
+    }
+    const PropertyResult& overtaking =
+        result_of(static_cast<std::size_t>(premise - properties_.begin()));
+    if (overtaking.verdict == Verdict::violated) {
+      // A waiter that is overtaken too often may yet be served.
+      result.verdict = Verdict::unknown;
+      result.note =
+          "the search is not complete, and bounded-overtaking, from which it would follow, is "
+          "violated";
+    } else if (overtaking.verdict != result.verdict) {
+      result.verdict = overtaking.verdict;
+      result.note = overtaking.note;
+    } else {
+      result.note =
+          "derived from deadlock-freedom and bounded-overtaking, since the search is not complete";
+    }
+  }
+
+  /// Takes the verdict from what the steps do in the plain world.
+  void replay(PropertyResult& result, std::vector<Step> steps,
+              std::optional<std::size_t> loop_start = {}) const {
+    steps.insert(steps.begin(), task_.prefix.begin(), task_.prefix.end());
+    if (loop_start) *loop_start += task_.prefix.size();
+    Trace trace{task_.system, std::move(steps), loop_start};
+    const Validation validation = validate_trace(start_.world().protocol(), trace);
+    if (validation.stuck_at) throw_does_not_replay(result.name);
+    if (const Violation* const violation = validation.violation(result.name)) {
+      result.verdict = violation->verdict;
+      result.note = violation->detail;
+      result.trace = std::move(trace);
+    } else if (std::ranges::count(validation.reached, result.name) > 0) {
+      result.verdict = Verdict::holds;
+      result.note = fmt::format("reached within {} steps", trace.steps.size());
+    } else {
+      throw_does_not_replay(result.name);
+    }
+  }
+
+  /// Says how much it shows that no violation was found.
+  void pass(const Property& property, PropertyResult& result) const {
+    if (found_.ending == Ending::memory && space_.ranks.size() > 1) {
+      result.note = "a rank ran out of memory";
+    } else if (auto reason = coverage_.why_vacuous(property.needs, task_.system)) {
+      result.verdict = Verdict::not_exercised;
+      result.note = std::move(*reason);
+    } else if (!found_.complete()) {
+      result.verdict = Verdict::holds_to_depth;
+    } else {
+      result.verdict = whole_graph() ? Verdict::holds : Verdict::holds_within_bound;
+    }
+  }
+
+  [[nodiscard]] bool whole_graph() const { return found_.complete() && found_.coverage.cut == 0; }
+
+  StateSpace& space_;
+  const std::vector<Property>& properties_;
+  const SearchResult& search_;
+  const Exploration& found_;
+  const Monitor& start_;
+  const Task& task_;
+  Claims claims_;
+  Coverage coverage_;
+  // These two are by the plan's index of the property.
+  std::vector<std::future<PathResult>> passes_;
+  std::vector<std::optional<PropertyResult>> results_;
+};
+
+}  // namespace
+
+EngineResult decide(StateSpace& space, const SearchResult& search, const Monitor& start,
+                    const Task& task) {
+  return Verdicts{space, search, start, task}.decide_all();
+}
+
+}  // namespace ringcheck::explorer

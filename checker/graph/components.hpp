@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "checker/graph/paths.hpp"
+
+// Strongly connected components of parts of the state graph, by Tarjan's algorithm.
+
+namespace ringcheck::explorer {
+
+/// The part of the graph in which cycles are sought.
+struct Subgraph {
+  NodeBits waiter = 0;  ///< If set, only the states in which this node waits.
+  bool idle = false;    ///< No requests.
+
+  [[nodiscard]] bool admits(const Waiters& waiters) const {
+    return (waiters.waiting & waiter) == waiter;
+  }
+  [[nodiscard]] bool admits(const Edge& edge) const {
+    return !idle || edge.label.kind() != StepKind::request;
+  }
+};
+
+/// A set of states, a bit for each. At first it is empty.
+class StateSet {
+ public:
+  static constexpr StateId word_states = 64;
+
+  explicit StateSet(StateId extent) : words_(extent / word_states + 1) {}
+
+  [[nodiscard]] bool contains(StateId state) const {
+    return (words_[state / word_states] >> state % word_states & 1) != 0;
+  }
+  void erase(StateId state) { word_of(state) &= ~(std::uint64_t{1} << state % word_states); }
+  [[nodiscard]] std::uint64_t& word_of(StateId state) { return words_[state / word_states]; }
+
+ private:
+  Table<std::uint64_t> words_;
+};
+
+/// A strongly connected component that has a cycle. It lasts for the call that it is passed to.
+struct Component {
+  std::size_t subgraph;
+  std::span<const StateId> members;
+  /// Tells whether an edge of the subgraph that leaves a member stays in the component. It may
+  /// hold other states too, but no such edge leads to those.
+  const StateSet& inside;
+};
+
+/// Reports every component with a cycle, in each of the subgraphs. Throws `PassStopped`.
+void find_components(GraphView& graph, std::span<const Subgraph> subgraphs,
+                     const std::function<void(const Component&)>& report);
+
+}  // namespace ringcheck::explorer

@@ -1,0 +1,169 @@
+#include "checker/graph/fair_cycles.hpp"
+
+#include <algorithm>
+
+#include "checker/graph/components.hpp"
+
+namespace ringcheck::explorer {
+namespace {
+
+/// Which cycles to look for. In an idle subgraph they also have to send a message.
+struct CycleQuery : Subgraph {
+  bool fair = true;
+};
+
+/// The constraints of weak fairness that a walk has yet to meet. Each is a fair step that has been
+/// possible in every state so far, and it is met by taking the step or by a state that lacks it.
+class FairnessConstraints {
+ public:
+  explicit FairnessConstraints(const GraphView& graph) : graph_(graph) {}
+
+  void start_at(StateId state) {
+    constraints_.clear();
+    for (const Edge& edge : graph_.edges(state)) {
+      if (is_fair(edge.label.kind())) constraints_.push_back(constraint_of(edge));
+    }
+  }
+  [[nodiscard]] bool empty() const { return constraints_.empty(); }
+  /// Whether going along `edge` would meet any of them.
+  [[nodiscard]] bool any_met_by(const Edge& edge) const {
+    return std::ranges::any_of(constraints_,
+                               [&](Constraint constraint) { return meets(edge, constraint); });
+  }
+  /// Whether each is met by some edge. `any_edge(test)` says whether one passes the test.
+  template <class AnyEdge>
+  [[nodiscard]] bool all_met_by(const AnyEdge& any_edge) const {
+    return std::ranges::all_of(constraints_, [&](Constraint constraint) {
+      return any_edge([&](const Edge& edge) { return meets(edge, constraint); });
+    });
+  }
+  void follow(const Edge& edge) {
+    std::erase_if(constraints_, [&](Constraint constraint) { return meets(edge, constraint); });
+  }
+
+ private:
+  /// A step, known by its node and input instead of by a message's place on its link.
+  using Constraint = std::uint64_t;
+
+  [[nodiscard]] Constraint constraint_of(const Edge& edge) const {
+    const RowNotes& notes = graph_.notes(edge);
+    return IdMap::key(static_cast<Id>(notes.node.index()), static_cast<Id>(notes.input));
+  }
+  [[nodiscard]] bool meets(const Edge& edge, Constraint constraint) const {
+    const auto performs = [&](const Edge& it) {
+      return constraint_of(it) == constraint && is_fair(it.label.kind());
+    };
+    return performs(edge) || std::ranges::none_of(graph_.edges(edge.to), performs);
+  }
+
+  const GraphView& graph_;
+  std::vector<Constraint> constraints_;
+};
+
+/// Under weak fairness a component has a fair cycle exactly if the walk over all of its edges is
+/// fair, so no component has to be taken apart.
+bool qualifies(const GraphView& graph, const Component& component, const CycleQuery& query,
+               FairnessConstraints& unmet) {
+  const auto any_edge = [&](const auto& test) {
+    return std::ranges::any_of(component.members, [&](StateId state) {
+      return std::ranges::any_of(graph.edges(state), [&](const Edge& edge) {
+        return query.admits(edge) && component.inside.contains(edge.to) && test(edge);
+      });
+    });
+  };
+  const auto sends = [&](const Edge& edge) { return graph.notes(edge).messages > 0; };
+  if (query.idle && !any_edge(sends)) return false;
+  if (!query.fair) return true;
+  unmet.start_at(component.members.front());
+  return unmet.all_met_by(any_edge);
+}
+
+/// Finds a run that ends in a cycle of one kind.
+class LassoSearch {
+ public:
+  LassoSearch(GraphView& graph, const CycleQuery& query)
+      : graph_(graph), query_(query), unmet_(graph), component_of_(graph.extent()) {}
+
+  std::optional<Lasso> run() {
+    std::uint32_t found = 0;
+    find_components(graph_, std::array<Subgraph, 1>{query_}, [&](const Component& component) {
+      if (!qualifies(graph_, component, query_, unmet_)) return;
+      ++found;
+      for (const StateId state : component.members) component_of_[state] = found;
+    });
+    return found > 0 ? std::optional{lasso()} : std::nullopt;
+  }
+
+ private:
+  /// The way to the nearest component that qualifies, and a loop in it that does.
+  Lasso lasso() {
+    Path path;
+    StateId at = first_state;
+    const auto walk = [&](const auto& allowed, const auto& arrives) {
+      Path leg = find_path(graph_, at, 1, [&](Score /*score*/, const Edge& edge) {
+                   return !allowed(edge) ? dead_end : arrives(edge) ? goal : 1;
+                 }).value();
+      path.insert(path.end(), leg.begin(), leg.end());
+      at = graph_.edge(leg.back()).to;
+      return leg;
+    };
+    if (component_of_[at] == 0) {
+      walk([](const Edge&) { return true; },
+           [&](const Edge& edge) { return component_of_[edge.to] > 0; });
+    }
+
+    const std::size_t loop_start = path.size();
+    const StateId anchor = at;
+    const auto inside = [&](const Edge& edge) {
+      return query_.admits(edge) && component_of_[edge.to] == component_of_[anchor];
+    };
+    bool sends = !query_.idle;
+    unmet_.start_at(query_.fair ? anchor : no_state);
+    const auto helps = [&](const Edge& edge) {
+      if (sends && unmet_.empty()) return edge.to == anchor;
+      return (!sends && graph_.notes(edge).messages > 0) || unmet_.any_met_by(edge);
+    };
+    do {
+      for (const Hop hop : walk(inside, helps)) {
+        sends = sends || graph_.notes(graph_.edge(hop)).messages > 0;
+        unmet_.follow(graph_.edge(hop));
+      }
+    } while (at != anchor || !sends || !unmet_.empty());
+    return {std::move(path), loop_start};
+  }
+
+  GraphView& graph_;
+  CycleQuery query_;
+  FairnessConstraints unmet_;
+  PageArray<std::uint32_t>
+      component_of_;  ///< For a state in a component that qualifies, which one.
+};
+
+}  // namespace
+
+std::optional<Lasso> find_starvation(GraphView& graph, std::size_t nodes) {
+  std::vector<Subgraph> subgraphs(nodes);
+  for (std::size_t node = 0; node < nodes; ++node) subgraphs[node].waiter = NodeBits{1} << node;
+  NodeBits starved = 0;
+  FairnessConstraints unmet{graph};
+  find_components(graph, subgraphs, [&](const Component& component) {
+    const Subgraph& subgraph = subgraphs[component.subgraph];
+    if (qualifies(graph, component, {subgraph}, unmet)) starved |= subgraph.waiter;
+  });
+
+  std::optional<Lasso> shortest;
+  for (const Subgraph& subgraph : subgraphs) {
+    if ((starved & subgraph.waiter) == 0) continue;
+    const Lasso lasso = LassoSearch{graph, {subgraph}}.run().value();
+    if (!shortest || lasso.path.size() < shortest->path.size()) shortest = lasso;
+  }
+  return shortest;
+}
+
+std::optional<Lasso> find_endless_sending(GraphView& graph) {
+  const Subgraph idle{.idle = true};
+  const std::optional<Lasso> fair = LassoSearch{graph, {idle}}.run();
+  return fair ? fair : LassoSearch{graph, {idle, false}}.run();
+}
+
+}  // namespace ringcheck::explorer

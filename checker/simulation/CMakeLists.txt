@@ -1,0 +1,1 @@
+ringcheck_layer(LIBRARY checker USES properties/runs SOURCES simulator.cpp)

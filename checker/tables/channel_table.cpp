@@ -1,0 +1,101 @@
+#include "checker/tables/channel_table.hpp"
+
+#include <algorithm>
+
+#include "checker/tables/determinism.hpp"
+
+namespace ringcheck::explorer {
+namespace {
+
+std::uint64_t hash_of(const Envelope& envelope) {
+  const auto [node, life] = envelope.from;
+  const std::uint64_t sender = IdMap::key(static_cast<Id>(node.index()), static_cast<Id>(life));
+  return mixed(envelope.message->hash(), mixed(0, sender));
+}
+
+}  // namespace
+
+ChannelTable::ChannelTable(const ProtocolDescriptor& protocol, const System& system)
+    : protocol_(protocol), system_(system), nodes_(system.slots()) {
+  for (std::size_t node = 0; node < nodes_.size(); ++node) intern(node, {});
+}
+
+Id ChannelTable::find(const Envelope& envelope) const {
+  return envelopes_.find(hash_of(envelope), {envelope});
+}
+
+Id ChannelTable::intern(const Envelope& envelope) {
+  if (const Id known = find(envelope); known != unknown) return known;
+  check_wire_form(protocol_, *envelope.message, system_.slots());
+  messages_.push_back(envelope.message);
+  // All threads copy these few pointers all the time, so one that owns nothing saves contention on
+  // a reference count.
+  const MessagePtr borrowed{MessagePtr{}, envelope.message.get()};
+  return envelopes_.add(hash_of(envelope), {{envelope.from, borrowed}});
+}
+
+Id ChannelTable::intern(std::size_t node, const Inbox& inbox) {
+  draft_.envelopes.clear();
+  for (const Envelope& envelope : inbox) draft_.envelopes.push_back(intern(envelope));
+  return intern_draft(nodes_[node]);
+}
+
+void ChannelTable::learn_push(std::size_t node, Id inbox, Id envelope) {
+  NodeInboxes& inboxes = nodes_[node];
+  const std::uint64_t key = IdMap::key(inbox, envelope);
+  if (inboxes.pushes.find(key) != unknown) return;
+  const FullInbox& full = inboxes.full[inbox];
+  std::vector<Id>& envelopes = draft_.envelopes = full.envelopes;
+  envelopes.insert(envelopes.begin() + place_in(full.plain, envelopes_[envelope], system_),
+                   envelope);
+  inboxes.pushes.add(key, intern_draft(inboxes));
+}
+
+void ChannelTable::learn_pop(std::size_t node, Id message) {
+  if (in_flight_[message].without != unknown) return;
+  const InFlightNotes taken = notes_[message];
+  const FullInbox& full = nodes_[node].full[in_flight_[message].inbox];
+  std::vector<Id>& envelopes = draft_.envelopes = full.envelopes;
+  envelopes.erase(envelopes.begin() + link_start(full.plain, taken.from.node) + taken.position);
+  const Id without = intern_draft(nodes_[node]);
+  in_flight_[message].without = without;
+}
+
+Id ChannelTable::intern_draft(NodeInboxes& inboxes) {
+  std::uint64_t hash = draft_.envelopes.size();
+  for (const Id envelope : draft_.envelopes) hash = mixed(hash * golden_ratio, envelope);
+  if (const Id known = inboxes.full.find(hash, draft_); known != unknown) return known;
+  FullInbox full = draft_;
+  full.plain.reserve(full.envelopes.size());
+  for (const Id envelope : full.envelopes) full.plain.push_back(envelopes_[envelope]);
+  inboxes.inbox_facts.push_back(add_in_flight(static_cast<Id>(inboxes.inbox_facts.size()), full));
+  return inboxes.full.add(hash, std::move(full));
+}
+
+InboxFacts ChannelTable::add_in_flight(Id inbox, const FullInbox& full) {
+  const Inbox& plain = full.plain;
+  const auto add = [&](bool deliverable) {
+    std::uint32_t position = 0;
+    for (std::size_t at = 0; at < plain.size(); ++at) {
+      const Peer from = plain[at].from;
+      position = at > 0 && plain[at - 1].from.node == from.node ? position + 1 : 0;
+      // On a link with no order, equal messages offer the same steps.
+      if (system_.reorder && position > 0 && full.envelopes[at - 1] == full.envelopes[at]) continue;
+      if (deliverable != (system_.reorder || position == 0)) continue;
+      const bool last =
+          system_.reorder || at + 1 == plain.size() || plain[at + 1].from.node != from.node;
+      in_flight_.push_back({full.envelopes[at], inbox});
+      notes_.push_back({from, position, last});
+    }
+    return static_cast<Id>(in_flight_.size());
+  };
+  InboxFacts box{};
+  box.begin = static_cast<Id>(in_flight_.size());
+  box.deliverable_end = add(true);
+  box.end = system_.faulty() ? add(false) : box.deliverable_end;
+  box.recovering = std::ranges::any_of(
+      plain, [](const Envelope& envelope) { return envelope.message->is_recovery(); });
+  return box;
+}
+
+}  // namespace ringcheck::explorer

@@ -1,0 +1,161 @@
+#include "checker/tables/learner.hpp"
+
+#include "checker/tables/determinism.hpp"
+
+#include <atomic>
+
+namespace ringcheck::explorer {
+namespace {
+
+/// A move's label has 27 bits for its row, and an input 29 for its envelope.
+constexpr std::size_t most_rows = std::size_t{1} << 27;
+
+constexpr std::size_t rows_between_polls = 64;
+
+}  // namespace
+
+// Each table has to be filled in the order of the misses, so by one thread. But the nodes' tables
+// and the links' are filled side by side, and the handlers run on all threads.
+std::optional<Cutoff::Cause> TransitionTable::learn(const ByTable<std::vector<Miss>>& misses,
+                                                    ThreadPool& pool, const Cutoff& cutoff) {
+  Table<PendingRow> pending_rows;
+  pool.both([&] { pending_rows = reserve_rows(misses.rows); }, [&] { learn_links(misses); });
+  if (rows_.size() + pending_rows.size() > most_rows) return Cutoff::Cause::memory;
+  if (pending_rows.empty()) return std::nullopt;
+
+  scratches_.resize(pool.size());
+  std::atomic<std::optional<Cutoff::Cause>> stop;
+  pool.for_each(pending_rows.size(), [&](unsigned thread, std::size_t at) {
+    if ((at + 1) % rows_between_polls == 0) {
+      if (const auto cause = cutoff.reached()) stop = cause;
+    }
+    if (stop.load(std::memory_order_relaxed)) return;
+    // Each thread clears its own. If another freed it, the allocator would give that thread memory
+    // in the same cache lines as this one's.
+    Scratch& scratch = scratches_[thread];
+    if (std::exchange(scratch.first_row, rows_.size()) != rows_.size()) {
+      scratch.by_node.clear();
+      scratch.sends.clear();
+    }
+    evaluate(pending_rows[at], scratch);
+  });
+
+  if (const auto cause = stop.load()) return cause;
+  const auto first_send = static_cast<Id>(sends_.size());
+  std::uint64_t of_rows = 0;
+  std::uint64_t of_effects = 0;
+  pool.both([&] { of_rows = record_rows(pending_rows, first_send); },
+            [&] { of_effects = record_effects(pending_rows); });
+  checksum_ = mixed(mixed(checksum_, of_rows), of_effects);
+  return std::nullopt;
+}
+
+void TransitionTable::learn_links(const ByTable<std::vector<Miss>>& misses) {
+  for (const auto [node, inbox, envelope] : misses.pushes)
+    channels_.learn_push(node, inbox, envelope);
+  for (const Miss& miss : misses.pops) channels_.learn_pop(miss.node, miss.argument);
+}
+
+Table<TransitionTable::PendingRow> TransitionTable::reserve_rows(std::span<const Miss> misses) {
+  Table<PendingRow> pending_rows;
+  pending_rows.reserve(misses.size());
+  constexpr std::size_t ahead = 12;
+  for (std::size_t at = 0; at < misses.size(); ++at) {
+    const Miss& soon = misses[std::min(at + ahead, misses.size() - 1)];
+    nodes_[soon.node].rows.view().fetch(IdMap::key(soon.subject, soon.argument));
+    const Miss& miss = misses[at];
+    IdMap& known = nodes_[miss.node].rows;
+    const std::uint64_t key = IdMap::key(miss.subject, miss.argument);
+    if (known.find(key) != unknown) continue;
+    known.add(key, static_cast<Id>(rows_.size() + pending_rows.size()));
+    pending_rows.push_back({miss.subject, {NodeId{miss.node}, InputId{miss.argument}, 0, {}}});
+  }
+  return pending_rows;
+}
+
+// Runs on all threads at once, so it does as much as can be done without changing the tables.
+void TransitionTable::evaluate(PendingRow& pending, Scratch& scratch) const {
+  pending.scratch = &scratch;
+  const NodeId node = pending.notes.node;
+  const NodeTable& table = nodes_[node.index()];
+  const Input input = input_of(pending.notes.input);
+  const LocalState* before = &table.states[pending.local];
+  LocalState blank;
+  if (input.kind == InputKind::start) {
+    blank.incarnation = successor(before->incarnation);
+    blank.process = Process::make(protocol_, system_.setup({node, blank.incarnation}));
+    before = &blank;
+  }
+  pending.row.after = pending.local;
+  if (input.kind == InputKind::peer_down &&
+      with_fences(fences_, [&] { return before->process.knows_down(input.peer); })) {
+    pending.row.flags = row_flag::impossible;
+    return;
+  }
+
+  Outcome outcome = react_twice(before->process, input, system_, fences_);
+  pending.row.flags = flags_of(outcome);
+  if (outcome.cut) return;
+  pending.notes.messages = static_cast<std::uint32_t>(outcome.reaction.sends.size());
+  pending.notes.fence = outcome.reaction.fence.value_or(Fence{});
+
+  LocalState after{std::move(outcome.after), before->incarnation};
+  pending.hash = hash_of(after);
+  pending.row.after = table.states.find(pending.hash, after);
+  if (pending.row.after == unknown) {
+    Scratch::NewStates& fresh = scratch.by_node[node.index()];
+    pending.new_state = fresh.states.find(pending.hash, after);
+    if (pending.new_state == unknown) {
+      fresh.details.push_back({facts_of(after)});
+      pending.new_state = fresh.states.add(pending.hash, std::move(after));
+    }
+  }
+
+  pending.row.sends_begin = static_cast<Id>(scratch.sends.size());
+  for (Outgoing& send : outcome.reaction.sends) {
+    if (!may_arrive(send)) continue;
+    const Incarnation only = send.incarnation.value_or(Incarnation::none);
+    Envelope envelope{{node, before->incarnation}, std::move(send.message)};
+    const Id id = channels_.find(envelope);
+    scratch.sends.push_back({{id, static_cast<std::uint32_t>(send.to.index()), only}});
+    if (id == unknown) scratch.sends.back().envelope = std::move(envelope);
+  }
+  pending.row.sends_end = static_cast<Id>(scratch.sends.size());
+}
+
+std::uint64_t TransitionTable::record_rows(std::span<const PendingRow> pending_rows,
+                                           Id first_send) {
+  std::uint64_t checksum = 0;
+  for (const PendingRow& pending : pending_rows) {
+    const std::size_t node = pending.notes.node.index();
+    const Id sends = pending.row.sends_end - pending.row.sends_begin;
+    Row row{pending.row.after, first_send, first_send + sends, pending.row.flags};
+    first_send = row.sends_end;
+    if (row.after == unknown) {
+      Scratch::NewStates& fresh = pending.scratch->by_node[node];
+      auto& [facts, id] = fresh.details[pending.new_state];
+      if (id == unknown)
+        id = intern(node, pending.hash, fresh.states.take(pending.new_state), facts);
+      row.after = id;
+    }
+    checksum = mixed(mixed(checksum, sends), mixed(pending.hash, IdMap::key(row.after, row.flags)));
+    rows_.push_back(row);
+  }
+  return checksum;
+}
+
+std::uint64_t TransitionTable::record_effects(std::span<const PendingRow> pending_rows) {
+  std::uint64_t checksum = 0;
+  for (const PendingRow& pending : pending_rows) {
+    notes_.push_back(pending.notes);
+    for (Id at = pending.row.sends_begin; at < pending.row.sends_end; ++at) {
+      const Scratch::PendingSend& draft = pending.scratch->sends[at];
+      Send& send = sends_.emplace_back(draft.send);
+      if (send.envelope == unknown) send.envelope = channels_.intern(draft.envelope);
+      checksum = mixed(checksum, IdMap::key(send.envelope, send.to));
+    }
+  }
+  return checksum;
+}
+
+}  // namespace ringcheck::explorer

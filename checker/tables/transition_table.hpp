@@ -1,0 +1,196 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "checker/platform/thread_pool.hpp"
+#include "checker/tables/channel_table.hpp"
+#include "checker/tables/id_map.hpp"
+#include "checker/tables/misses.hpp"
+#include "checker/tables/state_vector.hpp"
+#include "model/semantics/world.hpp"
+#include "properties/engine.hpp"
+
+// Memoises the protocol's handlers as tables over small ids, learnt on the fly as in LTSmin. Nodes
+// have few distinct states however many the whole system has, so after a while a step is only a few
+// look-ups.
+
+namespace ringcheck::explorer {
+
+/// A handler's input in 32 bits: its kind, and an envelope's id or a peer.
+enum class InputId : Id {};
+[[nodiscard]] constexpr InputId input_id(InputKind kind, Id detail = 0) {
+  return InputId{detail << 3 | static_cast<Id>(kind)};
+}
+[[nodiscard]] constexpr InputId input_id(Peer down) {
+  const auto life = static_cast<std::size_t>(down.incarnation);
+  return input_id(InputKind::peer_down, static_cast<Id>(life * max_nodes + down.node.index()));
+}
+/// Requires: `input` is about a peer that is down.
+[[nodiscard]] constexpr Peer peer_of(InputId input) {
+  const Id detail = static_cast<Id>(input) >> 3;
+  return {NodeId{detail % max_nodes}, static_cast<Incarnation>(detail / max_nodes)};
+}
+[[nodiscard]] constexpr InputKind kind_of(InputId input) {
+  return static_cast<InputKind>(static_cast<Id>(input) & 7);
+}
+
+/// What is notable about a handler run, as bits.
+namespace row_flag {
+inline constexpr std::uint32_t impossible = 1;  ///< A notice that would be no news. It is no step.
+inline constexpr std::uint32_t cut = 2;  ///< Not taken: the bound forbids it, or a hook throws.
+inline constexpr std::uint32_t enters = 4;
+inline constexpr std::uint32_t fenced = 8;
+inline constexpr std::uint32_t serves = 16;
+/// The rest say which properties it violates. See `violation_flag`.
+inline constexpr std::uint32_t first_violation = 32;
+inline constexpr std::uint32_t violations = ~(first_violation - 1);
+}  // namespace row_flag
+
+/// The flag of a row that violates `properties[index]`, or 0 if that is not a property of steps.
+[[nodiscard]] std::uint32_t violation_flag(std::span<const Property> properties, std::size_t index);
+
+/// One memoised handler run.
+struct Row {
+  Id after = 0;
+  Id sends_begin = 0;
+  Id sends_end = 0;
+  std::uint32_t flags = 0;
+};
+/// The row of a fault that runs no handler, and the stand-in for one that is missed.
+inline constexpr Id no_row = 0;
+
+/// The rest of a row, which the inner loop does not read.
+struct RowNotes {
+  NodeId node;
+  InputId input{};
+  std::uint32_t messages = 0;  ///< Those that no link can take are counted too.
+  Fence fence;
+};
+
+struct Send {
+  Id envelope;
+  std::uint32_t to;
+  Incarnation only;  ///< `none` if any life of `to` may receive it.
+};
+
+/// The counts of a `StateSummary` that need only local states, a byte each, so that one sum adds
+/// them all.
+struct PackedCounts {
+  std::uint32_t bytes = 0;
+  static constexpr std::uint32_t one_inside = 1;
+  static constexpr std::uint32_t one_waiting = 1 << 8;
+  static constexpr std::uint32_t one_member = 1 << 16;
+
+  [[nodiscard]] unsigned inside() const { return bytes & 0xff; }
+  [[nodiscard]] unsigned waiting() const { return bytes >> 8 & 0xff; }
+  [[nodiscard]] unsigned members() const { return bytes >> 16; }
+  bool operator==(const PackedCounts&) const = default;
+};
+
+[[nodiscard]] constexpr std::uint32_t bit(StepKind kind) {
+  return 1U << static_cast<unsigned>(kind);
+}
+
+/// What the inner loop knows of one local state.
+struct LocalFacts {
+  Id crashed = 0;  ///< The state that a crash leads to.
+  PackedCounts count;
+  Incarnation incarnation{};
+  std::uint8_t kinds = 0;  ///< The `bit` of each of request, release and timer that is possible.
+  bool up = false;
+  bool overtakable = false;
+  bool holds_token = false;
+
+  bool operator==(const LocalFacts&) const = default;
+};
+
+/// A local state in full.
+struct LocalState {
+  Process process;
+  Incarnation incarnation{};
+};
+[[nodiscard]] std::strong_ordering compare(const LocalState& left, const LocalState& right);
+[[nodiscard]] std::uint64_t hash_of(const LocalState& state);
+
+/// One node's states, and its handler runs.
+struct NodeTable {
+  Table<LocalFacts> facts;
+  IdMap rows;  ///< By local state and input.
+  Interner<LocalState> states;
+};
+
+/// Only `learn` changes the tables, so the search reads them with no locks. Ids depend only on the
+/// order of the misses, so MPI ranks that learn the same list agree on every id.
+class TransitionTable {
+ public:
+  /// Rows are flagged if they violate one of `properties`.
+  TransitionTable(const World& start, std::vector<Property> properties);
+  ~TransitionTable();
+
+  /// Runs the handlers for the missing entries. Returns why it stopped short, if it did: only
+  /// states that were expanded before can be stepped from then. Throws `UnsoundProtocol` and
+  /// `AbstractionObserved`.
+  [[nodiscard]] std::optional<Cutoff::Cause> learn(const ByTable<std::vector<Miss>>& misses,
+                                                   ThreadPool& pool, const Cutoff& cutoff);
+
+  /// Whether the tables give what the plain world did in one handler run, or nothing if they have
+  /// no row for it.
+  [[nodiscard]] std::optional<bool> agrees_with(const LocalState& before, const Event& event,
+                                                const LocalState& after) const;
+
+  [[nodiscard]] const ProtocolDescriptor& protocol() const { return protocol_; }
+  [[nodiscard]] const System& system() const { return system_; }
+  [[nodiscard]] Fences fences() const { return fences_; }
+  [[nodiscard]] const StateVector& start() const { return start_; }
+  [[nodiscard]] const std::vector<NodeTable>& nodes() const { return nodes_; }
+  [[nodiscard]] const Table<Row>& rows() const { return rows_; }
+  [[nodiscard]] const Table<RowNotes>& notes() const { return notes_; }
+  [[nodiscard]] const Table<Send>& sends() const { return sends_; }
+  [[nodiscard]] const ChannelTable& channels() const { return channels_; }
+
+  /// The largest id so far of each field.
+  [[nodiscard]] StateVector largest() const;
+  /// Equal on two ranks unless a handler gave them different results.
+  [[nodiscard]] std::uint64_t checksum() const { return checksum_; }
+  /// Orders states by what they are, which unlike their ids is the same in every run.
+  [[nodiscard]] std::strong_ordering order(const StateVector& left, const StateVector& right) const;
+  [[nodiscard]] std::vector<HandlerUse> handler_use() const;
+
+ private:
+  struct PendingRow;
+  struct Scratch;
+
+  [[nodiscard]] std::uint32_t flags_of(const Outcome& outcome) const;
+  [[nodiscard]] bool may_arrive(const Outgoing& send) const;
+  [[nodiscard]] Input input_of(InputId input) const;
+  [[nodiscard]] Table<PendingRow> reserve_rows(std::span<const Miss> misses);
+  void learn_links(const ByTable<std::vector<Miss>>& misses);
+  void evaluate(PendingRow& pending, Scratch& scratch) const;
+  /// These two return checksums.
+  std::uint64_t record_rows(std::span<const PendingRow> pending_rows, Id first_send);
+  std::uint64_t record_effects(std::span<const PendingRow> pending_rows);
+  Id intern(std::size_t node, const LocalState& state);
+  /// Takes `state` only if it is new.
+  Id intern(std::size_t node, std::uint64_t hash, LocalState&& state, LocalFacts facts);
+  [[nodiscard]] LocalFacts facts_of(const LocalState& state) const;
+
+  const ProtocolDescriptor& protocol_;
+  System system_;
+  Fences fences_;
+  std::vector<Property> properties_;
+  std::vector<NodeTable> nodes_;
+  Table<Row> rows_{Row{}};
+  std::uint64_t checksum_ = 0;
+  StateVector start_;
+  std::vector<Scratch> scratches_;  ///< By thread.
+  // Another thread fills these while the rest are filled, so they have cache lines of their own.
+  ChannelTable channels_;
+  Table<RowNotes> notes_{RowNotes{}};
+  Table<Send> sends_;
+};
+
+}  // namespace ringcheck::explorer

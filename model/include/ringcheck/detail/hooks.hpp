@@ -1,0 +1,86 @@
+#pragma once
+
+#include <ringcheck/detail/erased.hpp>
+#include <ringcheck/protocol.hpp>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+// Finds a protocol's optional hooks by name, and those that it has but keeps private.
+
+namespace ringcheck {
+template <class P>
+class Snapshot;
+}
+
+namespace ringcheck::detail {
+
+// A hook counts as present if the name is there at all. One with the wrong signature then fails
+// to compile, where a softer test would silently leave it out of the check.
+//
+// A private name is found by deriving from both `P` and a struct that has the name too: look-up
+// ignores access, so the name is ambiguous exactly if `P` has it. A final class cannot be tested.
+#define RINGCHECK_HOOK(Name, member, ...)                                                         \
+  template <class P>                                                                              \
+  concept Has##Name = requires { &P::member; } ||                                                 \
+                      requires(P node, Peer peer, EffectsOf<P>& out, const Snapshot<P>& all,      \
+                               const typename P::Message& message) { node.member(__VA_ARGS__); }; \
+  struct Rival##Name {                                                                            \
+    int member;                                                                                   \
+  };                                                                                              \
+  template <class P>                                                                              \
+  concept Hides##Name =                                                                           \
+      Derivable<P> && !Has##Name<P> && !requires { &Both<P, Rival##Name>::member; }
+
+template <class P>
+concept Derivable = std::is_class_v<P> && !std::is_final_v<P>;
+template <class P, class Rival>
+struct Both : P, Rival {};
+
+RINGCHECK_HOOK(Start, start, out);
+RINGCHECK_HOOK(Timer, timer, out);
+RINGCHECK_HOOK(TimerArmed, timer_armed);
+RINGCHECK_HOOK(PeerDown, peer_down, peer, out);
+RINGCHECK_HOOK(KnowsDown, knows_down, peer);
+RINGCHECK_HOOK(Standing, standing);
+RINGCHECK_HOOK(HoldsToken, holds_token);
+RINGCHECK_HOOK(GainsToken, gains_token, peer, message);
+RINGCHECK_HOOK(QueuedTickets, queued_tickets);
+RINGCHECK_HOOK(WithinBound, within_bound);
+RINGCHECK_HOOK(Claims, claims, std::size_t{});
+RINGCHECK_HOOK(Registered, registered, all);
+// Labels on a message.
+RINGCHECK_HOOK(CarriesToken, carries_token);
+RINGCHECK_HOOK(Recovery, recovery);
+#undef RINGCHECK_HOOK
+
+template <class Body>
+concept MarkedRecovery = requires { requires Body::recovery; };
+template <class Body>
+concept MarkedAnnouncement = requires { requires Body::announces_view; };
+template <class Body>
+concept MarkedToken = requires { requires Body::carries_token; };
+
+template <class P, class... Bodies>
+std::vector<PrivateHook> private_hooks(const std::variant<Bodies...>* /*tag*/) {
+  std::vector<PrivateHook> found;
+  const auto add = [&](bool hidden, const char* name, bool essential) {
+    if (hidden) found.push_back({name, essential});
+  };
+  // Half of a pair is no hook, but a member that happens to have the name.
+  add(HidesStart<P>, "start", true);
+  add(HidesTimer<P> && HidesTimerArmed<P>, "timer and timer_armed", true);
+  add(HidesPeerDown<P> && HidesKnowsDown<P>, "peer_down and knows_down", true);
+  add(HidesGainsToken<P>, "gains_token", HasHoldsToken<P>);
+  add((HidesCarriesToken<Bodies> || ...), "carries_token", HasHoldsToken<P> && !HasGainsToken<P>);
+  add((HidesRecovery<Bodies> || ...), "recovery", false);
+  add(HidesStanding<P>, "standing", false);
+  add(HidesHoldsToken<P>, "holds_token", false);
+  add(HidesQueuedTickets<P>, "queued_tickets", false);
+  add(HidesWithinBound<P>, "within_bound", false);
+  add(HidesClaims<P>, "claims", false);
+  add(HidesRegistered<P>, "registered", false);
+  return found;
+}
+
+}  // namespace ringcheck::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <ringcheck/detail/erased.hpp>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+// Records which piece of a user's code each thread is running, so that the checker can name the
+// code, the node's state and the input if it throws, crashes or never returns.
+
+namespace ringcheck {
+
+/// A hook, a property or a constructor threw. The message names it.
+class UserCodeError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// One call of a user's code, for as long as it lives. Calls do not nest.
+class UserCall {
+ public:
+  /// `code` is a hook, such as "holds_token()", or a property's name. If it is empty, the code is
+  /// the handler of `input`. `node` must not change during the call.
+  explicit UserCall(std::string_view code, std::optional<NodeId> id = {},
+                    const detail::AnyNode* node = nullptr, const detail::Input* input = nullptr);
+  UserCall(const UserCall&) = delete;
+  UserCall& operator=(const UserCall&) = delete;
+  ~UserCall();
+
+  /// Returns what `call` does. Whatever it throws becomes a `UserCodeError`.
+  template <class Call>
+  auto run(const Call& call) const {
+    try {
+      return call();
+    } catch (...) {
+      throw UserCodeError(describe(current_exception_text()));
+    }
+  }
+
+  /// "at node 1, receive(Token) from node 0 OUTCOME (its state: waiting=yes)"
+  [[nodiscard]] std::string describe(std::string_view outcome) const;
+
+  /// The call that this thread is in, if any.
+  [[nodiscard]] static const UserCall* current();
+  /// Describes a call, on any thread, that was running at each of the last `looks` uses of this
+  /// function. For one watching thread.
+  [[nodiscard]] static std::optional<std::string> stuck_for(unsigned looks);
+
+  /// While one exists, this thread's calls are described as being on the prover's inputs.
+  struct MadeUpInputs {
+    MadeUpInputs();
+    MadeUpInputs(const MadeUpInputs&) = delete;
+    MadeUpInputs& operator=(const MadeUpInputs&) = delete;
+    ~MadeUpInputs();
+  };
+
+ private:
+  struct Thread;
+  static Thread& this_thread();
+  static std::string current_exception_text();
+
+  Thread& thread_;
+  std::string_view code_;
+  std::optional<NodeId> id_;
+  const detail::AnyNode* node_;
+  const detail::Input* input_;
+};
+
+}  // namespace ringcheck

@@ -1,0 +1,45 @@
+#include "properties/coverage.hpp"
+
+#include <array>
+#include <numeric>
+
+#include "model/semantics/budgets.hpp"
+
+namespace ringcheck {
+
+void Coverage::add(const StateSummary& state) {
+  if (state.inside > 0) add(Situation::entry);
+  if (state.waiting > 0) add(Situation::wait);
+  if (state.inside + state.waiting > 0) add(Situation::request);
+  if (state.tokens > 0) add(Situation::token);
+}
+
+Coverage& Coverage::operator+=(const Coverage& other) {
+  situations |= other.situations;
+  for (std::size_t kind = 0; kind < step_kinds; ++kind) steps[kind] += other.steps[kind];
+  reordered += other.reordered;
+  cut += other.cut;
+  return *this;
+}
+
+std::uint64_t Coverage::step_count() const { return std::reduce(steps.begin(), steps.end()); }
+
+std::optional<std::string> Coverage::why_vacuous(const std::vector<Situation>& needed,
+                                                 const System& system) const {
+  constexpr std::array never{"nobody entered",          "nobody waited",
+                             "there never was a token", "no waiting request was registered",
+                             "nothing was granted",     "no entry had a fence",
+                             "nobody made a request"};
+  for (const Situation situation : needed) {
+    if (!has(situation)) return never.at(static_cast<std::size_t>(situation));
+  }
+  for (const Budget& budget : budgets) {
+    if (budget.get(system) > 0 && steps.at(index_of(budget.kind)) == 0) {
+      return std::string{budget.never};
+    }
+  }
+  if (system.reorder && reordered == 0) return "no link had two messages to reorder";
+  return std::nullopt;
+}
+
+}  // namespace ringcheck

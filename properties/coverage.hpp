@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "properties/summary.hpp"
+
+// Vacuity detection. A property cannot fail if the situation that it is about never arises, so
+// every engine records what did arise, and this one rule decides whether a pass means anything.
+
+namespace ringcheck {
+
+enum class Situation : std::uint8_t {
+  entry,
+  wait,
+  token,
+  registration,  ///< A waiting request is registered.
+  grant,         ///< A queued request is served.
+  fence,         ///< An entry has a fence.
+  request,
+};
+
+/// What some states and steps gave the properties to look at.
+struct Coverage {
+  std::uint64_t situations = 0;  ///< A bit for each `Situation`.
+  StepCounts steps{};
+  std::uint64_t reordered = 0;  ///< Deliveries of a message that was not the first on its link.
+  std::uint64_t cut = 0;        ///< Steps that the protocol's own bound cut.
+
+  void add(Situation situation) { situations |= 1U << static_cast<unsigned>(situation); }
+  void add(const StateSummary& state);
+  Coverage& operator+=(const Coverage& other);
+
+  [[nodiscard]] bool has(Situation situation) const {
+    return (situations >> static_cast<unsigned>(situation) & 1) != 0;
+  }
+  [[nodiscard]] std::uint64_t step_count() const;
+  /// Why a pass would be vacuous, as a clause: one of the `needed` situations never arose, or a
+  /// fault that `system` allows never happened.
+  [[nodiscard]] std::optional<std::string> why_vacuous(const std::vector<Situation>& needed,
+                                                       const System& system) const;
+};
+
+}  // namespace ringcheck

@@ -1,0 +1,1 @@
+ringcheck_layer(LIBRARY properties USES properties SOURCES built_in.cpp)

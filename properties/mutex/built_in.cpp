@@ -1,0 +1,171 @@
+#include "properties/mutex/built_in.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <algorithm>
+#include <ringcheck/detail/assert.hpp>
+#include <ringcheck/detail/show.hpp>
+
+namespace ringcheck {
+namespace {
+
+using Kind = Property::Kind;
+using Reason = Property::Reason;
+
+Reason without_token(const ProtocolDescriptor& protocol, const System& /*system*/) {
+  return protocol.has_token ? Reason{} : "no holds_token() hook";
+}
+
+Reason without_queue(const ProtocolDescriptor& protocol, const System& /*system*/) {
+  return protocol.has_queue ? Reason{} : "no queue of requests";
+}
+
+template <auto Claims::* bound>
+Reason unclaimed(const ProtocolDescriptor& protocol, const System& system) {
+  return protocol.claims(system.slots()).*bound ? Reason{} : "no bound is claimed";
+}
+
+template <auto Claims::* bound>
+Reason unclaimed_or_faulty(const ProtocolDescriptor& protocol, const System& system) {
+  if (Reason reason = unclaimed<bound>(protocol, system)) return reason;
+  return system.faulty() ? "its bound is for runs without faults" : Reason{};
+}
+
+/// "node 1", "nodes 1 and 2" or "nodes 0, 1 and 2".
+std::string nodes_in(const World& world, Phase phase) {
+  std::vector<std::size_t> found;
+  for (const NodeId node : world.nodes()) {
+    if (world.process(node).phase == phase) found.push_back(node.index());
+  }
+  if (found.size() == 1) return fmt::format("node {}", found.front());
+  return fmt::format("nodes {} and {}", fmt::join(found.begin(), found.end() - 1, ", "),
+                     found.back());
+}
+
+Reason served_out_of_order(const Reaction& reaction, const Process& after) {
+  if (reaction.served.empty()) return std::nullopt;
+  std::vector<Ticket> order = reaction.served;
+  const std::vector<Ticket> left = after.queued_tickets();
+  if (!left.empty()) order.push_back(std::ranges::min(left));
+  const auto skipped = std::ranges::is_sorted_until(order);
+  if (skipped == order.end()) return std::nullopt;
+  using detail::show;
+  return fmt::format("node {} (timestamp {}) is granted before node {} (timestamp {})",
+                     show(order.front().node), show(order.front().timestamp), show(skipped->node),
+                     show(skipped->timestamp));
+}
+
+}  // namespace
+
+const std::vector<Property>& built_in_properties() {
+  using State = const StateSummary&;
+  static const std::vector<Property> all{
+      {.name = std::string{property::mutual_exclusion},
+       .meaning = "at most one node is inside",
+       .kind = Kind::summary_invariant,
+       .needs = {Situation::entry},
+       .violated_by = [](State state) { return state.inside > 1; },
+       .explain =
+           [](State, const World& world) {
+             return nodes_in(world, Phase::inside) + " are inside at once";
+           },
+       .ignores_tokens = true,
+       .at_most_one = Resource::inside},
+      {.name = std::string{property::single_token},
+       .meaning = "at most one valid token is held or in flight",
+       .kind = Kind::summary_invariant,
+       .inapplicable = without_token,
+       .needs = {Situation::token},
+       .violated_by = [](State state) { return state.tokens > 1; },
+       .explain =
+           [](State state, const World&) {
+             return fmt::format("there are {} valid tokens", state.tokens);
+           },
+       .at_most_one = Resource::token},
+      {.name = std::string{property::token_conserved},
+       .meaning = "there is a valid token unless recovery is under way or due",
+       .kind = Kind::summary_invariant,
+       .inapplicable = without_token,
+       .violated_by =
+           [](State state) { return state.tokens == 0 && !state.recovering && !state.exempt(); },
+       .explain = [](State, const World&) -> std::string {
+         return "the token is gone, and no recovery is under way or due";
+       }},
+      {.name = std::string{property::deadlock_freedom},
+       .meaning = "a waiting node never depends on new requests or faults",
+       .kind = Kind::summary_invariant,
+       .needs = {Situation::wait},
+       .violated_by =
+           [](State state) { return state.waiting > 0 && !state.can_move && !state.exempt(); },
+       .explain =
+           [](State, const World& world) {
+             return "nothing is left to happen, and that strands " +
+                    nodes_in(world, Phase::waiting);
+           },
+       .ignores_tokens = true,
+       .implies_starvation = true},
+      {.name = std::string{property::starvation_freedom},
+       .meaning = "no fair cycle keeps a node waiting",
+       .kind = Kind::starvation,
+       .needs = {Situation::wait}},
+      {.name = std::string{property::bounded_overtaking},
+       .meaning = "others enter at most B times while a registered request waits",
+       .kind = Kind::overtaking,
+       .inapplicable = unclaimed<&Claims::overtaking>,
+       .needs = {Situation::wait, Situation::registration}},
+      {.name = std::string{property::bounded_wait},
+       .meaning = "a request is served within the stated sum of delays",
+       .kind = Kind::wait_bound,
+       .inapplicable = unclaimed_or_faulty<&Claims::wait>,
+       .needs = {Situation::wait}},
+      {.name = std::string{property::request_order},
+       .meaning = "the least queued (timestamp, node) is granted first",
+       .kind = Kind::step_invariant,
+       .inapplicable = without_queue,
+       .needs = {Situation::grant},
+       .step_violation = served_out_of_order},
+      {.name = std::string{property::message_cost},
+       .meaning = "at most B messages are sent for each request",
+       .kind = Kind::message_cost,
+       .inapplicable = unclaimed_or_faulty<&Claims::messages_per_request>,
+       .needs = {Situation::request}},
+      {.name = std::string{property::fence_order},
+       .meaning = "fence numbers rise from each entry to the next",
+       .kind = Kind::fence_order,
+       .needs = {Situation::entry, Situation::fence}},
+  };
+  return all;
+}
+
+std::vector<Property> properties_of(const ProtocolDescriptor& protocol) {
+  std::vector<Property> all = built_in_properties();
+  for (const detail::Condition& own : protocol.conditions) {
+    const bool always = own.kind == detail::Condition::Kind::invariant;
+    all.push_back(
+        {.name = own.name,
+         .meaning = fmt::format("true in {} state of {}", always ? "every" : "some", protocol.name),
+         .kind = always ? Kind::invariant : Kind::reachable,
+         .test = [&own](ClusterView view) { return own.test(view); }});
+  }
+  all.push_back({.name = std::string{property::handler_contract},
+                 .meaning = "handlers do not throw, enter unasked or send to nobody",
+                 .kind = Kind::contract});
+  return all;
+}
+
+std::vector<std::string> property_names(const ProtocolDescriptor& protocol) {
+  std::vector<std::string> names;
+  for (const Property& it : properties_of(protocol)) {
+    if (it.kind != Kind::contract) names.push_back(it.name);
+  }
+  return names;
+}
+
+Property property_named(std::string_view name, const ProtocolDescriptor& protocol) {
+  const std::vector<Property> all = properties_of(protocol);
+  const auto found = std::ranges::find(all, name, &Property::name);
+  RINGCHECK_ASSERT(found != all.end());
+  return *found;
+}
+
+}  // namespace ringcheck

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "properties/coverage.hpp"
+
+// A property as a value: what must be true, when that applies, and when it counts as exercised.
+// Engines go by its kind, and never by its name.
+
+namespace ringcheck {
+
+/// Something that there must never be two of. The prover can show that with a place invariant.
+enum class Resource : bool { inside, token };
+
+struct Property {
+  enum class Kind : std::uint8_t {
+    // Decided in one state or one step.
+    summary_invariant,  ///< `violated_by` is false in every state.
+    invariant,          ///< `test` is true in every state.
+    reachable,          ///< `test` is true in some state.
+    step_invariant,     ///< `step_violation` finds nothing in any step.
+    contract,           ///< No step has a `Breach`. It is always checked, and cannot be named.
+    // Decided on paths.
+    starvation,    ///< No weakly fair cycle keeps a node waiting.
+    overtaking,    ///< `Claims::overtaking`
+    message_cost,  ///< `Claims::messages_per_request`
+    fence_order,   ///< Each entry's fence is above all earlier ones.
+    // Decided on timed runs.
+    wait_bound,  ///< `Claims::wait`
+  };
+  using Reason = std::optional<std::string>;
+
+  std::string name;
+  std::string meaning;
+  Kind kind;
+  /// Why it has no meaning for a protocol in a system. Null if it always has one.
+  Reason (*inapplicable)(const ProtocolDescriptor&, const System&) = nullptr;
+  /// It is exercised once all of these have arisen.
+  std::vector<Situation> needs{};
+
+  // For a `summary_invariant`.
+  bool (*violated_by)(const StateSummary&) = nullptr;
+  /// What is wrong with a state that violates it, as a clause. Null for a plain "it is false".
+  std::string (*explain)(const StateSummary&, const World&) = nullptr;
+  /// `violated_by` does not read `tokens`, so the explorer can save the time of counting them.
+  bool ignores_tokens = false;
+  /// Set if it says no more than that there is at most one of these.
+  std::optional<Resource> at_most_one{};
+  /// A state that violates it leaves a node waiting for ever.
+  bool implies_starvation = false;
+
+  // For an `invariant` or a `reachable`.
+  std::function<bool(ClusterView)> test{};
+
+  // For a `step_invariant`: what is wrong with the step, if anything.
+  Reason (*step_violation)(const Reaction&, const Process& after) = nullptr;
+
+  [[nodiscard]] bool on_paths() const {
+    return kind >= Kind::starvation && kind <= Kind::fence_order;
+  }
+  [[nodiscard]] Reason why_inapplicable(const ProtocolDescriptor& protocol,
+                                        const System& system) const {
+    return inapplicable != nullptr ? inapplicable(protocol, system) : std::nullopt;
+  }
+  /// Runs `test`. Throws `UserCodeError`.
+  [[nodiscard]] bool is_true_of(ClusterView view) const {
+    return UserCall{name}.run([&] { return test(view); });
+  }
+  /// The number that the protocol claims, for the kinds that test one.
+  [[nodiscard]] std::optional<unsigned> bound_in(const Claims& claims) const {
+    if (kind == Kind::overtaking) return claims.overtaking;
+    return kind == Kind::message_cost ? claims.messages_per_request : std::nullopt;
+  }
+};
+
+}  // namespace ringcheck

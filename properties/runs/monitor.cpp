@@ -1,0 +1,177 @@
+#include "properties/runs/monitor.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <ringcheck/detail/show.hpp>
+
+#include "properties/mutex/built_in.hpp"
+
+namespace ringcheck {
+
+using detail::show;
+
+const Violation* find_violation(std::span<const Violation> violations, std::string_view property) {
+  const auto found = std::ranges::find(violations, property, &Violation::property);
+  return found == violations.end() ? nullptr : &*found;
+}
+
+Monitor::Monitor(World world, std::vector<Property> properties)
+    : world_(std::move(world)),
+      claims_(world_.protocol().claims(world_.system().slots())),
+      overtaken_(world_.system().slots()) {
+  std::erase_if(properties, [&](const Property& it) {
+    return it.why_inapplicable(world_.protocol(), world_.system()).has_value();
+  });
+  properties_ = std::make_shared<const std::vector<Property>>(std::move(properties));
+  for (const Event& event : world_.opening()) observe_step(event);
+  observe_state();
+}
+
+Monitor::Monitor(const World& world) : Monitor(world, properties_of(world.protocol())) {}
+
+std::optional<Event> Monitor::apply(const Step& step) {
+  std::optional<Event> event = world_.apply(step);
+  if (!event) {
+    ++coverage_.cut;
+    return event;
+  }
+  ++steps_taken_;
+  ++coverage_.steps.at(index_of(step.kind));
+  if (step.kind == StepKind::deliver && step.position > 0) ++coverage_.reordered;
+  observe_step(*event);
+  // After a hook has thrown the state means nothing, so the run is over.
+  if (event->breach.in_hook) possible_.clear();
+  if (!possible_.empty()) observe_state();
+  return event;
+}
+
+void Monitor::apply_prefix(std::span<const Step> prefix) {
+  for (const Step& step : prefix) apply(step);
+  coverage_.situations = 0;
+  observe_state();
+}
+
+/// Records what `check` finds wrong with each property, unless that one is violated already.
+template <class Check>
+void Monitor::check_each(const Check& check) {
+  with_fences(world_.fences(), [&] {
+    for (const Property& property : *properties_) {
+      Violation found;
+      try {
+        found.detail = check(property).value_or("");
+      } catch (const UserCodeError& error) {
+        found = {{}, 0, error.what(), Verdict::unknown};
+      }
+      if (found.detail.empty() || violation(property.name) != nullptr) continue;
+      violations_.push_back({property.name, steps_taken_, std::move(found.detail), found.verdict});
+    }
+    return true;
+  });
+}
+
+void Monitor::observe_step(const Event& event) {
+  const Reaction& reaction = event.reaction;
+  const bool fenced = reaction.entries > 0 && reaction.fence;
+  counts_.requests += event.step.kind == StepKind::request ? 1 : 0;
+  counts_.entries += reaction.entries > 0 ? 1 : 0;
+  counts_.messages += reaction.sends.size();
+  if (fenced) coverage_.add(Situation::fence);
+  if (!reaction.served.empty()) coverage_.add(Situation::grant);
+  check_each([&](const Property& property) { return check_step(property, event); });
+  if (fenced && world_.fences() == Fences::counted) {
+    last_fence_ = std::max(last_fence_, reaction.fence);
+  }
+}
+
+Property::Reason Monitor::check_step(const Property& property, const Event& event) {
+  const NodeId node = event.step.node;
+  const Reaction& reaction = event.reaction;
+  switch (property.kind) {
+    case Property::Kind::contract:
+      if (event.breach.in_hook) throw UserCodeError(event.breach.text);
+      return event.breach.text;
+    case Property::Kind::step_invariant:
+      return property.step_violation(reaction, world_.process(node));
+    case Property::Kind::overtaking:
+      return reaction.entries > 0 ? count_overtaking(node) : std::nullopt;
+    case Property::Kind::message_cost: {
+      const unsigned allowed = claims_.messages_per_request.value();
+      if (counts_.messages <= allowed * counts_.requests) return std::nullopt;
+      return fmt::format("{} messages for {} requests, where {} for each are allowed",
+                         counts_.messages, counts_.requests, allowed);
+    }
+    case Property::Kind::fence_order:
+      if (reaction.entries == 0 || !last_fence_ || reaction.fence > last_fence_)
+        return std::nullopt;
+      return fmt::format("node {} enters with {} after fence {}", show(node),
+                         reaction.fence ? "fence " + show(*reaction.fence) : "no fence",
+                         show(*last_fence_));
+    default:
+      return std::nullopt;
+  }
+}
+
+Property::Reason Monitor::count_overtaking(NodeId entrant) {
+  Property::Reason reason;
+  for (const NodeId other : world_.nodes().without(entrant)) {
+    std::optional<unsigned>& count = overtaken_[other.index()];
+    if (!count) continue;
+    counts_.worst_overtaking = std::max(counts_.worst_overtaking, ++*count);
+    if (reason || *count <= claims_.overtaking.value()) continue;
+    reason = fmt::format("others enter {} times while node {} waits, where {} are allowed", *count,
+                         show(other), *claims_.overtaking);
+  }
+  return reason;
+}
+
+void Monitor::observe_state() {
+  std::vector<NodeView> view;
+  const StateSummary summary = with_fences(world_.fences(), [&] {
+    possible_ = world_.steps();
+    view = view_of(world_);
+    return summary_of(world_, view, possible_);
+  });
+  coverage_.add(summary);
+  check_each([&](const Property& property) { return check_state(property, summary, view); });
+}
+
+Property::Reason Monitor::check_state(const Property& property, const StateSummary& summary,
+                                      ClusterView view) {
+  constexpr const char* is_false = "the invariant is false";
+  switch (property.kind) {
+    case Property::Kind::summary_invariant:
+      if (!property.violated_by(summary)) break;
+      return property.explain != nullptr ? property.explain(summary, world_) : is_false;
+    case Property::Kind::invariant:
+      if (!property.is_true_of(view)) return is_false;
+      break;
+    case Property::Kind::reachable:
+      if (std::ranges::count(reached_, property.name) == 0 && property.is_true_of(view)) {
+        reached_.push_back(property.name);
+      }
+      break;
+    case Property::Kind::overtaking:
+      update_waiters(view);
+      break;
+    default:
+      break;
+  }
+  return std::nullopt;
+}
+
+void Monitor::update_waiters(ClusterView view) {
+  std::optional<NodeSet> registered;
+  for (const NodeId node : world_.nodes()) {
+    std::optional<unsigned>& count = overtaken_[node.index()];
+    if (!can_be_overtaken(world_.process(node))) {
+      count.reset();
+      continue;
+    }
+    if (!registered) registered = registered_in(world_.protocol(), view);
+    if (!registered->contains(node)) continue;
+    coverage_.add(Situation::registration);
+    count = count.value_or(0);
+  }
+}
+
+}  // namespace ringcheck

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/semantics/world.hpp"
+#include "properties/property.hpp"
+#include "properties/result.hpp"
+
+// Runtime verification: checks properties along one run of the plain world. It is the reference for
+// what each kind of property means on a finite run.
+
+namespace ringcheck {
+
+/// A property that a run broke.
+struct Violation {
+  std::string property;
+  /// How many steps had been taken when it broke.
+  std::size_t steps = 0;
+  /// What is wrong, in a clause such as "nodes 1 and 2 are both inside".
+  std::string detail;
+  /// `unknown` if the property or a hook threw, so that it could not be evaluated.
+  Verdict verdict = Verdict::violated;
+};
+
+/// The one about `property`, or null.
+[[nodiscard]] const Violation* find_violation(std::span<const Violation> violations,
+                                              std::string_view property);
+
+/// A world that is watched as it steps. Starvation needs a loop and a bound on waits needs the
+/// solver, so it finds no violation of those kinds.
+class Monitor {
+ public:
+  struct Counts {
+    std::uint64_t requests = 0;
+    std::uint64_t entries = 0;
+    std::uint64_t messages = 0;
+    unsigned worst_overtaking = 0;
+  };
+
+  /// Watches those of `properties` that apply. This and `apply` throw `AbstractionObserved` if one
+  /// reads a fence count that the world hides.
+  Monitor(World world, std::vector<Property> properties);
+  /// Watches all of the protocol's properties.
+  explicit Monitor(const World& world);
+
+  /// As those of `World`.
+  [[nodiscard]] const std::vector<Step>& steps() const { return possible_; }
+  [[nodiscard]] bool allows(const Step& step) const {
+    return std::ranges::binary_search(possible_, step);
+  }
+  std::optional<Event> apply(const Step& step);
+  /// Takes the steps that lead to where an engine starts. Faults among them count as having
+  /// happened, but what else they show is left out of the coverage.
+  void apply_prefix(std::span<const Step> prefix);
+
+  [[nodiscard]] const World& world() const { return world_; }
+  [[nodiscard]] const Counts& counts() const { return counts_; }
+  [[nodiscard]] const Coverage& coverage() const { return coverage_; }
+  /// The largest fence that an entry has had.
+  [[nodiscard]] const std::optional<Fence>& last_fence() const { return last_fence_; }
+  /// How often others have entered since the node's request was registered, if it is.
+  [[nodiscard]] std::optional<unsigned> overtaken(NodeId node) const {
+    return overtaken_[node.index()];
+  }
+  /// The first violation of each property, in the order in which they happened.
+  [[nodiscard]] const std::vector<Violation>& violations() const { return violations_; }
+  [[nodiscard]] const Violation* violation(std::string_view property) const {
+    return find_violation(violations_, property);
+  }
+  /// The names of the `reachable` properties that have come true.
+  [[nodiscard]] const std::vector<std::string>& reached() const { return reached_; }
+
+ private:
+  void observe_step(const Event& event);
+  [[nodiscard]] Property::Reason check_step(const Property& property, const Event& event);
+  void observe_state();
+  [[nodiscard]] Property::Reason check_state(const Property& property, const StateSummary& summary,
+                                             ClusterView view);
+  [[nodiscard]] Property::Reason count_overtaking(NodeId entrant);
+  void update_waiters(ClusterView view);
+  template <class Check>
+  void check_each(const Check& check);
+
+  World world_;
+  std::shared_ptr<const std::vector<Property>> properties_;
+  Claims claims_;
+  std::vector<Step> possible_;
+  std::size_t steps_taken_ = 0;
+  Counts counts_;
+  Coverage coverage_;
+  std::optional<Fence> last_fence_;
+  std::vector<std::optional<unsigned>> overtaken_;
+  std::vector<Violation> violations_;
+  std::vector<std::string> reached_;
+};
+
+}  // namespace ringcheck

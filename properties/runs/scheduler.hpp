@@ -1,0 +1,93 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <random>
+#include <span>
+#include <vector>
+
+#include "model/semantics/world.hpp"
+
+// The one random scheduler. It picks the steps of the simulator's runs, of RapidCheck's, of the
+// solver's samples, and of the runs that test the engines' tables.
+
+namespace ringcheck {
+
+/// Gives the same numbers with every standard library, which the standard's distributions do not.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : engine_(seed) {}
+  std::uint64_t below(std::uint64_t limit) { return engine_() % limit; }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// Chooses the steps of one run.
+///
+/// Uniform choices would make all runs alike, with every node waiting. So, as in swarm testing
+/// (Groce et al.), each run draws its own biases: a rate for each kind of step and each node, a few
+/// nodes that do most of the requesting, links that stall for a while, and the gaps between faults.
+class Scheduler {
+ public:
+  struct Options {
+    /// About how many steps the run will have. Its faults are spread over that many.
+    std::uint64_t length;
+    /// Nodes that make the requests and act first, because most bugs need a few nodes to meet and
+    /// that is rare among many. Given fewer than two, half of the runs draw some.
+    NodeSet focus{};
+    /// The last quarter has only fair steps, so that a stranded waiter shows as a deadlock.
+    bool ends_quietly = false;
+    /// Steps for which this is true are far more likely.
+    std::function<bool(const Step&)> prefers{};
+  };
+
+  Scheduler(Random& random, const System& system, Options options);
+
+  /// Takes one step in a `World` or a `Monitor`, or none if none is left.
+  template <class Run>
+  std::optional<Event> advance(Run& run) {
+    std::vector<Step> possible = run.steps();
+    while (const std::optional<Step> step = choose(possible)) {
+      if (std::optional<Event> event = run.apply(*step)) {
+        note_taken(*step);
+        return event;
+      }
+      std::erase(possible, *step);  // The protocol's bound cuts it.
+    }
+    return std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] std::optional<Step> choose(std::span<const Step> possible);
+  template <class Eligible>
+  [[nodiscard]] std::optional<Step> choose_among(std::span<const Step> possible,
+                                                 const Eligible& eligible);
+  [[nodiscard]] std::uint64_t weight_of(const Step& step) const;
+  [[nodiscard]] bool stalled(const Step& step) const;
+  void note_taken(const Step& step);
+
+  Random& random_;
+  Options options_;
+  std::array<std::uint64_t, step_kinds> kind_rates_{};
+  std::vector<std::uint64_t> node_rates_;
+  std::uint64_t stall_length_ =
+      0;  ///< The mean steps for which the same ones stall, or 0 for none.
+  std::uint64_t stall_key_ = 0;
+  std::uint64_t usual_gap_ = 1;  ///< The mean steps between faults.
+  std::uint64_t burst_gap_ = 1;
+  std::uint64_t next_fault_ = 0;
+  std::array<NodeId, 2> last_link_{};  ///< The two ends of the latest delivery.
+  std::uint64_t now_ = 0;
+};
+
+/// Calls `run(scheduler, length)`, which returns how many steps it took, until `steps` are spent or
+/// a run takes none. Half go to one long run, which reaches late behaviour, and the rest to short
+/// ones, which try many orders. The same arguments give the same runs.
+void long_and_short_runs(const System& system, std::uint64_t steps,
+                         const std::function<std::uint64_t(Scheduler&, std::uint64_t)>& run);
+
+}  // namespace ringcheck

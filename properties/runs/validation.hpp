@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "properties/runs/monitor.hpp"
+
+// Replays a trace on the plain world and says what it violates. No engine's counterexample is
+// reported until it has passed through here.
+
+namespace ringcheck {
+
+struct Validation {
+  /// How fence numbers have to be treated for the trace's loop to close.
+  Fences fences = Fences::counted;
+  /// The index of the first step that was not possible, or that the protocol's bound cut.
+  std::optional<std::size_t> stuck_at{};
+  /// For a trace with a loop: whether the loop leads back to the state in which it began.
+  bool loop_closes = false;
+  /// What the steps that were taken break. A loop that closes can add starvation and message cost.
+  std::vector<Violation> violations{};
+  /// The names of the `reachable` properties that came true.
+  std::vector<std::string> reached{};
+
+  [[nodiscard]] const Violation* violation(std::string_view property) const {
+    return find_violation(violations, property);
+  }
+};
+
+/// Requires: `trace.loop_start`, if set, is the index of a step.
+[[nodiscard]] Validation validate_trace(const ProtocolDescriptor& protocol, const Trace& trace);
+
+/// Throws the `UnsoundProtocol` for a counterexample that does not replay.
+[[noreturn]] void throw_does_not_replay(std::string_view property);
+
+}  // namespace ringcheck

@@ -1,0 +1,82 @@
+#include "properties/smt/invariants/orderings.hpp"
+
+#include "properties/smt/z3/giving_up.hpp"
+
+namespace ringcheck::smt {
+namespace {
+
+std::mutex enumerator_mutex;
+std::uint64_t next_tag = 1;  // Guarded by the mutex.
+
+/// Enough for the least of nine timestamps, or for sorting six.
+constexpr std::size_t most_orders = 10'000;
+
+}  // namespace
+
+OrderingEnumerator::OrderingEnumerator() : turn_(enumerator_mutex) {}
+
+void OrderingEnumerator::try_every_order(
+    const std::function<void(detail::CounterAbstraction&)>& code) {
+  detail::CounterAbstraction abstraction;
+  abstraction.hides_fences = true;
+  abstraction.order_timestamps = [this](auto& left, auto& right) { return order(left, right); };
+  choices_.clear();
+  for (std::size_t tried = 0; tried < most_orders; ++tried) {
+    chosen_ = 0;
+    first_tag_ = next_tag;
+    no_earlier_.clear();
+    code(abstraction);
+    if (abstraction.timestamp_read) throw NoProof{"the protocol reads the value of a timestamp"};
+    if (abstraction.fence_read) throw NoProof{"the protocol reads or compares fence numbers"};
+    if (no_earlier_.size() == most_timestamps) break;
+
+    while (!choices_.empty() && choices_.back() == Choice::greater) choices_.pop_back();
+    if (choices_.empty()) return;
+    choices_.back() = choices_.back() == Choice::less ? Choice::equal : Choice::greater;
+  }
+  throw NoProof{"one step compares too many timestamps"};
+}
+
+bool OrderingEnumerator::possibly(const std::function<bool()>& hook) {
+  bool possible = false;
+  try_every_order([&](detail::CounterAbstraction& abstraction) {
+    const detail::AbstractionScope scope{abstraction};
+    possible = hook() || possible;
+  });
+  return possible;
+}
+
+std::strong_ordering OrderingEnumerator::order(std::uint64_t& left_tag, std::uint64_t& right_tag) {
+  const std::size_t left = identify(left_tag);
+  const std::size_t right = identify(right_tag);
+  if (!no_earlier_[left][right] && !no_earlier_[right][left]) {
+    if (chosen_ == choices_.size()) choices_.push_back(Choice::less);
+    const Choice choice = choices_[chosen_++];
+    if (choice != Choice::greater) assume_at_most(left, right);
+    if (choice != Choice::less) assume_at_most(right, left);
+  }
+  // Every choice is strict or an equality, so what is known one way only is strict.
+  if (!no_earlier_[right][left]) return std::strong_ordering::less;
+  return no_earlier_[left][right] ? std::strong_ordering::equal : std::strong_ordering::greater;
+}
+
+std::size_t OrderingEnumerator::identify(std::uint64_t& tag) {
+  if (tag < first_tag_) {
+    // Throwing ends a loop that ticks a clock until it passes another. A handler may catch it,
+    // so `try_every_order` looks at the count again.
+    if (no_earlier_.size() == most_timestamps) {
+      throw NoProof{"one step compares too many timestamps"};
+    }
+    tag = next_tag++;
+    no_earlier_.emplace_back().set(tag - first_tag_);
+  }
+  return tag - first_tag_;
+}
+
+void OrderingEnumerator::assume_at_most(std::size_t lower, std::size_t upper) {
+  for (auto& later : no_earlier_) {
+    if (later[lower]) later |= no_earlier_[upper];
+  }
+}
+
+}  // namespace ringcheck::smt

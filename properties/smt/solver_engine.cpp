@@ -1,0 +1,255 @@
+#include "properties/smt/solver_engine.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <map>
+#include <range/v3/view/zip.hpp>
+
+#include "model/support/text.hpp"
+#include "properties/mutex/built_in.hpp"
+#include "properties/smt/invariants/lockstep.hpp"
+#include "properties/smt/invariants/proofs.hpp"
+#include "properties/smt/runs/run_checks.hpp"
+#include "properties/smt/runs/samples.hpp"
+
+namespace ringcheck {
+namespace smt {
+namespace {
+
+using Kind = Property::Kind;
+
+// The work is counted and not timed, so that every machine checks the same runs. A query's cost
+// grows with about the square of its run's length, so longer runs than these are fewer.
+constexpr std::size_t most_runs = 300;
+constexpr std::size_t usual_length = 30;
+constexpr std::size_t longest_run = 200;
+/// A proof leaves the runs nothing to find, but for a handler that reads a global.
+constexpr std::size_t runs_beside_a_proof = 30;
+
+std::string_view why_no_query(const Property& property) {
+  if (property.at_most_one == Resource::inside) return "no sampled run has entries by two nodes";
+  if (property.at_most_one == Resource::token) return "the token moves in no sampled run";
+  return "no request waits in any sampled run";
+}
+
+/// A part of a proof, or the reason why there is none. It is computed only once.
+template <class Part>
+class Memoised {
+ public:
+  template <class Compute>
+  const Part& get(const Compute& compute) {
+    if (why_not_) throw NoProof{*why_not_};
+    try {
+      return part_ ? *part_ : part_.emplace(compute());
+    } catch (const NoProof& failure) {
+      why_not_ = failure.reason;
+      throw;
+    }
+  }
+
+ private:
+  std::optional<Part> part_;
+  std::optional<std::string> why_not_;
+};
+
+class Checks {
+ public:
+  Checks(const ProtocolDescriptor& protocol, const Task& task, const SolverEngine& engine)
+      : protocol_(protocol),
+        task_(task),
+        engine_(engine),
+        system_(task.system),
+        claims_(protocol.claims(system_.slots())) {}
+
+  EngineResult run() && {
+    std::vector<Property> properties;
+    for (Property& property : properties_of(protocol_)) {
+      const bool known = property.at_most_one || property.kind == Kind::overtaking ||
+                         property.kind == Kind::wait_bound;
+      if (!known || !task_.asks_for(property)) continue;
+      if (auto reason = why_left_out(property)) {
+        result_.not_checked.push_back({property.name, std::move(*reason)});
+      } else {
+        properties.push_back(std::move(property));
+      }
+    }
+    // All the proofs come first: they say most, and a deadline may leave time for nothing else.
+    std::vector<PropertyResult> proofs;
+    proofs.reserve(properties.size());
+    for (const Property& property : properties) proofs.push_back(try_proof(property));
+    for (auto [property, proof] : ranges::views::zip(properties, proofs)) {
+      conclude(property, std::move(proof));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] Property::Reason why_left_out(const Property& property) const {
+    if (property.kind == Kind::overtaking && protocol_.registered != nullptr) {
+      return "whether a request is registered depends on the whole cluster";
+    }
+    if (auto reason = property.why_inapplicable(protocol_, system_)) return reason;
+    if (!task_.prefix.empty()) return "the solver starts only from the first state";
+    return std::nullopt;
+  }
+
+  Solver& solver() { return solver_ ? *solver_ : solver_.emplace(task_.cutoff); }
+
+  [[nodiscard]] Script script(std::string_view check, std::string_view preface) const {
+    return {engine_.emit_folder, protocol_.name, check,
+            fmt::format("; It has {}.\n{}", count_of(system_.nodes, "node"), preface)};
+  }
+
+  void prove(const Property& property, Script& queries) {
+    const PetriNet& net = net_.get([&] { return build_net(protocol_, system_, task_.cutoff); });
+    const bool overtaking = property.kind == Kind::overtaking;
+    Script unwritten;
+    const Resource what = property.at_most_one.value_or(Resource::inside);
+    const Weights& tokens = invariants_[what].get(
+        [&] { return prove_at_most_one(net, what, solver(), overtaking ? unwritten : queries); });
+    if (overtaking) {
+      prove_overtaking(net, tokens, system_.nodes, claims_.overtaking.value(), solver(), queries);
+    }
+    if (net_is_tested_) return;
+    result_.discrepancy = find_discrepancy(net, protocol_, task_);
+    net_is_tested_ = true;
+  }
+
+  /// Gives `proved`, or else `unknown`.
+  PropertyResult try_proof(const Property& property) {
+    PropertyResult result{property.name, EngineId::z3};
+    if (property.kind == Kind::wait_bound) return result;
+    Script queries = script(property.name + "-proof",
+                            property.at_most_one ? invariant_preface : ranking_preface);
+    try {
+      prove(property, queries);
+      result.verdict = Verdict::proved;
+      result.note = fmt::format("for {}, any depth, any number of requests, no crashes",
+                                count_of(system_.nodes, "node"));
+      result.bound = property.bound_in(claims_);
+    } catch (const NoProof& failure) {
+      result_.unproved.push_back({result.name, failure.reason});
+    } catch (const Stopped& stop) {
+      result_.unproved.push_back({result.name, std::string{text_of(stop.cause)}});
+      return result;
+    }
+    queries.write();
+    return result;
+  }
+
+  void conclude(const Property& property, PropertyResult result) {
+    const bool proved = result.verdict == Verdict::proved;
+    const bool overtaking = property.kind == Kind::overtaking;
+    if (system_.faulty() && !proved) {
+      result_.not_checked.push_back({result.name, "the solver samples only runs without faults"});
+      return;
+    }
+    if (!system_.faulty() && !(proved && overtaking)) {
+      PropertyResult sampled = sample(property, proved ? runs_beside_a_proof : most_runs);
+      if (proved && (sampled.verdict == Verdict::violated || sampled.note == does_not_replay)) {
+        result_.discrepancy = fmt::format("a sampled run contradicts the proof of {}", result.name);
+        result = std::move(sampled);
+      } else if (!proved) {
+        result = std::move(sampled);
+      } else if (sampled.verdict == Verdict::holds_on_samples) {
+        result.traces = sampled.traces;
+      }
+    }
+    // Sampling says less about overtaking than the explorer's exact worst case does.
+    const bool settled = result.verdict == Verdict::proved || result.verdict == Verdict::violated;
+    if (overtaking && !settled) return;
+    result_.properties.push_back(std::move(result));
+  }
+
+  const Samples& samples() {
+    if (samples_) return *samples_;
+    // Long enough for every node to be served twice, in a protocol with a few steps for each entry.
+    const std::size_t ample = std::clamp<std::size_t>(12 * system_.nodes, 48, longest_run);
+    const std::size_t length = std::min(task_.depth.value_or(ample), ample);
+    const std::size_t costly = std::max(length, usual_length);
+    const std::size_t count = most_runs * usual_length * usual_length / (costly * costly);
+    return samples_.emplace(pick_runs(protocol_, system_, count, length, task_.cutoff));
+  }
+
+  PropertyResult sample(const Property& property, std::size_t most) {
+    const bool timed = property.kind == Kind::wait_bound;
+    Script queries = script(property.name, timed ? timing_preface : schedules_preface);
+    PropertyResult result{property.name, EngineId::z3, Verdict::not_exercised};
+    std::size_t looked_at = 0;
+    std::size_t asked = 0;
+    try {
+      const World start{protocol_, system_};
+      for (const std::vector<Step>& steps : samples().runs) {
+        const CausalRun run{start, steps};
+        const RunCheck check{property, start,  run, fmt::format("Run {}", ++looked_at),
+                             solver(), queries};
+        PropertyResult found =
+            timed ? check_timing(claims_.wait.value(), check) : check_schedules(check);
+        if (found.verdict == Verdict::not_exercised) continue;
+        result = std::move(found);
+        if (timed && result.trace) shorten_wait(claims_.wait.value(), check, result);
+        if (++asked == most || result.verdict != Verdict::holds_on_samples) break;
+      }
+    } catch (const Stopped& stop) {
+      result.verdict = Verdict::unknown;
+      result.note = text_of(stop.cause);
+    }
+    queries.write();
+    result.traces = asked;
+    if (result.note.empty()) result.note = scope_of(property, result.verdict, looked_at - asked);
+    return result;
+  }
+
+  [[nodiscard]] std::string scope_of(const Property& property, Verdict verdict,
+                                     std::size_t without_query) const {
+    if (verdict == Verdict::not_exercised) return std::string{why_no_query(property)};
+    if (verdict == Verdict::unknown) return "Z3 gave up on one run";
+    std::string note = "in every schedule";
+    if (property.kind == Kind::wait_bound) {
+      note = fmt::format("within {} for all delays", formula_of(claims_.wait.value()));
+      if (system_.requests == 1U) note += "; one request a node can hide unfairness";
+    }
+    if (without_query == 0) return note;
+    return fmt::format("{}; {} had nothing to check", note, count_of(without_query, "more run"));
+  }
+
+  const ProtocolDescriptor& protocol_;
+  const Task& task_;
+  const SolverEngine& engine_;
+  System system_;
+  Claims claims_;
+  EngineResult result_;
+  // Each of these is made when it is first needed.
+  std::optional<Solver> solver_;
+  Memoised<PetriNet> net_;
+  bool net_is_tested_ = false;
+  std::map<Resource, Memoised<Weights>> invariants_;
+  std::optional<Samples> samples_;
+};
+
+}  // namespace
+}  // namespace smt
+
+EngineResult SolverEngine::operator()(const ProtocolDescriptor& protocol, const Task& task) const {
+  return smt::Checks{protocol, task, *this}.run();
+}
+
+PropertyResult check_wait_of(const ProtocolDescriptor& protocol, const Trace& trace) {
+  const Property& property =
+      *std::ranges::find(built_in_properties(), Property::Kind::wait_bound, &Property::kind);
+  if (auto reason = property.why_inapplicable(protocol, trace.system)) {
+    return {property.name, EngineId::z3, Verdict::not_exercised, std::move(*reason)};
+  }
+  const World start{protocol, trace.system};
+  const smt::CausalRun run{start, trace.steps};
+  const WaitBound bound = protocol.claims(trace.system.slots()).wait.value();
+  smt::Solver solver{{}};
+  smt::Script unwritten;
+  PropertyResult result =
+      smt::check_timing(bound, {property, start, run, "The run", solver, unwritten});
+  if (result.verdict == Verdict::not_exercised) result.note = "no request waits";
+  if (result.verdict == Verdict::unknown) result.note = "Z3 gave up on the run";
+  return result;
+}
+
+}  // namespace ringcheck
