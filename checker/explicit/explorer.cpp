@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "checker/explicit/verdicts.hpp"
-#include "checker/tables/lockstep.hpp"
 #include "properties/mutex/built_in.hpp"
 
 namespace ringcheck {
@@ -21,7 +20,8 @@ EngineResult Explorer::operator()(const ProtocolDescriptor& protocol, const Task
     EngineResult result = explorer::decide(space, search, start, task);
     if (all.rank() == 0 &&
         std::ranges::any_of(result.properties, is_pass, &PropertyResult::verdict)) {
-      explorer::run_in_lockstep(space.tables, start, task, result);
+      const auto tabulated = [&](const PlainStep& step) { return space.tables.agrees_with(step); };
+      run_in_lockstep(start, task, tabulated, result);
     }
     return result;
   };

@@ -66,8 +66,11 @@ TransitionTable::TransitionTable(const World& start, std::vector<Property> prope
 
 TransitionTable::~TransitionTable() = default;
 
-std::optional<bool> TransitionTable::agrees_with(const LocalState& before, const Event& event,
-                                                 const LocalState& after) const {
+std::optional<bool> TransitionTable::agrees_with(const PlainStep& step) const {
+  const Event& event = step.event;
+  const LocalState before{step.process, step.incarnation};
+  const LocalState after{step.after.process(event.step.node),
+                         step.after.peer(event.step.node).incarnation};
   const NodeTable& table = nodes_[event.step.node.index()];
   const Input& input = event.input.value();
   const Id local = table.states.find(hash_of(before), before);

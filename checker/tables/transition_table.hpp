@@ -13,6 +13,7 @@
 #include "checker/tables/state_vector.hpp"
 #include "model/semantics/world.hpp"
 #include "properties/engine.hpp"
+#include "properties/runs/lockstep.hpp"
 
 // Memoises the protocol's handlers as tables over small ids, learnt on the fly as in LTSmin. Nodes
 // have few distinct states however many the whole system has, so after a while a step is only a few
@@ -137,10 +138,8 @@ class TransitionTable {
   [[nodiscard]] std::optional<Cutoff::Cause> learn(const ByTable<std::vector<Miss>>& misses,
                                                    ThreadPool& pool, const Cutoff& cutoff);
 
-  /// Whether the tables give what the plain world did in one handler run, or nothing if they have
-  /// no row for it.
-  [[nodiscard]] std::optional<bool> agrees_with(const LocalState& before, const Event& event,
-                                                const LocalState& after) const;
+  /// A `StepTest`.
+  [[nodiscard]] std::optional<bool> agrees_with(const PlainStep& step) const;
 
   [[nodiscard]] const ProtocolDescriptor& protocol() const { return protocol_; }
   [[nodiscard]] const System& system() const { return system_; }

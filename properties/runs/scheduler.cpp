@@ -111,16 +111,4 @@ void Scheduler::note_taken(const Step& step) {
   next_fault_ = now_ + random_.below(2 * (random_.below(3) > 0 ? burst_gap_ : usual_gap_));
 }
 
-void long_and_short_runs(const System& system, std::uint64_t steps,
-                         const std::function<std::uint64_t(Scheduler&, std::uint64_t)>& run) {
-  Random random{1};
-  for (std::uint64_t length = (steps + 1) / 2; steps > 0; length = 64 + 8 * system.slots()) {
-    length = std::min(length, steps);
-    Scheduler scheduler{random, system, {length}};
-    const std::uint64_t taken = run(scheduler, length);
-    if (taken == 0) return;
-    steps -= taken;
-  }
-}
-
 }  // namespace ringcheck

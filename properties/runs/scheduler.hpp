@@ -84,10 +84,4 @@ class Scheduler {
   std::uint64_t now_ = 0;
 };
 
-/// Calls `run(scheduler, length)`, which returns how many steps it took, until `steps` are spent or
-/// a run takes none. Half go to one long run, which reaches late behaviour, and the rest to short
-/// ones, which try many orders. The same arguments give the same runs.
-void long_and_short_runs(const System& system, std::uint64_t steps,
-                         const std::function<std::uint64_t(Scheduler&, std::uint64_t)>& run);
-
 }  // namespace ringcheck

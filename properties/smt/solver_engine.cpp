@@ -111,7 +111,11 @@ class Checks {
       prove_overtaking(net, tokens, system_.nodes, claims_.overtaking.value(), solver(), queries);
     }
     if (net_is_tested_) return;
-    result_.discrepancy = find_discrepancy(net, protocol_, task_);
+    System unlimited = system_;
+    unlimited.requests.reset();
+    if (!run_in_lockstep({World{protocol_, unlimited}, {}}, task_, transition_test(net), result_)) {
+      stop_if_reached(task_.cutoff);
+    }
     net_is_tested_ = true;
   }
 

@@ -18,6 +18,11 @@ struct CounterAbstraction {
   std::function<std::strong_ordering(std::uint64_t&, std::uint64_t&)> order_timestamps;
   bool fence_read = false;
   bool timestamp_read = false;
+
+  /// Under this, values that differ only in their counters compare equal and hash alike.
+  static CounterAbstraction ignoring_all() {
+    return {true, [](std::uint64_t&, std::uint64_t&) { return std::strong_ordering::equal; }};
+  }
 };
 
 /// Set only while the checker runs protocol code on this thread.

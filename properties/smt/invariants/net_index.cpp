@@ -1,11 +1,8 @@
 #include "properties/smt/invariants/lockstep.hpp"
 
-#include <fmt/format.h>
 #include <limits>
 #include <map>
 #include <set>
-
-#include "properties/runs/scheduler.hpp"
 
 namespace ringcheck::smt {
 namespace {
@@ -30,8 +27,11 @@ class NetIndex {
     }
   }
 
-  [[nodiscard]] bool has(const Process& before, const Event& event, const Process& after) {
+  bool operator()(const PlainStep& plain) {
+    const Process& before = plain.process;
+    const Event& event = plain.event;
     const NodeId node = before.id;
+    const Process& after = plain.after.process(node);
     Transition step{find(node, before), {}, find(node, after), {}, event.reaction.entries > 0};
     if (event.envelope) step.received = find(node, *event.envelope);
     for (const Outgoing& send : event.reaction.sends) {
@@ -62,8 +62,7 @@ class NetIndex {
     return found != places_.end() ? found->second : std::numeric_limits<PlaceId>::max();
   }
 
-  detail::CounterAbstraction no_counters_{
-      true, [](std::uint64_t&, std::uint64_t&) { return std::strong_ordering::equal; }};
+  detail::CounterAbstraction no_counters_ = detail::CounterAbstraction::ignoring_all();
   std::map<Key, PlaceId, Less> places_;
   std::vector<bool> tokens_;
   std::set<Transition> transitions_;
@@ -71,32 +70,6 @@ class NetIndex {
 
 }  // namespace
 
-std::optional<std::string> find_discrepancy(const PetriNet& net, const ProtocolDescriptor& protocol,
-                                            const Task& task) {
-  System system = task.system;
-  system.requests.reset();
-  const World start{protocol, system};
-  NetIndex index{net};
-  std::optional<std::string> found;
-  long_and_short_runs(system, task.lockstep_steps, [&](Scheduler& scheduler, std::uint64_t length) {
-    World world = start;
-    std::vector<Process> latest;
-    for (const NodeId node : world.nodes()) latest.push_back(world.process(node));
-    std::uint64_t taken = 0;
-    for (; taken < length && !found; ++taken) {
-      if (taken % 64 == 0) stop_if_reached(task.cutoff);
-      const std::optional<Event> event = scheduler.advance(world);
-      if (!event) break;
-      const Process& after = world.process(event->step.node);
-      const Process before = std::exchange(latest[after.id.index()], after);
-      if (!event->input || event->breach.in_hook || index.has(before, *event, after)) continue;
-      found = fmt::format("in step {} of a random run, {}", taken + 1,
-                          UserCall{{}, before.id, before.node.get(), &*event->input}.describe(
-                              "does something that the prover's tables lack"));
-    }
-    return taken;
-  });
-  return found;
-}
+StepTest transition_test(const PetriNet& net) { return NetIndex{net}; }
 
 }  // namespace ringcheck::smt

@@ -1,0 +1,108 @@
+#include "properties/runs/lockstep.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+
+#include "properties/runs/scheduler.hpp"
+#include "properties/runs/shrinker.hpp"
+
+namespace ringcheck {
+namespace {
+
+class Lockstep {
+ public:
+  Lockstep(const Monitor& start, const Task& task, const StepTest& test, EngineResult& result)
+      : start_(start),
+        task_(task),
+        test_(test),
+        result_(result),
+        cutoff_(task.cutoff.without_memory()) {}
+
+  /// Half of the steps go to one long run, which reaches late behaviour, and the rest to short
+  /// ones, which try many orders.
+  bool run_all() {
+    const System& system = start_.world().system();
+    Random random{1};
+    std::uint64_t left = task_.lockstep_steps;
+    for (std::uint64_t length = (left + 1) / 2; left > 0; length = 64 + 8 * system.slots()) {
+      length = std::min(length, left);
+      Scheduler scheduler{random, system, {length}};
+      std::vector<Step> steps;
+      try {
+        run(scheduler, length, steps);
+      } catch (const AbstractionObserved&) {
+        // The run has gone beyond the tables, to where the protocol reads a fence count.
+        left -= std::min<std::uint64_t>(left, 1);
+      }
+      if (steps.empty()) break;
+      left -= std::min<std::uint64_t>(left, steps.size());
+    }
+    return !stopped_;
+  }
+
+ private:
+  void run(Scheduler& scheduler, std::uint64_t length, std::vector<Step>& steps) {
+    Monitor run = start_;
+    const World& world = run.world();
+    std::vector<std::pair<Process, Incarnation>> latest;
+    const auto state_of = [&](NodeId node) {
+      return std::pair{world.process(node), world.peer(node).incarnation};
+    };
+    for (const NodeId node : world.nodes()) latest.push_back(state_of(node));
+    // Counters that grow take a run out of a bounded search's tables, and it does not come back.
+    const std::size_t most_untested = 32 + 4 * latest.size();
+    for (std::size_t untested = 0; steps.size() < length && untested < most_untested;) {
+      if (result_.discrepancy || (stopped_ = cutoff_.reached().has_value())) return;
+      const std::size_t known = run.violations().size();
+      const std::optional<Event> event = scheduler.advance(run);
+      if (!event) return;
+      const NodeId node = steps.emplace_back(event->step).node;
+      const auto [before, life] = std::exchange(latest[node.index()], state_of(node));
+      const std::optional<bool> agrees =
+          event->input && !event->breach.in_hook ? test_({before, life, *event, world}) : true;
+      untested = agrees ? 0 : untested + 1;
+      if (agrees == false) {
+        result_.discrepancy =
+            fmt::format("in step {} of a random run, {}", steps.size(),
+                        UserCall{{}, node, before.node.get(), &*event->input}.describe(
+                            "does not do what it did before in an equal state"));
+      }
+      for (const Violation& violation : std::span{run.violations()}.subspan(known)) {
+        if (was_passed(violation, steps.size())) add(violation, steps);
+      }
+    }
+  }
+
+  [[nodiscard]] bool was_passed(const Violation& violation, std::size_t steps) const {
+    const auto found =
+        std::ranges::find(result_.properties, violation.property, &PropertyResult::name);
+    return found != result_.properties.end() && is_pass(found->verdict) &&
+           (!result_.exploration || result_.exploration->covers(steps));
+  }
+
+  void add(const Violation& violation, const std::vector<Step>& steps) {
+    // Replayed with real fence counts, as every counterexample is.
+    Monitor plain{World{start_.world().protocol(), start_.world().system()}};
+    plain.apply_prefix(task_.prefix);
+    result_.properties.push_back(
+        shrunk_violation(plain, task_.prefix, steps, violation.property, cutoff_));
+    result_.discrepancy =
+        fmt::format("a random run violates {}, which the search passed", violation.property);
+  }
+
+  const Monitor& start_;
+  const Task& task_;
+  const StepTest& test_;
+  EngineResult& result_;
+  Cutoff cutoff_;
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+bool run_in_lockstep(const Monitor& start, const Task& task, const StepTest& test,
+                     EngineResult& result) {
+  return Lockstep{start, task, test, result}.run_all();
+}
+
+}  // namespace ringcheck

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "properties/engine.hpp"
+#include "properties/runs/monitor.hpp"
+
+// Tests the assumption under every engine's tables, that states which compare equal behave alike,
+// by taking seeded random runs of the plain world in lockstep with them.
+
+namespace ringcheck {
+
+/// One step of the plain world that ran a handler.
+struct PlainStep {
+  /// The acting node before the step.
+  const Process& process;
+  Incarnation incarnation;
+  const Event& event;
+  const World& after;
+};
+
+/// Whether an engine's tables have the step, or nothing if they do not reach that far.
+using StepTest = std::function<std::optional<bool>(const PlainStep&)>;
+
+/// Takes `task.lockstep_steps` from `start`. Sets `result.discrepancy` at the first step that fails
+/// the test, or that violates a property which `result` passes. In the second case it adds the
+/// counterexample. Returns false if the cutoff came first.
+bool run_in_lockstep(const Monitor& start, const Task& task, const StepTest& test,
+                     EngineResult& result);
+
+}  // namespace ringcheck
