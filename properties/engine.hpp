@@ -31,6 +31,9 @@ struct Task {
   /// For how many steps an engine that tabulates the handlers must compare its tables with random
   /// runs of the plain world, before it passes anything.
   std::uint64_t lockstep_steps = 0;
+  /// An engine that works without a depth gives up after a counted amount of work, of about a
+  /// second.
+  bool budgeted = false;
 
   [[nodiscard]] bool names(const Property& property) const {
     return std::ranges::count(properties, property.name) > 0;
@@ -77,6 +80,8 @@ struct Exploration {
   /// Every state up to this many steps away was checked.
   std::size_t depth_reached = 0;
   Ending ending = Ending::exhausted;
+  /// It ended at a depth of its own choice, because the one that it was given could not fit.
+  bool chose_depth = false;
   std::vector<std::uint64_t> states_by_depth{};
   /// States with no live member, which liveness and `token-conserved` do not cover.
   std::uint64_t exempt_states = 0;
@@ -114,6 +119,12 @@ struct EngineResult {
   /// Set if a run of the plain world did something that the engine's tables do not, as a clause.
   /// No pass can be trusted then.
   std::optional<std::string> discrepancy{};
+  /// From the symbolic engine: the number of reachable states, in decimal, if it found them all.
+  std::optional<std::string> states_exact{};
+  /// From an engine that works without a depth: set if the cutoff ended its work.
+  std::optional<Cutoff::Cause> stopped_by{};
+  /// From an engine that abstracts counters: their real values grow, so no plain search can end.
+  bool counters_grow = false;
 };
 
 /// The protocol cannot be checked: a handler gave two results for one state and input, or a

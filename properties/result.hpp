@@ -25,7 +25,7 @@ enum class Verdict : std::uint8_t {
   unknown,
 };
 
-enum class EngineId : std::uint8_t { explorer, z3, simulation, replay };
+enum class EngineId : std::uint8_t { explorer, z3, simulation, replay, abstraction, symbolic };
 
 [[nodiscard]] constexpr bool is_pass(Verdict verdict) { return verdict < Verdict::violated; }
 
@@ -36,7 +36,8 @@ enum class EngineId : std::uint8_t { explorer, z3, simulation, replay };
       .at(static_cast<std::size_t>(verdict));
 }
 [[nodiscard]] inline std::string_view name_of(EngineId engine) {
-  return std::array{"explorer", "z3", "simulation", "replay"}.at(static_cast<std::size_t>(engine));
+  return std::array{"explorer", "z3", "simulation", "replay", "abstraction", "symbolic"}.at(
+      static_cast<std::size_t>(engine));
 }
 
 /// What one engine found out about one property.
@@ -56,6 +57,8 @@ struct PropertyResult {
   std::optional<std::uint64_t> bound{};
   /// For a timed violation: when each step of `trace` happens, such as "t=3". Otherwise empty.
   std::vector<std::string> step_times{};
+  /// A pass that follows from those of other properties, and was not checked itself.
+  bool inferred = false;
 };
 
 /// A property that was left out.

@@ -91,34 +91,26 @@ class Successors {
   /// if there is one.
   [[gnu::noinline]] Id apply_fault(Move move, Word* next) {
     const NodeLookup& lookup = lookups_[move.node()];
-    const auto spend = [&](FaultCounter budget) {
-      const Field& field = layout_.fields()[budget_field(lookups_.size(), budget)];
+    if (const FaultCounter counter = counter_of(move.kind())) {
+      const Field& field = layout_.fields()[budget_field(lookups_.size(), counter)];
       field.change(next, field.get(next), field.get(next) + 1);
-    };
+    }
     switch (move.kind()) {
       case StepKind::crash:
         lookup.local.change(next, lookup.local.get(next), lookup.local_in(next).crashed);
         lookup.inbox.change(next, lookup.inbox.get(next), 0);
-        spend(&Faults::crashes);
         return unknown;
       case StepKind::drop:
-        spend(&Faults::drops);
-        [[fallthrough]];
       case StepKind::lose:
         pop(move, next);
         return unknown;
       case StepKind::duplicate:
         send_to(move, next, move.node(), in_flight_[move.detail()].envelope);
-        spend(&Faults::duplicates);
         return unknown;
       case StepKind::restart:
-        spend(&Faults::restarts);
-        [[fallthrough]];
       case StepKind::join:
         return static_cast<Id>(input_id(InputKind::start));
       case StepKind::suspect:
-        spend(&Faults::false_suspicions);
-        [[fallthrough]];
       case StepKind::notice:
         return move.detail();
       default:

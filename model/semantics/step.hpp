@@ -58,13 +58,22 @@ using StepCounts = std::array<std::uint64_t, step_kinds>;
          kind == StepKind::duplicate;
 }
 
-/// Counts a step against the budget that it draws on, if any.
+/// The count of faults that a kind of step adds to, or null.
+[[nodiscard]] constexpr unsigned Faults::* counter_of(StepKind kind) {
+  if (kind == StepKind::crash) return &Faults::crashes;
+  if (kind == StepKind::restart) return &Faults::restarts;
+  if (kind == StepKind::suspect) return &Faults::false_suspicions;
+  if (kind == StepKind::drop) return &Faults::drops;
+  return kind == StepKind::duplicate ? &Faults::duplicates : nullptr;
+}
+
+[[nodiscard]] constexpr bool within_budget(StepKind kind, const Faults& used,
+                                           const Faults& allowed) {
+  return counter_of(kind) == nullptr || used.*counter_of(kind) < allowed.*counter_of(kind);
+}
+
 constexpr void spend(Faults& used, StepKind kind) {
-  if (kind == StepKind::crash) ++used.crashes;
-  if (kind == StepKind::restart) ++used.restarts;
-  if (kind == StepKind::suspect) ++used.false_suspicions;
-  if (kind == StepKind::drop) ++used.drops;
-  if (kind == StepKind::duplicate) ++used.duplicates;
+  if (counter_of(kind) != nullptr) ++(used.*counter_of(kind));
 }
 
 /// A run from the start of a system.

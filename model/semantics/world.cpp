@@ -76,54 +76,33 @@ std::vector<Step> World::steps() const {
 }
 
 void World::add_steps(NodeId node, std::vector<Step>& steps) const {
-  const auto offer = [&](bool possible, StepKind kind) {
-    if (possible) steps.push_back({kind, node});
+  const auto offer = [&](bool possible, StepKind kind, Peer peer = {}, std::uint32_t position = 0) {
+    if (possible && within_budget(kind, used_, system_.faults))
+      steps.push_back({kind, node, peer, position});
   };
   const Process& here = process(node);
   if (!here.up()) {
-    const bool spare = peer(node).incarnation == Incarnation::none;
-    offer(spare, StepKind::join);
-    offer(!spare && used_.restarts < system_.faults.restarts, StepKind::restart);
-    return;
+    return offer(true,
+                 peer(node).incarnation == Incarnation::none ? StepKind::join : StepKind::restart);
   }
   offer(here.may_request(system_), StepKind::request);
   offer(here.phase == Phase::inside, StepKind::release);
   offer(here.timer_armed(), StepKind::timer);
-  offer(used_.crashes < system_.faults.crashes, StepKind::crash);
-  add_link_steps(node, steps);
-  add_notices(node, steps);
-}
-
-void World::add_link_steps(NodeId node, std::vector<Step>& steps) const {
-  const Inbox& envelopes = inbox(node);
-  std::uint32_t position = 0;
-  for (std::size_t at = 0; at < envelopes.size(); ++at) {
-    const NodeId from = sender(envelopes[at]);
-    position = at > 0 && sender(envelopes[at - 1]) == from ? position + 1 : 0;
-    // On a link with no order, equal messages offer the same steps.
-    if (system_.reorder && position > 0 && std::is_eq(compare(envelopes[at - 1], envelopes[at]))) {
-      continue;
-    }
-    const auto offer = [&](bool possible, StepKind kind) {
-      if (possible) steps.push_back({kind, node, Peer{from}, position});
-    };
-    const bool next = system_.reorder || position == 0;
-    const bool last =
-        system_.reorder || at + 1 == envelopes.size() || sender(envelopes[at + 1]) != from;
-    offer(next, StepKind::deliver);
-    offer(last && dead(envelopes[at].from), StepKind::lose);
-    offer(next && used_.drops < system_.faults.drops, StepKind::drop);
-    offer(used_.duplicates < system_.faults.duplicates, StepKind::duplicate);
+  offer(true, StepKind::crash);
+  for (std::span rest{inbox(node)}; !rest.empty();) {
+    const NodeId from = sender(rest.front());
+    const auto link = rest.first(static_cast<std::size_t>(std::ranges::count(rest, from, sender)));
+    for_each_link_step(link, life_of(from), system_.reorder,
+                       [&](StepKind kind, std::uint32_t at) { offer(true, kind, Peer{from}, at); });
+    rest = rest.subspan(link.size());
   }
-}
-
-void World::add_notices(NodeId node, std::vector<Step>& steps) const {
-  const bool may_err = used_.false_suspicions < system_.faults.false_suspicions;
+  const bool may_err = within_budget(StepKind::suspect, used_, system_.faults);
   if (used_.crashes == 0 && !may_err) return;
   for (const NodeId other : nodes().without(node)) {
     for (Peer life{other}; life <= peer(other); life.incarnation = successor(life.incarnation)) {
-      if ((!dead(life) && !may_err) || process(node).knows_down(life)) continue;
-      steps.push_back({dead(life) ? StepKind::notice : StepKind::suspect, node, life});
+      const bool dead = life_of(other).is_dead(life.incarnation);
+      offer((dead || may_err) && !here.knows_down(life),
+            dead ? StepKind::notice : StepKind::suspect, life);
     }
   }
 }
@@ -170,8 +149,7 @@ const Envelope& World::envelope(const Step& step) const {
 }
 
 bool World::reaches(const Outgoing& send) const {
-  return process(send.to).up() &&
-         (!send.incarnation || *send.incarnation == peer(send.to).incarnation);
+  return life_of(send.to).receives(send.incarnation);
 }
 
 std::strong_ordering World::operator<=>(const World& other) const {
@@ -192,8 +170,6 @@ std::strong_ordering World::operator<=>(const World& other) const {
   }
   return std::strong_ordering::equal;
 }
-
-bool World::dead(Peer life) const { return life < peer(life.node) || !process(life.node).up(); }
 
 std::ptrdiff_t World::offset(const Step& step) const {
   return link_start(inbox(step.node), step.peer.node) + step.position;

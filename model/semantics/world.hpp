@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "model/semantics/links.hpp"
 #include "model/semantics/process.hpp"
 #include "model/semantics/step.hpp"
 
@@ -57,6 +58,9 @@ class World {
   [[nodiscard]] const Inbox& inbox(NodeId node) const { return slots_[node.index()].inbox; }
   /// The node's latest life, or `Incarnation::none` for a spare that has not started.
   [[nodiscard]] Peer peer(NodeId node) const { return {node, slots_[node.index()].incarnation}; }
+  [[nodiscard]] NodeLife life_of(NodeId node) const {
+    return {peer(node).incarnation, process(node).up()};
+  }
   [[nodiscard]] const Faults& spent() const { return used_; }
   /// Requires: `is_on_link(step.kind)` and `allows(step)`.
   [[nodiscard]] const Envelope& envelope(const Step& step) const;
@@ -76,10 +80,7 @@ class World {
     Inbox inbox;
   };
 
-  [[nodiscard]] bool dead(Peer life) const;
   void add_steps(NodeId node, std::vector<Step>& steps) const;
-  void add_link_steps(NodeId node, std::vector<Step>& steps) const;
-  void add_notices(NodeId node, std::vector<Step>& steps) const;
   [[nodiscard]] std::ptrdiff_t offset(const Step& step) const;
 
   void commit(NodeId node, Outcome outcome, Event& event);

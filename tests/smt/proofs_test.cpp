@@ -6,9 +6,9 @@
 #include <array>
 #include <set>
 
+#include "properties/abstraction/orderings.hpp"
 #include "properties/mutex/built_in.hpp"
 #include "properties/runs/validation.hpp"
-#include "properties/smt/invariants/orderings.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/smt/subjects.hpp"
 

@@ -56,7 +56,14 @@ struct Setup {
 struct Ticket {
   Timestamp timestamp;
   NodeId node;
-  auto operator<=>(const Ticket&) const = default;
+  std::strong_ordering operator<=>(const Ticket& other) const {
+    const bool hidden = detail::timestamps_hidden();
+    if (hidden) detail::active_abstraction->ticket_nodes = {node.index(), other.node.index()};
+    const std::strong_ordering order = timestamp <=> other.timestamp;
+    if (hidden) detail::active_abstraction->ticket_nodes.reset();
+    return std::is_neq(order) ? order : node <=> other.node;
+  }
+  bool operator==(const Ticket&) const = default;
 };
 
 /// The longest wait, as a sum of multiples of three delays.

@@ -10,8 +10,8 @@
 #include <ringcheck/detail/show.hpp>
 
 #include "model/semantics/world.hpp"
+#include "properties/abstraction/orderings.hpp"
 #include "properties/runs/numbering.hpp"
-#include "properties/smt/invariants/orderings.hpp"
 
 namespace ringcheck::smt {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "model/semantics/process.hpp"
-#include "properties/smt/z3/giving_up.hpp"
+#include "properties/abstraction/giving_up.hpp"
 
 // The protocol as a Petri net. A place is a state of one node or a message on its way to one, and a
 // transition is one handler run. The net over-approximates the system, so its invariants hold for

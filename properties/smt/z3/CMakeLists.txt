@@ -1,1 +1,1 @@
-ringcheck_layer(LIBRARY properties USES model/semantics SOURCES query.cpp)
+ringcheck_layer(LIBRARY properties USES properties/abstraction SOURCES query.cpp)

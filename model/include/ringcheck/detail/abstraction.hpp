@@ -1,8 +1,10 @@
 #pragma once
 
 #include <compare>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <utility>
 
 // Data abstraction of the two counters, `Timestamp` and `Fence`. They grow without end, so the
@@ -18,6 +20,8 @@ struct CounterAbstraction {
   std::function<std::strong_ordering(std::uint64_t&, std::uint64_t&)> order_timestamps;
   bool fence_read = false;
   bool timestamp_read = false;
+  /// Set during a comparison of two tickets, to the indices of their nodes.
+  std::optional<std::pair<std::size_t, std::size_t>> ticket_nodes{};
 
   /// Under this, values that differ only in their counters compare equal and hash alike.
   static CounterAbstraction ignoring_all() {

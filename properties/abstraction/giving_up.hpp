@@ -4,9 +4,9 @@
 
 #include "model/support/cutoff.hpp"
 
-// The two exceptions with which the solver's checks end early. Neither leaves the solver engine.
+// The two exceptions with which an attempt at a proof ends early. Neither leaves its engine.
 
-namespace ringcheck::smt {
+namespace ringcheck {
 
 /// No proof can be had.
 struct NoProof {
@@ -22,4 +22,4 @@ inline void stop_if_reached(const Cutoff& cutoff) {
   if (const auto cause = cutoff.reached()) throw Stopped{*cause};
 }
 
-}  // namespace ringcheck::smt
+}  // namespace ringcheck

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+
+#include "model/semantics/process.hpp"
+#include "model/semantics/step.hpp"
+
+// The rules of a single link: which steps its messages allow, and which lives it carries them to.
+// The plain world and the symbolic engine both use these.
+
+namespace ringcheck {
+
+/// The latest life of a node, and whether that is running.
+struct NodeLife {
+  Incarnation latest = Incarnation::first;
+  bool up = true;
+
+  [[nodiscard]] constexpr bool is_dead(Incarnation life) const { return life < latest || !up; }
+  /// Whether it is there to receive a message for `only`, or for any life if that is empty.
+  [[nodiscard]] constexpr bool receives(std::optional<Incarnation> only) const {
+    return up && only.value_or(latest) == latest;
+  }
+  auto operator<=>(const NodeLife&) const = default;
+};
+
+/// Calls `offer(kind, position)` for each step on the link, as if every budget had some left.
+template <class Offer>
+void for_each_link_step(std::span<const Envelope> link, NodeLife sender, bool reorder,
+                        const Offer& offer) {
+  for (std::uint32_t at = 0; at < link.size(); ++at) {
+    // On a link with no order, equal messages offer the same steps.
+    if (reorder && at > 0 && std::is_eq(compare(link[at - 1], link[at]))) continue;
+    const bool next = reorder || at == 0;
+    const bool last = reorder || at + 1 == link.size();
+    if (next) offer(StepKind::deliver, at);
+    if (last && sender.is_dead(link[at].from.incarnation)) offer(StepKind::lose, at);
+    if (next) offer(StepKind::drop, at);
+    offer(StepKind::duplicate, at);
+  }
+}
+
+}  // namespace ringcheck

@@ -1,0 +1,1 @@
+ringcheck_layer(LIBRARY properties USES model/semantics SOURCES orderings.cpp)
