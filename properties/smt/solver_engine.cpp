@@ -7,7 +7,7 @@
 
 #include "model/support/text.hpp"
 #include "properties/mutex/built_in.hpp"
-#include "properties/smt/invariants/lockstep.hpp"
+#include "properties/smt/invariants/net_index.hpp"
 #include "properties/smt/invariants/proofs.hpp"
 #include "properties/smt/runs/run_checks.hpp"
 #include "properties/smt/runs/samples.hpp"

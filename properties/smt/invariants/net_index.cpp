@@ -1,4 +1,4 @@
-#include "properties/smt/invariants/lockstep.hpp"
+#include "properties/smt/invariants/net_index.hpp"
 
 #include <limits>
 #include <map>
