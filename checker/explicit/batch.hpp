@@ -26,6 +26,19 @@ class Move {
   /// The `InFlight` of a step on a link, or the `InputId` of a notice or a suspicion.
   [[nodiscard]] Id detail() const { return static_cast<Id>(bits_); }
 
+  /// The move as the plain world knows it.
+  [[nodiscard]] Step step(const ChannelTable& channels) const {
+    Step step{kind(), NodeId{node()}};
+    if (is_on_link(step.kind)) {
+      const InFlightNotes& message = channels.notes(detail());
+      step.peer.node = message.from.node;
+      step.position = message.position;
+    } else if (step.kind == StepKind::notice || step.kind == StepKind::suspect) {
+      step.peer = peer_of(InputId{detail()});
+    }
+    return step;
+  }
+
  private:
   Word bits_ = 0;
 };
@@ -37,6 +50,17 @@ struct StateFacts {
   std::uint32_t violations = 0;  ///< The `row_flag::violations` of its rows.
   std::uint32_t reordered = 0;
   bool recovery_in_flight = false;
+
+  [[nodiscard]] bool can_move() const {
+    return (kinds & (bit(StepKind::release) | bit(StepKind::timer) | bit(StepKind::deliver) |
+                     bit(StepKind::notice))) != 0;
+  }
+  [[nodiscard]] bool recovering() const {
+    return ((kinds & bit(StepKind::notice)) | unsigned{recovery_in_flight}) != 0;
+  }
+  [[nodiscard]] StateSummary summary(unsigned tokens) const {
+    return {count.inside(), count.waiting(), tokens, count.members(), can_move(), recovering()};
+  }
 };
 
 /// A state that is being expanded.

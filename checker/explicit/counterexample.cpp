@@ -34,16 +34,7 @@ class StepDecoder {
 
   /// One move of the last state, as the world knows it.
   [[nodiscard]] Step step(std::size_t index) const {
-    const Move move = batch_.moves[index];
-    Step step{move.kind(), NodeId{move.node()}};
-    if (is_on_link(step.kind)) {
-      const InFlightNotes& message = space_.tables.channels().notes(move.detail());
-      step.peer.node = message.from.node;
-      step.position = message.position;
-    } else if (step.kind == StepKind::notice || step.kind == StepKind::suspect) {
-      step.peer = peer_of(InputId{move.detail()});
-    }
-    return step;
+    return batch_.moves[index].step(space_.tables.channels());
   }
 
  private:

@@ -26,9 +26,7 @@ void StateChecker::look_for(const std::vector<bool>& open) {
 }
 
 bool StateChecker::check_summary(const Origin& origin, unsigned tokens) {
-  const StateFacts& facts = origin.facts;
-  const StateSummary summary{facts.count.inside(),  facts.count.waiting(), tokens,
-                             facts.count.members(), can_move(facts),       recovering(facts)};
+  const StateSummary summary = origin.facts.summary(tokens);
   coverage_.add(summary);
   bool harmless = true;
   for (std::size_t index = 0; index < open_.size(); ++index) {

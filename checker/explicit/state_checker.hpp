@@ -29,8 +29,8 @@ class StateChecker {
     const unsigned tokens = reads_nodes_ ? check_nodes(origin) : 1;
     // Few summaries ever occur, so the invariants are evaluated only on one that is not cached.
     const std::uint64_t summary = std::uint64_t{tokens} << 32 | facts.count.bytes |
-                                  std::uint64_t{can_move(facts)} << 24 |
-                                  std::uint64_t{recovering(facts)} << 25 | 1U << 26;
+                                  std::uint64_t{facts.can_move()} << 24 |
+                                  std::uint64_t{facts.recovering()} << 25 | 1U << 26;
     std::uint64_t& cached = harmless_[summary * golden_ratio >> 56];
     if (cached != summary) [[unlikely]] {
       if (check_summary(origin, tokens)) cached = summary;
@@ -50,14 +50,6 @@ class StateChecker {
   }
 
  private:
-  static bool can_move(const StateFacts& facts) {
-    return (facts.kinds & (bit(StepKind::release) | bit(StepKind::timer) | bit(StepKind::deliver) |
-                           bit(StepKind::notice))) != 0;
-  }
-  static bool recovering(const StateFacts& facts) {
-    return ((facts.kinds & bit(StepKind::notice)) | unsigned{facts.recovery_in_flight}) != 0;
-  }
-
   /// Returns whether it violates no open invariant.
   bool check_summary(const Origin& origin, unsigned tokens);
   /// Does what needs the nodes and messages themselves. Returns the number of tokens.

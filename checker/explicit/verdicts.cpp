@@ -17,11 +17,9 @@ using Kind = Property::Kind;
 
 class Verdicts {
  public:
-  Verdicts(StateSpace& space, const SearchResult& search, const Monitor& start, const Task& task)
-      : space_(space),
-        properties_(space.plan.properties),
-        search_(search),
-        found_(search.exploration),
+  Verdicts(const Findings& found, const Monitor& start, const Task& task)
+      : properties_(found.plan.properties),
+        found_(found),
         start_(start),
         task_(task),
         claims_(start.world().protocol().claims(task.system.slots())),
@@ -31,16 +29,17 @@ class Verdicts {
     coverage_ += start.coverage();
   }
 
-  EngineResult decide_all() {
-    start_passes();
-    EngineResult all{.not_checked = space_.plan.not_checked, .exploration = found_};
+  EngineResult decide_all(ThreadPool& pool) {
+    start_passes(pool);
+    EngineResult all{.not_checked = found_.plan.not_checked};
     for (std::size_t index = 0; index < properties_.size(); ++index) {
       const Property& property = properties_[index];
       // These two are listed only if they fail: the contract, and a premise that nobody asked for.
       const bool premise = !task_.asks_for(property);
       if (premise && (property.kind != Kind::overtaking || !results_[index])) continue;
       const PropertyResult& result = result_of(index);
-      if ((premise || property.kind == Kind::contract) && !result.trace) continue;
+      const bool in_doubt = found_.abstract && !premise && result.verdict == Verdict::unknown;
+      if ((premise || property.kind == Kind::contract) && !result.trace && !in_doubt) continue;
       if (property.kind == Kind::starvation && !claims_.overtaking && !whole_graph() &&
           result.verdict == Verdict::not_exercised) {
         all.not_checked.push_back({property.name,
@@ -55,7 +54,7 @@ class Verdicts {
 
  private:
   /// Runs the passes that are sure to be needed, side by side. Any other runs when it is read.
-  void start_passes() {
+  void start_passes(ThreadPool& pool) {
     std::vector<const std::future<PathResult>*> due;
     for (std::size_t index = 0; index < properties_.size(); ++index) {
       const Property& property = properties_[index];
@@ -66,21 +65,21 @@ class Verdicts {
       if (property.kind == Kind::starvation && deadlock() != nullptr) continue;
       due.push_back(&passes_[index]);
     }
-    space_.pool.for_each(due.size(), [&](unsigned /*thread*/, std::size_t at) { due[at]->wait(); });
+    pool.for_each(due.size(), [&](unsigned /*thread*/, std::size_t at) { due[at]->wait(); });
   }
 
   [[nodiscard]] PathResult pass_over_graph(Kind kind) const {
-    GraphView graph{space_.graph, space_.tables, space_.visited.extent(),
-                    task_.cutoff.without_memory()};
+    GraphView graph = found_.graph;
     switch (kind) {
       case Kind::starvation:
         return {find_starvation(graph, task_.system.slots())};
       case Kind::overtaking:
-        return measure_overtaking(graph, start_, space_.tables, claims_.overtaking.value());
+        return measure_overtaking(graph, start_, found_.tables, claims_.overtaking.value());
       case Kind::message_cost:
         return measure_cost(graph, start_, claims_.messages_per_request.value());
       default:
-        return {find_falling_fence(graph, start_, space_.tables)};
+        if (found_.abstract) return {};
+        return {find_falling_fence(graph, start_, found_.tables)};
     }
   }
 
@@ -91,15 +90,14 @@ class Verdicts {
 
   PropertyResult decide(std::size_t index) {
     const Property& property = properties_[index];
-    const std::optional<Witness>& witness = search_.witnesses[index];
     PropertyResult result{.name = property.name, .bound = property.bound_in(claims_)};
     if (const Violation* early = start_.violation(property.name)) {
       const auto steps = std::span{task_.prefix}.first(early->steps);
       result.verdict = early->verdict;
       result.note = early->detail;
       result.trace = Trace{task_.system, {steps.begin(), steps.end()}};
-    } else if (witness) {
-      replay(result, steps_to(space_, *witness, violation_flag(properties_, index)));
+    } else if (std::optional<std::vector<Step>> steps = found_.run_to_witness(index)) {
+      replay(result, std::move(*steps));
     } else if (property.kind == Kind::reachable) {
       decide_unreached(result);
     } else if (property.on_paths()) {
@@ -125,7 +123,12 @@ class Verdicts {
     }
     const PathResult found = passes_[index].get();
     if (const std::optional<Lasso>& lasso = found.violation) {
-      return replay(result, steps_along(space_, lasso->path), lasso->loop_start);
+      return replay(result, found_.steps_along(lasso->path), lasso->loop_start);
+    }
+    if (const PropertyResult* doubt =
+            property.kind == Kind::starvation ? deadlock(Verdict::unknown) : nullptr) {
+      result.note = doubt->note;
+      return;
     }
     pass(property, result);
     if (result.verdict == Verdict::not_exercised) return;
@@ -138,10 +141,11 @@ class Verdicts {
   }
 
   /// A violation that is starvation too. Requests are not fair, so a run may stay in it for ever.
-  const PropertyResult* deadlock() {
+  /// With `unknown`, it finds one that could not be ruled out.
+  const PropertyResult* deadlock(Verdict verdict = Verdict::violated) {
     for (std::size_t index = 0; index < properties_.size(); ++index) {
       if (!properties_[index].implies_starvation) continue;
-      if (result_of(index).verdict == Verdict::violated) return &result_of(index);
+      if (result_of(index).verdict == verdict) return &result_of(index);
     }
     return nullptr;
   }
@@ -175,6 +179,7 @@ class Verdicts {
       result.verdict = overtaking.verdict;
       result.note = overtaking.note;
     } else {
+      result.inferred = true;
       result.note =
           "derived from deadlock-freedom and bounded-overtaking, since the search is not complete";
     }
@@ -187,7 +192,7 @@ class Verdicts {
     if (loop_start) *loop_start += task_.prefix.size();
     Trace trace{task_.system, std::move(steps), loop_start};
     const Validation validation = validate_trace(start_.world().protocol(), trace);
-    if (validation.stuck_at) throw_does_not_replay(result.name);
+    if (validation.stuck_at) return does_not_replay(result);
     if (const Violation* const violation = validation.violation(result.name)) {
       result.verdict = violation->verdict;
       result.note = violation->detail;
@@ -196,30 +201,33 @@ class Verdicts {
       result.verdict = Verdict::holds;
       result.note = fmt::format("reached within {} steps", trace.steps.size());
     } else {
-      throw_does_not_replay(result.name);
+      does_not_replay(result);
     }
+  }
+
+  void does_not_replay(PropertyResult& result) const {
+    if (!found_.abstract) throw_does_not_replay(result.name);
+    result.note = not_replayed;
   }
 
   /// Says how much it shows that no violation was found.
   void pass(const Property& property, PropertyResult& result) const {
-    if (found_.ending == Ending::memory && space_.ranks.size() > 1) {
+    if (found_.lost_states) {
       result.note = "a rank ran out of memory";
     } else if (auto reason = coverage_.why_vacuous(property.needs, task_.system)) {
       result.verdict = Verdict::not_exercised;
       result.note = std::move(*reason);
-    } else if (!found_.complete()) {
+    } else if (!found_.complete) {
       result.verdict = Verdict::holds_to_depth;
     } else {
       result.verdict = whole_graph() ? Verdict::holds : Verdict::holds_within_bound;
     }
   }
 
-  [[nodiscard]] bool whole_graph() const { return found_.complete() && found_.coverage.cut == 0; }
+  [[nodiscard]] bool whole_graph() const { return found_.complete && found_.coverage.cut == 0; }
 
-  StateSpace& space_;
   const std::vector<Property>& properties_;
-  const SearchResult& search_;
-  const Exploration& found_;
+  const Findings& found_;
   const Monitor& start_;
   const Task& task_;
   Claims claims_;
@@ -231,9 +239,31 @@ class Verdicts {
 
 }  // namespace
 
+EngineResult decide(const Findings& found, const Monitor& start, const Task& task,
+                    ThreadPool& pool) {
+  return Verdicts{found, start, task}.decide_all(pool);
+}
+
 EngineResult decide(StateSpace& space, const SearchResult& search, const Monitor& start,
                     const Task& task) {
-  return Verdicts{space, search, start, task}.decide_all();
+  const Exploration& explored = search.exploration;
+  const Findings found{
+      .plan = space.plan,
+      .tables = space.tables,
+      .graph = {space.graph, space.tables, space.tables.notes(), space.visited.extent(),
+                task.cutoff.without_memory()},
+      .coverage = explored.coverage,
+      .complete = explored.complete(),
+      .run_to_witness = [&](std::size_t index) -> std::optional<std::vector<Step>> {
+        const std::optional<Witness>& witness = search.witnesses[index];
+        if (!witness) return std::nullopt;
+        return steps_to(space, *witness, violation_flag(space.plan.properties, index));
+      },
+      .steps_along = [&](const Path& path) { return steps_along(space, path); },
+      .lost_states = explored.ending == Ending::memory && space.ranks.size() > 1};
+  EngineResult result = decide(found, start, task, space.pool);
+  result.exploration = explored;
+  return result;
 }
 
 }  // namespace ringcheck::explorer

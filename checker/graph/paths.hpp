@@ -21,12 +21,13 @@ struct PassStopped {
 /// A finished graph, as the passes over it see it.
 class GraphView {
  public:
-  /// Every state's id is below `extent`.
-  GraphView(const Graph& graph, const TransitionTable& tables, std::size_t extent,
-            const Cutoff& cutoff)
+  /// Every state's id is below `extent`. Steps count as one for fairness if `notes` gives their
+  /// rows the same node and input.
+  GraphView(const Graph& graph, const TransitionTable& tables, std::span<const RowNotes> notes,
+            std::size_t extent, const Cutoff& cutoff)
       : graph_(graph),
         rows_(tables.rows().data()),
-        notes_(tables.notes().data()),
+        notes_(notes.data()),
         extent_(static_cast<StateId>(extent)),
         cutoff_(cutoff) {}
 

@@ -138,6 +138,12 @@ class TransitionTable {
   [[nodiscard]] std::optional<Cutoff::Cause> learn(const ByTable<std::vector<Miss>>& misses,
                                                    ThreadPool& pool, const Cutoff& cutoff);
 
+  /// These give ids to what no step has led to. Like `learn`, they may move the tables.
+  Id intern(std::size_t node, const LocalState& state);
+  Id intern(std::size_t node, const Inbox& inbox) { return channels_.intern(node, inbox); }
+  Id intern(const Envelope& envelope) { return channels_.intern(envelope); }
+
+  [[nodiscard]] Input input_of(InputId input) const;
   /// A `StepTest`.
   [[nodiscard]] std::optional<bool> agrees_with(const PlainStep& step) const;
 
@@ -165,14 +171,12 @@ class TransitionTable {
 
   [[nodiscard]] std::uint32_t flags_of(const Outcome& outcome) const;
   [[nodiscard]] bool may_arrive(const Outgoing& send) const;
-  [[nodiscard]] Input input_of(InputId input) const;
   [[nodiscard]] Table<PendingRow> reserve_rows(std::span<const Miss> misses);
   void learn_links(const ByTable<std::vector<Miss>>& misses);
   void evaluate(PendingRow& pending, Scratch& scratch) const;
   /// These two return checksums.
   std::uint64_t record_rows(std::span<const PendingRow> pending_rows, Id first_send);
   std::uint64_t record_effects(std::span<const PendingRow> pending_rows);
-  Id intern(std::size_t node, const LocalState& state);
   /// Takes `state` only if it is new.
   Id intern(std::size_t node, std::uint64_t hash, LocalState&& state, LocalFacts facts);
   [[nodiscard]] LocalFacts facts_of(const LocalState& state) const;

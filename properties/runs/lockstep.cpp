@@ -54,12 +54,14 @@ class Lockstep {
     for (std::size_t untested = 0; steps.size() < length && untested < most_untested;) {
       if (result_.discrepancy || (stopped_ = cutoff_.reached().has_value())) return;
       const std::size_t known = run.violations().size();
+      const World earlier = world;
       const std::optional<Event> event = scheduler.advance(run);
       if (!event) return;
       const NodeId node = steps.emplace_back(event->step).node;
       const auto [before, life] = std::exchange(latest[node.index()], state_of(node));
-      const std::optional<bool> agrees =
-          event->input && !event->breach.in_hook ? test_({before, life, *event, world}) : true;
+      const std::optional<bool> agrees = event->input && !event->breach.in_hook
+                                             ? test_({before, life, *event, world, earlier})
+                                             : true;
       untested = agrees ? 0 : untested + 1;
       if (agrees == false) {
         result_.discrepancy =

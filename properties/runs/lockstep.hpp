@@ -18,6 +18,7 @@ struct PlainStep {
   Incarnation incarnation;
   const Event& event;
   const World& after;
+  const World& before;
 };
 
 /// Whether an engine's tables have the step, or nothing if they do not reach that far.

@@ -19,15 +19,16 @@ class Timestamp {
   constexpr explicit Timestamp(std::uint64_t value) : value_(value) {}
 
   [[nodiscard]] Timestamp ticked() const {
-    return detail::timestamps_hidden() ? Timestamp{} : Timestamp{value_ + 1};
+    if (detail::timestamps_hidden()) return {};
+    return Timestamp{detail::increment_count(detail::Counter::timestamp, value_)};
   }
   /// The later of the two.
   [[nodiscard]] Timestamp merged(Timestamp other) const {
-    return detail::timestamps_hidden() ? Timestamp{} : Timestamp{std::max(value_, other.value_)};
+    return detail::timestamps_hidden() ? Timestamp{} : Timestamp{std::max(*this, other).value_};
   }
   /// A handler that calls this gets no proof, only bounded verdicts.
   [[nodiscard]] std::uint64_t value() const {
-    if (!detail::timestamps_hidden()) return value_;
+    if (!detail::timestamps_hidden()) return detail::read_count(detail::Counter::timestamp, value_);
     detail::active_abstraction->timestamp_read = true;
     return 0;
   }
@@ -35,7 +36,7 @@ class Timestamp {
   std::strong_ordering operator<=>(const Timestamp& other) const {
     if (detail::timestamps_hidden())
       return detail::active_abstraction->order_timestamps(tag_, other.tag_);
-    return value_ <=> other.value_;
+    return detail::compare_counts(detail::Counter::timestamp, value_, other.value_);
   }
   bool operator==(const Timestamp& other) const { return std::is_eq(*this <=> other); }
 
@@ -57,18 +58,21 @@ class Fence {
   constexpr explicit Fence(Epoch epoch, std::uint64_t count = 0) : epoch_(epoch), count_(count) {}
 
   [[nodiscard]] Fence next() const {
-    return detail::fences_hidden() ? *this : Fence{epoch_, count_ + 1};
+    if (detail::fences_hidden()) return *this;
+    return Fence{epoch_, detail::increment_count(detail::Counter::fence, count_)};
   }
   [[nodiscard]] Epoch epoch() const { return epoch_; }
   /// A handler that calls this, or compares fences, makes them part of every explored state.
   [[nodiscard]] std::uint64_t count() const {
-    if (!detail::fences_hidden()) return count_;
+    if (!detail::fences_hidden()) return detail::read_count(detail::Counter::fence, count_);
     detail::active_abstraction->fence_read = true;
     return 0;
   }
 
   std::strong_ordering operator<=>(const Fence& other) const {
-    return epoch_ != other.epoch_ ? epoch_ <=> other.epoch_ : count() <=> other.count();
+    if (epoch_ != other.epoch_) return epoch_ <=> other.epoch_;
+    if (detail::fences_hidden()) return count() <=> other.count();
+    return detail::compare_counts(detail::Counter::fence, count_, other.count_);
   }
   bool operator==(const Fence& other) const { return std::is_eq(*this <=> other); }
 

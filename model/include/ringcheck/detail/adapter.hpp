@@ -30,6 +30,9 @@ class MessageOf final : public AnyMessage {
     return static_cast<const MessageOf&>(any).message_;
   }
 
+  [[nodiscard]] std::shared_ptr<AnyMessage> clone() const override {
+    return std::make_shared<MessageOf>(message_);
+  }
   [[nodiscard]] std::size_t kind() const override { return message_.index(); }
   [[nodiscard]] std::string text() const override {
     const auto with_fields = []<class Body>(const Body& body) {

@@ -20,6 +20,7 @@ namespace ringcheck::detail {
 class AnyMessage {
  public:
   virtual ~AnyMessage() = default;
+  [[nodiscard]] virtual std::shared_ptr<AnyMessage> clone() const = 0;
   /// The alternative of the variant, an index into `ProtocolDescriptor::message_names`.
   [[nodiscard]] virtual std::size_t kind() const = 0;
   /// The name, and the fields in brackets if there are any.

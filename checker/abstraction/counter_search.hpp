@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "checker/abstraction/value_set.hpp"
+#include "model/semantics/process.hpp"
+
+// Finds the counters in a node or a message, and changes them in a copy. Comparing a value with
+// itself visits every counter that is part of its identity, whether or not it is a listed field.
+// Counters that are zero, and fences that are hidden, are passed over. All of these throw `NoProof`
+// if the value's own comparison does not let them do their work.
+
+namespace ringcheck::order {
+
+struct CounterValue {
+  Counter kind;
+  std::uint64_t value;
+  auto operator<=>(const CounterValue&) const = default;
+};
+
+/// Gives a counter's new value. It must keep their order, since they may be the keys of a map.
+using Rename = std::function<std::uint64_t(Counter, std::uint64_t)>;
+
+[[nodiscard]] std::vector<CounterValue> counters_in(const Process& process, Fences fences);
+[[nodiscard]] std::vector<CounterValue> counters_in(const AnyMessage& message, Fences fences);
+
+[[nodiscard]] Process renamed(Process process, Fences fences, const Rename& rename);
+[[nodiscard]] MessagePtr renamed(const AnyMessage& message, Fences fences, const Rename& rename);
+
+}  // namespace ringcheck::order

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "checker/abstraction/ranked_tables.hpp"
+#include "checker/explicit/verdicts.hpp"
+#include "properties/runs/lockstep.hpp"
+
+// The abstract state space, searched breadth first. In each state every counter has been replaced
+// by its rank, so the gaps between the real values are forgotten. A step is taken once for each
+// choice of gaps that its ticks can tell apart, so every real step is among the abstract ones.
+
+namespace ringcheck::order {
+
+using explorer::StateId;
+
+class OrderSpace {
+ public:
+  /// Searches from `start`, which has taken the task's prefix, until the space closes or there is a
+  /// reason to give up. Fences are ranked unless its world hides them. The arguments must outlive
+  /// it. Throws `AbstractionObserved` and `UnsoundProtocol`.
+  OrderSpace(const Monitor& start, const explorer::SearchPlan& plan, const Task& task);
+
+  /// Why the search ended before the space closed, if it did.
+  [[nodiscard]] const std::optional<std::string>& why_open() const { return why_open_; }
+  [[nodiscard]] std::optional<Cutoff::Cause> stopped_by() const { return stopped_by_; }
+  /// It gave up because no counter was ever ticked.
+  [[nodiscard]] bool has_no_counters() const { return has_no_counters_; }
+  [[nodiscard]] std::size_t size() const { return parents_.size() - explorer::first_state; }
+
+  [[nodiscard]] explorer::Findings findings();
+
+  // The rest require that the space has closed.
+
+  /// Whether some cycle raises the largest counter, and none nearby lowers it.
+  [[nodiscard]] bool counters_grow() const;
+  /// Whether a step of the plain world is the image of an abstract one. Throws `NoProof`.
+  [[nodiscard]] bool has_step(const World& before, const Step& step, const World& after);
+
+ private:
+  /// One outcome of one step from the state that was expanded last.
+  struct Successor {
+    Step step;
+    ValueSet gaps;  ///< The values that the state was given for this step.
+    explorer::Label label{};
+    bool fence_falls = false;
+    /// How the largest value of each kind changes.
+    bool rises = false;
+    bool falls = false;
+  };
+  struct Witness {
+    StateId state;
+    std::optional<Step> last_step;
+  };
+  struct Arc {
+    StateId from;
+    StateId to;
+  };
+
+  void monitor_start();
+  void search();
+  void keep_to_budget(std::size_t depth, std::size_t level_size);
+  /// Fills `successors_` and `successor_keys_`.
+  explorer::StateFacts expand(StateId state);
+  void finish_successor(std::size_t index);
+  void add_edges(StateId state);
+  void check_state(StateId state, const explorer::StateFacts& facts);
+  void note_witness(std::size_t property, const Witness& witness);
+  [[nodiscard]] std::vector<Step> steps_to(const Witness& witness);
+  [[nodiscard]] std::vector<Step> steps_along(const explorer::Path& path);
+
+  StateId intern(std::span<const Word> key, explorer::Hop parent);
+  [[nodiscard]] std::span<const Word> key_of(StateId state) const {
+    return std::span{keys_}.subspan(state * words_, words_);
+  }
+  [[nodiscard]] std::span<Word> successor_key(std::size_t index) {
+    return std::span{successor_keys_}.subspan(index * words_, words_);
+  }
+  [[nodiscard]] explorer::GraphView view() const;
+
+  const Monitor& start_;
+  const explorer::SearchPlan& plan_;
+  const Task& task_;
+  RankedTables tables_;
+  std::size_t words_;
+
+  explorer::Table<Word> keys_;
+  explorer::IdMap by_hash_;
+  std::vector<explorer::Hop> parents_{explorer::Hop{}};  ///< The edge that first led to each state.
+  explorer::Graph graph_;
+  std::size_t state_capacity_ = 1024;
+  std::size_t edge_capacity_ = 4096;
+  std::vector<Arc> rising_;
+  std::vector<Arc> falling_;
+  Coverage coverage_;
+  std::vector<std::optional<Witness>> witnesses_;  ///< By the plan's index of the property.
+  /// Those that have a witness which has yet to be replayed.
+  std::vector<std::size_t> new_witnesses_;
+
+  std::optional<std::string> why_open_;
+  std::optional<Cutoff::Cause> stopped_by_;
+  bool has_no_counters_ = false;
+
+  // Working memory.
+  std::vector<Successor> successors_;
+  std::vector<Word> successor_keys_;
+  Key widened_;
+  std::vector<NodeView> view_;
+  std::vector<const Process*> processes_;
+  /// For `has_step`: by state, its hash without the highest fence, which a world does not have.
+  std::vector<std::uint64_t> world_hashes_;
+  std::vector<std::pair<std::uint64_t, StateId>> by_world_hash_;
+};
+
+}  // namespace ringcheck::order
