@@ -36,6 +36,7 @@ LockRuntime::LockRuntime(AnyModel protocol, std::unique_ptr<Transport> transport
   if (!options.log_dir.empty()) {
     log_.emplace(options.log_dir, protocol_.descriptor(), transport_->self(), transport_->nodes());
   }
+  transport_->wake();  // Its first use binds it to this process, even if nothing is sent yet.
   const Held held{mutex_};
   // The first write is made here, so that a disk that refuses it fails the constructor.
   apply(member_.wake(boot_time()));

@@ -86,7 +86,7 @@ class LockRuntime final : private Transport::Receiver {
   std::condition_variable answered_;    ///< For that first one.
   bool taken_ = false;                  ///< A guard exists.
   std::optional<std::uint64_t> grant_;  ///< The fence, while the member holds the lock.
-  Watchdog watchdog_;
+  LeaseWatchdog watchdog_;
 
   // Who polls.
   std::optional<Time> polling_until_;  ///< Set while a thread is in `Transport::poll`.

@@ -6,24 +6,24 @@
 
 namespace ringcheck::runtime {
 
-void Watchdog::begin(Time until) {
+void LeaseWatchdog::begin(Time until) {
   const std::lock_guard held{mutex_};
   RINGCHECK_ASSERT(valid_until_ == Time::min() && !loss_);
   valid_until_ = until;
 }
 
-void Watchdog::extend(Time until) {
+void LeaseWatchdog::extend(Time until) {
   const std::lock_guard held{mutex_};
   if (until > valid_until_ && boot_time() < valid_until_) valid_until_ = until;
 }
 
-void Watchdog::revoke() {
+void LeaseWatchdog::revoke() {
   const std::lock_guard held{mutex_};
   valid_until_ = Time::min();
   if (loss_) changed_.notify_one();
 }
 
-void Watchdog::end() {
+void LeaseWatchdog::end() {
   const std::lock_guard held{mutex_};
   if (loss_ && next_signal() <= boot_time()) {
     overdue_.push_back(*loss_);
@@ -33,12 +33,12 @@ void Watchdog::end() {
   valid_until_ = Time::min();
 }
 
-bool Watchdog::valid() {
+bool LeaseWatchdog::valid() {
   const std::lock_guard held{mutex_};
   return boot_time() < valid_until_;
 }
 
-std::stop_token Watchdog::lost() {
+std::stop_token LeaseWatchdog::lost() {
   const std::lock_guard held{mutex_};
   if (!loss_) {
     loss_.emplace();
@@ -48,7 +48,7 @@ std::stop_token Watchdog::lost() {
   return loss_->get_token();
 }
 
-void Watchdog::signal_loss() {
+void LeaseWatchdog::signal_loss() {
   std::unique_lock held{mutex_};
   std::vector<std::stop_source> due = std::exchange(overdue_, {});
   if (loss_ && boot_time() >= valid_until_) due.push_back(*loss_);
@@ -56,7 +56,7 @@ void Watchdog::signal_loss() {
   for (std::stop_source& source : due) source.request_stop();
 }
 
-void Watchdog::join() {
+void LeaseWatchdog::join() {
   std::unique_lock held{mutex_};
   joining_ = true;
   changed_.notify_one();
@@ -64,7 +64,7 @@ void Watchdog::join() {
   if (thread_.joinable()) thread_.join();
 }
 
-void Watchdog::run() {
+void LeaseWatchdog::run() {
   std::unique_lock held{mutex_};
   while (true) {
     const Time now = boot_time();
@@ -82,7 +82,7 @@ void Watchdog::run() {
   }
 }
 
-Time Watchdog::next_signal() const {
+Time LeaseWatchdog::next_signal() const {
   if (!overdue_.empty()) return Time::min();
   return loss_ && !loss_->stop_requested() ? valid_until_ : never;
 }

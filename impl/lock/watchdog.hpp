@@ -17,10 +17,10 @@ namespace ringcheck::runtime {
 /// Knows until when the current guard is valid, and signals its loss at that time (lease rule 3).
 /// It has a thread and a mutex of its own and does no I/O, so a transport, a disk or an event
 /// callback that blocks cannot delay the signal. Any thread may call it.
-class Watchdog {
+class LeaseWatchdog {
  public:
-  Watchdog() : thread_(&Watchdog::run, this) {}
-  ~Watchdog() { join(); }
+  LeaseWatchdog() : thread_(&LeaseWatchdog::run, this) {}
+  ~LeaseWatchdog() { join(); }
 
   /// A new guard is valid until `until`. Requires: the last one has ended.
   void begin(Time until);

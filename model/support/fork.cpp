@@ -9,6 +9,8 @@
 #include <system_error>
 #include <vector>
 
+#include <ringcheck/detail/assert.hpp>
+
 namespace ringcheck {
 namespace {
 
@@ -51,15 +53,27 @@ PrivateDescriptor::PrivateDescriptor(const std::function<int()>& open) {
 PrivateDescriptor& PrivateDescriptor::operator=(PrivateDescriptor&& other) noexcept {
   std::swap(owner_, other.owner_);
   std::swap(number_, other.number_);
+  std::swap(inheritable_, other.inheritable_);
   return *this;
+}
+
+void PrivateDescriptor::set_inheritable(bool inheritable) {
+  RINGCHECK_ASSERT(get() >= 0);
+  const std::lock_guard held{fork_state().mutex};
+  std::erase(fork_state().descriptors, number_);
+  if (!inheritable) fork_state().descriptors.push_back(number_);
+  owner_ = {};
+  inheritable_ = inheritable;
 }
 
 PrivateDescriptor::~PrivateDescriptor() {
   if (get() < 0) return;
   // A child that has only just been forked or spawned still has its copy, so closing ours would
   // not yet free a file's lock or a socket's port. Whichever call does not apply fails harmlessly.
-  ::flock(number_, LOCK_UN);
-  ::shutdown(number_, SHUT_RDWR);
+  if (!inheritable_) {
+    ::flock(number_, LOCK_UN);
+    ::shutdown(number_, SHUT_RDWR);
+  }
   const std::lock_guard held{fork_state().mutex};
   std::erase(fork_state().descriptors, number_);
   ::close(number_);

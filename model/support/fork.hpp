@@ -33,11 +33,15 @@ class PrivateDescriptor {
   ~PrivateDescriptor();
 
   /// -1 if there is none, as in a child.
-  [[nodiscard]] int get() const { return owner_.inherited() ? -1 : number_; }
+  [[nodiscard]] int get() const { return inheritable_ || !owner_.inherited() ? number_ : -1; }
+
+  /// While this is set, a forked child has the descriptor too. Requires: `get() >= 0`.
+  void set_inheritable(bool inheritable);
 
  private:
   ProcessTag owner_;
   int number_ = -1;
+  bool inheritable_ = false;
 };
 
 }  // namespace ringcheck

@@ -95,10 +95,11 @@ TEST_P(Fork, AChildKeepsNoSocketOrFileLock) {
   ::waitpid(spawned, nullptr, 0);
 }
 
-TEST_P(Fork, AChildCanBeAMemberButNotOverAnInheritedTransport) {
+TEST_P(Fork, AChildCanBeAMemberButNotOverATransportThatIsInUse) {
   Cluster cluster = start_cluster();
   cluster.members[2].lock.reset();
   std::unique_ptr<Transport> inherited = connect(2);
+  inherited->wake();
   const LockOptions options{.state_dir = cluster.folder.path(), .lease = cluster.lease};
   const AnyModel& protocol = protocol_named("ring-on-demand");
   ChildProcess refused{[&] {
@@ -111,6 +112,41 @@ TEST_P(Fork, AChildCanBeAMemberButNotOverAnInheritedTransport) {
   ChildProcess member{
       [&] { return Lock{protocol, connect(2), options}.acquire().valid() ? 0 : 1; }};
   EXPECT_EQ(member.wait(ample), 0);
+}
+
+TEST_P(Fork, ADaemonCanBindAndThenFork) {
+  Cluster cluster = start_cluster();
+  cluster.members[2].lock.reset();
+  const std::set<std::string> not_the_daemons = open_in(::getpid());
+  std::unique_ptr<Transport> bound = connect(2);
+  ChildProcess daemon{[&] {
+    Lock lock{protocol_named("ring-on-demand"),
+              std::move(bound),
+              {.state_dir = cluster.folder.path(), .lease = cluster.lease}};
+    if (!lock.acquire().valid()) return 1;
+    const ChildProcess worker{[] { return ::pause(); }};
+    const auto has_none = [&] {
+      return std::ranges::includes(not_the_daemons, open_in(worker.pid()));
+    };
+    return eventually(has_none) ? 0 : 2;
+  }};
+  bound.reset();  // As when the parent returns from main().
+  EXPECT_EQ(daemon.wait(ample), 0);
+}
+
+TEST_P(Fork, AChildThatDestroysAnUnusedTransportLeavesItToTheParent) {
+  Cluster cluster = start_cluster();
+  cluster.members[2].lock.reset();
+  std::unique_ptr<Transport> bound = connect(2);
+  ChildProcess child{[&] {
+    bound.reset();
+    return 0;
+  }};
+  EXPECT_EQ(child.wait(ample), 0);
+  Lock lock{protocol_named("ring-on-demand"),
+            std::move(bound),
+            {.state_dir = cluster.folder.path(), .lease = cluster.lease}};
+  EXPECT_TRUE(lock.try_acquire_for(ample));
 }
 
 INSTANTIATE_TEST_SUITE_P(Transports, Fork, testing::ValuesIn(network_transports),

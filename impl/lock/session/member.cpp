@@ -240,8 +240,8 @@ void Member::finish_write() {
   // What has been learned during the write may call for another.
   if (stored_.generation != generation_ || self() <= table_.latest(settings_.self)) return;
   table_.learn(self());
-  session_.emplace(Session::Context{settings_, codec_, table_, out_, now_}, self(), generation_,
-                   std::exchange(founding_, false));
+  session_.emplace(MemberSession::Context{settings_, codec_, table_, out_, now_}, self(),
+                   generation_, std::exchange(founding_, false));
   for (std::optional<Packet>& waiting : postponed_) {
     if (auto packet = std::exchange(waiting, std::nullopt)) handle(*packet);
   }

@@ -15,9 +15,9 @@
 
 namespace ringcheck::runtime {
 
-/// Runs one `Session` after another, and holds what outlasts a lapse: the stored state, the voter,
-/// the membership table and the application's request. Between two sessions a write is under way,
-/// and the node neither votes nor sends.
+/// Runs one `MemberSession` after another, and holds what outlasts a lapse: the stored state, the
+/// voter, the membership table and the application's request. Between two sessions a write is under
+/// way, and the node neither votes nor sends.
 ///
 /// Calls must not overlap, but may come from any thread. Each takes `now`, which must be read from
 /// the node's clock *after* the input has arrived, and never goes back. Each returns what to do,
@@ -106,7 +106,7 @@ class Member {
   std::vector<std::optional<Packet>> postponed_;  ///< By node: an EXISTS that came during a write.
   std::optional<std::pair<Generation, Epoch>> last_overflow_;
 
-  std::optional<Session> session_;
+  std::optional<MemberSession> session_;
   Phase phase_ = Phase::idle;  ///< The application's. It is `inside` only during a session.
   bool closed_ = false;
 };

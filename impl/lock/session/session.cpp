@@ -6,7 +6,7 @@
 
 namespace ringcheck::runtime {
 
-Session::Session(Context context, Peer self, Generation generation, bool founder)
+MemberSession::MemberSession(Context context, Peer self, Generation generation, bool founder)
     : context_(context),
       self_(self),
       generation_(generation),
@@ -21,14 +21,14 @@ Session::Session(Context context, Peer self, Generation generation, bool founder
 }
 
 // Lease rule 5: a founder counts from the start, so that nobody founds a ring while it waits.
-bool Session::is_member() const { return founder_ || standing() != Standing::joining; }
+bool MemberSession::is_member() const { return founder_ || standing() != Standing::joining; }
 
-LeaseClaim Session::claim() const {
+LeaseClaim MemberSession::claim() const {
   if (!lease_.since()) return LeaseClaim::none;
   return is_member() ? LeaseClaim::member : LeaseClaim::leased;
 }
 
-Exists Session::renew(Duration until_next) {
+Exists MemberSession::renew(Duration until_next) {
   next_round_ = context_.now + until_next;
   links_.resend();
   Exists exists{lease_.open_round(context_.table, context_.now), claim(), founders_};
@@ -38,7 +38,7 @@ Exists Session::renew(Duration until_next) {
   return exists;
 }
 
-void Session::answer(Peer asker, const Exists& exists, Vote vote) {
+void MemberSession::answer(Peer asker, const Exists& exists, Vote vote) {
   links_.post(asker, std::move(vote));
   if (exists.claim == LeaseClaim::none) return;
   context_.table.learn_leased(asker);
@@ -51,14 +51,14 @@ void Session::answer(Peer asker, const Exists& exists, Vote vote) {
   }
 }
 
-bool Session::count(NodeId voter, const Vote& vote) {
+bool MemberSession::count(NodeId voter, const Vote& vote) {
   const bool had_lease = lease_.since().has_value();
   const bool vacant = lease_.count(voter, vote, context_.table, context_.now);
   if (!had_lease && lease_.since()) emit(Notice::Kind::leased);
   return vacant && !is_member();
 }
 
-void Session::receive_on_link(Packet& packet) {
+void MemberSession::receive_on_link(Packet& packet) {
   RINGCHECK_ASSERT(packet.to == self_);
   links_.acknowledge(packet.from, packet.acknowledged);
   auto* data = std::get_if<Data>(&packet.body);
@@ -74,7 +74,7 @@ void Session::receive_on_link(Packet& packet) {
   links_.acknowledge_if_due(packet.from, packet.via);
 }
 
-void Session::advance(bool wanted) {
+void MemberSession::advance(bool wanted) {
   if (!driver_) {
     const std::optional<Setup> setup = setup_if_ready();
     if (!setup) return;
@@ -84,7 +84,7 @@ void Session::advance(bool wanted) {
   driver_->run_pending(wanted);
 }
 
-Time Session::next_wake() const {
+Time MemberSession::next_wake() const {
   if (!lease_.since()) return next_round_;
   const Time due = std::min(next_round_, lease_.end());
   if (driver_) return std::min(due, driver_->next_wake());
@@ -93,12 +93,12 @@ Time Session::next_wake() const {
 
 // Lease rule 5: a founder waits until every lease of an older generation is over.
 // Lease rule 7: a joiner waits, so that a node in a crash loop cannot keep the ring frozen.
-Time Session::start_due() const {
+Time MemberSession::start_due() const {
   const Settings& settings = context_.settings;
   return *lease_.since() + (founder_ ? settings.lease_and_margin() : settings.lease / 2);
 }
 
-std::optional<Setup> Session::setup_if_ready() {
+std::optional<Setup> MemberSession::setup_if_ready() {
   if (!lease_.since()) return std::nullopt;  // Lease rule 2: the protocol runs only under a lease.
   const bool due = context_.now >= start_due();
   Setup setup{self_, context_.settings.nodes, {}};
@@ -121,7 +121,7 @@ std::optional<Setup> Session::setup_if_ready() {
   return setup;
 }
 
-void Session::start_protocol(const Setup& setup) {
+void MemberSession::start_protocol(const Setup& setup) {
   driver_.emplace(Driver::Context{context_.settings, context_.table, lease_, links_, context_.out,
                                   context_.now},
                   setup, generation_);
@@ -136,7 +136,7 @@ void Session::start_protocol(const Setup& setup) {
   }
 }
 
-void Session::apply_membership_changes() {
+void MemberSession::apply_membership_changes() {
   if (!driver_) return;
   driver_->resend_join();
   const NodeSet newly_down = context_.table.take_newly_down();
@@ -150,11 +150,11 @@ void Session::apply_membership_changes() {
   driver_->report_down(newly_down);
 }
 
-void Session::deliver_buffered(Peer from) {
+void MemberSession::deliver_buffered(Peer from) {
   while (auto payload = links_.take_buffered(from)) driver_->deliver(from, std::move(*payload));
 }
 
-void Session::emit(Notice::Kind kind, Peer peer) {
+void MemberSession::emit(Notice::Kind kind, Peer peer) {
   context_.out.notices.push_back({kind, context_.now, self_, generation_, peer});
 }
 

@@ -16,7 +16,7 @@ struct MemberLost : std::exception {
 };
 
 /// Its calls throw what `Driver` throws, and `MemberLost`.
-class Session {
+class MemberSession {
  public:
   /// What outlasts a lapse. All of it must outlive the session.
   struct Context {
@@ -27,9 +27,9 @@ class Session {
     const Time& now;
   };
 
-  Session(Context context, Peer self, Generation generation, bool founder);
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
+  MemberSession(Context context, Peer self, Generation generation, bool founder);
+  MemberSession(const MemberSession&) = delete;
+  MemberSession& operator=(const MemberSession&) = delete;
 
   /// Sends a round to the others, and returns it for this node's own voter.
   [[nodiscard]] Exists renew(Duration until_next);

@@ -131,13 +131,12 @@ class RedisConnection {
   SteadyClock::time_point last_progress_;
 };
 
-class RedisTransport final : public Transport {
+class RedisTransport final : public SocketTransport {
  public:
   explicit RedisTransport(const RedisOptions& options)
-      : Transport(checked_id(options.id, options.nodes), options.nodes),
+      : SocketTransport(checked_id(options.id, options.nodes), options.nodes),
         resolver_(parse_address(options.server)),
-        password_(options.password),
-        wake_signal_([] { return ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }) {
+        password_(options.password) {
     for (std::size_t other = 0; other < nodes(); ++other) {
       outgoing_.push_back(fmt::format("{}:{}:{}", options.prefix, options.id, other));
       incoming_.push_back(fmt::format("{}:{}:{}", options.prefix, other, options.id));
@@ -186,8 +185,18 @@ class RedisTransport final : public Transport {
 
   void wake() override { ::eventfd_write(wake_signal_.get(), 1); }
 
+  /// The child has none of the parent's descriptors, so its first `poll` connects again.
+  void after_fork() override {
+    disconnect({});
+    wake_signal_ = open_wake_signal();
+  }
+
  private:
   enum class DialState : std::uint8_t { disconnected, dialing, connected };
+
+  static PrivateDescriptor open_wake_signal() {
+    return PrivateDescriptor{[] { return ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }};
+  }
 
   /// Waits up to `limit` to read or write on either connection. Returns the popper's replies.
   std::vector<Reply> exchange(std::chrono::nanoseconds limit) {
@@ -274,7 +283,7 @@ class RedisTransport final : public Transport {
   std::string password_;
   std::vector<std::string> outgoing_;
   std::vector<std::string> incoming_;
-  PrivateDescriptor wake_signal_;
+  PrivateDescriptor wake_signal_ = open_wake_signal();
 
   std::mutex mutex_;  ///< Guards `pusher_`. The rest belongs to the polling thread.
   RedisConnection pusher_;

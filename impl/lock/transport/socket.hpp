@@ -1,7 +1,11 @@
 #pragma once
 
 #include <sys/socket.h>
+#include <atomic>
 #include <memory>
+#include <mutex>
+#include <system_error>
+#include <tuple>
 #include <utility>
 
 #include <ringcheck/transport.hpp>
@@ -9,7 +13,7 @@
 #include "impl/lock/transport/resolver.hpp"
 #include "model/support/fork.hpp"
 
-// Keeps the sockets of the TCP and Redis transports, and the transports themselves, out of child
+// Keeps the TCP and Redis transports and their sockets, once they are in use, out of child
 // processes.
 
 namespace ringcheck::runtime {
@@ -37,19 +41,41 @@ class PrivateSocket : public Base {
     Base::release(not_open);
     descriptor_ = {};
   }
+  void set_inheritable(bool inheritable) { descriptor_.set_inheritable(inheritable); }
 
  private:
   PrivateDescriptor descriptor_;
 };
 
-/// A transport that a forked child can neither use nor destroy. Its mutexes may have been locked at
-/// the fork, and its epoll instance is still the parent's.
+/// A transport that can move to a forked child for as long as it has not been used.
+class SocketTransport : public Transport {
+ public:
+  /// Called in a child that has inherited it unused. Replaces what it still shares with the parent.
+  virtual void after_fork() = 0;
+  /// Called at its first use. From then on, no child may get any of its sockets.
+  virtual void keep_from_children() {}
+
+ protected:
+  using Transport::Transport;
+};
+
+/// Gives a transport to the first process that uses it, so that a daemon can bind and then fork.
+/// A later child can neither use nor destroy it: its mutexes may have been locked at the fork, and
+/// its epoll instance is still the parent's.
 class PrivateTransport final : public Transport {
  public:
-  explicit PrivateTransport(std::unique_ptr<Transport> inner)
+  explicit PrivateTransport(std::unique_ptr<SocketTransport> inner)
       : Transport(inner->self(), inner->nodes()), inner_(std::move(inner)) {}
   ~PrivateTransport() override {
-    if (owner_.inherited()) std::ignore = inner_.release();
+    if (!owner_.inherited()) return;
+    try {
+      if (!used_) {
+        inner_->after_fork();
+        return;
+      }
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it is leaked instead.
+    }
+    std::ignore = inner_.release();
   }
 
   void send(NodeId to, std::string_view frame) override { inner().send(to, frame); }
@@ -57,17 +83,29 @@ class PrivateTransport final : public Transport {
     inner().poll(limit, receiver);
   }
   void wake() override {
-    if (!owner_.inherited()) inner_->wake();
+    if (!used_by_parent()) inner().wake();
   }
 
  private:
+  [[nodiscard]] bool used_by_parent() const { return used_ && owner_.inherited(); }
+
   Transport& inner() {
-    if (!owner_.inherited()) return *inner_;
-    throw LockError("this transport was made before fork(); make one in the process that uses it");
+    if (used_by_parent()) {
+      throw LockError("this transport was in use before fork(); make a new one here");
+    }
+    std::call_once(first_use_, [this] {
+      if (owner_.inherited()) inner_->after_fork();
+      owner_ = {};
+      inner_->keep_from_children();
+      used_ = true;
+    });
+    return *inner_;
   }
 
   ProcessTag owner_;
-  std::unique_ptr<Transport> inner_;
+  std::once_flag first_use_;
+  std::atomic<bool> used_ = false;
+  std::unique_ptr<SocketTransport> inner_;
 };
 
 }  // namespace ringcheck::runtime

@@ -191,8 +191,11 @@ class Listener {
           fmt::format("cannot listen on {}: {}; give an address of this machine with a free port",
                       address.text(), error.code().message()));
     }
+    acceptor_.set_inheritable(true);
     accept();
   }
+
+  void keep_from_children() { acceptor_.set_inheritable(false); }
 
  private:
   /// Connections that have yet to bring a good frame. Past this many, the oldest is dropped.
@@ -311,10 +314,10 @@ class Listener {
   std::string last_trouble_;
 };
 
-class TcpTransport final : public Transport {
+class TcpTransport final : public SocketTransport {
  public:
   explicit TcpTransport(const TcpOptions& options)
-      : Transport(checked_id(options.id, options.peers.size()), options.peers.size()) {
+      : SocketTransport(checked_id(options.id, options.peers.size()), options.peers.size()) {
     context_.self = options.id;
     for (const std::string& peer : options.peers) {
       const Address address = parse_address(peer);
@@ -353,6 +356,9 @@ class TcpTransport final : public Transport {
   void wake() override {
     asio::post(context_.io, [] {});
   }
+
+  void after_fork() override { context_.io.notify_fork(asio::io_context::fork_child); }
+  void keep_from_children() override { listener_->keep_from_children(); }
 
  private:
   TcpContext context_;

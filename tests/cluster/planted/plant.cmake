@@ -43,7 +43,7 @@ plant(Member::handle [[
 
 # Rule 3.
 plant(Lease::expired [[if (bug("lapse not final")) return false;]])
-plant(Session::next_wake [[
+plant(MemberSession::next_wake [[
   if (bug("lapse not final") && context_.now >= lease_.end()) return next_round_;]])
 plant(Member::end_session [[
   if (bug("lapse clears notes") && session_) voter_ = Voter{settings_, now_ - 10 * settings_.lease};]])
@@ -84,7 +84,7 @@ plant(Links::post [[
   if (auto* data = std::get_if<Data>(&body); data && bug("leases not passed on")) data->leased = {};]])
 
 # Rule 5.
-plant(Session::start_due [[if (bug("no founding wait") && founder_) return *lease_.since();]])
+plant(MemberSession::start_due [[if (bug("no founding wait") && founder_) return *lease_.since();]])
 plant(Member::handle [[
   if (const auto* old = std::get_if<Exists>(&packet.body);
       old && session_ && packet.generation < generation_ && bug("renews an old generation")) {
@@ -95,11 +95,11 @@ plant(Member::found_generation [[
   if (bug("shared generation")) {
     return take_generation(Generation{static_cast<std::uint32_t>(generation_) + 1}, true);
   }]])
-plant(Session::claim [[
+plant(MemberSession::claim [[
   if (bug("claim without a lease") && !lease_.since()) {
     return founder_ ? LeaseClaim::member : LeaseClaim::leased;
   }]])
-plant(Session::is_member [[if (bug("founder is no member")) return standing() != Standing::joining;]])
+plant(MemberSession::is_member [[if (bug("founder is no member")) return standing() != Standing::joining;]])
 plant(Lease::count [[
   for (Round& it : rounds_) {
     if (bug("one vacant vote is enough") && vote.vacant && it.number == vote.round) {
@@ -123,6 +123,6 @@ plant(Links::acknowledge_if_due [[if (bug("direct acknowledgement") && via) retu
 plant(Driver::resend_join [[
   Incarnation& called = join_sent_to_[self_.node.index()];
   if (bug("join sent once") && std::exchange(called, self_.incarnation) == self_.incarnation) return;]])
-plant(Session::start_due [[if (bug("joins at once") && !founder_) return *lease_.since();]])
+plant(MemberSession::start_due [[if (bug("joins at once") && !founder_) return *lease_.since();]])
 
 file(WRITE "${copy}" "${text}")
