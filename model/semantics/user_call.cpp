@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <memory>
 #include <mutex>
 #include <ringcheck/detail/show.hpp>
 #include <set>
 #include <thread>
+
+#include "model/support/text.hpp"
 
 namespace ringcheck {
 
@@ -28,6 +31,12 @@ struct UserCall::Thread {
   Thread(const Thread&) = delete;
   Thread& operator=(const Thread&) = delete;
   ~Thread() {
+    // `exit` destroys this thread's objects without unwinding its stack. Its status could be 0,
+    // which means a pass.
+    if (const UserCall* const unfinished = call) {
+      fmt::print(stderr, "no verdict: {}\n", printable(unfinished->describe("calls exit()")));
+      std::_Exit(3);
+    }
     ::sigaltstack(&earlier_stack, nullptr);
     const std::scoped_lock lock{all_mutex};
     all.erase(std::exchange(own, nullptr));

@@ -8,7 +8,7 @@
 #include <string_view>
 
 // Records which piece of a user's code each thread is running, so that the checker can name the
-// code, the node's state and the input if it throws, crashes or never returns.
+// code, the node's state and the input if it throws, crashes, exits or never returns.
 
 namespace ringcheck {
 
@@ -39,7 +39,7 @@ class UserCall {
     }
   }
 
-  /// "at node 1, receive(Token) from node 0 OUTCOME (its state: waiting=yes)"
+  /// "at node 1, receive(Token from node 0) OUTCOME (in the state waiting=yes)"
   [[nodiscard]] std::string describe(std::string_view outcome) const;
 
   /// The call that this thread is in, if any.

@@ -53,6 +53,7 @@ class WrongPasses(Slips):
     def test_a_private_step_hook_is_no_pass(self):
         self.expect("--protocol private-timer --nodes 3 --depth unlimited", {3}, "timer and timer_armed")
         self.expect("simulate --protocol private-timer --nodes 3", {3}, "timer and timer_armed")
+        self.expect("--protocol final-with-timer --nodes 1", {3}, "timer and timer_armed")
         self.expect("--protocol private-start --nodes 1", {3}, "has start, but not as public")
 
     def test_other_private_names_leave_the_pass(self):
@@ -101,6 +102,10 @@ class FailuresInUsersCode(Slips):
         self.expect("--protocol recurses --nodes 2 --no-smt", {-signal.SIGSEGV}, self.RECEIVE, "SIGSEGV")
         self.expect("--protocol invariant-reads-a-dead-node --nodes 2 --crashes 1 --no-smt", {-signal.SIGSEGV},
                     "mine ends the program")
+
+    def test_code_that_exits_with_status_0_is_no_pass(self):
+        for command in ("check", "check --no-smt --threads 1", "simulate"):
+            self.expect(f"{command} --protocol exits --nodes 2", {3}, "receive(Token from node", "calls exit()")
 
     def test_an_input_that_the_prover_made_up_is_called_so(self):
         self.expect("--protocol aborts-at-spare-token --nodes 2", {-signal.SIGABRT}, "the prover made up")

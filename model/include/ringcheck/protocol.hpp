@@ -17,10 +17,15 @@
 // All that a protocol's own code needs: what a node is told when it is made, the effects that its
 // handlers can have, and the bounds that it can claim.
 
+namespace ringcheck::detail {
+struct PrivateAccess;
+}
+
 /// Lists the data members of a node, a message or a part of one, after their declarations. Reports
 /// show them, and the lock sends them. It leaves the class in its `public` section.
 #define RINGCHECK_FIELDS(...)                                                  \
  public:                                                                       \
+  friend struct ::ringcheck::detail::PrivateAccess;                            \
   static constexpr std::string_view ringcheck_names() { return #__VA_ARGS__; } \
   auto ringcheck_fields() { return std::tie(__VA_ARGS__); }                    \
   auto ringcheck_fields() const { return std::tie(__VA_ARGS__); }

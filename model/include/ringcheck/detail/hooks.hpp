@@ -19,7 +19,8 @@ namespace ringcheck::detail {
 // to compile, where a softer test would silently leave it out of the check.
 //
 // A private name is found by deriving from both `P` and a struct that has the name too: look-up
-// ignores access, so the name is ambiguous exactly if `P` has it. A final class cannot be tested.
+// ignores access, so the name is ambiguous exactly if `P` has it. A final class cannot be derived
+// from, so `PrivateAccess` looks into those.
 #define RINGCHECK_HOOK(Name, member, ...)                                                         \
   template <class P>                                                                              \
   concept Has##Name = requires { &P::member; } ||                                                 \
@@ -54,6 +55,25 @@ RINGCHECK_HOOK(CarriesToken, carries_token);
 RINGCHECK_HOOK(Recovery, recovery);
 #undef RINGCHECK_HOOK
 
+/// A friend of every class that has `RINGCHECK_FIELDS`. For any other, it sees only what is public.
+struct PrivateAccess {
+  struct StepHooks {
+    bool start;
+    bool start_is_data;
+    bool timer;
+    bool peer_down;
+  };
+  template <class P>
+  static constexpr StepHooks step_hooks() {
+    return {requires(P node, EffectsOf<P>& out) { node.start(out); },
+            requires { requires std::is_member_object_pointer_v<decltype(&P::start)>; },
+            requires(P node, EffectsOf<P>& out) { node.timer(out), node.timer_armed(); },
+            requires(P node, Peer peer, EffectsOf<P>& out) {
+              node.peer_down(peer, out), node.knows_down(peer);
+            }};
+  }
+};
+
 template <class Body>
 concept MarkedRecovery = requires { requires Body::recovery; };
 template <class Body>
@@ -67,10 +87,13 @@ std::vector<PrivateHook> private_hooks(const std::variant<Bodies...>* /*tag*/) {
   const auto add = [&](bool hidden, const char* name, bool essential) {
     if (hidden) found.push_back({name, essential});
   };
+  constexpr auto seen = PrivateAccess::step_hooks<P>();
+  add((HidesStart<P> && !seen.start_is_data) || (seen.start && !HasStart<P>), "start", true);
   // Half of a pair is no hook, but a member that happens to have the name.
-  add(HidesStart<P>, "start", true);
-  add(HidesTimer<P> && HidesTimerArmed<P>, "timer and timer_armed", true);
-  add(HidesPeerDown<P> && HidesKnowsDown<P>, "peer_down and knows_down", true);
+  add((HidesTimer<P> && HidesTimerArmed<P>) || (seen.timer && !HasTimer<P>),
+      "timer and timer_armed", true);
+  add((HidesPeerDown<P> && HidesKnowsDown<P>) || (seen.peer_down && !HasPeerDown<P>),
+      "peer_down and knows_down", true);
   add(HidesGainsToken<P>, "gains_token", HasHoldsToken<P>);
   add((HidesCarriesToken<Bodies> || ...), "carries_token", HasHoldsToken<P> && !HasGainsToken<P>);
   add((HidesRecovery<Bodies> || ...), "recovery", false);
