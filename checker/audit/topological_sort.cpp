@@ -34,7 +34,7 @@ class TopologicalSort {
 
  private:
   /// A node's next step.
-  struct Cursor {
+  struct NodePosition {
     EventId next = 0;
     EventId past = 0;
     std::optional<EventId> entry{};
@@ -42,7 +42,7 @@ class TopologicalSort {
   };
 
   void set_cursor(NodeId node, EventId next) {
-    Cursor& cursor = cursors_[node.index()];
+    NodePosition& cursor = cursors_[node.index()];
     cursor = {next, logs_.step_end(next)};
     for (EventId at = next; at < cursor.past && at < logs_.nodes[node.index()].past; ++at) {
       if (logs_.events[at].kind != EventKind::enter) continue;
@@ -72,7 +72,7 @@ class TopologicalSort {
   }
 
   void take(NodeId node) {
-    const Cursor cursor = cursors_[node.index()];
+    const NodePosition cursor = cursors_[node.index()];
     for (EventId at = cursor.next; at < cursor.past; ++at) {
       order_.position[at] = order_.schedule.size();
       order_.schedule.push_back(at);
@@ -149,7 +149,7 @@ class TopologicalSort {
   const Logs& logs_;
   CausalOrder& order_;
   NodeSet nodes_;
-  std::vector<Cursor> cursors_;
+  std::vector<NodePosition> cursors_;
   std::uint64_t generation_ = 0;
   NodeSet ready_;  ///< The nodes that may be able to move.
 };

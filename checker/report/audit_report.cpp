@@ -26,7 +26,7 @@ std::vector<std::string> notes_of(const Audit& audit) {
     }
     notes.push_back(fmt::format(
         "Lost holding: node {} enters at {} and {} {}. The next entry, at {}, comes after that "
-        "life is known to be over, so the protocol is not at finding.",
+        "life is known to be over, so the protocol is not at fault.",
         lost.node.index(), lost.entered,
         lost.noticed ? "lapses or closes at" : "is killed, or its log stops, after", lost.last_line,
         lost.next_entry));

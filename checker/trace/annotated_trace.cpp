@@ -89,7 +89,7 @@ class Annotator {
   }
 
  private:
-  struct InFlight {
+  struct Undelivered {
     Envelope envelope;
     NodeId to;
     std::size_t message;
@@ -102,12 +102,12 @@ class Annotator {
     return {true, incarnation, process.phase, process.node->holds_token(), process.node->shown()};
   }
 
-  [[nodiscard]] const InFlight& in_flight_for(const Step& step) const {
+  [[nodiscard]] const Undelivered& in_flight_for(const Step& step) const {
     // Only a link that keeps its order has its messages in the order of `in_flight_`.
     const bool ordered = !world_.system().reorder;
     const MessagePtr& wanted = world_.envelope(step).message;
     std::uint32_t position = 0;
-    return *std::ranges::find_if(in_flight_, [&](const InFlight& flight) {
+    return *std::ranges::find_if(in_flight_, [&](const Undelivered& flight) {
       if (flight.to != step.node || flight.envelope.from.node != step.peer.node) return false;
       return ordered ? position++ == step.position : flight.envelope.message == wanted;
     });
@@ -116,7 +116,7 @@ class Annotator {
   void record_removal(const AnnotatedStep& current, std::size_t now) {
     const StepKind kind = current.step.kind;
     if (kind == StepKind::duplicate) return;
-    std::erase_if(in_flight_, [&](const InFlight& flight) {
+    std::erase_if(in_flight_, [&](const Undelivered& flight) {
       if (kind == StepKind::crash ? flight.to != current.step.node
                                   : flight.message != current.received) {
         return false;
@@ -160,7 +160,7 @@ class Annotator {
 
   World world_;
   AnnotatedTrace& annotated_;
-  std::vector<InFlight> in_flight_;  ///< Oldest first.
+  std::vector<Undelivered> in_flight_;  ///< Oldest first.
 };
 
 }  // namespace

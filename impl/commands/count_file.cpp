@@ -26,9 +26,9 @@ std::optional<CountEntry> parse_entry(std::string_view line) {
   CountEntry entry;
   for (std::uint64_t* number : {&entry.count, &entry.node, &entry.fence}) {
     line.remove_prefix(std::min(line.find_first_not_of(blanks), line.size()));
-    const auto [sleep, error] = std::from_chars(line.data(), line.data() + line.size(), *number);
+    const auto [rest, error] = std::from_chars(line.data(), line.data() + line.size(), *number);
     if (error != std::errc{}) return std::nullopt;
-    line.remove_prefix(static_cast<std::size_t>(sleep - line.data()));
+    line.remove_prefix(static_cast<std::size_t>(rest - line.data()));
   }
   if (line.find_first_not_of(blanks) != std::string_view::npos) return std::nullopt;
   return entry;
@@ -60,11 +60,11 @@ class OpenFile {
   [[nodiscard]] LastEntries last_entries() const {
     const std::string text = tail();
     const bool whole_file = text.size() < tail_size;
-    std::string_view sleep = text;
-    const bool marked = sleep.starts_with(byte_order_mark);
-    if (marked) sleep.remove_prefix(byte_order_mark.size());
-    const std::string_view line = take_last_line(sleep);
-    const bool only_line = sleep.empty();
+    std::string_view rest = text;
+    const bool marked = rest.starts_with(byte_order_mark);
+    if (marked) rest.remove_prefix(byte_order_mark.size());
+    const std::string_view line = take_last_line(rest);
+    const bool only_line = rest.empty();
     if (line.empty() && whole_file) return {};
     const auto last = parse_entry(line);
     if (!last || (only_line && !whole_file)) {
@@ -73,7 +73,7 @@ class OpenFile {
                       "or name a new file",
                       path_.string()));
     }
-    const auto previous = parse_entry(take_last_line(sleep));
+    const auto previous = parse_entry(take_last_line(rest));
     // A file that ends in a digit may have been cut inside its last fence, which then reads too
     // low. Some editors drop the last line end, so two such cases pass: the fence is the very next
     // after the one before, or the line follows a byte order mark, where no member writes one.

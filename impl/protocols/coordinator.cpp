@@ -44,11 +44,11 @@ void Coordinator::peer_down(Peer peer, Out& out) {
   advance(out);
 }
 
-void Coordinator::follow(const detail::ViewChange::Outcome& outcome) {
-  outcome.apply_to(token_);
-  if (!outcome.froze) return;
+void Coordinator::follow(const detail::ViewChange::Change& change) {
+  change.apply_to(token_);
+  if (!change.froze) return;
   queue_.clear();
-  asked_ = outcome.reported && request_;  // The report took the request to the new head.
+  asked_ = change.reported && request_;  // The report took the request to the new head.
 }
 
 // Does whatever the last input has made possible.

@@ -31,8 +31,8 @@ void Ring::timer(Out& out) {
   token_.reset();
 }
 
-void Ring::follow(const detail::ViewChange::Outcome& outcome, Out& out) {
-  outcome.apply_to(token_);
+void Ring::follow(const detail::ViewChange::Change& change, Out& out) {
+  change.apply_to(token_);
   try_to_enter(out);
 }
 

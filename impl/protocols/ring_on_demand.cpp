@@ -27,10 +27,10 @@ void RingOnDemand::on(Peer /*from*/, const messages::RingRequest& /*request*/, O
   use_or_fetch_token(out);
 }
 
-void RingOnDemand::follow(const detail::ViewChange::Outcome& outcome, Out& out) {
-  outcome.apply_to(token_);
+void RingOnDemand::follow(const detail::ViewChange::Change& change, Out& out) {
+  change.apply_to(token_);
   // Neighbours may have changed, so whoever still waits asks again.
-  if (outcome.froze) asked_ = owed_ = false;
+  if (change.froze) asked_ = owed_ = false;
   use_or_fetch_token(out);
 }
 

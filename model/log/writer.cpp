@@ -10,7 +10,6 @@
 #include <system_error>
 
 #include "model/support/errors.hpp"
-#include "model/values/value_json.hpp"
 
 namespace ringcheck::log {
 namespace {
@@ -115,6 +114,23 @@ class Lines {
   std::string text_;
 };
 
+struct ToJson {
+  using json = nlohmann::json;
+  json operator()(std::monostate /*null*/) const { return nullptr; }
+  json operator()(const auto& scalar) const { return scalar; }
+  json operator()(const detail::Value::List& list) const {
+    json array = json::array();
+    for (const detail::Value& item : list) array.push_back(std::visit(*this, item.data));
+    return array;
+  }
+  json operator()(const detail::Value::Record& record) const {
+    json object = json::object();
+    for (const detail::NamedValue& field : record)
+      object[field.name] = std::visit(*this, field.value.data);
+    return object;
+  }
+};
+
 }  // namespace
 
 fs::path file_of(const fs::path& folder, NodeId node) {
@@ -122,7 +138,7 @@ fs::path file_of(const fs::path& folder, NodeId node) {
 }
 
 std::string body_text(const detail::AnyMessage& message) {
-  return json_from(message.encoded())
+  return std::visit(ToJson{}, message.encoded().data)
       .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 

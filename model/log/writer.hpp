@@ -9,6 +9,8 @@
 #include "model/log/record.hpp"
 #include "model/support/fork.hpp"
 
+// Writes a node's log, one JSON object to a line, as docs/log-format.md specifies.
+
 namespace ringcheck::log {
 
 /// FOLDER/node-ID.jsonl

@@ -21,7 +21,7 @@ std::string valid_utf8(std::string_view text) {
   return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
 }
 
-bool steers_terminal(unsigned code) {
+bool controls_terminal(unsigned code) {
   return code < 0x20 || (code >= 0x7F && code <= 0x9F) || code == 0x61C || code == 0x200E ||
          code == 0x200F || (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
 }
@@ -38,7 +38,7 @@ std::string with_controls_replaced(std::string_view text, std::string (*replacem
     for (int more = 1; more < ones; ++more) {
       code = code << 6U | (static_cast<unsigned char>(valid[at++]) & 0x3FU);
     }
-    if (steers_terminal(code)) {
+    if (controls_terminal(code)) {
       result += replacement(code);
     } else {
       result.append(valid, first, at - first);

@@ -21,7 +21,7 @@ namespace ringcheck {
 [[nodiscard]] std::string choose(std::string_view typed, const std::vector<std::string>& names,
                                  std::string_view place, std::string_view what);
 
-/// Valid UTF-8 with spaces for the characters that can steer a terminal: the C0 and C1 controls,
+/// Valid UTF-8 with spaces for the characters that can control a terminal: the C0 and C1 controls,
 /// and Unicode's line separators and bidirectional controls. So it also stays on its line.
 [[nodiscard]] std::string printable(std::string_view text);
 /// Like `printable`, but it keeps line feeds and writes the other characters as "\u001b". That is

@@ -1,1 +1,1 @@
-ringcheck_layer(LIBRARY model SOURCES show.cpp value.cpp value_json.cpp)
+ringcheck_layer(LIBRARY model SOURCES show.cpp value.cpp)

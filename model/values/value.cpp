@@ -31,7 +31,7 @@ Integer integer_of(const Value& value, Integer least, Integer most) {
 
 const Value& field_of(const Value& record, std::string_view name) {
   const auto& fields = expect<Value::Record>(record, "an object");
-  const auto found = std::ranges::find(fields, name, &Field::name);
+  const auto found = std::ranges::find(fields, name, &NamedValue::name);
   if (found == fields.end()) throw DecodeError(fmt::format("the field '{}' is missing", name));
   return found->value;
 }

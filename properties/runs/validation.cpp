@@ -34,7 +34,7 @@ std::vector<FairStep> fair_steps_of(const World& world) {
 }
 
 /// What happens in one pass round a loop that closes.
-struct Loop {
+struct LoopEffects {
   Fences fences;
   /// The nodes that wait all through it. Empty unless it is weakly fair.
   NodeSet starving{};
@@ -42,8 +42,8 @@ struct Loop {
   bool has_request = false;
 };
 
-std::optional<Loop> follow_loop(const ProtocolDescriptor& protocol, const Trace& trace,
-                                Fences fences) {
+std::optional<LoopEffects> follow_loop(const ProtocolDescriptor& protocol, const Trace& trace,
+                                       Fences fences) {
   World world{protocol, trace.system, fences};
   const auto take = [&](const Step& step) {
     return world.allows(step) ? world.apply(step) : std::nullopt;
@@ -53,7 +53,7 @@ std::optional<Loop> follow_loop(const ProtocolDescriptor& protocol, const Trace&
     if (!take(step)) return std::nullopt;
   }
   const World start = world;
-  Loop loop{fences, summary_of(start).exempt() ? NodeSet{} : start.nodes()};
+  LoopEffects loop{fences, summary_of(start).exempt() ? NodeSet{} : start.nodes()};
   // The loop is unfair if one of these stays possible in every state and is never taken.
   std::vector<FairStep> ignored = fair_steps_of(start);
   for (const Step& step : steps.subspan(*trace.loop_start)) {
@@ -75,7 +75,7 @@ std::optional<Loop> follow_loop(const ProtocolDescriptor& protocol, const Trace&
   return world == start ? std::optional{loop} : std::nullopt;
 }
 
-Property::Reason violation_in(const Loop& loop, const Property& property) {
+Property::Reason violation_in(const LoopEffects& loop, const Property& property) {
   if (property.kind == Property::Kind::starvation && !loop.starving.empty()) {
     return fmt::format("node {} waits for ever in a fair loop", (*loop.starving.begin()).index());
   }
@@ -108,7 +108,7 @@ Validation validate_trace(const ProtocolDescriptor& protocol, const Trace& trace
   if (!trace.loop_start || validation.stuck_at) return validation;
 
   const auto follow = [&](Fences fences) { return follow_loop(protocol, trace, fences); };
-  std::optional<Loop> loop = follow(Fences::counted);
+  std::optional<LoopEffects> loop = follow(Fences::counted);
   // Fences rise on every lap of a loop in which someone enters, so only hidden ones let it close.
   if (!loop && !trace.system.requests) loop = hiding_fences_if_unread(follow);
   if (!loop) return validation;

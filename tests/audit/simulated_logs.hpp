@@ -13,6 +13,8 @@
 #include "model/log/writer.hpp"
 #include "properties/runs/monitor.hpp"
 
+// Makes logs for the audit's tests from random runs, whose true verdicts are known.
+
 namespace ringcheck::audit {
 
 /// A new folder that is removed with this object.

@@ -8,6 +8,8 @@
 #include "checker/report/audit_report.hpp"
 #include "properties/mutex/built_in.hpp"
 
+// Picks out of an audit what its tests look at.
+
 namespace ringcheck::audit {
 
 /// Throws if the audit does not list the property.

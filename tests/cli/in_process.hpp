@@ -6,6 +6,8 @@
 #include "checker/cli/program.hpp"
 #include "tests/cli/scratch.hpp"
 
+// Runs the command line inside the test's process, and keeps what it prints.
+
 namespace ringcheck::cli_tests {
 
 /// A program with these protocols and an option `clock`, like ringcheck's.

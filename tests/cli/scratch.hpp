@@ -8,6 +8,8 @@
 #include <sstream>
 #include <string>
 
+// A scratch folder for each test of the command, and ways to read its JSON.
+
 namespace ringcheck::cli_tests {
 
 using nlohmann::json;

@@ -6,6 +6,8 @@
 
 #include "tests/cluster/harness/cluster.hpp"
 
+// What the tests of the simulated cluster share.
+
 namespace ringcheck::sim {
 
 /// Makes runs repeat exactly, unless RC_PARAMS asks for other seeds or more of them.

@@ -2,6 +2,8 @@
 
 #include "checker/explicit/explorer.hpp"
 
+// Runs the explorer for a test.
+
 namespace ringcheck {
 
 /// The counts of a search beside its verdicts, which is how tests read them.

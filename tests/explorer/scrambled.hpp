@@ -6,6 +6,8 @@
 
 #include <ringcheck/model.hpp>
 
+// Random protocols, on which the engines are compared with each other.
+
 namespace ringcheck {
 
 /// A protocol with no sense in it: each handler does what a hash of its seed, state and input says.

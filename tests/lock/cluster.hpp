@@ -10,6 +10,8 @@
 #include "impl/commands/transport_decorator.hpp"
 #include "tests/lock/support.hpp"
 
+// A cluster of real locks inside the test's process.
+
 namespace ringcheck::run {
 
 /// One of `protocol_names`, or "relay", which stands for a user's protocol with no recovery.

@@ -5,6 +5,8 @@
 #include "impl/commands/count_file.hpp"
 #include "tests/lock/support.hpp"
 
+// Command lines for `ringcheck run` and `node`, and a reader of their count file.
+
 namespace ringcheck::run {
 
 inline const std::string ringcheck_program = RINGCHECK_BIN_DIR "/ringcheck";

@@ -7,6 +7,8 @@
 
 #include "tests/lock/programs.hpp"
 
+// What the tests of the real lock share.
+
 namespace ringcheck::run {
 
 /// Runs `test` on all `cases` at once, since each spends its time waiting for leases.

@@ -4,6 +4,8 @@
 
 #include <ringcheck/model.hpp>
 
+// Variants of the shipped protocols that each break one rule of the view change.
+
 namespace ringcheck::mutants {
 
 /// The rules of the view change that look as if they could be simpler, numbered as in

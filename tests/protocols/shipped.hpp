@@ -8,6 +8,8 @@
 
 #include "tests/explorer/explored.hpp"
 
+// The shipped protocols as models, compiled once for all the tests.
+
 namespace ringcheck::shipped {
 
 [[nodiscard]] AnyModel ring();

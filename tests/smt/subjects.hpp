@@ -7,6 +7,8 @@
 
 #include "properties/smt/solver_engine.hpp"
 
+// The protocols that the solver's tests check, and a short way to run it.
+
 namespace ringcheck::smt::subjects {
 
 [[nodiscard]] ProtocolDescriptor ring();

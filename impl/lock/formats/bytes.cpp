@@ -42,7 +42,7 @@ void ByteWriter::value(const Value& value, unsigned depth) {
   } else if (const auto* record = std::get_if<Value::Record>(&value.data)) {
     tag(Tag::record);
     number(record->size());
-    for (const detail::Field& field : *record) {
+    for (const detail::NamedValue& field : *record) {
       text(field.name);
       this->value(field.value, depth + 1);
     }

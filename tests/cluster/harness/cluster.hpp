@@ -10,6 +10,8 @@
 #include "impl/lock/formats/frame.hpp"
 #include "impl/lock/session/member.hpp"
 
+// A deterministic simulation of the lock's members, with their clocks, disks and network.
+
 namespace ringcheck::sim {
 
 /// True time, in leases.

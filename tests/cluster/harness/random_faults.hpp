@@ -5,6 +5,8 @@
 
 #include "tests/cluster/harness/cluster.hpp"
 
+// Runs a simulated cluster under a random schedule of faults.
+
 namespace ringcheck::sim {
 
 /// A random run. Each of `faults` picks one fault and the time until the next, whatever the others

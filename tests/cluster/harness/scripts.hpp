@@ -6,9 +6,12 @@
 
 #include "tests/cluster/harness/cluster.hpp"
 
+// Scripted runs of a simulated cluster, each of which depends on one rule of the lock.
+
 namespace ringcheck::sim {
 
-/// A run that steers into the corner where one rule matters. It throws `Broken` if the rule fails.
+/// A run that reaches the rare case in which one rule matters. It throws `Broken` if the rule
+/// fails.
 struct Script {
   std::string_view name;
   void (*play)(Cluster&);

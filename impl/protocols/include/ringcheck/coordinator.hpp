@@ -4,7 +4,6 @@
 // request with the least Lamport timestamp, and gets it back after each entry. See
 // docs/coordinator.md.
 
-#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -12,12 +11,6 @@
 #include <ringcheck/snapshot.hpp>
 
 namespace ringcheck {
-
-/// When a Lamport clock ticks. Both rules order causally related requests alike.
-enum class ClockRule : std::uint8_t {
-  requests,      ///< Only a request ticks it.
-  every_message  ///< Every send and every receipt ticks it too, as Lamport published.
-};
 
 class Coordinator {
  public:
@@ -92,7 +85,7 @@ class Coordinator {
     const messages::Ok report{.inside = phase_ == Phase::inside, .request = request_};
     follow(view_change_.receive(from, body, report, Clocked{*this, out}));
   }
-  void follow(const detail::ViewChange::Outcome& outcome);
+  void follow(const detail::ViewChange::Change& change);
 
   void advance(Out& out);
   void advance_as_client(Out& out);

@@ -43,7 +43,7 @@ class Ring {
   void on(Peer from, const detail::MarkedRecovery auto& body, Out& out) {
     follow(view_change_.receive(from, body, {.inside = phase_ == Phase::inside}, out), out);
   }
-  void follow(const detail::ViewChange::Outcome& outcome, Out& out);
+  void follow(const detail::ViewChange::Change& change, Out& out);
   void try_to_enter(Out& out);
 
   Phase phase_ = Phase::idle;

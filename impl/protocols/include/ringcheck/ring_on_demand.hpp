@@ -58,7 +58,7 @@ class RingOnDemand {
   void on(Peer from, const detail::MarkedRecovery auto& body, Out& out) {
     follow(view_change_.receive(from, body, {.inside = phase_ == Phase::inside}, out), out);
   }
-  void follow(const detail::ViewChange::Outcome& outcome, Out& out);
+  void follow(const detail::ViewChange::Change& change, Out& out);
   void use_or_fetch_token(Out& out);
 
   Phase phase_ = Phase::idle;

@@ -12,16 +12,16 @@
 
 namespace ringcheck::detail {
 
-struct Field;
+struct NamedValue;
 
 /// A message as plain data, shaped like JSON. It keeps the JSON library out of public headers.
 struct Value {
   using List = std::vector<Value>;
-  using Record = std::vector<Field>;
+  using Record = std::vector<NamedValue>;
   std::variant<std::monostate, bool, std::int64_t, std::uint64_t, std::string, List, Record> data;
 };
 
-struct Field {
+struct NamedValue {
   std::string name;
   Value value;
 };

@@ -40,7 +40,7 @@ class ViewChange {
       std::variant<Bodies..., messages::New, messages::Coordinator, messages::Ok, messages::Update>;
 
   /// What one input to the view change means for its owner.
-  struct Outcome {
+  struct Change {
     bool froze = false;                ///< All that it held, asked for or queued is void.
     bool reported = false;             ///< Its report has gone to the leader since then.
     std::optional<Fence> new_token{};  ///< Set if it is the holder in the new epoch.
@@ -93,7 +93,7 @@ class ViewChange {
     }
   }
 
-  [[nodiscard]] Outcome peer_down(Peer peer, auto&& out) {
+  [[nodiscard]] Change peer_down(Peer peer, auto&& out) {
     view_.mark_dead(peer);
     return lead({}, out);
   }
@@ -101,9 +101,9 @@ class ViewChange {
   /// Takes one of the view change's own messages that `accepts` has let through. `report` is the
   /// owner's answer, should the leader ask. Rule 1: it has to say whether the owner is inside.
   template <class Body>
-  [[nodiscard]] Outcome receive(Peer from, const Body& body, const messages::Ok& report,
-                                auto&& out) {
-    Outcome outcome;
+  [[nodiscard]] Change receive(Peer from, const Body& body, const messages::Ok& report,
+                               auto&& out) {
+    Change change;
     if constexpr (std::is_same_v<Body, messages::New>) {
       // Rule 10: a joiner answers, since its own NEW may have reached only nodes that have died.
       if (view_.mark_joining(from) && standing_ == Standing::joining) {
@@ -112,16 +112,16 @@ class ViewChange {
     } else if constexpr (std::is_same_v<Body, messages::Coordinator>) {
       view_.install(body.at.epoch, body.ring);
       for (const Peer peer : body.dead) view_.mark_dead(peer);
-      outcome = freeze();
+      change = freeze();
       send(from, report, out);
-      outcome.reported = true;
+      change.reported = true;
     } else if constexpr (std::is_same_v<Body, messages::Ok>) {
       missing_.erase(from);
       if (body.inside) holder_ = from;  // Rule 1: whoever is inside gets the new token.
     } else if (!view_.ring().empty()) {
-      outcome.new_token = resume(body.holder);
+      change.new_token = resume(body.holder);
     }
-    return lead(outcome, out);
+    return lead(change, out);
   }
 
   [[nodiscard]] auto fields() const { return std::tie(standing_, view_, missing_, holder_); }
@@ -129,24 +129,24 @@ class ViewChange {
 
  private:
   /// If this node is the leader, starts and finishes rounds until it has to wait for someone.
-  Outcome lead(Outcome outcome, auto& out) {
+  Change lead(Change change, auto& out) {
     // Rule 8: a joiner does not lead before its first UPDATE.
     while (standing_ != Standing::joining && view_.leads()) {
       // Rule 9: a round admits one joiner.
       if (view_.remove_dead() || (active() && view_.admit_one())) {
-        outcome = freeze();
+        change = freeze();
         start_round(out);
       } else if (!active() && missing_.empty()) {
         send_to_members(messages::Update{holder_}, out);
-        outcome.new_token = resume(std::exchange(holder_, NodeId{}));
+        change.new_token = resume(std::exchange(holder_, NodeId{}));
       } else {
         RINGCHECK_ASSERT(view_.head() == view_.self());
         break;
       }
     }
     RINGCHECK_ASSERT(!active() || !view_.ring().empty());
-    RINGCHECK_ASSERT(standing_ != Standing::joining || (missing_.empty() && !outcome.new_token));
-    return outcome;
+    RINGCHECK_ASSERT(standing_ != Standing::joining || (missing_.empty() && !change.new_token));
+    return change;
   }
 
   void start_round(auto& out) {
@@ -165,7 +165,7 @@ class ViewChange {
     }
   }
 
-  Outcome freeze() {
+  Change freeze() {
     if (active()) standing_ = Standing::frozen;
     return {.froze = true};
   }
