@@ -1,13 +1,15 @@
 #include "checker/abstraction/counter_monitor.hpp"
 
 #include <fmt/format.h>
+#include <tuple>
+#include <utility>
 
 namespace ringcheck::order {
 namespace {
 
 /// Arbitrary bits, which no protocol's own constant is likely to have. The largest number would be.
-constexpr std::uint64_t mark = 0x5bd1'e995'7f4a'0000;
-constexpr std::uint64_t value_bits = 0xffff;
+constexpr std::uint64_t mark = 0x5bd1'e995'0000'0000;
+constexpr std::uint64_t value_bits = 0xffff'ffff;
 
 std::uint64_t with_mark(Counter /*kind*/, std::uint64_t value) { return mark | value; }
 bool has_mark(std::uint64_t value) { return (value & ~value_bits) == mark; }
@@ -45,6 +47,14 @@ Outcome CounterMonitor::run_handler(const Process& before, const Input& input) {
   return outcome;
 }
 
+ValueSet CounterMonitor::take_ticks() { return set_of(std::exchange(ticks_, {})); }
+
+void CounterMonitor::check_real_step(const Process& before, Input input) {
+  if (input.message) input.message = marked(*input.message);
+  std::ignore = run_handler(marked(before), input);
+  ticks_.clear();
+}
+
 std::uint64_t CounterMonitor::HookObserver::increment(Counter kind, std::uint64_t value) {
   monitor.refuse(fmt::format("a hook or property calls {} on a {}, which only a handler may do",
                              kind == Counter::fence ? "next()" : "ticked()", noun_for(kind)));
@@ -58,13 +68,8 @@ std::strong_ordering CounterMonitor::compare(Counter kind, const std::uint64_t& 
 
 std::uint64_t CounterMonitor::increment(Counter kind, std::uint64_t value) {
   const std::uint64_t next = use(kind, value) + 1;
-  try {
-    ticks_ |= only(kind, next);
-    return with_mark(kind, next);
-  } catch (const NoProof& refusal) {
-    refuse(refusal.reason);
-    return next;
-  }
+  ticks_.push_back({kind, next});
+  return with_mark(kind, next);
 }
 
 std::uint64_t CounterMonitor::read(Counter kind, std::uint64_t value) {

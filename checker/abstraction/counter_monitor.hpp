@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "checker/abstraction/counter_search.hpp"
 #include "model/semantics/process.hpp"
@@ -28,7 +29,10 @@ class CounterMonitor final : detail::CounterObserver {
   /// Runs a handler, and the hooks that go with it, on marked arguments.
   [[nodiscard]] Outcome run_handler(const Process& before, const Input& input);
   /// The values that ticks have given in those two since the last call, kept or not.
-  [[nodiscard]] ValueSet take_ticks() { return std::exchange(ticks_, 0); }
+  [[nodiscard]] ValueSet take_ticks();
+  /// Runs a handler on a real state. A counter that `operator<=>` leaves out may be zero in every
+  /// state that the tables keep, and then only this shows it.
+  void check_real_step(const Process& before, Input input);
 
   /// Runs hooks or properties on marked arguments. They may not tick, since they are asked about a
   /// state, and an abstract state does not say where a tick lands.
@@ -71,7 +75,7 @@ class CounterMonitor final : detail::CounterObserver {
   System system_;
   Fences fences_;
   HookObserver hooks_{*this};
-  ValueSet ticks_ = 0;
+  std::vector<CounterValue> ticks_;
   /// Noted first and thrown later, because user code may be noexcept or may catch everything.
   std::optional<std::string> refusal_;
 };

@@ -20,6 +20,12 @@ struct CounterValue {
   auto operator<=>(const CounterValue&) const = default;
 };
 
+[[nodiscard]] inline ValueSet set_of(const std::vector<CounterValue>& counters) {
+  ValueSet set = 0;
+  for (const auto [kind, value] : counters) set |= only(kind, value);
+  return set;
+}
+
 /// Gives a counter's new value. It must keep their order, since they may be the keys of a map.
 using Rename = std::function<std::uint64_t(Counter, std::uint64_t)>;
 

@@ -1,18 +1,31 @@
 #include "checker/abstraction/order_abstraction.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <iterator>
 
 #include "checker/abstraction/order_space.hpp"
 #include "checker/simulation/simulator.hpp"
 #include "properties/mutex/built_in.hpp"
+#include "properties/runs/lockstep.hpp"
 
 namespace ringcheck {
 namespace {
 
 using order::OrderSpace;
 
-/// The result of one search, in which fences are either hidden or ranked.
+/// How many steps of the random runs are also checked for counters that are out of sight.
+constexpr std::uint64_t monitored_steps = 1'000;
+
+/// What one search does with fence counts.
+enum class FenceRule : std::uint8_t {
+  hidden,
+  single,  ///< Ranked, for as long as no state has two different ones.
+  ranked,
+  compared,  ///< Ranked, and the protocol looks at them, so that no search can hide them.
+};
+
+/// The result of one search.
 struct Attempt {
   EngineResult result;
   /// The search did not give up for a reason that ranking the fences would only make worse.
@@ -53,26 +66,27 @@ void test_in_lockstep(OrderSpace& space, const Monitor& start, const Task& task,
       std::ranges::none_of(result.properties, is_pass, &PropertyResult::verdict)) {
     return;
   }
+  std::uint64_t steps = 0;
   const auto is_abstract = [&](const PlainStep& step) {
+    if (++steps <= monitored_steps && step.process.up())
+      space.monitor().check_real_step(step.process, step.event.input.value());
     return space.has_step(step.before, step.event.step, step.after);
   };
   if (!run_in_lockstep(start, task, is_abstract, result)) stop_if_reached(task.cutoff);
-  if (result.discrepancy) return withhold_passes(result, *result.discrepancy);
-  result.counters_grow = space.counters_grow();
+  if (result.discrepancy) withhold_passes(result, *result.discrepancy);
 } catch (const NoProof& refusal) {
   withhold_passes(result, refusal.reason);
 } catch (const Stopped& stop) {
   result.stopped_by = stop.cause;
   withhold_passes(result, std::string{text_of(stop.cause)});
-} catch (const explorer::PassStopped& stop) {
-  result.stopped_by = stop.cause;
 }
 
-Attempt attempt_with(Fences fences, const ProtocolDescriptor& protocol, const Task& task) {
+Attempt attempt_with(FenceRule rule, const ProtocolDescriptor& protocol, const Task& task) {
+  const Fences fences = rule == FenceRule::hidden ? Fences::hidden : Fences::counted;
   const explorer::SearchPlan plan{protocol, task, fences, false};
   Monitor start{World{protocol, task.system, fences}, plan.properties};
   start.apply_prefix(task.prefix);
-  OrderSpace space{start, plan, task};
+  OrderSpace space{start, plan, task, rule == FenceRule::single ? 1 : order::largest_value};
   explorer::ThreadPool one_thread{1};
   Attempt attempt{decide(space.findings(), start, task, one_thread),
                   !space.why_open() || space.has_no_counters()};
@@ -88,28 +102,38 @@ Attempt attempt_with(Fences fences, const ProtocolDescriptor& protocol, const Ta
     result.stopped_by = task.cutoff.without_memory().reached();
   }
   test_in_lockstep(space, start, task, result);
+  try {
+    result.counters_grow =
+        !space.why_open() && (space.grows(order::Counter::timestamp) ||
+                              (rule == FenceRule::compared && space.grows(order::Counter::fence)));
+  } catch (const explorer::PassStopped& stop) {
+    result.stopped_by = stop.cause;
+  }
   attempt.why_open = space.why_open();
   return attempt;
 }
 
-/// Ranked fences multiply the states, so unless the protocol compares them they get a search of
-/// their own, for the one property that is about them.
+/// One fence count at a time, as a single token has, adds hardly any states. Several multiply them,
+/// so then they are hidden, and get a search of their own for the one property that is about them.
 Attempt attempt_all(const ProtocolDescriptor& protocol, const Task& task) {
   const std::string fence_order{property::fence_order};
   Task fence_task = task;
   fence_task.properties = {fence_order};
-  const auto attempt_fences = [&] {
-    Attempt attempt = attempt_with(Fences::counted, protocol, fence_task);
-    attempt.result.counters_grow = false;  // A plain search can hide the fences, and end.
-    return attempt;
-  };
-  if (task.properties == fence_task.properties) return attempt_fences();
+
+  if (task.properties == fence_task.properties) {
+    return attempt_with(FenceRule::ranked, protocol, task);
+  }
+  try {
+    if (task.asks_for(property_named(fence_order, protocol)))
+      return attempt_with(FenceRule::single, protocol, task);
+  } catch (const order::TooManyFences&) {  // NOLINT(bugprone-empty-catch): the two searches follow.
+  }
 
   Attempt all;
   try {
-    all = attempt_with(Fences::hidden, protocol, task);
+    all = attempt_with(FenceRule::hidden, protocol, task);
   } catch (const AbstractionObserved&) {
-    return attempt_with(Fences::counted, protocol, task);
+    return attempt_with(FenceRule::compared, protocol, task);
   }
   EngineResult& result = all.result;
   const auto is_about_fences = [&](const auto& it) { return it.name == fence_order; };
@@ -118,7 +142,7 @@ Attempt attempt_all(const ProtocolDescriptor& protocol, const Task& task) {
     result.unproved.push_back({fence_order, all.why_open.value_or("the search ended before it")});
     return all;
   }
-  const Attempt fences = attempt_fences();
+  const Attempt fences = attempt_with(FenceRule::ranked, protocol, fence_task);
   std::ranges::copy_if(fences.result.properties, std::back_inserter(result.properties),
                        is_about_fences);
   std::ranges::copy_if(fences.result.unproved, std::back_inserter(result.unproved),

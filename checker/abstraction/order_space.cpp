@@ -21,8 +21,10 @@ constexpr std::uint64_t most_edges = 1'500'000;
 constexpr std::uint64_t most_table_entries = 250'000;
 /// Each node may request or not, so the states at least double with each.
 constexpr std::size_t most_nodes = 14;
-/// A space that closes within the budget has no level this large.
+/// A space that closes within the budget seldom has a level this large, or one that still triples
+/// at a tenth of that.
 constexpr std::size_t widest_level = 20'000;
+constexpr std::size_t widest_tripling_level = 2'000;
 /// A search goes deeper than this when a plain integer counts up.
 constexpr std::size_t deepest_level = 160;
 constexpr std::size_t most_states_without_ticks = 2'000;
@@ -41,10 +43,12 @@ std::uint64_t hash_of_key(std::span<const Word> key) {
 
 }  // namespace
 
-OrderSpace::OrderSpace(const Monitor& start, const explorer::SearchPlan& plan, const Task& task)
+OrderSpace::OrderSpace(const Monitor& start, const explorer::SearchPlan& plan, const Task& task,
+                       std::uint64_t most_fences)
     : start_(start),
       plan_(plan),
       task_(task),
+      most_fences_(most_fences),
       tables_(start.world(), plan.properties),
       words_(tables_.key_words()),
       keys_(words_),
@@ -84,19 +88,20 @@ void OrderSpace::monitor_start() {
 }
 
 void OrderSpace::search() {
-  keep_to_budget(0, 1);
+  std::vector<std::size_t> levels{1, 0};
+  keep_to_budget(levels);
   intern(tables_.ranked(start_.world(), start_.last_fence()), {});
   monitor_start();
   std::optional<std::size_t> last_state;
   if (!start_.violations().empty()) last_state = states_after_violation;
-  std::size_t depth = 0;
   std::size_t level_end = parents_.size();
   for (StateId state = first_state; state < parents_.size(); ++state) {
+    levels.back() = parents_.size() - level_end;
+    if (state % 64 == first_state || state == level_end) keep_to_budget(levels);
     if (state == level_end) {
-      ++depth;
+      levels.push_back(0);
       level_end = parents_.size();
     }
-    if (state % 64 == first_state) keep_to_budget(depth, parents_.size() - level_end);
     if (state % 1024 == first_state) stop_if_reached(task_.cutoff);
     if (last_state && state > *last_state) throw NoProof{"the search stopped after a violation"};
     const explorer::StateFacts facts = expand(state);
@@ -106,20 +111,25 @@ void OrderSpace::search() {
       if (!last_state && steps_until_violation(start_, steps_to(witnesses_[index].value()),
                                                plan_.properties[index].name)) {
         last_state = std::max(2 * parents_.size(), states_after_violation);
+        const bool nothing_else_asked =
+            task_.properties == std::vector{plan_.properties[index].name};
+        if (nothing_else_asked) last_state = state;
       }
     }
   }
 }
 
-void OrderSpace::keep_to_budget(std::size_t depth, std::size_t level_size) {
+void OrderSpace::keep_to_budget(std::span<const std::size_t> levels) {
   stop_if_reached(task_.cutoff.without_memory());
   if (!task_.budgeted) return;
   has_no_counters_ = !tables_.has_ticked() && size() > most_states_without_ticks;
   if (has_no_counters_) throw NoProof{"the protocol has no timestamps whose order could be kept"};
-  if (depth > deepest_level) {
+  if (levels.size() > deepest_level) {
     throw NoProof{"something other than a timestamp or a fence seems to grow without end"};
   }
-  if (view_.size() > most_nodes || level_size > widest_level || graph_.edge_count() > most_edges ||
+  const bool explodes = levels.back() > std::clamp(3 * levels[levels.size() - 2],
+                                                   widest_tripling_level, widest_level);
+  if (view_.size() > most_nodes || explodes || graph_.edge_count() > most_edges ||
       tables_.entries() > most_table_entries) {
     throw NoProof{"there are too many states, even with timestamps kept only by their order"};
   }
@@ -131,6 +141,7 @@ void OrderSpace::keep_to_budget(std::size_t depth, std::size_t level_size) {
 explorer::StateFacts OrderSpace::expand(StateId state) {
   const std::span<const Word> key = key_of(state);
   const ValueSet ranks = tables_.values_in(key);
+  if (largest(Counter::fence, ranks) > most_fences_) throw TooManyFences{};
   successors_.clear();
   successor_keys_.clear();
   const auto take = [&](const explorer::Batch& batch, std::size_t move, std::size_t index,
@@ -183,8 +194,8 @@ void OrderSpace::finish_successor(std::size_t index) {
   }
   const ValueSet values = tables_.values_in(key);
   for (const Counter kind : {Counter::timestamp, Counter::fence}) {
-    successor.rises |= largest(kind, values) > largest(kind, successor.gaps);
-    successor.falls |= largest(kind, values) < largest(kind, successor.gaps);
+    successor.trends.at(static_cast<std::size_t>(kind)) =
+        largest(kind, values) <=> largest(kind, successor.gaps);
   }
   tables_.rename(key, {values, ranks_of(values)});
 }
@@ -215,8 +226,10 @@ void OrderSpace::add_edges(StateId state) {
     }
     const StateId to = intern(successor_key(index), {state, index});
     edges[index] = {to, label};
-    if (successor.rises) rising_.push_back({state, to});
-    if (successor.falls) falling_.push_back({state, to});
+    for (const Counter kind : {Counter::timestamp, Counter::fence}) {
+      const std::strong_ordering trend = successor.trends.at(static_cast<std::size_t>(kind));
+      if (std::is_neq(trend)) changes_.push_back({state, to, kind, std::is_gt(trend)});
+    }
     ++coverage_.steps.at(index_of(label.kind()));
     if ((flags & row_flag::serves) != 0) coverage_.add(Situation::grant);
     if ((flags & row_flag::fenced) != 0) coverage_.add(Situation::fence);
@@ -328,8 +341,8 @@ explorer::Findings OrderSpace::findings() {
           .abstract = true};
 }
 
-bool OrderSpace::counters_grow() const {
-  if (rising_.empty()) return false;
+bool OrderSpace::grows(Counter kind) const {
+  if (std::ranges::count(changes_, kind, &Change::kind) == 0) return false;
   explorer::GraphView graph = view();
   std::vector<std::uint32_t> component_of(parents_.size());
   std::vector<bool> may_grow{false};  // By component. The first stands for the states on no cycle.
@@ -339,11 +352,14 @@ bool OrderSpace::counters_grow() const {
     }
     may_grow.push_back(true);
   });
-  for (const auto [from, to] : falling_) {
-    if (component_of[from] == component_of[to]) may_grow[component_of[from]] = false;
+  const auto on_a_cycle = [&](const Change& it) {
+    return it.kind == kind && component_of[it.from] == component_of[it.to];
+  };
+  for (const Change& it : changes_) {
+    if (!it.rises && on_a_cycle(it)) may_grow[component_of[it.from]] = false;
   }
-  return std::ranges::any_of(rising_, [&](Arc arc) {
-    return component_of[arc.from] == component_of[arc.to] && may_grow[component_of[arc.from]];
+  return std::ranges::any_of(changes_, [&](const Change& it) {
+    return on_a_cycle(it) && may_grow[component_of[it.from]];
   });
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -8,7 +10,7 @@
 
 #include "checker/abstraction/ranked_tables.hpp"
 #include "checker/explicit/verdicts.hpp"
-#include "properties/runs/lockstep.hpp"
+#include "properties/runs/monitor.hpp"
 
 // The abstract state space, searched breadth first. In each state every counter has been replaced
 // by its rank, so the gaps between the real values are forgotten. A step is taken once for each
@@ -18,12 +20,16 @@ namespace ringcheck::order {
 
 using explorer::StateId;
 
+/// A state has more different fence counts than the search was told to allow.
+struct TooManyFences {};
+
 class OrderSpace {
  public:
   /// Searches from `start`, which has taken the task's prefix, until the space closes or there is a
   /// reason to give up. Fences are ranked unless its world hides them. The arguments must outlive
-  /// it. Throws `AbstractionObserved` and `UnsoundProtocol`.
-  OrderSpace(const Monitor& start, const explorer::SearchPlan& plan, const Task& task);
+  /// it. Throws `TooManyFences`, `AbstractionObserved` and `UnsoundProtocol`.
+  OrderSpace(const Monitor& start, const explorer::SearchPlan& plan, const Task& task,
+             std::uint64_t most_fences = largest_value);
 
   /// Why the search ended before the space closed, if it did.
   [[nodiscard]] const std::optional<std::string>& why_open() const { return why_open_; }
@@ -33,11 +39,12 @@ class OrderSpace {
   [[nodiscard]] std::size_t size() const { return parents_.size() - explorer::first_state; }
 
   [[nodiscard]] explorer::Findings findings();
+  [[nodiscard]] CounterMonitor& monitor() { return tables_.monitor(); }
 
   // The rest require that the space has closed.
 
-  /// Whether some cycle raises the largest counter, and none nearby lowers it.
-  [[nodiscard]] bool counters_grow() const;
+  /// Whether a cycle raises the largest counter of that kind, in a component that never lowers it.
+  [[nodiscard]] bool grows(Counter kind) const;
   /// Whether a step of the plain world is the image of an abstract one. Throws `NoProof`.
   [[nodiscard]] bool has_step(const World& before, const Step& step, const World& after);
 
@@ -48,22 +55,26 @@ class OrderSpace {
     ValueSet gaps;  ///< The values that the state was given for this step.
     explorer::Label label{};
     bool fence_falls = false;
-    /// How the largest value of each kind changes.
-    bool rises = false;
-    bool falls = false;
+    /// By kind of counter: how its largest value compares with the one before.
+    std::array<std::strong_ordering, 2> trends{std::strong_ordering::equal,
+                                               std::strong_ordering::equal};
   };
   struct Witness {
     StateId state;
     std::optional<Step> last_step;
   };
-  struct Arc {
+  /// An edge that changes the largest value of one kind.
+  struct Change {
     StateId from;
     StateId to;
+    Counter kind;
+    bool rises;
   };
 
   void monitor_start();
   void search();
-  void keep_to_budget(std::size_t depth, std::size_t level_size);
+  /// `levels` has the sizes of the levels so far, of which the last is not yet whole.
+  void keep_to_budget(std::span<const std::size_t> levels);
   /// Fills `successors_` and `successor_keys_`.
   explorer::StateFacts expand(StateId state);
   void finish_successor(std::size_t index);
@@ -85,6 +96,7 @@ class OrderSpace {
   const Monitor& start_;
   const explorer::SearchPlan& plan_;
   const Task& task_;
+  std::uint64_t most_fences_;
   RankedTables tables_;
   std::size_t words_;
 
@@ -94,8 +106,7 @@ class OrderSpace {
   explorer::Graph graph_;
   std::size_t state_capacity_ = 1024;
   std::size_t edge_capacity_ = 4096;
-  std::vector<Arc> rising_;
-  std::vector<Arc> falling_;
+  std::vector<Change> changes_;
   Coverage coverage_;
   std::vector<std::optional<Witness>> witnesses_;  ///< By the plan's index of the property.
   /// Those that have a witness which has yet to be replayed.

@@ -166,12 +166,10 @@ ValueSet RankedTables::values_of(std::size_t part, Id id) {
     for (const Envelope& envelope : channels.inbox(part / 2, id)) {
       values |= values_of(envelopes(), channels.find(envelope));
     }
+  } else if (part == envelopes()) {
+    values = set_of(counters_in(*channels.envelope(id).message, fences_));
   } else {
-    for (const auto [kind, value] :
-         part == envelopes() ? counters_in(*channels.envelope(id).message, fences_)
-                             : counters_in(tables_.nodes()[part / 2].states[id].process, fences_)) {
-      values |= only(kind, value);
-    }
+    values = set_of(counters_in(tables_.nodes()[part / 2].states[id].process, fences_));
   }
   return known.emplace(values);
 }
