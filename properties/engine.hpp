@@ -34,6 +34,9 @@ struct Task {
   /// An engine that works without a depth gives up after a counted amount of work, of about a
   /// second.
   bool budgeted = false;
+  /// The explorer may end at an earlier level, if `depth` is not going to fit in memory. With no
+  /// `depth`, the space is then known to have no end.
+  bool may_choose_depth = false;
 
   [[nodiscard]] bool names(const Property& property) const {
     return std::ranges::count(properties, property.name) > 0;
@@ -121,6 +124,8 @@ struct EngineResult {
   std::optional<std::string> discrepancy{};
   /// From the symbolic engine: the number of reachable states, in decimal, if it found them all.
   std::optional<std::string> states_exact{};
+  /// With `states_exact`: what those states show. Its counts are of distinct handler runs.
+  std::optional<Coverage> coverage{};
   /// From an engine that works without a depth: set if the cutoff ended its work.
   std::optional<Cutoff::Cause> stopped_by{};
   /// From an engine that abstracts counters: their real values grow, so no plain search can end.

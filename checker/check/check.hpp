@@ -8,8 +8,8 @@
 #include "checker/trace/annotated_trace.hpp"
 #include "properties/engine.hpp"
 
-// Runs the engines on one protocol and merges their results. This is the one place that decides
-// whether their passes can be trusted, and what the exit status is.
+// What is known of one protocol once the engines have run, and the exit status that follows from
+// it.
 
 namespace ringcheck {
 
@@ -23,6 +23,10 @@ struct Check {
   System system;
   std::optional<Exploration> exploration{};  ///< Set by a check.
   std::optional<Sampling> sampling{};        ///< Set by a simulation.
+  /// The number of reachable states, in decimal, if the symbolic engine found them all.
+  std::optional<std::string> states_exact{};
+  /// Set if the cutoff ended the symbolic engine when it ran alone.
+  std::optional<Ending> stopped_by{};
   /// One for each property and each engine that looked at it, in the order of `properties_of`.
   std::vector<PropertyResult> properties{};
   /// The properties that no engine looked at.
@@ -46,22 +50,6 @@ struct Check {
   /// exercised.
   [[nodiscard]] Status status(const std::vector<std::string>& named = {}) const;
 };
-
-struct CheckEngines {
-  Engine explorer;
-  Engine solver{};  ///< Empty if it is off.
-  /// Whether the solver gets a thread of its own even without a deadline.
-  bool side_by_side = false;
-  /// If set, the solver may go on until then, although the task's deadline is sooner.
-  std::optional<Cutoff::Clock::time_point> solver_deadline{};
-};
-
-/// Runs the explorer and the solver. Throws what they do.
-[[nodiscard]] Check check(const ProtocolDescriptor& protocol, Task task,
-                          const CheckEngines& engines);
-/// Runs one engine.
-[[nodiscard]] Check check_with(const ProtocolDescriptor& protocol, const Task& task,
-                               const Engine& engine);
 
 /// Why nothing may be passed, if the protocol keeps a hook private that the checker depends on.
 [[nodiscard]] std::optional<std::string> why_unchecked_hooks(const ProtocolDescriptor& protocol);

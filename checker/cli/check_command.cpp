@@ -4,6 +4,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "checker/abstraction/order_abstraction.hpp"
+#include "checker/check/strategy.hpp"
 #include "checker/cli/commands.hpp"
 #include "checker/cli/plan.hpp"
 #include "checker/explicit/explorer.hpp"
@@ -15,6 +17,7 @@
 #include "checker/report/page/page.hpp"
 #include "checker/report/text.hpp"
 #include "checker/simulation/simulator.hpp"
+#include "checker/symbolic/symbolic_engine.hpp"
 #include "model/support/files.hpp"
 #include "model/support/interrupts.hpp"
 #include "model/support/text.hpp"
@@ -87,6 +90,9 @@ class Session {
         ranks_(ranks),
         plan_(plan_of(program, flags)),
         notes_(plan_.choices) {
+    if (flags.engine == Flags::EngineChoice::symbolic && ranks.size() > 1) {
+      throw InputError("--engine symbolic runs in one process; start it without mpirun");
+    }
     if (flags.timeout) deadline_ = Clock::now() + *flags.timeout;
   }
 
@@ -132,11 +138,32 @@ class Session {
                     {next_deadline(), Interrupts::flag(), max_memory()}};
     ProgressLine line{console_, subject.model.name()};
     if (simulating()) return check_with(subject.model.descriptor(), task, simulator(line));
+    return check(subject.model.descriptor(), task, strategy(subject, line));
+  }
+
+  [[nodiscard]] Strategy strategy(const Plan::Subject& subject, ProgressLine& line) const {
     const Explorer search = explorer(line);
-    const bool solves = flags_.solver && speaks();
-    return check(
-        subject.model.descriptor(), task,
-        {search, solves ? SolverEngine{flags_.emit_smt} : Engine{}, search.threads > 1, deadline_});
+    const auto show = [&line](std::uint64_t nodes) {
+      line.update([&] {
+        return fmt::format("{}, {} MiB", count_of(nodes, "diagram node"),
+                           with_commas(resident_bytes() >> 20U));
+      });
+    };
+    const auto runs = [&](Flags::EngineChoice engine) {
+      return flags_.engine.value_or(engine) == engine;
+    };
+    // Ranks are there to share one large search, which the other engines cannot do.
+    const bool alone = ranks_.size() == 1;
+    Strategy chosen{.combined = !flags_.engine,
+                    .depth_is_default = !flags_.depth_given,
+                    .requests_are_default = subject.requests_are_default && !flags_.engine,
+                    .side_by_side = search.threads > 1,
+                    .solver_deadline = deadline_};
+    if (runs(Flags::EngineChoice::explicit_state)) chosen.explorer = search;
+    if (runs(Flags::EngineChoice::explicit_state) && alone) chosen.abstraction = OrderAbstraction{};
+    if (runs(Flags::EngineChoice::symbolic) && alone) chosen.symbolic = SymbolicEngine{show};
+    if (!flags_.engine && flags_.solver && speaks()) chosen.solver = SolverEngine{flags_.emit_smt};
+    return chosen;
   }
 
   [[nodiscard]] Explorer explorer(ProgressLine& line) const {

@@ -120,6 +120,9 @@ class FlagReader {
     if (flags_.emit_smt && !flags_.solver) {
       throw InputError("--emit-smt writes the solver's queries, so it cannot go with --no-smt");
     }
+    if (flags_.emit_smt && flags_.engine) {
+      throw InputError("--emit-smt writes the solver's queries, so it cannot go with --engine");
+    }
     return flags_;
   }
 
@@ -218,8 +221,19 @@ class FlagReader {
             flags_.seed = it.number(0, std::numeric_limits<std::uint64_t>::max());
           });
     } else {
-      add("--depth", "D|unlimited", "Visit every state within D steps (30)",
-          [this](const Argument& it) { flags_.depth = it.number_or_unlimited(max_depth); });
+      add("--depth", "D|unlimited",
+          "Visit every state within D steps (30, or fewer if that cannot fit)",
+          [this](const Argument& it) {
+            flags_.depth_given = true;
+            flags_.depth = it.number_or_unlimited(max_depth);
+          });
+      add("--engine", "explicit|symbolic", "Run this engine alone, with no budget (all, as needed)",
+          [this](const Argument& it) {
+            const bool symbolic =
+                choose(it.text, {"explicit", "symbolic"}, it.flag, "an engine") == "symbolic";
+            flags_.engine =
+                symbolic ? Flags::EngineChoice::symbolic : Flags::EngineChoice::explicit_state;
+          });
       add_switch("--no-smt", "Leave out the solver's checks and proofs",
                  [this] { flags_.solver = false; });
       add("--threads", "T", "Threads (one for each core)", [this](const Argument& it) {

@@ -20,6 +20,7 @@ namespace ringcheck {
 struct Flags {
   enum class Command : std::uint8_t { check, simulate, replay, list, audit };
   enum class Format : std::uint8_t { text, mermaid, html, json };
+  enum class EngineChoice : std::uint8_t { explicit_state, symbolic };
   using Path = std::optional<std::filesystem::path>;
 
   Command command = Command::check;
@@ -37,6 +38,8 @@ struct Flags {
   bool reorder = false;
 
   std::optional<std::size_t> depth = 30;
+  bool depth_given = false;
+  std::optional<EngineChoice> engine{};  ///< None lets the check choose.
   bool solver = true;
   std::optional<unsigned> threads{};
   std::optional<std::uint64_t> max_memory{};

@@ -77,10 +77,12 @@ System system_of(const Flags& flags, const TraceFile* file) {
 
 void choose_bounds(const Flags& flags, Plan& plan) {
   std::vector<std::string> changed;
-  for (auto& [model, system, prefix] : plan.subjects) {
+  for (auto& [model, system, prefix, requests_are_default] : plan.subjects) {
     if (flags.command == Flags::Command::check) {
       if (!system.faulty() || flags.requests_given) continue;
+      if (flags.engine == Flags::EngineChoice::symbolic) continue;
       system.requests = 1;
+      requests_are_default = true;
     } else {
       if (!flags.budgets.empty() || flags.reorder || !model.descriptor().recovers) continue;
       system.faults = {.crashes = 2, .restarts = 1};
@@ -90,13 +92,13 @@ void choose_bounds(const Flags& flags, Plan& plan) {
   if (changed.empty()) return;
   plan.choices.push_back(
       flags.command == Flags::Command::check
-          ? "Chose --requests 1, as faults multiply the states. Give --requests to go further."
+          ? "Chose --requests 1, as faults multiply the states. Only a proved verdict covers more."
           : "Chose --crashes 2 --restarts 1, as no fault was named. Give --crashes 0 for none.");
 }
 
 void follow(TraceFile file, Plan& plan) {
   file.violates.clear();
-  for (auto& [model, system, prefix] : plan.subjects) {
+  for (auto& [model, system, prefix, requests_are_default] : plan.subjects) {
     file.system = system;
     Replay run = replay(model.descriptor(), file);
     if (run.stuck || !run.unmet.empty()) throw InputError(run.problems());

@@ -1,6 +1,7 @@
 #include "checker/explicit/search.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <new>
 #include <numeric>
@@ -20,6 +21,8 @@ constexpr std::uint64_t growth_after_violation = 2;
 constexpr std::size_t pass_bytes = 48;
 constexpr std::size_t first_edges = 1 << 16;
 constexpr std::size_t keys_per_task = 256;
+/// A search that cannot reach its depth still goes on until it has about this much memory.
+constexpr double bytes_of_a_shorter_search = 400e6;
 
 /// What each rank tells the others after a superstep.
 struct RankStatus {
@@ -53,6 +56,7 @@ Search::Search(StateSpace& space, const Task& task,
     : space_(space),
       plan_(space.plan),
       depth_(task.depth),
+      may_choose_depth_(task.may_choose_depth),
       cutoff_(task.cutoff),
       on_progress_(std::move(on_progress)),
       witnesses_(plan_.properties.size()) {
@@ -77,13 +81,14 @@ SearchResult Search::run() {
   // The steps into a level count only once that level has been checked.
   Coverage steps_in;
   for (std::size_t depth = 0;; ++depth) {
-    const bool last = depth == depth_;
+    const bool last = depth == depth_ || (may_choose_depth_ && depth_cannot_fit());
     std::optional<Ending> ending = expand_level(last ? Pass::peek : Pass::store);
     ExpansionCounts counts = collect_counts();
     if (!ending) {
       count_level(counts);
       count_steps(steps_in, true);
       if (last && counts.beyond > 0) ending = Ending::depth;
+      found_.chose_depth = ending && depth != depth_;
     }
     // Nothing lies beyond the last level, so its steps are part of the whole and are checked too.
     if (!ending && last) {
@@ -288,6 +293,38 @@ void Search::count_steps(Coverage steps, bool as_transitions) {
   if (as_transitions) found_.transitions += steps.step_count();
   steps.cut = 0;  // A cut step is counted with the level that it leaves.
   found_.coverage += steps;
+}
+
+// It extrapolates the sizes of the levels. Their growth slows as a space fills, so it assumes that
+// the growth above 1 goes on shrinking as it did over the last two levels.
+bool Search::depth_cannot_fit() {
+  const std::vector<std::uint64_t>& sizes = found_.states_by_depth;
+  if (sizes.size() < 4 || !cutoff_.max_memory) return false;
+  const auto back = [&](std::size_t levels) {
+    return static_cast<double>(sizes[sizes.size() - levels]);
+  };
+  auto level = static_cast<double>(sum_over(space_.ranks, size_of(space_.levels.back())));
+  double growth = level / back(1);
+  const double earlier_growth = back(2) / back(3);
+  double states = static_cast<double>(found_.states) + level;
+  const double edges =
+      static_cast<double>(found_.transitions) / (static_cast<double>(found_.states) - back(1));
+  const double bytes =
+      (static_cast<double>((space_.layout.words() + 1) * sizeof(Word)) +
+       (plan_.keeps_graph ? Graph::state_bytes + pass_bytes + edges * sizeof(Edge) : 0)) /
+      static_cast<double>(space_.ranks.size());
+  const auto memory =
+      static_cast<double>(space_.ranks.gather(std::vector{*cutoff_.max_memory}).front());
+  if ((states + level * growth) * bytes < std::min(bytes_of_a_shorter_search, memory / 3))
+    return false;
+  if (!depth_) return true;
+  const double slowing =
+      growth > 1 && earlier_growth > growth ? std::sqrt((growth - 1) / (earlier_growth - 1)) : 1;
+  for (std::size_t depth = sizes.size(); depth < *depth_; ++depth) {
+    growth = 1 + (growth - 1) * slowing;
+    states += level *= growth;
+  }
+  return states * bytes > memory;
 }
 
 bool Search::found_enough() {

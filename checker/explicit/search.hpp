@@ -50,10 +50,13 @@ class Search {
   void count_level(const ExpansionCounts& counts);
   void count_steps(Coverage steps, bool as_transitions);
   [[nodiscard]] bool found_enough();
+  /// Whether the newest level should be the last, because the depth is out of reach.
+  [[nodiscard]] bool depth_cannot_fit();
 
   StateSpace& space_;
   const SearchPlan& plan_;
   std::optional<std::size_t> depth_;
+  bool may_choose_depth_;
   Cutoff cutoff_;
   std::function<void(const SearchProgress&)> on_progress_;
   std::deque<Worker> workers_;

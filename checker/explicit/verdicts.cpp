@@ -7,7 +7,6 @@
 #include "checker/explicit/counterexample.hpp"
 #include "checker/graph/fair_cycles.hpp"
 #include "checker/graph/path_bounds.hpp"
-#include "model/support/text.hpp"
 #include "properties/runs/validation.hpp"
 
 namespace ringcheck::explorer {
@@ -133,7 +132,7 @@ class Verdicts {
     pass(property, result);
     if (result.verdict == Verdict::not_exercised) return;
     if (result.bound) result.worst = found.worst;
-    if (property.kind == Kind::starvation) qualify_starvation(result);
+    if (property.kind == Kind::starvation && !whole_graph()) derive_starvation(result);
   } catch (const PassStopped& stop) {
     result.note = fmt::format("{} before all paths were checked", text_of(stop.cause));
   } catch (const std::bad_alloc&) {
@@ -148,16 +147,6 @@ class Verdicts {
       if (result_of(index).verdict == verdict) return &result_of(index);
     }
     return nullptr;
-  }
-
-  /// Says what it is worth that no starving cycle was found.
-  void qualify_starvation(PropertyResult& result) {
-    if (!whole_graph()) derive_starvation(result);
-    if (!task_.system.requests || !is_pass(result.verdict)) return;
-    result.note += fmt::format(
-        "{}with {} each, a waiter's rivals run out of requests, so this cannot see a protocol that "
-        "always prefers them, such as a last-in-first-out queue; that takes --requests unlimited",
-        result.note.empty() ? "" : "; ", count_of(*task_.system.requests, "request"));
   }
 
   /// Part of a graph may have no cycles at all, and then finding no bad one shows nothing.

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 #include "checker/report/text.hpp"
 #include "model/semantics/budgets.hpp"
@@ -116,10 +118,17 @@ class Remarks {
 
 std::string extent_of(const Exploration& search) {
   if (search.complete()) return fmt::format("{}, complete", search.depth_reached);
+  if (search.chose_depth) return fmt::format("{}, chosen to fit", search.depth_reached);
   if (search.ending == Ending::depth) return fmt::format("{}, the limit", search.depth_reached);
   return fmt::format(
       "{}, {}", search.depth_reached,
       search.ending == Ending::violation ? "stopped at a violation" : name_of(search.ending));
+}
+
+/// "1,324", or "6.48e35" if that would be too wide for the table.
+std::string large_number(const std::string& digits) {
+  if (digits.size() <= 15) return with_commas(std::stoull(digits));
+  return fmt::format("{}.{}e{}", digits.front(), digits.substr(1, 2), digits.size() - 1);
 }
 
 void add_counts(const Check& check, std::size_t column, Table& table) {
@@ -135,6 +144,10 @@ void add_counts(const Check& check, std::size_t column, Table& table) {
     set("runs", sampling->runs);
     set("steps", sampling->steps);
     set("entries", sampling->entries);
+  }
+  if (check.states_exact) {
+    table.set(check.exploration ? "states, any depth" : "states", column,
+              large_number(*check.states_exact));
   }
 }
 
@@ -158,6 +171,10 @@ void add_faults(const Check& check, std::size_t column, Table& table) {
     table.set("exempt states", column, with_commas(search.exempt_states));
   if (search.coverage.cut > 0)
     table.set("steps cut by bound", column, with_commas(search.coverage.cut));
+}
+
+std::string_view word_for(const PropertyResult& result) {
+  return result.inferred ? "inferred" : name_of(result.verdict);
 }
 
 /// A figure that goes with a verdict, as it reads beside the verdict and in a row of its own.
@@ -193,7 +210,7 @@ void add_verdicts(std::span<const Check> checks, Table& table) {
     for (std::size_t column = 0; column < checks.size(); ++column) {
       const auto result = std::ranges::find(summaries[column], name, &PropertyResult::name);
       if (result == summaries[column].end()) continue;
-      std::string cell{name_of(result->verdict)};
+      std::string cell{word_for(*result)};
       const std::optional<Figure> figure = figure_of(checks[column], *result);
       // Several columns with their figures beside them would be wider than a screen.
       if (figure && checks.size() == 1) cell += fmt::format(" ({})", figure->beside);
@@ -210,7 +227,7 @@ void add_remarks(const Check& check, Remarks& remarks) {
                   check.protocol);
     } else if (best.verdict == Verdict::not_exercised) {
       remarks.add("Not exercised:", best.name, best.note, check.protocol);
-    } else if (best.verdict != Verdict::unknown && best.engine == EngineId::explorer &&
+    } else if (best.verdict != Verdict::unknown && best.engine != EngineId::z3 &&
                !best.note.empty()) {
       remarks.add("About", best.name, best.note, check.protocol);
     }
@@ -220,12 +237,27 @@ void add_remarks(const Check& check, Remarks& remarks) {
     remarks.add(fmt::format("Unknown to {}:", name_of(result.engine)), result.name, result.note,
                 check.protocol);
   }
-  for (const auto& [name, reason] : check.unproved)
-    remarks.add("Not proved:", name, reason, check.protocol);
+  // Of the engines that found no proof, the last says most, and none matters if another found one.
+  for (const PropertyResult& best : check.summary()) {
+    const auto last =
+        std::ranges::find(check.unproved | std::views::reverse, best.name, &Unproved::name);
+    const bool settled = best.verdict == Verdict::proved || best.verdict == Verdict::violated ||
+                         (best.verdict == Verdict::holds && !check.system.requests);
+    if (last != check.unproved.rend() && !settled)
+      remarks.add("Not proved:", best.name, last->reason, check.protocol);
+  }
   for (const NotChecked& left : check.not_checked)
     remarks.add("Not checked:", left.name, left.reason, check.protocol);
   if (const auto& hooks = check.step_hooks) {
     remarks.add("Step", "hooks found", hooks->empty() ? "none" : listed(*hooks), check.protocol);
+  }
+  if (check.exploration && check.exploration->chose_depth) {
+    remarks.add(
+        "About", "the depth",
+        fmt::format(
+            "the explorer chose {}, as more would not fit in memory; --depth overrides that",
+            check.exploration->depth_reached),
+        check.protocol);
   }
   // A search that stopped before its depth may simply not have come to a handler.
   if (!check.exploration || check.exploration->ending > Ending::depth) return;
@@ -237,17 +269,28 @@ void add_remarks(const Check& check, Remarks& remarks) {
     remarks.add("Warning:", "handlers that never ran", listed(idle), check.protocol);
 }
 
-std::string scope_of(std::span<const Check> checks) {
-  std::string text;
-  const auto any = [&](const auto& test) { return std::ranges::any_of(checks, test); };
-  if (any([](const Check& it) {
-        return std::ranges::count(it.summary(), Verdict::proved, &PropertyResult::verdict) > 0;
-      })) {
-    text += fmt::format(
-        "Z3's proofs cover {}, any depth and any number of requests, with no crashes.\n",
-        count_of(checks.front().system.nodes, "node"));
+/// Says once what each kind of pass in the table means.
+std::string legend_of(std::span<const Check> checks) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> meanings{{
+      {"proved", "in every run, of any length and with any number of requests"},
+      {"holds", "in every state that the system above can reach"},
+      {"holds-within-bound", "in every state that within_bound() allows, and no further"},
+      {"holds-to-depth", "in every run up to the depth shown, and no further"},
+      {"inferred", "not checked itself, but implied by other verdicts as far as they go"},
+      {"holds-on-samples", "in the sampled runs only"},
+  }};
+  std::set<std::string_view> used;
+  for (const Check& check : checks) {
+    for (const PropertyResult& result : check.summary()) used.insert(word_for(result));
   }
-  if (any([](const Check& it) { return it.exploration && it.exploration->exempt_states > 0; })) {
+  std::string text;
+  for (const auto& [word, meaning] : meanings) {
+    if (used.contains(word)) text += fmt::format("{}: {}.\n", word, meaning);
+  }
+  if (!text.empty()) text += "Nothing is shown for more nodes or for other faults.\n";
+  if (std::ranges::any_of(checks, [](const Check& it) {
+        return it.exploration && it.exploration->exempt_states > 0;
+      })) {
     text += "Exempt states have no live member: liveness and token-conserved do not cover them.\n";
   }
   return text;
@@ -300,7 +343,7 @@ std::string verdicts_text(std::span<const Check> checks, const std::vector<std::
   }
   add_verdicts(checks, table);
 
-  std::string text = heading_of(checks) + table.text() + '\n' + scope_of(checks) + remarks.text();
+  std::string text = heading_of(checks) + table.text() + '\n' + legend_of(checks) + remarks.text();
   for (const std::string& note : notes) text += paragraph(note);
   for (const Check& check : checks) {
     for (const std::string& warning : check.warnings)

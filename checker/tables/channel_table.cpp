@@ -5,15 +5,12 @@
 #include "checker/tables/determinism.hpp"
 
 namespace ringcheck::explorer {
-namespace {
 
 std::uint64_t hash_of(const Envelope& envelope) {
   const auto [node, life] = envelope.from;
   const std::uint64_t sender = IdMap::key(static_cast<Id>(node.index()), static_cast<Id>(life));
   return mixed(envelope.message->hash(), mixed(0, sender));
 }
-
-}  // namespace
 
 ChannelTable::ChannelTable(const ProtocolDescriptor& protocol, const System& system)
     : protocol_(protocol), system_(system), nodes_(system.slots()) {

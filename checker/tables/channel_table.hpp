@@ -36,6 +36,15 @@ struct InboxFacts {
   bool recovering;
 };
 
+/// An envelope that an `Interner` can find `compare` for.
+struct OrderedEnvelope : Envelope {
+  friend std::strong_ordering compare(const OrderedEnvelope& left, const OrderedEnvelope& right) {
+    return ringcheck::compare(left, right);
+  }
+};
+
+[[nodiscard]] std::uint64_t hash_of(const Envelope& envelope);
+
 /// Each node's inbox 0 is the empty one.
 class alignas(64) ChannelTable {
  public:
@@ -63,13 +72,6 @@ class alignas(64) ChannelTable {
   [[nodiscard]] const InFlightNotes& notes(Id message) const { return notes_[message]; }
 
  private:
-  /// Wrapped only so that `compare` is found for it.
-  struct OrderedEnvelope : Envelope {
-    friend std::strong_ordering compare(const OrderedEnvelope& left, const OrderedEnvelope& right) {
-      return ringcheck::compare(left, right);
-    }
-  };
-
   /// An inbox in full.
   struct FullInbox {
     std::vector<Id> envelopes;

@@ -28,7 +28,7 @@ inline constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
   return hash ^ (hash >> 32);
 }
 
-/// A map from 64 bits to an id. It is kept sparse, so that a look-up is nearly always one probe.
+/// A map from 64 bits to an id.
 class IdMap {
   struct [[gnu::packed]] Entry {
     std::uint64_t key = 0;
@@ -60,6 +60,10 @@ class IdMap {
     }
   };
 
+  /// By default it is kept sparse, so that a look-up is nearly always one probe.
+  IdMap() = default;
+  explicit IdMap(unsigned percent_full) : percent_full_(percent_full) {}
+
   [[nodiscard]] static constexpr std::uint64_t key(Id first, Id second) {
     return std::uint64_t{first} << 32 | second;
   }
@@ -67,10 +71,16 @@ class IdMap {
   [[nodiscard]] View view() const { return {entries_.data(), shift_}; }
   [[nodiscard]] Id find(std::uint64_t key) const { return view().find(key); }
 
+  /// The bytes that the next `add` will allocate.
+  [[nodiscard]] std::size_t growth() const {
+    return (size_ + 1) * 100 > entries_.size() * percent_full_ ? 2 * entries_.size() * sizeof(Entry)
+                                                               : 0;
+  }
+
   /// Requires: `key` is new.
   void add(std::uint64_t key, Id id) {
     assert(find(key) == unknown);
-    if (++size_ * 3 > entries_.size()) {
+    if (growth() > 0) {
       const auto old = std::exchange(entries_, Table<Entry>(entries_.size() * 2));
       --shift_;
       for (const Entry& entry : old) {
@@ -78,11 +88,13 @@ class IdMap {
       }
     }
     entries_[view().place(key)] = {key, id};
+    ++size_;
   }
 
  private:
   Table<Entry> entries_ = Table<Entry>(64);
   unsigned shift_ = 64 - 6;
+  unsigned percent_full_ = 33;
   std::size_t size_ = 0;
 };
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "checker/check/check.hpp"
+#include "checker/check/strategy.hpp"
 #include "checker/explicit/explorer.hpp"
 #include "checker/platform/machine.hpp"
 #include "checker/report/text.hpp"

@@ -5,8 +5,8 @@
 #include "model/semantics/process.hpp"
 #include "model/semantics/step.hpp"
 
-// The rules of a single link: which steps its messages allow, and which incarnations it carries them to.
-// The plain world and the symbolic engine both use these.
+// The rules of a single link: which steps its messages allow, and which incarnations it carries
+// them to. The plain world and the symbolic engine both use these.
 
 namespace ringcheck {
 

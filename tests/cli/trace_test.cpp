@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "checker/check/check.hpp"
+#include "checker/check/strategy.hpp"
 #include "checker/report/text.hpp"
 #include "checker/simulation/simulator.hpp"
 #include "checker/trace/replay.hpp"

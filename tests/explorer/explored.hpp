@@ -7,7 +7,9 @@
 namespace ringcheck {
 
 /// The counts of a search beside its verdicts, which is how tests read them.
-struct Explored : Exploration, EngineResult {};
+struct Explored : Exploration, EngineResult {
+  using Exploration::coverage;
+};
 
 inline Explored explore(const ProtocolDescriptor& protocol, const Task& task,
                         unsigned threads = 1) {

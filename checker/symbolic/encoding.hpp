@@ -1,0 +1,206 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "checker/symbolic/diagrams.hpp"
+#include "checker/tables/transition_table.hpp"
+#include "properties/abstraction/orderings.hpp"
+
+// A system as the variables of a diagram, and its steps as operations on them, learnt from the real
+// handlers as they are needed.
+//
+// There is a variable for each node's state and one for each link. Each node is followed by the
+// links between it and the nodes above it, so its state lies above every link that its steps touch.
+// A link also records the lives of its two ends, so that no step reads another node's state.
+
+namespace ringcheck::symbolic {
+
+using explorer::LocalState;
+
+/// Whether timestamps have their values, or each comparison of two goes every way.
+enum class Timestamps : bool { real, hidden };
+
+struct Variable {
+  bool is_node;
+  NodeId from;  ///< For a node, both are the node.
+  NodeId to;
+};
+
+struct Link {
+  NodeLife sender;
+  NodeLife receiver;
+  std::vector<Id> envelopes{};
+  auto operator<=>(const Link&) const = default;
+};
+
+/// A test of one variable, or a change to it.
+struct Operation {
+  enum class Kind : std::uint8_t {
+    /// The variable's part in a step: taking a message, say. The id of such an operation also names
+    /// the step, and is then called its guard.
+    step,
+    send,
+    sender_changes,    ///< It crashes or starts.
+    receiver_changes,  ///< Likewise.
+    offers,            ///< The link offers the guard `argument`.
+    lacks,             ///< It does not.
+    holds,             ///< Never applied. Among a link's offers, it says that it holds an envelope.
+    keep,              ///< Changes nothing.
+    has_value,
+    is_waiting,
+    // These two stand for several steps of a node, and `Saturation` expands them.
+    any_step,   ///< Any one step of the kind `step`.
+    fair_step,  ///< The step whose guard is `argument`, or nothing in a state that lacks it.
+  };
+
+  Level level;
+  Kind kind;
+  StepKind step{};
+  Id argument = 0;  ///< An envelope, a life, a value or a guard.
+  std::optional<Incarnation> only{};
+  auto operator<=>(const Operation&) const = default;
+};
+
+/// A list of operations in the order of their levels, by id.
+using Effect = Id;
+inline constexpr Effect no_effect = 0;
+
+/// One outcome of a step: the node's next state, and what happens to links.
+struct Result {
+  Id next;
+  Effect effect;
+  auto operator<=>(const Result&) const = default;
+};
+
+/// A step of a node in one of its states.
+struct LocalStep {
+  NodeId node;
+  Id state;
+  Id guard;
+};
+
+class Encoding {
+ public:
+  /// `start` says how fences are treated. Members that run the protocol's code throw what `react`
+  /// does, and `NoProof` if hidden timestamps will not do for it.
+  Encoding(const World& start, Timestamps timestamps, const std::vector<NodeId>& order, Work& work);
+
+  [[nodiscard]] const System& system() const { return system_; }
+  [[nodiscard]] const std::vector<Variable>& variables() const { return variables_; }
+  [[nodiscard]] Level level_of(NodeId node) const { return node_levels_[node.index()]; }
+  [[nodiscard]] Level level_of(NodeId from, NodeId to) const {
+    return link_levels_[from.index() * node_levels_.size() + to.index()];
+  }
+
+  /// No link into the node below this level has ever had a value other than 0.
+  [[nodiscard]] Level last_used_link(NodeId node) const {
+    return nodes_[node.index()].last_used_link;
+  }
+
+  [[nodiscard]] Assignment encode(const World& world);
+  /// The step of `world` that has this guard, if there is one.
+  [[nodiscard]] std::optional<Step> decode(const World& world, Id guard);
+
+  /// What is known of one state of a node.
+  struct StateInfo {
+    LocalState state;
+    StateSummary summary;  ///< Its share, without the links.
+    /// How many of the node's own steps it took to find it.
+    unsigned distance;
+  };
+  [[nodiscard]] const StateInfo& info(NodeId node, Id state) const {
+    return nodes_[node.index()].infos[state];
+  }
+  [[nodiscard]] const Link& link(Id value) const { return links_[value]; }
+  [[nodiscard]] const Envelope& envelope(Id id) const { return envelopes_[id]; }
+  /// For a `holds`: the message is a valid token for the node in this state. For the guard of a
+  /// notice: the node has yet to get it.
+  [[nodiscard]] bool matters_to(const LocalStep& offer);
+
+  [[nodiscard]] Id id_of(const Operation& operation);
+  [[nodiscard]] const Operation& operation(Id id) const { return operations_[id]; }
+  [[nodiscard]] Effect effect_of(std::vector<Operation> operations);
+  struct EffectCell {
+    Level level;
+    Id operation;
+    Effect rest;
+  };
+  [[nodiscard]] const EffectCell& first_of(Effect effect) const { return effects_[effect]; }
+  /// The variable's new value, or `unknown` if the operation does not apply.
+  [[nodiscard]] Id apply(Id operation, Id value);
+
+  /// The guards of the steps that a node takes by itself.
+  [[nodiscard]] const std::vector<Id>& own_guards(NodeId node) const {
+    return nodes_[node.index()].own_guards;
+  }
+  /// The guards of the steps that a link offers its receiver, and its `holds`, in rising order.
+  [[nodiscard]] std::vector<Id> offers(Level level, Id value);
+  /// Empty if the step is not possible. Several if it compares hidden timestamps.
+  [[nodiscard]] std::span<const Result> results(const LocalStep& step);
+
+  // What the steps so far have shown.
+  [[nodiscard]] const Coverage& coverage() const { return coverage_; }
+  [[nodiscard]] const std::vector<LocalStep>& breaches() const { return breaches_; }
+  [[nodiscard]] const std::set<Id>& fair_guards(NodeId node) const {
+    return nodes_[node.index()].fair_guards;
+  }
+  /// Whether a comparison went several ways, so that some states may be unreal.
+  [[nodiscard]] bool approximate() const { return approximate_; }
+
+ private:
+  struct NodeTables {
+    explorer::Interner<LocalState> states;
+    std::deque<StateInfo> infos;
+    IdMap steps;  ///< By state and guard: an index into `results_`.
+    std::vector<Id> own_guards;
+    std::set<Id> fair_guards;
+    Level last_used_link = 0;
+    /// Its state in the last world that was encoded.
+    std::optional<std::pair<Process, Id>> last;
+  };
+
+  Id intern(NodeId node, const LocalState& state, unsigned distance);
+  Id intern(const Envelope& envelope);
+  Id intern(Level level, Link link);
+  template <class Call>
+  auto comparing(const Call& call);
+  template <class Hook>
+  auto ask(const Hook& hook);
+  [[nodiscard]] std::optional<Link> apply_to_link(const Operation& operation, Id value);
+  template <class Offer>
+  void for_each_step(const Link& link, const Offer& offer) const;
+  [[nodiscard]] std::vector<Result> learn(const LocalStep& step);
+  [[nodiscard]] std::optional<Input> input_for(const Process& process, const Operation& guard);
+  [[nodiscard]] std::vector<Operation> life_changes(NodeId node, StepKind kind) const;
+
+  const ProtocolDescriptor& protocol_;
+  System system_;
+  Fences fences_;
+  Work& work_;
+  std::optional<OrderingEnumerator> orderings_;  ///< Set if timestamps are hidden.
+  detail::CounterAbstraction equality_;
+  std::vector<Variable> variables_;
+  std::vector<Level> node_levels_;
+  std::vector<Level> link_levels_;
+  std::vector<NodeTables> nodes_;
+  explorer::Interner<explorer::OrderedEnvelope> envelopes_;
+  std::map<Link, Id> link_ids_;
+  std::deque<Link> links_;
+  std::map<Operation, Id> operation_ids_;
+  std::vector<Operation> operations_;
+  IdMap effect_ids_;
+  std::vector<EffectCell> effects_;
+  IdMap applied_;
+  std::vector<std::vector<Result>> results_;
+  IdMap matters_;
+  Coverage coverage_;
+  std::vector<LocalStep> breaches_;
+  bool approximate_ = false;
+};
+
+}  // namespace ringcheck::symbolic

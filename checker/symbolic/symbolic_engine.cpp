@@ -1,0 +1,327 @@
+#include "checker/symbolic/symbolic_engine.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+
+#include "checker/symbolic/starvation.hpp"
+#include "checker/symbolic/variable_order.hpp"
+#include "properties/mutex/built_in.hpp"
+#include "properties/runs/lockstep.hpp"
+#include "properties/runs/shrinker.hpp"
+#include "properties/runs/validation.hpp"
+
+namespace ringcheck {
+namespace symbolic {
+namespace {
+
+using Kind = Property::Kind;
+
+/// About a second. It is also what is spent on looking for more after a violation.
+constexpr std::uint64_t work_in_budget = 8'000'000;
+constexpr Limits first_limits{.link_length = 4, .distance = 64};
+/// Real clocks multiply the states, so a search for a real run starts small.
+constexpr Limits first_limits_for_real_runs{.link_length = 2, .distance = 4};
+constexpr std::string_view not_shortest = "; the run need not be a shortest one";
+
+/// Ends a search that has a counterexample, real or not, for all that it could find one for.
+struct AllFound {};
+
+/// One search, with one treatment of timestamps and fences.
+class Attempt {
+ public:
+  Attempt(const Task& task, const std::vector<Property>& properties, const World& start,
+          Timestamps timestamps, const std::vector<NodeId>& order, Work& work)
+      : task_(task),
+        properties_(properties),
+        start_(start, properties),
+        real_(World{start.protocol(), start.system()}, properties),
+        work_(work),
+        space_(start, timestamps, order, work) {
+    start_.apply_prefix(task.prefix);
+    real_.apply_prefix(task.prefix);
+    coverage_ = start_.coverage();
+  }
+
+  [[nodiscard]] std::size_t size() const { return space_.diagrams.size(); }
+  /// The properties whose counterexamples turned out not to be real.
+  [[nodiscard]] const std::vector<std::string>& unreal() const { return unreal_; }
+
+  /// Adds to `result` what it settles. It does so at once, so that an exception loses nothing.
+  void run(Limits limits, EngineResult& result) {
+    result_ = &result;
+    for (const Property& property : properties_) {
+      if (is_open(property) && real_.violation(property.name) != nullptr)
+        add_violation(property, {});
+    }
+    std::optional<Reachability> reachable;
+    while (true) {
+      reachable.emplace(space_, start_.world(), limits);
+      try {
+        reachable->run([&](const Reachability::Part& part) { check(*reachable, part); });
+        // A fault that breaks the contract may lead to no state.
+        check(*reachable, {{}, empty_set});
+      } catch (const AllFound&) {
+        return;
+      }
+      const Limits& met = reachable->limits();
+      if (!met.link_too_long && !met.state_too_far) break;
+      limits.link_length *= met.link_too_long ? 2 : 1;
+      limits.distance *= met.state_too_far ? 2 : 1;
+    }
+    conclude(*reachable);
+  }
+
+ private:
+  [[nodiscard]] bool is_open(const Property& property) const {
+    return std::ranges::count(result_->properties, property.name, &PropertyResult::name) == 0 &&
+           std::ranges::count(unreal_, property.name) == 0;
+  }
+
+  void check(Reachability& reachable, const Reachability::Part& part) {
+    const std::vector<StateSummary> summaries = space_.summaries.of(part.states);
+    for (const StateSummary& summary : summaries) coverage_.add(summary);
+    bool open = false;
+    for (const Property& property : properties_) {
+      if (!is_open(property)) continue;
+      if (property.kind == Kind::contract) {
+        check_contract(property, reachable, part);
+      } else if (property.violated_by != nullptr &&
+                 std::ranges::any_of(summaries, property.violated_by)) {
+        const std::uint64_t budget = std::exchange(work_.budget, Work{}.budget);
+        const Assignment state = space_.summaries.find(part.states, property.violated_by);
+        const std::vector<Id> guards = reachable.run_to(state, part);
+        work_.budget = budget;
+        add_violation(property, guards);
+      }
+      open |= is_open(property) && property.kind != Kind::contract;
+    }
+    if (open) return;
+    if (!unreal_.empty() || task_.budgeted) throw AllFound{};
+    // A small space is still worth finishing, for its count and for the handler contract.
+    work_.budget = std::min(work_.budget, work_.done + work_in_budget / 8);
+  }
+
+  void check_contract(const Property& contract, Reachability& reachable,
+                      const Reachability::Part& part) {
+    Encoding& encoding = space_.encoding;
+    Saturation filter = reachable.variant({.saturates = false});
+    for (const auto [node, state, guard] : std::vector{encoding.breaches()}) {
+      const Operation step = encoding.operation(guard);
+
+      std::vector<Operation> tests{
+          {encoding.level_of(node), Operation::Kind::has_value, {}, state}};
+      if (step.level != encoding.level_of(node))
+        tests.push_back({step.level, Operation::Kind::offers, {}, guard});
+      const Effect test = encoding.effect_of(tests);
+      // A step that spends a budget is learnt only after the part that it starts from was checked.
+      std::vector<Reachability::Part> candidates{part};
+      for (const auto& [faults, states] : reachable.states())
+        candidates.push_back({faults, states});
+      for (const Reachability::Part& from : candidates) {
+        if (!within_budget(step.step, from.faults, task_.system.faults)) continue;
+        const Set states = filter.fire(from.states, test);
+        if (states == empty_set) continue;
+        std::vector<Id> guards =
+            reachable.run_to(space_.diagrams.any_of(states, encoding.variables().size()), from);
+        guards.push_back(guard);
+        return add_violation(contract, guards);
+      }
+    }
+  }
+
+  /// The steps with these guards, taken with real values for as long as they are possible.
+  std::vector<Step> steps_for(std::span<const Id> guards, World& world) {
+    std::vector<Step> steps;
+    for (const Id guard : guards) {
+      const std::optional<Step> step = space_.encoding.decode(world, guard);
+      if (!step || !world.apply(*step)) break;
+      steps.push_back(*step);
+    }
+    return steps;
+  }
+
+  void add_violation(const Property& property, const std::vector<Id>& guards) {
+    World world = start_.world();
+    const std::vector<Step> steps = steps_for(guards, world);
+    if (!steps_until_violation(real_, steps, property.name)) {
+      if (!space_.encoding.approximate()) throw_does_not_replay(property.name);
+      unreal_.push_back(property.name);
+      return;
+    }
+    PropertyResult found =
+        shrunk_violation(real_, task_.prefix, steps, property.name, task_.cutoff.without_memory());
+    found.engine = EngineId::symbolic;
+    found.note += not_shortest;
+    result_->properties.push_back(found);
+    work_.budget = std::min(work_.budget, 2 * work_.done + work_in_budget);
+    const auto starvation = std::ranges::find(properties_, Kind::starvation, &Property::kind);
+    if (!property.implies_starvation || starvation == properties_.end()) return;
+    found.derived_from = std::exchange(found.name, starvation->name);
+    result_->properties.push_back(std::move(found));
+  }
+
+  void conclude(Reachability& reachable) {
+    coverage_ += space_.encoding.coverage();
+    std::vector<Set> sets;
+    for (const auto& [faults, states] : reachable.states()) sets.push_back(states);
+    std::string count = space_.diagrams.count(sets);
+
+    // The passes are added only once the diagrams have been tested.
+    EngineResult tested;
+    for (const Property& property : properties_) {
+      if (is_open(property) && property.kind == Kind::summary_invariant)
+        tested.properties.push_back(pass(property));
+    }
+    const auto is_reachable = [&](const PlainStep& step) {
+      const auto states = reachable.states().find(step.after.spent());
+      return states != reachable.states().end() &&
+             space_.diagrams.contains(states->second, space_.encoding.encode(step.after));
+    };
+    if (!run_in_lockstep(start_, task_, is_reachable, tested)) stop_if_reached(task_.cutoff);
+    result_->states_exact = std::move(count);
+    result_->coverage = coverage_;
+    result_->discrepancy = tested.discrepancy;
+    std::ranges::move(tested.properties, std::back_inserter(result_->properties));
+
+    const auto starvation = std::ranges::find(properties_, Kind::starvation, &Property::kind);
+    if (starvation != properties_.end() && is_open(*starvation) && !tested.discrepancy)
+      check_starvation(*starvation, reachable);
+  }
+
+  void check_starvation(const Property& property, Reachability& reachable) {
+    if (space_.encoding.approximate()) {
+      result_->not_checked.push_back(
+          {property.name, "the symbolic engine does not know the order of timestamps"});
+      return;
+    }
+    if (coverage_.cut > 0) {
+      result_->not_checked.push_back(
+          {property.name, "within_bound() cuts steps, which may be those of a cycle"});
+      return;
+    }
+    const std::optional<GuardLasso> lasso = find_starvation(space_, reachable);
+    if (!lasso) {
+      result_->properties.push_back(pass(property));
+      return;
+    }
+    World world = start_.world();
+    Trace trace{task_.system, task_.prefix};
+    std::ranges::copy(steps_for(lasso->stem, world), std::back_inserter(trace.steps));
+    const std::size_t stem = trace.steps.size();
+    std::ranges::copy(steps_for(lasso->loop, world), std::back_inserter(trace.steps));
+    if (trace.steps.size() > stem) trace.loop_start = stem;
+    const Validation validation = validate_trace(world.protocol(), trace);
+    // Clocks that tick and are never compared keep a real loop from closing.
+    if (const Violation* const violation = validation.violation(property.name)) {
+      result_->properties.push_back({property.name, EngineId::symbolic, Verdict::violated,
+                                     violation->detail + std::string{not_shortest},
+                                     std::move(trace)});
+    } else {
+      unreal_.push_back(property.name);
+    }
+  }
+
+  [[nodiscard]] PropertyResult pass(const Property& property) const {
+    if (auto reason = coverage_.why_vacuous(property.needs, task_.system)) {
+      return {property.name, EngineId::symbolic, Verdict::not_exercised, std::move(*reason)};
+    }
+    return {property.name, EngineId::symbolic,
+            coverage_.cut > 0               ? Verdict::holds_within_bound
+            : space_.encoding.approximate() ? Verdict::proved
+                                            : Verdict::holds};
+  }
+
+  const Task& task_;
+  const std::vector<Property>& properties_;
+  Monitor start_;
+  Monitor real_;  ///< As `start_`, with fence counts.
+  Work& work_;
+  SymbolicSpace space_;
+  Coverage coverage_;
+  std::vector<std::string> unreal_;
+  EngineResult* result_ = nullptr;
+};
+
+/// The properties to check. Those that cannot be are added to `result`.
+std::vector<Property> plan(const ProtocolDescriptor& protocol, const Task& task,
+                           EngineResult& result) {
+  std::vector<Property> all = properties_of(protocol);
+  const bool starvation = task.asks_for(*std::ranges::find(all, Kind::starvation, &Property::kind));
+  std::erase_if(all, [&](const Property& it) {
+    if (!task.asks_for(it)) return !(starvation && it.implies_starvation);
+    Property::Reason reason = it.why_inapplicable(protocol, task.system);
+    const bool known = it.kind == Kind::summary_invariant || it.kind == Kind::contract ||
+                       it.kind == Kind::starvation;
+    if (!reason && !known) reason = "the symbolic engine cannot check it";
+    if (reason) result.not_checked.push_back({it.name, *reason});
+    return reason.has_value();
+  });
+  return all;
+}
+
+}  // namespace
+}  // namespace symbolic
+
+EngineResult SymbolicEngine::operator()(const ProtocolDescriptor& protocol,
+                                        const Task& task) const {
+  using namespace symbolic;
+  EngineResult result;
+  const std::vector<Property> properties = plan(protocol, task, result);
+  if (properties.size() == 1 && task.budgeted) return result;
+  const std::vector<NodeId> order = order_nodes(protocol, task.system);
+  Work work{task.cutoff, task.budgeted ? work_in_budget : Work{}.budget};
+  std::vector<std::string> unreal;
+  const auto attempt = [&](Timestamps timestamps, Fences fences, const Limits& limits) {
+    Attempt search{task, properties, World{protocol, task.system, fences}, timestamps, order, work};
+    if (on_progress) work.on_progress = [&] { on_progress(search.size()); };
+    search.run(limits, result);
+    std::ranges::copy(search.unreal(), std::back_inserter(unreal));
+    return true;
+  };
+  const auto with_real_timestamps = [&](const Limits& limits) {
+    const auto with = [&](Fences fences) { return attempt(Timestamps::real, fences, limits); };
+    // Counted fences tie the nodes together, but they make the count of states the explorer's.
+    return task.system.requests && !task.budgeted ? with(Fences::counted)
+                                                  : hiding_fences_if_unread(with);
+  };
+
+  std::string why_open = "its counterexample does not replay with real timestamps";
+  try {
+    // A limit on requests, or the protocol's own bound, is there to close the space as it is.
+    bool hides = !task.system.requests && !protocol.has_bound;
+    try {
+      if (hides) attempt(Timestamps::hidden, Fences::hidden, first_limits);
+    } catch (const NoProof&) {
+      hides = false;
+    } catch (const AbstractionObserved&) {
+      hides = false;
+    }
+    if (!hides) with_real_timestamps(first_limits);
+    if (hides && !unreal.empty()) {
+      work.budget = std::min(work.budget, work.done + 4 * work_in_budget);
+      with_real_timestamps(first_limits_for_real_runs);
+    }
+  } catch (const OutOfBudget&) {
+    if (unreal.empty()) {
+      why_open = task.budgeted ? "too large for the default budget; --engine symbolic has none"
+                               : "the search stopped after a violation";
+    }
+  } catch (const Stopped& stop) {
+    result.stopped_by = stop.cause;
+    why_open = text_of(stop.cause);
+  }
+  for (const Property& property : properties) {
+    const bool settled =
+        std::ranges::count(result.properties, property.name, &PropertyResult::name) > 0 ||
+        std::ranges::count(result.not_checked, property.name, &NotChecked::name) > 0;
+    if (settled || !task.asks_for(property)) continue;
+    if (property.kind != Kind::contract || std::ranges::count(unreal, property.name) > 0)
+      result.unproved.push_back({property.name, why_open});
+  }
+  std::erase_if(result.properties, [&](const PropertyResult& it) {
+    return !task.asks_for(property_named(it.name, protocol));
+  });
+  return result;
+}
+
+}  // namespace ringcheck

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+#include <algorithm>
+
+#include <ringcheck/coordinator.hpp>
+#include <ringcheck/ring.hpp>
+#include <ringcheck/ring_on_demand.hpp>
+
+#include "properties/mutex/built_in.hpp"
+#include "tests/explorer/explored.hpp"
+#include "tests/explorer/scrambled.hpp"
+#include "tests/mutants/mutants.hpp"
+
+// Random systems and protocols, for the tests that compare one engine with another.
+
+namespace ringcheck {
+
+/// Seeded, unless RC_PARAMS says otherwise. A failure prints the RC_PARAMS that replay it.
+template <class Property>
+void check_cases(const std::string& name, int cases, const Property& property) {
+  setenv("RC_PARAMS", "seed=1", 0);
+  rc::detail::TestParams params = rc::detail::configuration().testParams;
+  params.maxSuccess = params.maxSuccess * cases / 100;
+  const auto result =
+      rc::detail::checkTestable(property, rc::detail::TestMetadata{name, name}, params);
+  std::ostringstream message;
+  rc::detail::printResultMessage(result, message);
+  EXPECT_TRUE(result.template is<rc::detail::SuccessResult>())
+      << message.str() << "\nReplay with RC_PARAMS=\"seed=" << params.seed << '"';
+}
+
+inline unsigned pick(unsigned least, unsigned most) {
+  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(least, most + 1));
+}
+inline bool rarely() { return pick(0, 3) == 3; }
+
+inline System any_system() {
+  System system{.nodes = pick(1, 3)};
+  if (pick(0, 1) == 1) system.requests = pick(1, 2);
+  if (pick(0, 1) == 0) return system;
+  system.spares = rarely() ? 1 : 0;
+  system.reorder = rarely();
+  system.faults.crashes = pick(0, 2);
+  system.faults.restarts = pick(0, system.faults.crashes);
+  system.faults.false_suspicions = rarely() ? 1 : 0;
+  system.faults.drops = rarely() ? 1 : 0;
+  system.faults.duplicates = rarely() ? 1 : 0;
+  return system;
+}
+
+inline AnyModel any_protocol() {
+  if (pick(0, 1) == 0) return Model<Scrambled>{"scrambled", pick(0, 1'000'000)};
+  static const std::vector<AnyModel> known = [] {
+    std::vector<AnyModel> all{Model<Ring>{"ring"}, Model<RingOnDemand>{"ring-on-demand"},
+                              Model<Coordinator>{"coordinator"},
+                              Model<Coordinator>{"every-message", ClockRule::every_message}};
+    for (const mutants::Mutant& mutant : mutants::all()) all.push_back(mutant.model);
+    return all;
+  }();
+  return known[pick(0, rarely() ? static_cast<unsigned>(known.size() - 1) : 3)];
+}
+
+inline Fences fences_for(const System& system) {
+  return system.requests ? Fences::counted : Fences::hidden;
+}
+
+inline const PropertyResult* result_named(const EngineResult& found, std::string_view name) {
+  const auto result = std::ranges::find(found.properties, name, &PropertyResult::name);
+  return result == found.properties.end() ? nullptr : &*result;
+}
+
+}  // namespace ringcheck

@@ -1,0 +1,111 @@
+"""The engines that work without a depth, and the choice among engines, from the command line."""
+
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+BUILD = Path(os.environ["RINGCHECK_BUILD_DIR"])
+RINGCHECK = BUILD / "bin/ringcheck"
+SLIPS = BUILD / "tests/bin/slips"
+SAFETY = ["mutual-exclusion", "single-token", "token-conserved", "deadlock-freedom"]
+FOUR = " ".join(f"--property {name}" for name in SAFETY)
+CLOSED = {"proved", "holds"}
+
+
+class Commands(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def run_line(self, line, status=0, program=RINGCHECK):
+        done = subprocess.run([program, *line.split()], capture_output=True, text=True, cwd=self.folder)
+        self.assertEqual(done.returncode, status, f"{line}\n{done.stdout[-3000:]}{done.stderr}")
+        return done.stdout
+
+    def results(self, line, status=0, program=RINGCHECK):
+        return json.loads(self.run_line(line + " --json", status, program))["results"]
+
+    def closed(self, result):
+        return {it["name"] for it in result["properties"] if it["verdict"] in CLOSED and not it.get("inferred")}
+
+
+class Symbolic(Commands):
+    def test_counts_of_large_systems(self):
+        for flags, states in [("ring --nodes 64", 64 * 2**65),
+                              ("ring-on-demand --nodes 14", 307_085_170),
+                              ("ring --nodes 8 --crashes 1", None),
+                              ("ring --nodes 5 --crashes 2", 1_342_828),
+                              ("coordinator --nodes 12", 119_539_712)]:
+            with self.subTest(flags):
+                [result] = self.results(f"--engine symbolic --depth unlimited {FOUR} --protocol {flags}")
+                self.assertEqual(self.closed(result), set(SAFETY))
+                self.assertIsNone(result["requests"])
+                if states:
+                    self.assertEqual(result["states_exact"], str(states))
+
+    def test_starvation_on_both_rings(self):
+        for result in self.results("--engine symbolic --protocol ring --protocol ring-on-demand --nodes 16"):
+            self.assertIn("starvation-freedom", self.closed(result))
+            self.assertIn("bounded-overtaking", [it["name"] for it in result["not_checked"]])
+
+    def test_limits_end_it_with_no_pass(self):
+        for flag, ending in [("--timeout 200ms", "Time ran out"), ("--max-memory 60M", "Memory ran out")]:
+            said = self.run_line(f"--engine symbolic --protocol ring-on-demand --nodes 16 --crashes 2 {flag}", 3)
+            self.assertIn(ending, said)
+            self.assertNotIn("holds", said)
+
+    def test_a_named_property_that_it_cannot_check_is_no_pass(self):
+        self.run_line("--engine symbolic --protocol ring --property bounded-overtaking", 3)
+        self.run_line("--engine symbolic --protocol coordinator --property starvation-freedom", 3)
+
+    def test_slips_are_no_pass(self):
+        for protocol in ("hidden-member", "hidden-late", "private-timer", "cuts-all", "hook-throws"):
+            self.run_line(f"--engine symbolic --protocol {protocol} --nodes 3", 3, SLIPS)
+
+    def test_a_counterexample_replays(self):
+        self.run_line("--engine symbolic --protocol coordinator-as-published --nodes 3 --requests 1 --crashes 1 "
+                      "--property mutual-exclusion --trace bug.trace", 1)
+        self.assertIn("are inside at once", self.run_line("replay bug.trace", 1))
+
+
+class Choice(Commands):
+    def test_the_headline_leaves_nothing_at_a_depth(self):
+        for result in self.results("--nodes 4 --depth 30"):
+            names = {it["name"] for it in result["properties"]}
+            self.assertEqual(self.closed(result), names - {"bounded-wait"}, result["protocol"])
+        self.assertNotIn("inferred", self.run_line("--nodes 4 --depth 30"))
+
+    def test_large_systems_end_at_a_chosen_depth_and_are_closed(self):
+        for line in ("--protocol coordinator --nodes 8", "--protocol ring-on-demand --nodes 32"):
+            [result] = self.results(f"{line} --no-smt --max-memory 2G")
+            self.assertLess(result["depth_reached"], 30)
+            self.assertEqual(result["ending"], "depth")
+            self.assertLessEqual(set(SAFETY), self.closed(result))
+
+    def test_faults_go_on_to_unlimited_requests(self):
+        [result] = self.results("--protocol coordinator --nodes 3 --crashes 1")
+        self.assertEqual(result["requests"], 1)
+        proved = {it["name"] for it in result["properties"] if it["verdict"] == "proved"}
+        self.assertLessEqual({*SAFETY, "starvation-freedom"}, proved)
+
+    def test_clocks_do_not_keep_an_unlimited_search_going(self):
+        [result] = self.results("--protocol coordinator --nodes 3 --crashes 1 --requests unlimited --depth unlimited")
+        self.assertIn("starvation-freedom", self.closed(result))
+
+    def test_a_deep_violation_fails_unless_a_depth_was_given(self):
+        line = "--protocol duplicates-late --nodes 3 --property single-token"
+        self.assertIn("need not be a shortest", " ".join(self.run_line(line, 1, SLIPS).split()))
+        [result] = self.results(line + " --depth 30", 0, SLIPS)
+        self.assertEqual(self.closed(result), set())
+        self.assertIn("beyond the depth of 30", " ".join(result["warnings"]))
+        self.run_line(line + " --depth 30 --engine symbolic", 3, SLIPS)
+
+    def test_an_inferred_verdict_is_called_so(self):
+        self.assertRegex(self.run_line("--protocol coordinator --nodes 7 --depth 12 --no-smt"),
+                         "starvation-freedom +inferred")
+
+
+if __name__ == "__main__":
+    unittest.main()
