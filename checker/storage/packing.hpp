@@ -30,10 +30,10 @@ struct Field {
   [[nodiscard]] Id get(const Word* key) const {
     return static_cast<Id>(key[Words == 1 ? 0 : word] >> shift) & mask;
   }
-  /// Requires: the field holds `old`.
+  /// Requires: the field holds `old`, unless `id` is the same and so nothing changes.
   template <std::size_t Words = any_words>
   void change(Word* key, Id old, Id id) const {
-    assert(get(key) == old);
+    assert(old == id || get(key) == old);
     key[Words == 1 ? 0 : word] ^= (old ^ id) * unit;
   }
 };
