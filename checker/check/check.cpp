@@ -76,8 +76,7 @@ std::optional<std::string> why_unchecked_hooks(const ProtocolDescriptor& protoco
   if (names.empty()) return std::nullopt;
   return fmt::format(
       "the protocol has {}, but not as public members, so they were never used. Make them public, "
-      "or "
-      "rename them if they are not meant as hooks",
+      "or rename them if they are not meant as hooks",
       listed(names));
 }
 

@@ -21,7 +21,10 @@ EngineResult Explorer::operator()(const ProtocolDescriptor& protocol, const Task
     if (all.rank() == 0 &&
         std::ranges::any_of(result.properties, is_pass, &PropertyResult::verdict)) {
       const auto tabulated = [&](const PlainStep& step) { return space.tables.agrees_with(step); };
-      run_in_lockstep(start, task, tabulated, result);
+      // The passes rest on this comparison, so the check is not finished without it.
+      Ending& ending = result.exploration.value().ending;
+      if (!run_in_lockstep(start, task, tabulated, result) && ending < Ending::violation)
+        ending = ending_for(task.cutoff.without_memory().reached()).value();
     }
     return result;
   };

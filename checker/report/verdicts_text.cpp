@@ -21,15 +21,15 @@ std::string paragraph(std::string_view text) {
 }
 
 /// Rows by label, in the order in which they are first filled, and a column for each check.
-class Table {
+class TextTable {
  public:
-  explicit Table(std::size_t columns) : columns_(columns) {}
+  explicit TextTable(std::size_t columns) : columns_(columns) {}
 
   /// `under` tells apart rows that share a label.
   void set(const std::string& label, std::size_t column, std::string_view cell,
            const std::string& under = "") {
     auto row = std::ranges::find_if(
-        rows_, [&](const Row& it) { return it.label == label && it.under == under; });
+        rows_, [&](const Line& it) { return it.label == label && it.under == under; });
     if (row == rows_.end()) {
       row = rows_.insert(row, {label, under, std::vector<std::string>(columns_, "-")});
     }
@@ -38,13 +38,13 @@ class Table {
 
   [[nodiscard]] std::string text() const {
     std::vector<std::size_t> widths(columns_ + 1);
-    for (const Row& row : rows_) {
+    for (const Line& row : rows_) {
       widths[0] = std::max(widths[0], row.label.size());
       for (std::size_t at = 0; at < columns_; ++at)
         widths[at + 1] = std::max(widths[at + 1], row.cells[at].size());
     }
     std::string text;
-    for (const Row& row : rows_) {
+    for (const Line& row : rows_) {
       text += fmt::format("{:<{}}", printable(row.label), widths[0]);
       for (std::size_t at = 0; at < columns_; ++at) {
         text += fmt::format("  {:<{}}", row.cells[at], at + 1 < columns_ ? widths[at + 1] : 1);
@@ -55,13 +55,13 @@ class Table {
   }
 
  private:
-  struct Row {
+  struct Line {
     std::string label;
     std::string under;
     std::vector<std::string> cells;
   };
   std::size_t columns_;
-  std::vector<Row> rows_;
+  std::vector<Line> rows_;
 };
 
 /// What is said below the table. A remark that several protocols or properties share is made once.
@@ -131,7 +131,7 @@ std::string large_number(const std::string& digits) {
   return fmt::format("{}.{}e{}", digits.front(), digits.substr(1, 2), digits.size() - 1);
 }
 
-void add_counts(const Check& check, std::size_t column, Table& table) {
+void add_counts(const Check& check, std::size_t column, TextTable& table) {
   const auto set = [&](const std::string& label, std::uint64_t count) {
     table.set(label, column, with_commas(count));
   };
@@ -151,7 +151,7 @@ void add_counts(const Check& check, std::size_t column, Table& table) {
   }
 }
 
-void add_faults(const Check& check, std::size_t column, Table& table) {
+void add_faults(const Check& check, std::size_t column, TextTable& table) {
   const auto add = [&](const Coverage& work) {
     for (const Budget& budget : budgets) {
       if (budget.get(check.system) == 0) continue;
@@ -196,7 +196,7 @@ std::optional<Figure> figure_of(const Check& check, const PropertyResult& best) 
   return Figure{count_of(*best.traces, "run"), "  runs sampled", with_commas(*best.traces)};
 }
 
-void add_verdicts(std::span<const Check> checks, Table& table) {
+void add_verdicts(std::span<const Check> checks, TextTable& table) {
   std::vector<std::string> names;
   names.reserve(built_in_properties().size());
   for (const Property& info : built_in_properties()) names.emplace_back(info.name);
@@ -334,7 +334,7 @@ std::string closing_of(std::span<const Check> checks, Status status) {
 
 std::string verdicts_text(std::span<const Check> checks, const std::vector<std::string>& notes,
                           Status status) {
-  Table table{checks.size()};
+  TextTable table{checks.size()};
   Remarks remarks{checks.size()};
   for (std::size_t column = 0; column < checks.size(); ++column) {
     add_counts(checks[column], column, table);

@@ -110,7 +110,8 @@ Json result_data(const PropertyResult& result) {
           {"traces", or_null(result.traces)},
           {"worst", or_null(result.worst)},
           {"bound", or_null(result.bound)},
-          {"derivedFrom", or_null(result.derived_from)}};
+          {"derivedFrom", or_null(result.derived_from)},
+{"inferred", result.inferred}};
 }
 
 Json system_data(const System& system) {
@@ -160,7 +161,8 @@ std::string check_data(const Check& check, const std::vector<std::string>& named
        std::ranges::count(check.summary(), Verdict::not_exercised, &PropertyResult::verdict)},
       {"exploration", check.exploration ? exploration_data(*check.exploration) : Json()},
       {"sampling", check.sampling ? sampling_data(*check.sampling) : Json()},
-      {"properties", list_from(check.properties, result_data)},
+      {"statesExact", or_null(check.states_exact)},
+{"properties", list_from(check.properties, result_data)},
       {"notChecked", list_from(check.not_checked, omission)},
       {"unproved", list_from(check.unproved, omission)},
       {"warnings", check.warnings}};

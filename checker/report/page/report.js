@@ -6,6 +6,7 @@ const verdicts = {
   "holds-to-depth": ["partial", "in every state within the depth that was reached"],
   "holds-within-bound": ["partial", "in every state that the protocol's own bound allows"],
   "holds-on-samples": ["partial", "on the runs that were tried"],
+  "inferred": ["doubt", "not checked itself; it follows from the other verdicts"],
   "violated": ["bad", "a run breaks it"],
   "not-exercised": ["doubt", "nothing happened that could test it"],
   "unknown": ["doubt", "no answer was reached"],
@@ -34,8 +35,11 @@ function describeSystem(system) {
   ].filter(Boolean).join(" · ");
 }
 
-function describeWork({ exploration: search, sampling }) {
-  if (!search && !sampling) return "one run, replayed";
+function describeWork({ exploration: search, sampling, statesExact, properties }) {
+  if (!search && !sampling) {
+    if (statesExact) return `${BigInt(statesExact).toLocaleString("en")} states, at any depth`;
+    return properties.some(({ engine }) => engine === "symbolic") ? "a symbolic search, not finished" : "one run, replayed";
+  }
   const stopped = ({ ending }) => endings[ending];
   const parts = [];
   if (search) {
@@ -65,7 +69,8 @@ function outcome(check) {
 
 function verdictTable(check, viewers) {
   const row = (result, index) => {
-    const [tone, meaning] = verdicts[result.verdict];
+    const shown = result.inferred ? "inferred" : result.verdict;
+    const [tone, meaning] = verdicts[shown];
     const repeated = check.properties[index - 1]?.name === result.name;
     const notes = [
       result.note,
@@ -81,7 +86,7 @@ function verdictTable(check, viewers) {
     };
     return html("tr", classes(repeated && "repeated"),
       html("th", { scope: "row", title: result.meaning }, !repeated && result.name),
-      html("td", {}, html("span", classes("chip", tone), result.verdict)),
+      html("td", {}, html("span", classes("chip", tone), shown)),
       html("td", { class: "quiet" }, result.engine),
       html("td", {}, notes.length ? notes.join("; ") : html("span", { class: "quiet" }, meaning), " ",
         viewer && html("button", { class: "link", click: open }, "Show the run")));
