@@ -42,8 +42,8 @@ std::vector<PropertyResult> Check::summary() const {
 std::optional<Ending> Check::cut_short_by() const {
   const Ending ending = exploration ? exploration->ending
                         : sampling  ? sampling->ending
-                                    : stopped_by.value_or(Ending::exhausted);
-  return ending >= Ending::memory ? std::optional{ending} : std::nullopt;
+                                    : Ending::exhausted;
+  return ending >= Ending::memory ? ending : stopped_by;
 }
 
 Status Check::status(const std::vector<std::string>& named) const {

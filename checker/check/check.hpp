@@ -25,7 +25,7 @@ struct Check {
   std::optional<Sampling> sampling{};        ///< Set by a simulation.
   /// The number of reachable states, in decimal, if the symbolic engine found them all.
   std::optional<std::string> states_exact{};
-  /// Set if the cutoff ended the symbolic engine when it ran alone.
+  /// Set if the cutoff ended an engine without a depth, whose answer could have failed the check.
   std::optional<Ending> stopped_by{};
   /// One for each property and each engine that looked at it, in the order of `properties_of`.
   std::vector<PropertyResult> properties{};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <map>
 #include <set>
 
 #include "checker/check/merger.hpp"
@@ -64,7 +65,10 @@ class Sequence {
     if (!task_.depth && !task_.system.requests && strategy_.abstraction &&
         has_running_clocks(protocol_, task_.system)) {
       abstracted = run_on_open(strategy_.abstraction);
-      for_explorer.may_choose_depth = abstracted->counters_grow;
+      if (abstracted->counters_grow && abstracted->unproved.empty()) {
+        for_explorer.depth = default_depth;
+        for_explorer.may_choose_depth = true;
+      }
     }
     if (strategy_.explorer) merger_.add(strategy_.explorer(protocol_, for_explorer));
     if (strategy_.combined) sample_fences(for_solver);
@@ -73,6 +77,12 @@ class Sequence {
     merger_.add(solving.get());
     add_without_depth(std::move(*abstracted));
     add_without_depth(run_on_open(strategy_.symbolic));
+    const std::vector<PropertyResult> known = merger_.check().summary();
+    for (const auto& [name, cause] : cut_short_) {
+      if (!strategy_.explorer || is_open(property_named(name, protocol_), known))
+        merger_.check().stopped_by = ending_for(cause);
+    }
+
     return std::move(merger_).finish();
   }
 
@@ -99,7 +109,9 @@ class Sequence {
     }
     const auto best = std::ranges::find(known, property.name, &PropertyResult::name);
     const auto& search = merger_.check().exploration;
-    if (best == known.end()) return !search || property.kind != Property::Kind::fence_order;
+    // If the random runs met no fence, the protocol has none.
+    if (best == known.end())
+      return !strategy_.combined || property.kind != Property::Kind::fence_order;
     if (best->verdict == Verdict::holds)
       return strategy_.requests_are_default && property.kind != Property::Kind::reachable;
     if (best->verdict == Verdict::holds_on_samples || best->verdict == Verdict::holds_to_depth)
@@ -124,9 +136,16 @@ class Sequence {
   }
 
   void add_without_depth(EngineResult result) {
+    // With more time or memory, it might have found a violation that fails the check.
+    const bool depth_is_given = task_.depth && !strategy_.depth_is_default;
+    if (const auto cause = result.stopped_by;
+        cause && (!depth_is_given || !strategy_.combined || cause == Cutoff::Cause::interrupt)) {
+      for (const Unproved& open : result.unproved) cut_short_.emplace(open.name, *cause);
+    }
     std::vector<PropertyResult> kept;
+
     for (PropertyResult& found : result.properties) {
-      const bool deep = found.trace && task_.depth && !strategy_.depth_is_default &&
+      const bool deep = depth_is_given && found.verdict == Verdict::violated && found.trace &&
                         found.trace->steps.size() > task_.prefix.size() + *task_.depth;
       if (deep) {
         merger_.add_beyond_depth(found);
@@ -137,7 +156,7 @@ class Sequence {
       if (strategy_.requests_are_default) {
         // The report is about fewer requests, so `holds` would say too little.
         if (found.verdict == Verdict::holds) found.verdict = Verdict::proved;
-        if (found.trace) found.note += "; it takes unlimited requests";
+        if (found.trace) found.note += "; found with unlimited requests";
       }
       if (!strategy_.explorer || found.verdict != Verdict::not_exercised)
         kept.push_back(std::move(found));
@@ -152,7 +171,6 @@ class Sequence {
         result.properties.push_back(
             {open.name, EngineId::symbolic, Verdict::unknown, std::move(open.reason)});
       }
-      merger_.check().stopped_by = ending_for(result.stopped_by);
     }
     merger_.add(std::move(result));
   }
@@ -162,6 +180,8 @@ class Sequence {
   const Strategy& strategy_;
   Merger merger_;
   std::set<std::string> violated_beyond_depth_;
+  /// The properties that an engine without a depth was working on when the cutoff came.
+  std::map<std::string, Cutoff::Cause> cut_short_;
 };
 
 }  // namespace

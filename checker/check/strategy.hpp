@@ -9,6 +9,8 @@
 
 namespace ringcheck {
 
+inline constexpr std::size_t default_depth = 30;
+
 /// Each engine may be empty.
 struct Strategy {
   Engine explorer{};

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "" checker / check / strategy.hpp ""
 #include "checker/cli/program.hpp"
 
 // Reads the command line of `check`, `simulate`, `replay`, `list` and `audit`.
@@ -37,7 +38,7 @@ struct Flags {
   std::map<std::string_view, std::uint64_t> budgets{};  ///< By name. Only those that were given.
   bool reorder = false;
 
-  std::optional<std::size_t> depth = 30;
+  std::optional<std::size_t> depth = default_depth;
   bool depth_given = false;
   std::optional<EngineChoice> engine{};  ///< None lets the check choose.
   bool solver = true;

@@ -178,9 +178,10 @@ class Attempt {
              space_.diagrams.contains(states->second, space_.encoding.encode(step.after));
     };
     if (!run_in_lockstep(start_, task_, is_reachable, tested)) stop_if_reached(task_.cutoff);
-    result_->states_exact = std::move(count);
+    // Beside the explorer's count, one that leaves clocks out would only confuse.
+    if (!task_.budgeted || !space_.encoding.approximate()) result_->states_exact = std::move(count);
     result_->coverage = coverage_;
-    result_->discrepancy = tested.discrepancy;
+    if (tested.discrepancy) result_->discrepancy = tested.discrepancy;
     std::ranges::move(tested.properties, std::back_inserter(result_->properties));
 
     const auto starvation = std::ranges::find(properties_, Kind::starvation, &Property::kind);
@@ -297,7 +298,7 @@ EngineResult SymbolicEngine::operator()(const ProtocolDescriptor& protocol,
       hides = false;
     }
     if (!hides) with_real_timestamps(first_limits);
-    if (hides && !unreal.empty()) {
+    if (hides && !unreal.empty() && !result.discrepancy) {
       work.budget = std::min(work.budget, work.done + 4 * work_in_budget);
       with_real_timestamps(first_limits_for_real_runs);
     }

@@ -102,6 +102,18 @@ class Choice(Commands):
         self.assertIn("beyond the depth of 30", " ".join(result["warnings"]))
         self.run_line(line + " --depth 30 --engine symbolic", 3, SLIPS)
 
+        def test_a_search_for_deep_violations_that_is_cut_short_is_no_pass(self):
+        line = "--protocol duplicates-late --nodes 32 --no-smt --max-memory 150M"
+        self.assertIn("Memory ran out", self.run_line(line, 3, SLIPS))
+        self.run_line(line + " --depth 2", 0, SLIPS)
+
+    def test_an_exception_beyond_the_depth_is_no_pass(self):
+        self.run_line("--protocol invariant-throws --nodes 3 --depth 1 --requests 2 --no-smt", 3, SLIPS)
+
+    def test_the_explicit_engine_alone_proves_the_order_of_fences(self):
+        [result] = self.results("--protocol coordinator --nodes 3 --engine explicit")
+        self.assertIn("fence-order", self.closed(result))
+
     def test_an_inferred_verdict_is_called_so(self):
         self.assertRegex(self.run_line("--protocol coordinator --nodes 7 --depth 12 --no-smt"),
                          "starvation-freedom +inferred")

@@ -111,7 +111,7 @@ Json result_data(const PropertyResult& result) {
           {"worst", or_null(result.worst)},
           {"bound", or_null(result.bound)},
           {"derivedFrom", or_null(result.derived_from)},
-{"inferred", result.inferred}};
+          {"inferred", result.inferred}};
 }
 
 Json system_data(const System& system) {
@@ -162,7 +162,7 @@ std::string check_data(const Check& check, const std::vector<std::string>& named
       {"exploration", check.exploration ? exploration_data(*check.exploration) : Json()},
       {"sampling", check.sampling ? sampling_data(*check.sampling) : Json()},
       {"statesExact", or_null(check.states_exact)},
-{"properties", list_from(check.properties, result_data)},
+      {"properties", list_from(check.properties, result_data)},
       {"notChecked", list_from(check.not_checked, omission)},
       {"unproved", list_from(check.unproved, omission)},
       {"warnings", check.warnings}};

@@ -93,7 +93,7 @@ function verdictTable(check, viewers) {
   };
   const omitted = (label) => ([name, reason]) => html("tr", { class: "quiet" },
     html("th", { scope: "row" }, name), html("td", { colspan: 2 }, label), html("td", {}, reason));
-  const stands = ([name]) => !check.properties.some((result) => result.name === name && result.verdict === "violated");
+  const stands = ([name]) => !check.properties.some((result) => result.name === name && ["violated", "proved"].includes(result.verdict));
   return html("section", { class: "card scrolls" }, html("table", { class: "verdicts" },
     html("thead", {}, html("tr", {}, ["Property", "Verdict", "Engine", ""].map((name) => html("th", {}, name)))),
     html("tbody", {}, check.properties.map(row), check.unproved.filter(stands).map(omitted("not proved")),
