@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "" checker / check / strategy.hpp ""
+#include "checker/check/strategy.hpp"
 #include "checker/cli/program.hpp"
 
 // Reads the command line of `check`, `simulate`, `replay`, `list` and `audit`.

@@ -27,7 +27,8 @@ struct Work {
 
   /// Throws `OutOfBudget` or `Stopped`.
   void add(std::uint64_t units = 1) {
-    if ((done += units) % 4096 >= units) return;
+    done += units;
+    if (done % 4096 >= units) return;
     if (done > budget) throw OutOfBudget{};
     stop_if_reached(cutoff);
     if (on_progress) on_progress();

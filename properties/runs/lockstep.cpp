@@ -52,7 +52,9 @@ class Lockstep {
     // Counters that grow take a run out of a bounded search's tables, and it does not come back.
     const std::size_t most_untested = 32 + 4 * latest.size();
     for (std::size_t untested = 0; steps.size() < length && untested < most_untested;) {
-      if (result_.discrepancy || (stopped_ = cutoff_.reached().has_value())) return;
+      if (result_.discrepancy) return;
+      stopped_ = cutoff_.reached().has_value();
+      if (stopped_) return;
       const std::size_t known = run.violations().size();
       const World earlier = world;
       const std::optional<Event> event = scheduler.advance(run);

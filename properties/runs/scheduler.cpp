@@ -72,11 +72,13 @@ std::optional<Step> Scheduler::choose_among(std::span<const Step> possible,
       if (!eligible(*next)) continue;
       const std::uint64_t weight = weight_of(*next);
       heaviest = std::max(heaviest, weight);
-      if (random_.below(of_steps += weight) < weight) candidate = &*next;
+      of_steps += weight;
+      if (random_.below(of_steps) < weight) candidate = &*next;
     }
     if (candidate == nullptr) continue;
     const std::uint64_t weight = kind_rates_.at(index_of(kind)) * heaviest;
-    if (random_.below(of_kinds += weight) < weight) chosen = *candidate;
+    of_kinds += weight;
+    if (random_.below(of_kinds) < weight) chosen = *candidate;
   }
   return chosen;
 }

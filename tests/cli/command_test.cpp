@@ -227,9 +227,10 @@ TEST_F(Commands, AnInvariantThatThrowsIsNoPass) {
 }
 
 TEST_F(Commands, EveryEngineCallsTheSameRunsVacuous) {
+  // Five nodes are too many for the order abstraction's budget, so nothing proves the property.
   for (const std::string command : {"simulate --steps 1 --crashes 0", "--depth 1"}) {
     const Finished done =
-        run(shipped::coordinator(), command + " --nodes 3 --property bounded-overtaking");
+        run(shipped::coordinator(), command + " --nodes 5 --property bounded-overtaking");
     EXPECT_EQ(done.status, 3) << command;
     EXPECT_THAT(done.out, HasSubstr("no waiting request was registered"));
   }

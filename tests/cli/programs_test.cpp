@@ -52,7 +52,7 @@ TEST_F(Programs, TheReportFitsOneScreen) {
   const std::string table = done.out.substr(0, done.out.find("\n\n"));
   EXPECT_LE(widest_line(table), 80) << table;
   EXPECT_THAT(table, testing::ContainsRegex("worst found +2 of 2 +2 of 2 +3 of 3"));
-  EXPECT_THAT(done.out, HasSubstr("3 nodes, any depth and any number of requests"));
+  EXPECT_THAT(done.out, HasSubstr("proved: in every run, of any length and with any number"));
 }
 
 TEST_F(Programs, LamportsMutexHasThePublishedStates) {

@@ -30,8 +30,10 @@ def run(ranks, command):
 
 
 def essence(result):
+    """Without the engines that run only in a single process."""
     verdicts = [(it["name"], it["engine"], it["verdict"], it.get("trace"))
-                for it in result["properties"] if it["name"] not in PATH_PROPERTIES]
+                for it in result["properties"] if it["name"] not in PATH_PROPERTIES
+                and it["engine"] not in ("abstraction", "symbolic")]
     return [result[key] for key in ("states", "transitions", "depth_reached", "complete")], verdicts
 
 

@@ -134,7 +134,8 @@ class Page(Reports):
         for index, result in enumerate(results):
             part = f"#check-{index}"
             self.assertEqual(self.texts(f"{part} .verdicts .chip"),
-                             [each["verdict"] for each in result["properties"]])
+                             ["inferred" if each.get("inferred") else each["verdict"]
+                              for each in result["properties"]])
             bars = self.browser.evaluate(
                 f"[...document.querySelectorAll('{part} .depths span')].map((bar) => bar.title)")
             self.assertEqual(sum(int(bar.split()[2].replace(",", "")) for bar in bars), result["states"])
@@ -144,7 +145,7 @@ class Page(Reports):
     def test_a_search_that_shows_too_little_does_not_look_like_a_pass(self):
         self.show("--protocol coordinator --depth unlimited --timeout 100ms --no-smt", status=3)
         self.assertEqual(self.texts("h2 .chip"), ["inconclusive"])
-        self.show("--protocol ring --depth 0 --property mutual-exclusion --no-smt", status=3)
+        self.show("--protocol ring-on-demand --requests 0 --property mutual-exclusion --no-smt", status=3)
         self.assertEqual(self.texts("h2 .chip"), ["inconclusive"])
         self.show("--protocol ring --property request-order --no-smt", status=3)
         self.assertEqual(self.texts("h2 .chip"), ["nothing was shown", "1 not checked"])

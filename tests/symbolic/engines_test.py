@@ -102,7 +102,7 @@ class Choice(Commands):
         self.assertIn("beyond the depth of 30", " ".join(result["warnings"]))
         self.run_line(line + " --depth 30 --engine symbolic", 3, SLIPS)
 
-        def test_a_search_for_deep_violations_that_is_cut_short_is_no_pass(self):
+    def test_a_search_for_deep_violations_that_is_cut_short_is_no_pass(self):
         line = "--protocol duplicates-late --nodes 32 --no-smt --max-memory 150M"
         self.assertIn("Memory ran out", self.run_line(line, 3, SLIPS))
         self.run_line(line + " --depth 2", 0, SLIPS)
