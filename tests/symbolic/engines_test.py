@@ -61,8 +61,9 @@ class Symbolic(Commands):
         self.run_line("--engine symbolic --protocol coordinator --property starvation-freedom", 3)
 
     def test_slips_are_no_pass(self):
-        for protocol in ("hidden-member", "hidden-late", "private-timer", "cuts-all", "hook-throws"):
-            self.run_line(f"--engine symbolic --protocol {protocol} --nodes 3", 3, SLIPS)
+        for protocol, status in [("hidden-member", 1), ("hidden-late", 1), ("private-timer", 3), ("cuts-all", 3),
+                                 ("hook-throws", 3)]:
+            self.run_line(f"--engine symbolic --protocol {protocol} --nodes 3", status, SLIPS)
 
     def test_a_counterexample_replays(self):
         self.run_line("--engine symbolic --protocol coordinator-as-published --nodes 3 --requests 1 --crashes 1 "
