@@ -205,6 +205,7 @@ TEST_F(Traces, ASpaceBetweenDigitsCountsInAnExpectedField) {
   EXPECT_EQ(replayed(replaced(text, "[]", replaced(queue, " ", ""))).status, 1);
 }
 
+#ifdef NDEBUG  // Too slow without optimisation.
 TEST_F(Traces, ATraceMayBeOfAnyLength) {
   std::string text = "ringcheck-trace 1\nprotocol ring\nnodes 1\n";
   for (int round = 0; round < 51'000; ++round) {
@@ -216,6 +217,7 @@ TEST_F(Traces, ATraceMayBeOfAnyLength) {
   EXPECT_THAT(done.out.substr(0, 200), HasSubstr("102,000 steps"));
   EXPECT_THAT(run(shipped::ring(), "replay /dev/zero").errors, HasSubstr("over 16 MiB"));
 }
+#endif
 
 TEST_F(Traces, ReplayDrawsEachFormat) {
   EXPECT_THAT(replayed(takeover).out,
@@ -297,6 +299,7 @@ TEST_F(Traces, CounterexamplesWithFaultsAndLoopsSurviveToo) {
                     "2 --restarts 2");
 }
 
+#ifdef NDEBUG  // Too slow without optimisation.
 TEST_F(Traces, AVeryLongCounterexampleSurvivesToo) {
   std::string text = "ringcheck-trace 1\nprotocol coordinator-as-published\nnodes 3\n";
   for (int round = 0; round < 24'000; ++round) text += "request 1\nsettle\nrelease 1\nsettle\n";
@@ -308,6 +311,7 @@ TEST_F(Traces, AVeryLongCounterexampleSurvivesToo) {
   EXPECT_EQ(again.status, 1) << again.errors;
   EXPECT_THAT(again.out.substr(0, 300), HasSubstr("mutual-exclusion in 120,008 steps"));
 }
+#endif
 
 TEST_F(Traces, ATimedCounterexamplePassesOnceTheProtocolIsQuicker) {
   const Program program = program_of({mutants::ring_dawdler(), shipped::ring()});

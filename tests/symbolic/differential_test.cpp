@@ -72,7 +72,7 @@ TEST(SymbolicAgainstTheExplorer, CountsAndVerdictsAgree) {
 
 TEST(SymbolicAgainstTheExplorer, FairCyclesAgreeUnderFaults) {
   std::map<std::string, int> seen;
-  check_cases("cycles", cases / 2, [&] {
+  check_cases("cycles", 120, [&] {
     const Model<Scrambled> restless{"scrambled", pick(0, 1'000'000), true};
     System system = any_system();
     system.requests.reset();

@@ -13,24 +13,6 @@ namespace {
 
 using testing::HasSubstr;
 
-EngineResult check_one(const AnyModel& model, std::string_view name, const System& system) {
-  Task task{.system = system};
-  task.properties = {
-      std::string{name == property::handler_contract ? property::mutual_exclusion : name}};
-  return SymbolicEngine{}(model.descriptor(), task);
-}
-
-void expect_a_real_violation(const AnyModel& model, std::string_view name, const System& system) {
-  SCOPED_TRACE(model.name() + " " + std::string{name});
-  const EngineResult found = check_one(model, name, system);
-  const PropertyResult* result = result_named(found, name);
-  ASSERT_TRUE(result != nullptr && result->verdict == Verdict::violated);
-  EXPECT_THAT(result->note, HasSubstr("need not be a shortest"));
-  const Validation replayed = validate_trace(model.descriptor(), result->trace.value());
-  EXPECT_FALSE(replayed.stuck_at);
-  EXPECT_NE(replayed.violation(result->derived_from.value_or(result->name)), nullptr);
-}
-
 /// Raymond's algorithm on a binary tree whose nodes are numbered level by level.
 class Raymond {
  public:
@@ -121,6 +103,24 @@ TEST(Symbolic, StartsFromTheEndOfAPrefix) {
 
 // These are too slow for the sanitizers.
 #ifdef NDEBUG
+EngineResult check_one(const AnyModel& model, std::string_view name, const System& system) {
+  Task task{.system = system};
+  task.properties = {
+      std::string{name == property::handler_contract ? property::mutual_exclusion : name}};
+  return SymbolicEngine{}(model.descriptor(), task);
+}
+
+void expect_a_real_violation(const AnyModel& model, std::string_view name, const System& system) {
+  SCOPED_TRACE(model.name() + " " + std::string{name});
+  const EngineResult found = check_one(model, name, system);
+  const PropertyResult* result = result_named(found, name);
+  ASSERT_TRUE(result != nullptr && result->verdict == Verdict::violated);
+  EXPECT_THAT(result->note, HasSubstr("need not be a shortest"));
+  const Validation replayed = validate_trace(model.descriptor(), result->trace.value());
+  EXPECT_FALSE(replayed.stuck_at);
+  EXPECT_NE(replayed.violation(result->derived_from.value_or(result->name)), nullptr);
+}
+
 TEST(Symbolic, CatchesEveryMutantOfItsProperties) {
   int caught = 0;
   for (const auto& [model, breaks, system, depth] : mutants::all()) {

@@ -11,11 +11,24 @@
 
 namespace ringcheck::runtime {
 
-std::vector<Endpoint> look_up(const Address& address) {
+namespace {
+
+/// It may return while the process exits. It must not throw then, because the text of an exception
+/// comes from a static object of Asio's.
+Lookup try_to_look_up(const Address& address) {
   asio::io_context unused;
+  asio::error_code error;
   const auto found =
-      asio::ip::tcp::resolver{unused}.resolve(address.host, std::to_string(address.port));
-  return {found.begin(), found.end()};
+      asio::ip::tcp::resolver{unused}.resolve(address.host, std::to_string(address.port), error);
+  return {{found.begin(), found.end()}, error};
+}
+
+}  // namespace
+
+std::vector<Endpoint> look_up(const Address& address) {
+  Lookup found = try_to_look_up(address);
+  if (found.error) throw std::system_error{found.error, "resolve"};
+  return std::move(found.endpoints);
 }
 
 bool Resolver::refresh() {
@@ -26,7 +39,7 @@ bool Resolver::refresh() {
   }
   const auto now = std::chrono::steady_clock::now();
   if (!lookup_.valid()) {
-    std::packaged_task<std::vector<Endpoint>(const Address&)> task{look_up};
+    std::packaged_task<Lookup(const Address&)> task{try_to_look_up};
     auto answer = task.get_future();
     std::thread{std::move(task), address_}.detach();
     lookup_ = std::move(answer);
@@ -35,13 +48,10 @@ bool Resolver::refresh() {
   if (lookup_.wait_for(std::chrono::seconds{0}) != std::future_status::ready) {
     return !known_.empty() && now >= stale_from_;
   }
-  try {
-    known_ = lookup_.get();
-  } catch (const std::system_error& error) {
-    // An outage of the name server says nothing against the old addresses.
-    if (error.code() != asio::error::host_not_found_try_again) known_.clear();
-    if (known_.empty()) throw;
-  }
+  Lookup found = lookup_.get();
+  // An outage of the name server says nothing against the old addresses.
+  if (found.error != asio::error::host_not_found_try_again) known_ = std::move(found.endpoints);
+  if (found.error && known_.empty()) throw std::system_error{found.error, "resolve"};
   return true;
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "impl/lock/transport/address.hpp"
@@ -16,6 +17,11 @@
 namespace ringcheck::runtime {
 
 using Endpoint = asio::ip::tcp::endpoint;
+
+struct Lookup {
+  std::vector<Endpoint> endpoints;
+  std::error_code error;
+};
 
 /// Blocks for as long as the system's resolver takes. Throws `std::system_error`.
 [[nodiscard]] std::vector<Endpoint> look_up(const Address& address);
@@ -55,7 +61,7 @@ class Resolver {
   bool refresh();
 
   Address address_;
-  std::future<std::vector<Endpoint>> lookup_;
+  std::future<Lookup> lookup_;
   std::chrono::steady_clock::time_point stale_from_;
   std::vector<Endpoint> known_;
   Endpoint last_good_;
