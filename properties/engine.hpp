@@ -69,7 +69,7 @@ enum class Ending : std::uint8_t {
 
 /// How many distinct (state, input) pairs one handler was run on.
 struct HandlerUse {
-  std::string handler;  ///< "request", "release", "timer", "peer_down" or a message's name.
+  std::string handler;  ///< "request", "release", "timer", "peer_down", an action or a message.
   std::uint64_t rows = 0;
   /// False for a recovery handler in a system without the faults that would reach it.
   bool expected = true;

@@ -20,12 +20,14 @@ struct Property {
   enum class Kind : std::uint8_t {
     // Decided in one state or one step.
     summary_invariant,  ///< `violated_by` is false in every state.
-    invariant,          ///< `test` is true in every state.
-    reachable,          ///< `test` is true in some state.
-    step_invariant,     ///< `step_violation` finds nothing in any step.
+    invariant,          ///< `why_false` finds nothing in any state.
+    reachable,          ///< `why_false` finds nothing in some state.
+    step_invariant,     ///< `why_false` finds nothing in the two states around any step.
+    effect_invariant,   ///< `effect_violation` finds nothing in what any handler does.
     contract,           ///< No step has a `Breach`. It is always checked, and cannot be named.
     // Decided on paths.
     starvation,    ///< No weakly fair cycle keeps a node waiting.
+    leads_to,      ///< No weakly fair run leaves an `Obligation` open for ever.
     overtaking,    ///< `Claims::overtaking`
     message_cost,  ///< `Claims::messages_per_request`
     fence_order,   ///< Each entry's fence is above all earlier ones.
@@ -43,7 +45,7 @@ struct Property {
   std::vector<Situation> needs{};
 
   // For a `summary_invariant`.
-  bool (*violated_by)(const StateSummary&) = nullptr;
+  std::function<bool(const StateSummary&)> violated_by{};
   /// What is wrong with a state that violates it, as a clause. Null for a plain "it is false".
   std::string (*explain)(const StateSummary&, const World&) = nullptr;
   /// `violated_by` does not read `tokens`, so the explorer can save the time of counting them.
@@ -53,11 +55,11 @@ struct Property {
   /// A state that violates it leaves a node waiting for ever.
   bool implies_starvation = false;
 
-  // For an `invariant` or a `reachable`.
-  std::function<bool(ClusterView)> test{};
+  /// Set if it is one of the model's own. An `eventually` is a `leads_to` with no premise.
+  const detail::Condition* own = nullptr;
 
-  // For a `step_invariant`: what is wrong with the step, if anything.
-  Reason (*step_violation)(const Reaction&, const Process& after) = nullptr;
+  // For an `effect_invariant`: what is wrong with the step, if anything.
+  Reason (*effect_violation)(const Reaction&, const Process& after) = nullptr;
 
   [[nodiscard]] bool on_paths() const {
     return kind >= Kind::starvation && kind <= Kind::fence_order;
@@ -66,10 +68,23 @@ struct Property {
                                         const System& system) const {
     return inapplicable != nullptr ? inapplicable(protocol, system) : std::nullopt;
   }
-  /// Runs `test`. Throws `UserCodeError`.
-  [[nodiscard]] bool is_true_of(ClusterView view) const {
-    return UserCall{name}.run([&] { return test(view); });
+  [[nodiscard]] bool tests_states() const {
+    return kind == Kind::invariant || kind == Kind::reachable;
   }
+  [[nodiscard]] bool is_pairwise() const { return own != nullptr && own->of_pair; }
+
+  // These run the user's tests, and throw `UserCodeError`. A reason may be empty.
+  /// For a `leads_to`, it tests the goal.
+  [[nodiscard]] Reason why_false(ClusterView state) const;
+  [[nodiscard]] Reason why_false(ClusterView before, ClusterView after) const;
+  /// For a pairwise invariant. It tries both orders.
+  [[nodiscard]] Reason why_false(const AnyNode& one, const AnyNode& other) const;
+  [[nodiscard]] bool has_premise_in(ClusterView state) const;
+  /// Whether the state settles an `invariant` or a `reachable`.
+  [[nodiscard]] bool is_witnessed_by(ClusterView state) const {
+    return why_false(state).has_value() == (kind == Kind::invariant);
+  }
+
   /// The number that the protocol claims, for the kinds that test one.
   [[nodiscard]] std::optional<unsigned> bound_in(const Claims& claims) const {
     if (kind == Kind::overtaking) return claims.overtaking;

@@ -4,26 +4,6 @@
 
 namespace ringcheck {
 
-unsigned tokens_in_flight(const Process& process, const Inbox& inbox) {
-  return static_cast<unsigned>(
-      std::ranges::count_if(inbox, [&](const Envelope& it) { return process.gains_token(it); }));
-}
-
-unsigned tokens_at(const Process& process, const Inbox& inbox) {
-  return process.up() ? tokens_in_flight(process, inbox) + unsigned{process.holds_token()} : 0;
-}
-
-std::vector<NodeView> view_of(const World& world) {
-  std::vector<NodeView> view;
-  view.reserve(world.nodes().size());
-  for (const NodeId node : world.nodes()) {
-    const Process& process = world.process(node);
-    const Inbox& inbox = world.inbox(node);
-    view.push_back({process.node.get(), &inbox, process.phase, tokens_at(process, inbox)});
-  }
-  return view;
-}
-
 StateSummary summary_of(const World& world, ClusterView view, std::span<const Step> steps) {
   StateSummary summary{.can_move = std::ranges::any_of(steps, is_fair, &Step::kind),
                        .recovering = std::ranges::count(steps, StepKind::notice, &Step::kind) > 0};

@@ -24,13 +24,6 @@ struct StateSummary {
   [[nodiscard]] constexpr bool exempt() const { return members == 0; }
 };
 
-/// The valid tokens among the messages on their way to a node.
-[[nodiscard]] unsigned tokens_in_flight(const Process& process, const Inbox& inbox);
-/// Those, and the one that it may hold.
-[[nodiscard]] unsigned tokens_at(const Process& process, const Inbox& inbox);
-
-/// Valid until `world` changes.
-[[nodiscard]] std::vector<NodeView> view_of(const World& world);
 /// `view` and `steps` are those of `world`.
 [[nodiscard]] StateSummary summary_of(const World& world, ClusterView view,
                                       std::span<const Step> steps);

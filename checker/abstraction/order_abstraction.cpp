@@ -6,7 +6,8 @@
 
 #include "checker/abstraction/order_space.hpp"
 #include "checker/simulation/simulator.hpp"
-#include "properties/mutex/built_in.hpp"
+#include "model/semantics/contract.hpp"
+#include "properties/runs/catalogue.hpp"
 #include "properties/runs/lockstep.hpp"
 
 namespace ringcheck {
@@ -83,7 +84,7 @@ void test_in_lockstep(OrderSpace& space, const Monitor& start, const Task& task,
 
 Attempt attempt_with(FenceRule rule, const ProtocolDescriptor& protocol, const Task& task) {
   const Fences fences = rule == FenceRule::hidden ? Fences::hidden : Fences::counted;
-  const explorer::SearchPlan plan{protocol, task, fences, false};
+  const explorer::SearchPlan plan{protocol, task, fences, explorer::Searcher::abstraction};
   Monitor start{World{protocol, task.system, fences}, plan.properties};
   start.apply_prefix(task.prefix);
   OrderSpace space{start, plan, task, rule == FenceRule::single ? 1 : order::largest_value};
@@ -120,11 +121,11 @@ Attempt attempt_all(const ProtocolDescriptor& protocol, const Task& task) {
   Task fence_task = task;
   fence_task.properties = {fence_order};
 
-  if (task.properties == fence_task.properties) {
+  if (protocol.has_lock && task.properties == fence_task.properties) {
     return attempt_with(FenceRule::ranked, protocol, task);
   }
   try {
-    if (task.asks_for(property_named(fence_order, protocol)))
+    if (protocol.has_lock && task.asks_for(property_named(fence_order, protocol)))
       return attempt_with(FenceRule::single, protocol, task);
   } catch (const order::TooManyFences&) {  // NOLINT(bugprone-empty-catch): the two searches follow.
   }
@@ -182,6 +183,15 @@ void look_for_real_runs(const ProtocolDescriptor& protocol, Task task,
 
 EngineResult OrderAbstraction::operator()(const ProtocolDescriptor& protocol,
                                           const Task& task) const {
+  if (const auto parts =
+          task.system.persistent ? "persistent links" : parts_beyond_handlers(protocol)) {
+    EngineResult refusal;
+    for (const Property& it : properties_of(protocol)) {
+      if (it.kind != Property::Kind::contract && task.asks_for(it))
+        refusal.unproved.push_back({it.name, "the order abstraction does not cover " + *parts});
+    }
+    return refusal;
+  }
   Attempt attempt = attempt_all(protocol, task);
   EngineResult& result = attempt.result;
   if (!task.budgeted) {

@@ -260,10 +260,10 @@ void OrderSpace::check_state(StateId state, const explorer::StateFacts& facts) {
     for (std::size_t index = 0; const Property& property : plan_.properties) {
       bool found = false;
       try {
-        if (property.violated_by != nullptr) {
+        if (property.violated_by) {
           found = property.violated_by(summary);
-        } else if (property.test && !witnesses_[index]) {
-          found = property.is_true_of(view_) == (property.kind == Property::Kind::reachable);
+        } else if (property.tests_states() && !witnesses_[index]) {
+          found = property.is_witnessed_by(view_);
         } else if (property.kind == Property::Kind::overtaking && waiters.overtakable != 0) {
           for (const NodeId node : registered_in(tables_.plain().protocol(), view_)) {
             waiters.registered |= waiters.overtakable & NodeBits{1} << node.index();

@@ -41,6 +41,7 @@ struct Check {
   /// The verdicts show nothing or cannot be trusted, and the last warning says why.
   bool inconclusive = false;
   double seconds = 0;
+  bool has_lock = true;  ///< If not, a report says nothing of requests, entries or tokens.
 
   /// For each property, the one result that says most: a violation, or else the widest verdict.
   [[nodiscard]] std::vector<PropertyResult> summary() const;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 
 namespace ringcheck {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "checker/check/counterexamples.hpp"
 #include "model/support/text.hpp"
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 
 namespace ringcheck {
 
@@ -51,7 +51,7 @@ Check Merger::finish() && {
   std::ranges::stable_sort(check_.properties, {}, [&](const auto& it) { return place(it.name); });
   list_not_checked();
   describe_protocol();
-  qualify_starvation();
+  qualify_liveness();
   const std::optional<std::string> untrusted = why_untrusted();
   const std::optional<std::string> nothing = untrusted ? std::nullopt : why_nothing_shown();
   check_.inconclusive = untrusted || nothing;
@@ -87,13 +87,17 @@ void Merger::list_not_checked() {
 }
 
 void Merger::describe_protocol() {
+  check_.has_lock = protocol_.has_lock;
   std::vector<std::string>& hooks = check_.step_hooks.emplace();
-  for (const auto& [present, name] : {std::pair{protocol_.has_start, "start"},
-                                      {protocol_.has_timer, "timer"},
-                                      {protocol_.recovers, "peer_down"},
-                                      {protocol_.has_bound, "within_bound"}}) {
+  for (const auto& [present, name] :
+       {std::pair{protocol_.has_start, "start"},
+        {protocol_.has_timer, "timer"},
+        {protocol_.recovers, "peer_down"},
+        {protocol_.has_bound || protocol_.state_bound, "within_bound"}}) {
     if (present) hooks.emplace_back(name);
   }
+  for (const detail::Action& action : protocol_.actions)
+    hooks.push_back(action.name + (action.fair ? " (fair)" : ""));
   for (const auto& [name, essential] : protocol_.private_hooks) {
     if (essential) continue;
     check_.warnings.push_back(fmt::format(
@@ -107,15 +111,22 @@ void Merger::describe_protocol() {
       listed(protocol_.opaque_fields, " or ")));
 }
 
-void Merger::qualify_starvation() {
-  if (!task_.system.requests) return;
+void Merger::qualify_liveness() {
   for (PropertyResult& result : check_.properties) {
-    if (!is_pass(result.verdict) || result.verdict == Verdict::proved) continue;
-    if (property_named(result.name, protocol_).kind != Property::Kind::starvation) continue;
-    result.note += fmt::format(
-        "{}with {} each, a waiter's rivals run out of requests, so this cannot see a protocol that "
-        "always prefers them, such as a last-in-first-out queue; that takes --requests unlimited",
-        result.note.empty() ? "" : "; ", count_of(*task_.system.requests, "request"));
+    if (!is_pass(result.verdict)) continue;
+    const auto add = [&](const std::string& clause) {
+      result.note += (result.note.empty() ? "" : "; ") + clause;
+    };
+    const Property::Kind kind = property_named(result.name, protocol_).kind;
+    const bool starvation = kind == Property::Kind::starvation;
+    if (starvation && task_.system.requests && result.verdict != Verdict::proved) {
+      add(fmt::format(
+          "with {} each, a waiter's rivals run out of requests, so this cannot see a protocol that "
+          "always prefers them, such as a last-in-first-out queue; that takes --requests unlimited",
+          count_of(*task_.system.requests, "request")));
+    }
+    if ((starvation || kind == Property::Kind::leads_to) && task_.system.persistent)
+      add("this assumes that every message is delivered in the end, and again and again");
   }
 }
 
@@ -159,16 +170,24 @@ std::optional<std::string> Merger::why_untrusted() const {
 
 std::optional<std::string> Merger::why_nothing_shown() const {
   if (check_.status() != Status::passed) return std::nullopt;
+  if (!protocol_.has_lock && check_.properties.empty()) {
+    return protocol_.conditions.empty()
+               ? "the model has no property; add one, or request() and release() if it is a lock"
+               : "none of the model's properties was checked";
+  }
   const bool stepped = coverage_.step_count() > 0 || !task_.prefix.empty();
   if (coverage_.cut == 0) {
     const bool proved =
         std::ranges::count(check_.summary(), Verdict::proved, &PropertyResult::verdict) > 0;
     if (stepped || proved) return std::nullopt;
-    return "no step was taken; allow some requests and some depth";
+    return protocol_.has_lock
+               ? "no step was taken; allow some requests and some depth"
+               : "no step was taken; allow some depth, and give the model an action or a start() "
+                 "that sends";
   }
   // A protocol with properties of its own need not be about entering at all.
   const bool own = std::ranges::any_of(
-      properties_, [&](const Property& it) { return it.test && has_verdict(it); });
+      properties_, [&](const Property& it) { return it.own != nullptr && has_verdict(it); });
   if (stepped && (own || coverage_.has(Situation::entry))) return std::nullopt;
   return fmt::format("within_bound() cut {}; it must be true in the states to be checked",
                      stepped ? "steps, and nobody entered in those that were left" : "every step");

@@ -27,7 +27,7 @@ class Merger {
   [[nodiscard]] bool has_verdict(const Property& property) const;
   void list_not_checked();
   void describe_protocol();
-  void qualify_starvation();
+  void qualify_liveness();
   [[nodiscard]] std::optional<std::string> contradiction(const PropertyResult& refutation) const;
   [[nodiscard]] std::optional<std::string> why_untrusted() const;
   [[nodiscard]] std::optional<std::string> why_nothing_shown() const;

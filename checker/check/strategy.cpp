@@ -7,7 +7,7 @@
 
 #include "checker/check/merger.hpp"
 #include "checker/simulation/simulator.hpp"
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 #include "properties/runs/scheduler.hpp"
 
 namespace ringcheck {
@@ -71,7 +71,7 @@ class Sequence {
       }
     }
     if (strategy_.explorer) merger_.add(strategy_.explorer(protocol_, for_explorer));
-    if (strategy_.combined) sample_fences(for_solver);
+    if (strategy_.combined && protocol_.has_lock) sample_fences(for_solver);
     // The solver may still be busy, so this takes no account of what it will prove.
     if (!abstracted) abstracted = run_on_open(strategy_.abstraction);
     merger_.add(solving.get());

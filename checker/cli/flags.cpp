@@ -156,8 +156,7 @@ class FlagReader {
   }
 
   void describe_program() {
-    app_.description(
-        "Checks the real code of mutual-exclusion protocols in every order of events.");
+    app_.description("Checks the real code of message-passing protocols in every order of events.");
     app_.set_version_flag("--version", "ringcheck " RINGCHECK_VERSION);
     std::string footer = "Commands, which come first and have their own --help:\n";
     for (const CommandInfo& info : built_in_commands) {
@@ -180,6 +179,12 @@ class FlagReader {
     });
   }
 
+  /// A flag that is newer than a user's program must not take the name of one of its options.
+  [[nodiscard]] bool is_own_flag(std::string_view name) const {
+    return std::ranges::any_of(program_.flags,
+                               [&](const Program::Flag& it) { return it.option.name == name; });
+  }
+
   void add_own_flags() {
     for (const Program::Flag& flag : program_.flags) {
       const Option& option = flag.option;
@@ -197,8 +202,9 @@ class FlagReader {
     add("--nodes", "N", "Nodes at the start (4)",
         [this](const Argument& it) { flags_.nodes = it.number(1, max_nodes); });
     add("--requests", "K|unlimited",
-        flags_.command == Command::check ? "Requests by each node (unlimited; 1 with faults)"
-                                         : "Requests by each node in a run (unlimited)",
+        flags_.command == Command::check
+            ? "Requests by each node of a lock (unlimited; 1 with faults)"
+            : "Requests by each node in a run (unlimited)",
         [this](const Argument& it) {
           flags_.requests_given = true;
           flags_.requests = it.number_or_unlimited(max_requests);
@@ -227,13 +233,14 @@ class FlagReader {
             flags_.depth_given = true;
             flags_.depth = it.number_or_unlimited(max_depth);
           });
-      add("--engine", "explicit|symbolic", "Run this engine alone, with no budget (all, as needed)",
-          [this](const Argument& it) {
-            const bool symbolic =
-                choose(it.text, {"explicit", "symbolic"}, it.flag, "an engine") == "symbolic";
-            flags_.engine =
-                symbolic ? Flags::EngineChoice::symbolic : Flags::EngineChoice::explicit_state;
-          });
+      if (!is_own_flag("engine"))
+        add("--engine", "explicit|symbolic",
+            "Run this engine alone, with no budget (all, as needed)", [this](const Argument& it) {
+              const bool symbolic =
+                  choose(it.text, {"explicit", "symbolic"}, it.flag, "an engine") == "symbolic";
+              flags_.engine =
+                  symbolic ? Flags::EngineChoice::symbolic : Flags::EngineChoice::explicit_state;
+            });
       add_switch("--no-smt", "Leave out the solver's checks and proofs",
                  [this] { flags_.solver = false; });
       add("--threads", "T", "Threads (one for each core)", [this](const Argument& it) {
@@ -256,7 +263,19 @@ class FlagReader {
             flags_.budgets[budget.name] = it.number(0, budget.most);
           });
     }
-    add_switch("--reorder", "Links deliver in any order", [this] { flags_.reorder = true; });
+    const auto choose_links = [this](const std::string& kind) {
+      if (flags_.links.value_or(kind) != kind)
+        throw InputError("--reorder is short for --links unordered; give only one of the two");
+      flags_.links = kind;
+    };
+    if (!is_own_flag("links"))
+      add("--links", listed(link_kinds(), "|"),
+          "A persistent link delivers each message any number of times (fifo)",
+          [choose_links](const Argument& it) {
+            choose_links(choose(it.text, link_kinds(), it.flag, "a kind of link"));
+          });
+    add_switch("--reorder", "Short for --links unordered",
+               [choose_links] { choose_links("unordered"); });
   }
 
   void add_outputs() {

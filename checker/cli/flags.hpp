@@ -36,7 +36,7 @@ struct Flags {
   bool requests_given = false;
   std::optional<unsigned> requests{};
   std::map<std::string_view, std::uint64_t> budgets{};  ///< By name. Only those that were given.
-  bool reorder = false;
+  std::optional<std::string> links{};                   ///< One of `link_kinds()`.
 
   std::optional<std::size_t> depth = default_depth;
   bool depth_given = false;

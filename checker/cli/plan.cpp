@@ -7,7 +7,7 @@
 #include "model/semantics/budgets.hpp"
 #include "model/support/files.hpp"
 #include "model/support/text.hpp"
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 
 namespace ringcheck {
 namespace {
@@ -47,14 +47,7 @@ std::vector<AnyModel> models_of(const Program& program, const Flags& flags, cons
   for (const std::string& name : wanted) {
     models.push_back(
         std::ranges::find(program.protocols, name, &Program::Protocol::name)->make(values));
-    // A second property of one name would hide the first, or be hidden by it.
-    std::vector<std::string> properties = property_names(models.back().descriptor());
-    properties.emplace_back(property::handler_contract);
-    std::ranges::sort(properties);
-    if (const auto twice = std::ranges::adjacent_find(properties); twice != properties.end()) {
-      throw InputError(
-          printable(fmt::format("{} has two properties named '{}'; rename one", name, *twice)));
-    }
+    require_well_formed(models.back().descriptor());
   }
   return models;
 }
@@ -70,7 +63,7 @@ System system_of(const Flags& flags, const TraceFile* file) {
   for (const auto& [name, count] : flags.budgets) {
     std::ranges::find(budgets, name, &Budget::name)->set(system, count);
   }
-  system.reorder = system.reorder || flags.reorder;
+  if (flags.links) set_links(system, *flags.links);
   if (const auto reason = why_senseless(system)) throw InputError(*reason);
   return system;
 }
@@ -79,12 +72,14 @@ void choose_bounds(const Flags& flags, Plan& plan) {
   std::vector<std::string> changed;
   for (auto& [model, system, prefix, requests_are_default] : plan.subjects) {
     if (flags.command == Flags::Command::check) {
-      if (!system.faulty() || flags.requests_given) continue;
+      if (!system.faulty() || flags.requests_given || !model.descriptor().has_lock) continue;
       if (flags.engine == Flags::EngineChoice::symbolic) continue;
       system.requests = 1;
       requests_are_default = true;
     } else {
-      if (!flags.budgets.empty() || flags.reorder || !model.descriptor().recovers) continue;
+      if (!flags.budgets.empty() || flags.links.value_or("fifo") != "fifo" ||
+          !model.descriptor().recovers)
+        continue;
       system.faults = {.crashes = 2, .restarts = 1};
     }
     changed.push_back(model.name());
@@ -166,9 +161,18 @@ Plan plan_of(const Program& program, const Flags& flags) {
       if (std::ranges::count(plan.properties, name) == 0) plan.properties.push_back(name);
     }
     plan.subjects.push_back({std::move(model), system});
+    if (!plan.subjects.back().model.descriptor().has_lock)
+      plan.subjects.back().system.requests.reset();
   }
   if (plan.subjects.empty())
     throw InputError("there is no protocol to check; pass one to checker_main");
+  if (system.requests && std::ranges::none_of(plan.subjects, [](const Plan::Subject& it) {
+        return it.model.descriptor().has_lock;
+      })) {
+    throw InputError(
+        "--requests: only a lock has requests; leave the flag out, and bound the model with "
+        "within_bound()");
+  }
   const OptionValues values = values_of(program, flags, file);
   for (const Program::Flag& flag : program.flags) {
     plan.settings.push_back({flag.option.name, text_for(flag, values.at(flag.option.name))});

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <exception>
 #include <iostream>
+#include <set>
 
 #include "checker/cli/commands.hpp"
 #include "checker/cli/safe_stream.hpp"
@@ -13,7 +14,7 @@
 #include "checker/report/audit_report.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 
 namespace ringcheck {
 namespace {
@@ -37,10 +38,11 @@ std::string list_text(const Program& program) {
     text += row(protocol.name, protocol.summary + (protocol.by_default ? "" : " (only if named)"));
   }
   text += "\nProperties\n";
-  for (const Property& info : built_in_properties()) text += row(info.name, info.meaning);
+  std::set<std::string> rows;
   for (const AnyModel& model : all_models(program)) {
     for (const Property& property : properties_of(model.descriptor())) {
-      if (property.test) text += row(property.name, property.meaning);
+      const std::string line = row(property.name, property.meaning);
+      if (property.kind != Property::Kind::contract && rows.insert(line).second) text += line;
     }
   }
   return text;

@@ -12,7 +12,7 @@
 #include "model/semantics/budgets.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 
 namespace ringcheck {
 namespace {
@@ -31,6 +31,7 @@ PropertyResult result_when_not_found(const std::string& name, const ProtocolDesc
 Check check_of(const ProtocolDescriptor& protocol, Replay& run) {
   const AnnotatedTrace& annotated = run.annotated;
   Check check{protocol.name, annotated.trace.system};
+  check.has_lock = protocol.has_lock;
   for (const Violation& violation : annotated.violations) {
     check.properties.push_back({violation.property, EngineId::replay, violation.verdict,
                                 violation.detail, annotated.trace});
@@ -94,7 +95,7 @@ Status replay_command(const Program& program, const Flags& flags, const Console&
   const std::string outcome = outcome_of(check, run, counterexample);
   switch (flags.format) {
     case Flags::Format::text:
-      console.out << text_of(check.system) << "\n\n"
+      console.out << text_of(check.system, check.has_lock) << "\n\n"
                   << diagram_text(check.annotated_traces.front()) << '\n'
                   << outcome;
       break;

@@ -23,7 +23,7 @@ class Move {
   [[nodiscard]] std::size_t origin() const { return bits_ >> 48; }
   [[nodiscard]] std::size_t node() const { return bits_ >> 40 & 0xff; }
   [[nodiscard]] StepKind kind() const { return static_cast<StepKind>(bits_ >> 32 & 0xff); }
-  /// The `InFlight` of a step on a link, or the `InputId` of a notice or a suspicion.
+  /// The `InFlight` of a step on a link, or the `InputId` of a notice, a suspicion or an action.
   [[nodiscard]] Id detail() const { return static_cast<Id>(bits_); }
 
   /// The move as the plain world knows it.
@@ -35,6 +35,9 @@ class Move {
       step.position = message.position;
     } else if (step.kind == StepKind::notice || step.kind == StepKind::suspect) {
       step.peer = peer_of(InputId{detail()});
+    } else if (is_action(step.kind)) {
+      step.position = call_of(InputId{detail()}).action;
+      step.argument = call_of(InputId{detail()}).argument;
     }
     return step;
   }
@@ -53,7 +56,7 @@ struct StateFacts {
 
   [[nodiscard]] bool can_move() const {
     return (kinds & (bit(StepKind::release) | bit(StepKind::timer) | bit(StepKind::deliver) |
-                     bit(StepKind::notice))) != 0;
+                     bit(StepKind::notice) | bit(StepKind::fair_action))) != 0;
   }
   [[nodiscard]] bool recovering() const {
     return ((kinds & bit(StepKind::notice)) | unsigned{recovery_in_flight}) != 0;

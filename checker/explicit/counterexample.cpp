@@ -103,7 +103,11 @@ std::vector<Step> steps_to(StateSpace& space, const Witness& witness, std::uint3
   if (last_flag != 0) {
     const Batch& batch = decoder.from(state);
     steps.push_back(decoder.step(first_move(batch, [&](std::size_t move) {
-      return (space.tables.rows()[batch.labels[move].row()].flags & last_flag) != 0;
+      const Label label = batch.labels[move];
+      const std::uint32_t flags = space.tables.rows()[label.row()].flags;
+      // A move whose hook throws is cut too, but one that only the model's bound cuts is no
+      // witness.
+      return (flags & last_flag) != 0 && (!label.cut() || (flags & row_flag::cut) != 0);
     })));
   }
   for (std::size_t depth = witness.depth; depth-- > 0;) {
@@ -112,6 +116,7 @@ std::vector<Step> steps_to(StateSpace& space, const Witness& witness, std::uint3
     steps.push_back(decoder.step(move_to(batch, space.layout.packed(state))));
     state = std::move(before);
   }
+  std::ranges::copy(space.tables.steps_to_start(state), std::back_inserter(steps));
   std::ranges::reverse(steps);
   return steps;
 }
@@ -119,7 +124,9 @@ std::vector<Step> steps_to(StateSpace& space, const Witness& witness, std::uint3
 std::vector<Step> steps_along(const StateSpace& space, const Path& path) {
   StepDecoder decoder{space};
   std::vector<Step> steps;
-  steps.reserve(path.size());
+  if (!path.empty())
+    steps =
+        space.tables.steps_to_start(space.layout.unpacked(space.visited.key(path.front().from)));
   for (const auto [from, index] : path) {
     decoder.from(space.visited.key(from));
     steps.push_back(decoder.step(index));

@@ -15,6 +15,7 @@ namespace ringcheck::explorer {
 [[nodiscard]] std::vector<Step> steps_to(StateSpace& space, const Witness& witness,
                                          std::uint32_t last_flag);
 
+/// Requires: `path` begins in the first level.
 [[nodiscard]] std::vector<Step> steps_along(const StateSpace& space, const Path& path);
 
 }  // namespace ringcheck::explorer

@@ -12,15 +12,16 @@
 
 namespace ringcheck::explorer {
 
-///  The moves of a state come in an order that does not depend on
-/// ids. The tables and the layout must not change while it lives.
+/// The moves of a state come in an order that does not depend on ids.
+/// The tables and the layout must not change while it lives.
 template <std::size_t Words>
 class EnabledSteps {
  public:
   EnabledSteps(const TransitionTable& tables, const Layout& layout, Batch& batch)
       : tables_(tables),
         layout_(layout),
-        faulty_(tables.system().faulty()),
+        faulty_(tables.system().has_fault_steps()),
+        acts_(!tables.protocol().actions.empty()),
         in_flight_(tables.channels().in_flight().data()),
         lookups_(lookups_of(tables, layout)),
         batch_(batch) {}
@@ -35,6 +36,7 @@ class EnabledSteps {
       origin.state = first + added;
       origin.moves_begin = static_cast<std::uint32_t>(batch_.move_count);
       add_ordinary_moves(key, origin.facts);
+      if (acts_) add_actions();
       if (faulty_) add_faults();
       origin.moves_end = static_cast<std::uint32_t>(batch_.move_count);
       key += layout_.words<Words>();
@@ -56,7 +58,8 @@ class EnabledSteps {
       const LocalFacts& local = lookup.facts[lookup.local.get<Words>(key)];
       const InboxFacts& box = lookup.inbox_facts[lookup.inbox.get<Words>(key)];
       const Id message = box.begin;
-      const Id deliveries = box.deliverable_end - message;
+      // Only a persistent link holds messages for a node that is down.
+      const Id deliveries = local.up ? box.deliverable_end - message : 0;
       __builtin_prefetch(in_flight_ + message);
       count.bytes += local.count.bytes;
       recovering |= box.recovering;
@@ -92,6 +95,14 @@ class EnabledSteps {
   }
 
   // The rest is about the newest origin.
+
+  void add_actions() {
+    for (std::size_t node = 0; node < lookups_.size(); ++node) {
+      const Id local = lookups_[node].local.template get<Words>(key());
+      for (const auto [input, kind] : tables_.nodes()[node].actions_in(local))
+        offer(node, kind, static_cast<Id>(input));
+    }
+  }
 
   [[gnu::noinline]] void add_faults() {
     for (std::size_t node = 0; node < lookups_.size(); ++node) {
@@ -161,6 +172,7 @@ class EnabledSteps {
   const TransitionTable& tables_;
   const Layout& layout_;
   const bool faulty_;
+  const bool acts_;
   const InFlight* const in_flight_;
   const std::vector<NodeLookup> lookups_;
   Batch& batch_;

@@ -11,7 +11,9 @@ EngineResult Explorer::operator()(const ProtocolDescriptor& protocol, const Task
   Ranks alone;
   Ranks& all = ranks != nullptr ? *ranks : alone;
   const auto explore = [&](Fences fences) {
-    const explorer::SearchPlan plan{protocol, task, fences, all.size() > 1};
+    const explorer::SearchPlan plan{
+        protocol, task, fences,
+        all.size() > 1 ? explorer::Searcher::ranks : explorer::Searcher::alone};
     Monitor start{World{protocol, task.system, fences}, plan.properties};
     start.apply_prefix(task.prefix);
     explorer::StateSpace space{start.world(), plan, threads, all};
@@ -28,10 +30,10 @@ EngineResult Explorer::operator()(const ProtocolDescriptor& protocol, const Task
     }
     return result;
   };
-  const bool counts_fences =
-      task.system.requests || std::ranges::any_of(built_in_properties(), [&](const Property& it) {
-        return it.kind == Property::Kind::fence_order && task.names(it);
-      });
+  const bool counts_fences = task.system.requests || task.system.persistent ||
+                             std::ranges::any_of(built_in_properties(), [&](const Property& it) {
+                               return it.kind == Property::Kind::fence_order && task.names(it);
+                             });
   return counts_fences ? explore(Fences::counted) : hiding_fences_if_unread(explore);
 }
 

@@ -2,16 +2,21 @@
 
 #include <algorithm>
 
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 
 namespace ringcheck::explorer {
 
 SearchPlan::SearchPlan(const ProtocolDescriptor& protocol, const Task& task, Fences fences,
-                       bool shared) {
+                       Searcher searcher) {
   using Kind = Property::Kind;
   const auto why_left_out = [&](const Property& property) -> Property::Reason {
     if (auto reason = property.why_inapplicable(protocol, task.system)) return reason;
-    if (property.on_paths() && shared) return "it needs the whole graph in one process";
+    if (property.on_paths() && searcher == Searcher::ranks)
+      return "it needs the whole graph in one process";
+    if ((property.kind == Kind::leads_to || property.kind == Kind::step_invariant) &&
+        searcher == Searcher::abstraction) {
+      return "the order abstraction cannot check it";
+    }
     if (property.kind == Kind::fence_order && fences == Fences::hidden) {
       return "rising fences never close a space; limit the requests";
     }
@@ -31,8 +36,14 @@ SearchPlan::SearchPlan(const ProtocolDescriptor& protocol, const Task& task, Fen
     } else if (asked || (starvation && premise)) {
       properties.push_back(property);
       keeps_graph |= property.on_paths();
+      has_goals |= property.kind == Kind::leads_to;
     }
   }
+}
+
+std::uint32_t SearchPlan::goal_bit(std::size_t index) const {
+  return 1U << std::ranges::count(std::span{properties}.first(index), Property::Kind::leads_to,
+                                  &Property::kind);
 }
 
 }  // namespace ringcheck::explorer

@@ -8,15 +8,22 @@
 
 namespace ringcheck::explorer {
 
+/// Who runs a search: the explorer in one process, several MPI ranks, or the order abstraction.
+enum class Searcher : std::uint8_t { alone, ranks, abstraction };
+
 struct SearchPlan {
-  /// `shared` if several MPI ranks share the search.
-  SearchPlan(const ProtocolDescriptor& protocol, const Task& task, Fences fences, bool shared);
+  SearchPlan(const ProtocolDescriptor& protocol, const Task& task, Fences fences,
+             Searcher searcher);
+
+  /// The bit that stands for the `leads_to` with that index in the state graph.
+  [[nodiscard]] std::uint32_t goal_bit(std::size_t index) const;
 
   /// Those that were asked for and can be checked, and those from which starvation-freedom may
   /// have to be derived. The search knows a property by its index here.
   std::vector<Property> properties;
   std::vector<NotChecked> not_checked;
   bool keeps_graph = false;
+  bool has_goals = false;  ///< There is a `leads_to`.
   /// A property of paths was asked for, so violations of all the others are no reason to stop.
   bool open_ended = false;
 };

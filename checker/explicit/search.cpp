@@ -70,11 +70,17 @@ Search::Search(StateSpace& space, const Task& task,
       *deadline -= (*deadline - std::chrono::steady_clock::now()) / 3;
     }
   }
-  const std::vector<Word> start = space.layout.packed(space.tables.start());
-  if (space.layout.owner(start.data(), space.ranks.size()) == space.ranks.rank()) {
-    std::ignore = workers_.front().absorb(start, Pass::store);  // An empty store has room.
+  for (const StateVector& ids : space.tables.starts()) {
+    const std::vector<Word> start = space.layout.packed(ids);
+    if (space.layout.owner(start.data(), space.ranks.size()) != space.ranks.rank()) continue;
+    while (!workers_.front().absorb(start, Pass::store)) {
+      make_room();
+      if (stop_) throw std::bad_alloc{};
+    }
   }
-  space.levels.push_back(space.visited.take_level());
+  for (const auto [begin, end] : space.levels.emplace_back(space.visited.take_level())) {
+    for (StateId state = begin; state < end; ++state) space.roots.push_back(state);
+  }
 }
 
 SearchResult Search::run() {
@@ -285,7 +291,7 @@ void Search::count_level(const ExpansionCounts& counts) {
   const std::uint64_t own = size_of(space_.levels.back());
   own_states_ += own;
   found_.states += found_.states_by_depth.emplace_back(sum_over(space_.ranks, own));
-  found_.exempt_states += counts.exempt;
+  if (space_.tables.protocol().has_lock) found_.exempt_states += counts.exempt;
   found_.coverage.cut += counts.coverage.cut;
 }
 

@@ -24,9 +24,10 @@ class StateChecker {
   void look_for(const std::vector<bool>& open);
 
   /// Returns whether the state is exempt from liveness. Calling it twice for a state does no harm.
-  [[gnu::always_inline]] bool check(const Origin& origin, Pass pass) {
+  [[gnu::always_inline]] bool check(const Batch& batch, const Origin& origin, Pass pass) {
     const StateFacts& facts = origin.facts;
-    const unsigned tokens = reads_nodes_ ? check_nodes(origin) : 1;
+    const bool suspect = !pairwise_.empty() && !pairs_are_harmless(origin.key);
+    const unsigned tokens = reads_nodes_ || suspect ? check_nodes(origin, suspect) : 1;
     // Few summaries ever occur, so the invariants are evaluated only on one that is not cached.
     const std::uint64_t summary = std::uint64_t{tokens} << 32 | facts.count.bytes |
                                   std::uint64_t{facts.can_move()} << 24 |
@@ -39,6 +40,7 @@ class StateChecker {
     if ((facts.violations & open_step_flags_) != 0 && pass == Pass::store) [[unlikely]] {
       note_steps(origin);
     }
+    if (!on_steps_.empty() && pass == Pass::store) check_steps(batch, origin);
     return facts.count.members() == 0;
   }
 
@@ -53,8 +55,16 @@ class StateChecker {
   /// Returns whether it violates no open invariant.
   bool check_summary(const Origin& origin, unsigned tokens);
   /// Does what needs the nodes and messages themselves. Returns the number of tokens.
-  unsigned check_nodes(const Origin& origin);
-  unsigned read_nodes(const Word* key, Waiters& waiters);
+  unsigned check_nodes(const Origin& origin, bool with_pairwise);
+  /// Whether every pair of nodes passes every open pairwise invariant.
+  [[nodiscard]] bool pairs_are_harmless(const Word* key);
+  [[nodiscard]] bool pair_is_harmless(const Process& one, const Process& other) const;
+  /// Requires: `view_` shows the origin.
+  void check_steps(const Batch& batch, const Origin& origin);
+  /// Notes a witness if `test` is true or throws. The error is reported when the run is replayed.
+  template <class Test>
+  void note_if(std::size_t property, const Word* key, const Test& test);
+  [[nodiscard]] Waiters waiters_in(const Origin& origin) const;
   [[nodiscard]] NodeBits registered(NodeBits overtakable);
   void note_steps(const Origin& origin);
   void note_witness(std::size_t property, const Word* key);
@@ -65,12 +75,17 @@ class StateChecker {
   Graph& graph_;
   std::vector<bool> open_;
   std::uint32_t open_step_flags_ = 0;
-  /// The indices of the properties that are shown all nodes.
+  // The indices of the open properties that are shown a state, two nodes, or two states.
   std::vector<std::size_t> on_nodes_;
+  std::vector<std::size_t> pairwise_;
+  std::vector<std::size_t> on_steps_;
+  /// A cache of the pairs of local states that were found harmless.
+  std::vector<std::uint64_t> harmless_pairs_;
   bool reads_nodes_ = false;
   std::array<std::uint64_t, 256> harmless_{};
   Coverage coverage_;
   std::vector<NodeView> view_;
+  std::vector<NodeView> view_after_;
   std::vector<std::optional<StateVector>> witnesses_;
 };
 

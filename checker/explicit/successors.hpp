@@ -9,6 +9,7 @@
 
 #include "checker/explicit/batch.hpp"
 #include "checker/explicit/node_lookup.hpp"
+#include "checker/explicit/state_view.hpp"
 #include "checker/tables/misses.hpp"
 
 // Computes the states that a batch of steps lead to, from the tables alone. It must agree with
@@ -16,7 +17,7 @@
 
 namespace ringcheck::explorer {
 
-///  The tables and the layout must not change while it lives.
+/// The tables and the layout must not change while it lives.
 ///
 /// A step is a chain of look-ups, each of which needs the one before. So each is a loop of its own
 /// over the whole batch, which fetches what the next loop needs and has few branches to mispredict.
@@ -25,8 +26,9 @@ class Successors {
  public:
   Successors(const TransitionTable& tables, const Layout& layout, Batch& batch,
              ByTable<MissList>& misses)
-      : layout_(layout),
-        faulty_(tables.system().faulty()),
+      : tables_(tables),
+        layout_(layout),
+        faulty_(tables.system().has_fault_steps()),
         rows_(tables.rows().data()),
         sends_(tables.sends().data()),
         in_flight_(tables.channels().in_flight().data()),
@@ -43,6 +45,7 @@ class Successors {
     take_inputs();
     find_rows();
     push_all(run_rows());
+    if (tables_.protocol().state_bound) cut_beyond_state_bound(tables_, layout_, batch_);
   }
 
  private:
@@ -78,6 +81,8 @@ class Successors {
       if (const auto kind = static_cast<std::size_t>(move.kind()); kind < inputs.size()) {
         input = static_cast<Id>(input_id(inputs[kind], in_flight_[move.detail()].envelope));
         pop(move, next);
+      } else if (is_action(move.kind())) {
+        input = move.detail();
       } else {
         input = apply_fault(move, next);
       }
@@ -98,7 +103,8 @@ class Successors {
     switch (move.kind()) {
       case StepKind::crash:
         lookup.local.change(next, lookup.local.get(next), lookup.local_in(next).crashed);
-        lookup.inbox.change(next, lookup.inbox.get(next), 0);
+        lookup.inbox.change(next, lookup.inbox.get(next),
+                            tables_.channels().after_crash(move.node(), lookup.inbox.get(next)));
         return unknown;
       case StepKind::drop:
       case StepKind::lose:
@@ -184,8 +190,9 @@ class Successors {
     }
   }
 
-  static bool reaches(const Send& send, const LocalFacts& to) {
-    return to.up && (send.only == Incarnation::none || send.only == to.incarnation);
+  [[nodiscard]] bool reaches(const Send& send, const LocalFacts& to) const {
+    const auto only = send.only == Incarnation::none ? std::nullopt : std::optional{send.only};
+    return NodeLife{to.incarnation, to.up}.receives(only, tables_.system().persistent);
   }
 
   [[gnu::always_inline]] void pop(Move move, Word* next) {
@@ -212,6 +219,7 @@ class Successors {
     list.add({static_cast<std::uint32_t>(node), subject, argument});
   }
 
+  const TransitionTable& tables_;
   const Layout& layout_;
   const bool faulty_;
   const Row* const rows_;

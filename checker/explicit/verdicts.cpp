@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <future>
+#include <map>
 
 #include "checker/explicit/counterexample.hpp"
 #include "checker/graph/fair_cycles.hpp"
@@ -26,6 +27,10 @@ class Verdicts {
         results_(properties_.size()) {
     coverage_ = found_.coverage;
     coverage_ += start.coverage();
+    if (start.begun()) return;
+    for_each_start(start, [&](const std::vector<Step>& steps, const Monitor& run) {
+      for (const Violation& it : run.violations()) broken_at_start_.try_emplace(it.property, steps);
+    });
   }
 
   EngineResult decide_all(ThreadPool& pool) {
@@ -58,18 +63,22 @@ class Verdicts {
     for (std::size_t index = 0; index < properties_.size(); ++index) {
       const Property& property = properties_[index];
       if (!property.on_paths()) continue;
-      passes_[index] =
-          std::async(std::launch::deferred, &Verdicts::pass_over_graph, this, property.kind);
-      if (!task_.asks_for(property) || start_.violation(property.name) != nullptr) continue;
+      passes_[index] = std::async(std::launch::deferred, &Verdicts::pass_over_graph, this, index);
+      if (!task_.asks_for(property) || start_.violation(property.name) != nullptr ||
+          broken_at_start_.contains(property.name))
+        continue;
       if (property.kind == Kind::starvation && deadlock() != nullptr) continue;
       due.push_back(&passes_[index]);
     }
     pool.for_each(due.size(), [&](unsigned /*thread*/, std::size_t at) { due[at]->wait(); });
   }
 
-  [[nodiscard]] PathResult pass_over_graph(Kind kind) const {
+  [[nodiscard]] PathResult pass_over_graph(std::size_t index) const {
     GraphView graph = found_.graph;
-    switch (kind) {
+    switch (properties_[index].kind) {
+      case Kind::leads_to:
+        return {find_unmet_goal(graph, found_.plan.goal_bit(index),
+                                start_.obligation(properties_[index]).open_since.has_value())};
       case Kind::starvation:
         return {find_starvation(graph, task_.system.slots())};
       case Kind::overtaking:
@@ -95,7 +104,10 @@ class Verdicts {
       result.verdict = early->verdict;
       result.note = early->detail;
       result.trace = Trace{task_.system, {steps.begin(), steps.end()}};
+    } else if (broken_at_start_.contains(property.name)) {
+      replay(result, broken_at_start_.at(property.name));
     } else if (std::optional<std::vector<Step>> steps = found_.run_to_witness(index)) {
+      if (property.kind == Kind::step_invariant) add_violating_step(property, *steps);
       replay(result, std::move(*steps));
     } else if (property.kind == Kind::reachable) {
       decide_unreached(result);
@@ -105,6 +117,19 @@ class Verdicts {
       pass(property, result);
     }
     return result;
+  }
+
+  /// The witness of a step invariant is the state before the step.
+  void add_violating_step(const Property& property, std::vector<Step>& steps) const {
+    Monitor run = start_;
+    for (const Step& step : steps) {
+      if (!run.allows(step) || !run.apply(step)) return;
+    }
+    for (const Step& step : run.steps()) {
+      Monitor next = run;
+      if (next.apply(step) && next.violation(property.name) != nullptr)
+        return steps.push_back(step);
+    }
   }
 
   void decide_unreached(PropertyResult& result) {
@@ -122,8 +147,12 @@ class Verdicts {
     }
     const PathResult found = passes_[index].get();
     if (const std::optional<Lasso>& lasso = found.violation) {
-      return replay(result, found_.steps_along(lasso->path), lasso->loop_start);
+      std::vector<Step> steps = found_.steps_along(lasso->path);
+      std::optional<std::size_t> loop_start = lasso->loop_start;
+      if (loop_start) *loop_start += steps.size() - lasso->path.size();  // A `begin` has no edge.
+      return replay(result, std::move(steps), loop_start);
     }
+    if (property.kind == Kind::leads_to) return pass_leads_to(index, result);
     if (const PropertyResult* doubt =
             property.kind == Kind::starvation ? deadlock(Verdict::unknown) : nullptr) {
       result.note = doubt->note;
@@ -139,6 +168,19 @@ class Verdicts {
     result.note = "memory ran out before all paths were checked";
   }
 
+  void pass_leads_to(std::size_t index, PropertyResult& result) const {
+    const Property& property = properties_[index];
+    if (!found_.complete) {
+      result.note = "liveness takes a complete search, as with --depth unlimited";
+    } else if (start_.obligation(property).ever_opened ||
+               has_premise(found_.graph, found_.plan.goal_bit(index))) {
+      pass(property, result);
+    } else {
+      result.verdict = Verdict::not_exercised;
+      result.note = "its premise is never true";
+    }
+  }
+
   /// A violation that is starvation too. Requests are not fair, so a run may stay in it for ever.
   /// With `unknown`, it finds one that could not be ruled out.
   const PropertyResult* deadlock(Verdict verdict = Verdict::violated) {
@@ -152,8 +194,10 @@ class Verdicts {
   /// Part of a graph may have no cycles at all, and then finding no bad one shows nothing.
   void derive_starvation(PropertyResult& result) {
     const auto premise = std::ranges::find(properties_, Kind::overtaking, &Property::kind);
-    if (premise == properties_.end()) {
+    if (premise == properties_.end() ||
+        std::ranges::none_of(properties_, &Property::implies_starvation)) {
       result.verdict = Verdict::not_exercised;
+      result.note = "the search is not complete";
       return;
     }
     const PropertyResult& overtaking =
@@ -221,6 +265,8 @@ class Verdicts {
   const Task& task_;
   Claims claims_;
   Coverage coverage_;
+  /// By property: the `begin` of an initial state that violates it, as in a `start` handler.
+  std::map<std::string, std::vector<Step>> broken_at_start_;
   // These two are by the plan's index of the property.
   std::vector<std::future<PathResult>> passes_;
   std::vector<std::optional<PropertyResult>> results_;
@@ -240,7 +286,7 @@ EngineResult decide(StateSpace& space, const SearchResult& search, const Monitor
       .plan = space.plan,
       .tables = space.tables,
       .graph = {space.graph, space.tables, space.tables.notes(), space.visited.extent(),
-                task.cutoff.without_memory()},
+                task.cutoff.without_memory(), space.roots},
       .coverage = explored.coverage,
       .complete = explored.complete(),
       .run_to_witness = [&](std::size_t index) -> std::optional<std::vector<Step>> {

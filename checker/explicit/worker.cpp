@@ -22,7 +22,8 @@ StateSpace::StateSpace(const World& start, const SearchPlan& wanted, unsigned th
       ranks(sharers),
       tables(start, wanted.properties),
       layout(tables.largest(), start.system().slots()),
-      visited(layout.words(), pool) {}
+      visited(layout.words(), pool),
+      graph(wanted.has_goals) {}
 
 ExpansionCounts& ExpansionCounts::operator+=(const ExpansionCounts& other) {
   coverage += other.coverage;
@@ -90,7 +91,7 @@ void Worker::finish_batch(Superstep& superstep) {
       edges -= origin.moves_end - origin.moves_begin;
       continue;
     }
-    counted.exempt += checker.check(origin, superstep.pass) ? 1U : 0U;
+    counted.exempt += checker.check(batch_, origin, superstep.pass) ? 1U : 0U;
     counted.coverage.reordered += origin.facts.reordered;
   }
 

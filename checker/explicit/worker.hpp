@@ -28,6 +28,7 @@ struct StateSpace {
   VisitedSet visited;
   Graph graph;
   std::vector<Level> levels;
+  std::vector<StateId> roots;  ///< The states of the first level.
 };
 
 /// Counts over the expansion of some states. They are only added up, so their order is free.

@@ -11,11 +11,13 @@ namespace ringcheck::explorer {
 
 /// The part of the graph in which cycles are sought.
 struct Subgraph {
-  NodeBits waiter = 0;  ///< If set, only the states in which this node waits.
-  bool idle = false;    ///< No requests.
+  NodeBits waiter = 0;      ///< If set, only the states in which this node waits.
+  bool idle = false;        ///< No requests.
+  std::uint32_t unmet = 0;  ///< If set, only the states in which this goal is false.
 
-  [[nodiscard]] bool admits(const Waiters& waiters) const {
-    return (waiters.waiting & waiter) == waiter;
+  [[nodiscard]] bool admits(const GraphView& graph, StateId state) const {
+    return (graph.waiters(state).waiting & waiter) == waiter &&
+           (unmet == 0 || (graph.goals(state).unmet & unmet) != 0);
   }
   [[nodiscard]] bool admits(const Edge& edge) const {
     return !idle || edge.label.kind() != StepKind::request;

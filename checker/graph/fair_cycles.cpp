@@ -10,6 +10,8 @@ namespace {
 /// Which cycles to look for. In an idle subgraph they also have to send a message.
 struct CycleQuery : Subgraph {
   bool fair = true;
+  /// With `unmet`, a cycle counts only while that goal is owed. This says whether it is at first.
+  bool owed = true;
 };
 
 /// The constraints of weak fairness that a walk has yet to meet. Each is a fair step that has been
@@ -78,7 +80,7 @@ bool qualifies(const GraphView& graph, const Component& component, const CycleQu
   return unmet.all_met_by(any_edge);
 }
 
-/// Finds a run that ends in a cycle of one kind.
+/// Finds a run that ends in a cycle of one kind. If a goal is owed, a dead end will do too.
 class LassoSearch {
  public:
   LassoSearch(GraphView& graph, const CycleQuery& query)
@@ -91,27 +93,46 @@ class LassoSearch {
       ++found;
       for (const StateId state : component.members) component_of_[state] = found;
     });
-    return found > 0 ? std::optional{lasso()} : std::nullopt;
+    if (found == 0 && query_.unmet == 0) return std::nullopt;
+
+    std::vector<Visit> starts;
+    for (const StateId root : graph_.roots()) {
+      const Score score = score_in(root, query_.owed ? owing : not_owing);
+      if (score == goal) return lasso({}, root);
+      starts.push_back({root, score});
+    }
+    const auto observe = [&](Score score, const Edge& edge) { return score_in(edge.to, score); };
+    if (query_.unmet != 0 && !has_path(graph_, starts, observe)) return std::nullopt;
+    const Path stem = find_path(graph_, starts, observe).value();
+    return lasso(stem, graph_.edge(stem.back()).to);
   }
 
  private:
-  /// The way to the nearest component that qualifies, and a loop in it that does.
-  Lasso lasso() {
-    Path path;
-    StateId at = first_state;
+  static constexpr Score not_owing = 1;
+  static constexpr Score owing = 2;
+
+  /// The observer of stems, on arriving in `state`.
+  [[nodiscard]] Score score_in(StateId state, Score before) const {
+    if (query_.unmet != 0) {
+      const Goals& goals = graph_.goals(state);
+      const bool owed = before == owing || (goals.premise & query_.unmet) != 0;
+      if (!owed || (goals.unmet & query_.unmet) == 0) return not_owing;
+      if (goals.dead_end) return goal;
+    }
+    return component_of_[state] > 0 ? goal : owing;
+  }
+
+  /// Adds a loop that qualifies to a stem that ends in `at`, unless that is a dead end.
+  Lasso lasso(Path path, StateId at) {
+    if (query_.unmet != 0 && graph_.goals(at).dead_end) return {std::move(path)};
     const auto walk = [&](const auto& allowed, const auto& arrives) {
-      Path leg = find_path(graph_, at, 1, [&](Score /*score*/, const Edge& edge) {
+      Path leg = find_path(graph_, {{at, 1}}, [&](Score /*score*/, const Edge& edge) {
                    return !allowed(edge) ? dead_end : arrives(edge) ? goal : 1;
                  }).value();
       path.insert(path.end(), leg.begin(), leg.end());
       at = graph_.edge(leg.back()).to;
       return leg;
     };
-    if (component_of_[at] == 0) {
-      walk([](const Edge&) { return true; },
-           [&](const Edge& edge) { return component_of_[edge.to] > 0; });
-    }
-
     const std::size_t loop_start = path.size();
     const StateId anchor = at;
     const auto inside = [&](const Edge& edge) {
@@ -158,6 +179,17 @@ std::optional<Lasso> find_starvation(GraphView& graph, std::size_t nodes) {
     if (!shortest || lasso.path.size() < shortest->path.size()) shortest = lasso;
   }
   return shortest;
+}
+
+std::optional<Lasso> find_unmet_goal(GraphView& graph, std::uint32_t bit, bool owed) {
+  return LassoSearch{graph, {{.unmet = bit}, true, owed}}.run();
+}
+
+bool has_premise(const GraphView& graph, std::uint32_t bit) {
+  for (StateId state = first_state; state < graph.extent(); ++state) {
+    if ((graph.goals(state).premise & bit) != 0) return true;
+  }
+  return false;
 }
 
 std::optional<Lasso> find_endless_sending(GraphView& graph) {

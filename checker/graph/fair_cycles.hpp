@@ -12,6 +12,12 @@ namespace ringcheck::explorer {
 /// A weakly fair cycle all through which one of the first `nodes` nodes waits.
 [[nodiscard]] std::optional<Lasso> find_starvation(GraphView& graph, std::size_t nodes);
 
+/// A run on which the goal with that bit stays false after its premise, or from the start if it is
+/// `owed` there. It ends in a weakly fair cycle or a dead end.
+[[nodiscard]] std::optional<Lasso> find_unmet_goal(GraphView& graph, std::uint32_t bit, bool owed);
+/// Whether the premise with that bit is true in some state.
+[[nodiscard]] bool has_premise(const GraphView& graph, std::uint32_t bit);
+
 /// A cycle that sends messages and has no request. It is a fair one if there is any such.
 [[nodiscard]] std::optional<Lasso> find_endless_sending(GraphView& graph);
 

@@ -98,7 +98,7 @@ Path overtaking_path(GraphView& graph, const Overtaken& overtaken_by, const Moni
     return (there.registered & bit) != 0 ? std::max(score, zero) : score;
   };
   const std::optional<unsigned> count = start.overtaken(waiter);
-  return find_path(graph, first_state, count ? zero + *count : not_counted, observe).value();
+  return find_path(graph, roots_with(graph, count ? zero + *count : not_counted), observe).value();
 }
 
 /// Watches for a path on which the messages come to more than `bound` for each request.
@@ -126,13 +126,13 @@ struct Spending {
 bool overspends(GraphView& graph, const Monitor& start, unsigned bound) {
   const Spending spending{graph, bound};
   const Score first = spending.after(start.counts());
-  return first == goal || has_path(graph, first_state, first, spending);
+  return first == goal || has_path(graph, roots_with(graph, first), spending);
 }
 
 Path overspending_path(GraphView& graph, const Monitor& start, unsigned bound) {
   const Spending spending{graph, bound};
   const Score first = spending.after(start.counts());
-  return first == goal ? Path{} : find_path(graph, first_state, first, spending).value();
+  return first == goal ? Path{} : find_path(graph, roots_with(graph, first), spending).value();
 }
 
 }  // namespace
@@ -203,8 +203,8 @@ std::optional<Lasso> find_falling_fence(GraphView& graph, const Monitor& start,
     return rank > largest ? rank : goal;
   };
   const Score first = start.last_fence() ? position_of(*start.last_fence()) : none_yet;
-  if (!has_path(graph, first_state, first, observe)) return std::nullopt;
-  return Lasso{find_path(graph, first_state, first, observe).value()};
+  if (!has_path(graph, roots_with(graph, first), observe)) return std::nullopt;
+  return Lasso{find_path(graph, roots_with(graph, first), observe).value()};
 }
 
 }  // namespace ringcheck::explorer

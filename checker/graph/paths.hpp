@@ -24,13 +24,18 @@ class GraphView {
   /// Every state's id is below `extent`. Steps count as one for fairness if `notes` gives their
   /// rows the same node and input.
   GraphView(const Graph& graph, const TransitionTable& tables, std::span<const RowNotes> notes,
-            std::size_t extent, const Cutoff& cutoff)
+            std::size_t extent, const Cutoff& cutoff,
+            std::span<const StateId> roots = {&first_state, 1})
       : graph_(graph),
+        roots_(roots),
         rows_(tables.rows().data()),
         notes_(notes.data()),
         extent_(static_cast<StateId>(extent)),
         cutoff_(cutoff) {}
 
+  /// The states that runs start in.
+  [[nodiscard]] std::span<const StateId> roots() const { return roots_; }
+  [[nodiscard]] const Goals& goals(StateId state) const { return graph_.goals(state); }
   [[nodiscard]] StateId extent() const { return extent_; }
   [[nodiscard]] std::span<const Edge> edges(StateId state) const { return graph_.edges(state); }
   [[nodiscard]] const Edge& edge(Hop hop) const { return graph_.edge(hop); }
@@ -48,6 +53,7 @@ class GraphView {
 
  private:
   const Graph& graph_;
+  std::span<const StateId> roots_;
   const Row* rows_;
   const RowNotes* notes_;
   StateId extent_;
@@ -61,27 +67,36 @@ using Score = std::uint32_t;
 inline constexpr Score dead_end = 0;
 inline constexpr Score goal = std::numeric_limits<Score>::max();
 
+/// A state of the product of the graph and an observer.
+struct Visit {
+  StateId state;
+  Score score;
+};
+
+[[nodiscard]] inline std::vector<Visit> roots_with(const GraphView& graph, Score score) {
+  std::vector<Visit> visits;
+  for (const StateId root : graph.roots()) visits.push_back({root, score});
+  return visits;
+}
+
 /// Searches the product of the graph and an observer, breadth first, for an edge on which
 /// `observe(score, edge)` gives `goal`. Returns the shortest path, chosen by the order of moves.
 ///
 /// Requires: from a higher score, `observe` gives no lower one. So a state is visited again only
 /// with a higher score than before, and the product never has to be stored.
 template <class Observer>
-std::optional<Path> find_path(GraphView& graph, StateId start, Score first, Observer observe) {
-  struct Visit {
-    StateId state;
-    Score score;
-  };
+std::optional<Path> find_path(GraphView& graph, const std::vector<Visit>& starts,
+                              Observer observe) {
   struct Parent {
     std::size_t parent;
     Hop hop;
   };
   PageArray<Score> best{graph.extent()};
-  best[start] = first;
+  for (const auto [state, score] : starts) best[state] = score;
   best[no_state] = goal;
-  std::vector<Parent> parents(1);  // Of every visit, in order.
+  std::vector<Parent> parents(starts.size());  // Of every visit, in order.
   std::size_t serial = 0;
-  for (std::vector<Visit> level{{start, first}}, next; !level.empty(); level.swap(next)) {
+  for (std::vector<Visit> level = starts, next; !level.empty(); level.swap(next)) {
     next.clear();
     for (const auto [state, score] : level) {
       graph.tick();
@@ -93,7 +108,7 @@ std::optional<Path> find_path(GraphView& graph, StateId start, Score first, Obse
         parents.push_back({serial, {state, index}});
         if (after == goal) {
           Path path;
-          for (std::size_t at = parents.size() - 1; at > 0; at = parents[at].parent) {
+          for (std::size_t at = parents.size() - 1; at >= starts.size(); at = parents[at].parent) {
             path.push_back(parents[at].hop);
           }
           std::ranges::reverse(path);
@@ -111,12 +126,14 @@ std::optional<Path> find_path(GraphView& graph, StateId start, Score first, Obse
 /// Whether `find_path` would find one, in less time and memory. It sweeps the states in the order
 /// in which they are stored, until no score rises.
 template <class Observer>
-bool has_path(GraphView& graph, StateId start, Score first, Observer observe) {
+bool has_path(GraphView& graph, const std::vector<Visit>& starts, Observer observe) {
   PageArray<Score> best{graph.extent()};
   PageArray<bool> risen{graph.extent()};
-  best[start] = first;
+  for (const auto [state, score] : starts) {
+    best[state] = score;
+    risen[state] = true;
+  }
   best[no_state] = goal;
-  risen[start] = true;
   for (bool again = true; std::exchange(again, false);) {
     for (StateId state = first_state; state < graph.extent(); ++state) {
       graph.tick();

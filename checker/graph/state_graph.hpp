@@ -46,6 +46,13 @@ struct Waiters {
   NodeBits registered = 0;
 };
 
+/// Where one state stands with the model's properties of liveness, a bit for each.
+struct Goals {
+  std::uint32_t premise = 0;
+  std::uint32_t unmet = 0;
+  bool dead_end = false;  ///< No fair step is possible.
+};
+
 /// One edge, as the `index`th move of its state.
 struct Hop {
   StateId from;
@@ -59,7 +66,10 @@ class Graph {
  public:
   static constexpr std::size_t state_bytes = sizeof(std::uint64_t) + sizeof(Waiters);
 
+  explicit Graph(bool has_goals = false) : has_goals_(has_goals) {}
+
   void hold_states(std::size_t states) {
+    if (has_goals_) goals_.grow(states);
     ranges_.grow(states);
     waiting_.grow(states);
     overtakable_.grow(states);
@@ -88,6 +98,10 @@ class Graph {
     registered_[state] = waiters.registered;
   }
 
+  /// This and `goals` require `has_goals`.
+  void set_goals(StateId state, const Goals& goals) { goals_[state] = goals; }
+
+  [[nodiscard]] const Goals& goals(StateId state) const { return goals_[state]; }
   [[nodiscard]] std::span<const Edge> edges(StateId state) const {
     const std::uint64_t range = ranges_[state];
     return {edges_.data() + (range >> count_bits), range & ((1U << count_bits) - 1)};
@@ -105,6 +119,8 @@ class Graph {
   PageArray<NodeBits> waiting_;
   PageArray<NodeBits> overtakable_;
   PageArray<NodeBits> registered_;
+  PageArray<Goals> goals_;
+  bool has_goals_;
   PageArray<Edge> edges_;
   std::size_t edge_capacity_ = 0;
   alignas(64) std::atomic<std::size_t> claimed_ = 0;

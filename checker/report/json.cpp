@@ -39,6 +39,8 @@ Json trace_json(const ProtocolDescriptor& protocol, const PropertyResult& result
       step["from"] = current.step.peer.node.index();
       step["message"] = annotated.messages[*current.received].text;
     }
+    if (is_action(current.step.kind))
+      step["action"] = protocol.actions.at(current.step.position).name;
     if (current.enters) step["enters"] = true;
     if (index < result.step_times.size()) step["time"] = result.step_times[index];
     trace["steps"].push_back(std::move(step));
@@ -113,6 +115,7 @@ Json check_json(const ProtocolDescriptor& protocol, const Check& check) {
             {"requests", or_null(system.requests)}};
   for (const Budget& budget : budgets) json["faults"][key_for(budget.name)] = budget.get(system);
   json["faults"]["reorder"] = system.reorder;
+  json["links"] = links_of(system);
   if (check.exploration) add_exploration(*check.exploration, json);
   if (check.sampling) add_sampling(*check.sampling, json);
   if (check.states_exact) json["states_exact"] = *check.states_exact;

@@ -72,8 +72,8 @@ std::string suite_of(const Check& check, const std::vector<TestCase>& cases) {
   std::string xml = fmt::format(
       "  <testsuite name=\"{} ({})\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" "
       "time=\"{:.3f}\">\n",
-      protocol, text_of(check.system), cases.size(), count("failure"), count("error"),
-      count("skipped"), check.seconds);
+      protocol, text_of(check.system, check.has_lock), cases.size(), count("failure"),
+      count("error"), count("skipped"), check.seconds);
   for (const TestCase& test : cases) {
     const std::string message = xml_text(printable(test.message));
     // Some CI systems show the attribute and others only the text, so both have the reason.

@@ -143,7 +143,7 @@ void add_counts(const Check& check, std::size_t column, TextTable& table) {
   } else if (const auto& sampling = check.sampling) {
     set("runs", sampling->runs);
     set("steps", sampling->steps);
-    set("entries", sampling->entries);
+    if (check.has_lock) set("entries", sampling->entries);
   }
   if (check.states_exact) {
     table.set(check.exploration ? "states, any depth" : "states", column,
@@ -272,7 +272,7 @@ void add_remarks(const Check& check, Remarks& remarks) {
 /// Says once what each kind of pass in the table means.
 std::string legend_of(std::span<const Check> checks) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 6> meanings{{
-      {"proved", "in every run, of any length and with any number of requests"},
+      {"proved", "in every run, of any length"},
       {"holds", "in every state that the system above can reach"},
       {"holds-within-bound", "in every state that within_bound() allows, and no further"},
       {"holds-to-depth", "in every run up to the depth shown, and no further"},
@@ -285,7 +285,10 @@ std::string legend_of(std::span<const Check> checks) {
   }
   std::string text;
   for (const auto& [word, meaning] : meanings) {
-    if (used.contains(word)) text += fmt::format("{}: {}.\n", word, meaning);
+    if (!used.contains(word)) continue;
+    const bool requests = word == "proved" && std::ranges::any_of(checks, &Check::has_lock);
+    text += fmt::format("{}: {}{}.\n", word, meaning,
+                        requests ? " and with any number of requests" : "");
   }
   if (!text.empty()) text += "Nothing is shown for more nodes or for other faults.\n";
   if (std::ranges::any_of(checks, [](const Check& it) {
@@ -300,11 +303,12 @@ std::string heading_of(std::span<const Check> checks) {
   const Check& first = checks.front();
   const std::string seed = first.sampling ? fmt::format(", seed {}", first.sampling->seed) : "";
   if (std::ranges::count(checks, first.system, &Check::system) == std::ssize(checks)) {
-    return text_of(first.system) + seed + '\n';
+    return text_of(first.system, std::ranges::any_of(checks, &Check::has_lock)) + seed + '\n';
   }
   std::string text;
   for (const Check& check : checks)
-    text += paragraph(fmt::format("{}: {}{}", check.protocol, text_of(check.system), seed));
+    text += paragraph(
+        fmt::format("{}: {}{}", check.protocol, text_of(check.system, check.has_lock), seed));
   return text;
 }
 

@@ -6,7 +6,7 @@
 #include <set>
 #include <span>
 
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 #include "properties/runs/scheduler.hpp"
 #include "properties/runs/shrinker.hpp"
 
@@ -144,7 +144,7 @@ class Simulation {
         !coverage.has(Situation::fence) && !found_.contains(property.name)) {
       return "entries carry no fence";
     }
-    return why_not_simulated(property);
+    return found_.contains(property.name) ? std::nullopt : why_not_simulated(property);
   }
 
   [[nodiscard]] PropertyResult result_for(const Property& property) const {
@@ -179,6 +179,8 @@ class Simulation {
 
 Property::Reason why_not_simulated(const Property& property) {
   if (property.kind == Property::Kind::starvation) return "no finite run can break it";
+  if (property.kind == Property::Kind::leads_to)
+    return "random runs find only dead ends, and met none; loops take a search";
   if (property.kind == Property::Kind::wait_bound) return "it takes the solver";
   return std::nullopt;
 }

@@ -22,7 +22,7 @@ struct Simulator {
   [[nodiscard]] EngineResult operator()(const ProtocolDescriptor& protocol, const Task& task) const;
 };
 
-/// Why no finite run can violate it, if none can.
+/// Why random runs that do not violate it show nothing, if so.
 [[nodiscard]] Property::Reason why_not_simulated(const Property& property);
 
 /// The verdict on a property that none of some random runs violated.

@@ -84,13 +84,20 @@ Id Encoding::intern(NodeId node, const LocalState& state, unsigned distance) {
   if (const Id known = comparing([&] { return tables.states.find(hash, state); }); known != unknown)
     return known;
   StateSummary summary;
+  std::vector<Id> actions;
   if (const Process& process = state.process; process.up()) {
     const bool inside = process.phase == Phase::inside;
     summary = {inside, process.phase == Phase::waiting, ask([&] { return process.holds_token(); }),
                ask([&] { return process.standing(); }) != Standing::joining,
                inside || ask([&] { return process.timer_armed(); })};
+    for (const ActionCall call : ask([&] { return process.enabled_actions(); })) {
+      const StepKind kind = call.kind(protocol_);
+      summary.can_move |= is_fair(kind);
+      actions.push_back(id_of({level_of(node), OperationKind::step, kind, call.packed()}));
+    }
   }
-  tables.infos.push_back({state, summary, distance});
+  std::ranges::sort(actions);
+  tables.infos.push_back({state, summary, distance, std::move(actions)});
   return comparing([&] { return tables.states.add(hash, state); });
 }
 
@@ -104,7 +111,9 @@ Id Encoding::intern(const Envelope& envelope) {
 }
 
 Id Encoding::intern(Level level, Link link) {
-  if (system_.reorder) std::ranges::sort(link.envelopes);
+  std::vector<Id>& envelopes = link.envelopes;
+  if (!system_.keeps_order()) std::ranges::sort(envelopes);
+  if (system_.persistent) envelopes.erase(std::ranges::unique(envelopes).begin(), envelopes.end());
   const auto [entry, is_new] =
       link_ids_.try_emplace(std::move(link), static_cast<Id>(links_.size()));
   if (is_new) links_.push_back(entry->first);
@@ -142,8 +151,10 @@ Assignment Encoding::encode(const World& world) {
 std::optional<Step> Encoding::decode(const World& world, Id guard) {
   const Operation wanted = operations_[guard];
   const Variable& variable = variables_[wanted.level];
+  if (wanted.step == StepKind::begin) return Step{wanted.step, {}, {}, wanted.argument};
   for (const Step& step : world.steps()) {
     if (step.kind != wanted.step || step.node != variable.to) continue;
+    if (is_action(step.kind) && call_of(step).packed() != wanted.argument) continue;
     if (variable.is_node) return step;
     if (step.peer.node != variable.from) continue;
     const Id argument = is_on_link(step.kind) ? intern(world.envelope(step))
@@ -160,11 +171,20 @@ bool Encoding::matters_to(const LocalStep& offer) {
   const std::uint64_t key = IdMap::key(offer.state, offer.guard);
   if (matters_.find(key) == unknown) {
     const Process& process = info(offer.node, offer.state).state.process;
-    matters_.add(key, is_message
-                          ? ask([&] { return process.gains_token(envelopes_[what.argument]); })
-                          : input_for(process, what).has_value());
+    matters_.add(key, is_message ? ask([&] {
+                   return tokens_in_flight(process, {envelopes_[what.argument]});
+                 })
+                                 : input_for(process, what).has_value());
   }
   return matters_.find(key) != 0;
+}
+
+bool Encoding::violate(const Property& pairwise, const LocalState& one,
+                       const LocalState& other) try {
+  return ask(
+      [&] { return pairwise.why_false(*one.process.node, *other.process.node).has_value(); });
+} catch (const UserCodeError&) {
+  return true;
 }
 
 Id Encoding::id_of(const Operation& operation) {
@@ -216,7 +236,7 @@ template <class Offer>
 void Encoding::for_each_step(const Link& link, const Offer& offer) const {
   Inbox plain;
   for (const Id id : link.envelopes) plain.push_back(envelopes_[id]);
-  for_each_link_step(plain, link.sender, system_.reorder,
+  for_each_link_step(plain, link.sender, system_,
                      [&](StepKind kind, std::uint32_t at) { offer(kind, link.envelopes[at], at); });
   for (Incarnation life = Incarnation::first; life <= link.sender.latest; life = successor(life)) {
     offer(link.sender.is_dead(life) ? StepKind::notice : StepKind::suspect, static_cast<Id>(life),
@@ -236,20 +256,22 @@ std::optional<Link> Encoding::apply_to_link(const Operation& operation, Id value
       if (!position) return std::nullopt;
       if (operation.step == StepKind::duplicate) {
         envelopes.push_back(operation.argument);
-      } else if (is_on_link(operation.step)) {
+      } else if (is_on_link(operation.step) && !system_.persistent) {
         envelopes.erase(envelopes.begin() + *position);
       }
       return link;
     }
     case OperationKind::send:
-      if (link.receiver.receives(operation.only)) envelopes.push_back(operation.argument);
+      if (link.receiver.receives(operation.only, system_.persistent))
+        envelopes.push_back(operation.argument);
       return link;
     case OperationKind::sender_changes:
       change(link.sender, operation.step);
       return link;
     case OperationKind::receiver_changes:
       change(link.receiver, operation.step);
-      if (!link.receiver.up) envelopes.clear();
+      if (!link.receiver.up)
+        std::erase_if(envelopes, [&](Id id) { return !survives_crash(envelopes_[id], system_); });
       return link;
     case OperationKind::offers:
     case OperationKind::lacks: {
@@ -341,11 +363,15 @@ std::vector<Result> Encoding::learn(const LocalStep& step) {
     const bool spare = before.incarnation == Incarnation::none;
     if (guard.step != (spare ? StepKind::join : StepKind::restart)) return {};
     before.incarnation = successor(before.incarnation);
-    before.process = Process::make(protocol_, system_.setup({node, before.incarnation}));
+    before.process = before.process.restarted(protocol_, system_.setup({node, before.incarnation}));
     first = life_changes(node, guard.step);
     input = Input{InputKind::start};
   } else if (guard.step == StepKind::crash) {
-    return {{intern(node, {{}, before.incarnation}, 0), effect_of(life_changes(node, guard.step))}};
+    before.process = before.process.crashed(system_, before.incarnation);
+    return {{intern(node, before, 0), effect_of(life_changes(node, guard.step))}};
+  } else if (is_action(guard.step)) {
+    if (std::ranges::binary_search(known.action_guards, step.guard))
+      input = ActionCall::unpacked(guard.argument).input(protocol_);
   } else if (is_on_link(guard.step) && guard.step != StepKind::deliver) {
     return {{step.state, effect_of(first)}};
   } else {
@@ -364,7 +390,7 @@ std::vector<Result> Encoding::learn(const LocalStep& step) {
       operations.push_back({level_of(node, send.to),
                             OperationKind::send,
                             {},
-                            intern({{node, before.incarnation}, send.message}),
+                            intern(envelope_of({node, before.incarnation}, send, system_)),
                             send.incarnation});
     }
     const Result result{intern(node, {outcome.after, before.incarnation}, known.distance + 1),

@@ -61,7 +61,7 @@ struct Operation {
   Level level;
   Kind kind;
   StepKind step{};
-  Id argument = 0;  ///< An envelope, a life, a value or a guard.
+  Id argument = 0;  ///< An envelope, a life, a call, an initial state, a value or a guard.
   std::optional<Incarnation> only{};
   auto operator<=>(const Operation&) const = default;
 };
@@ -112,6 +112,7 @@ class Encoding {
     StateSummary summary;  ///< Its share, without the links.
     /// How many of the node's own steps it took to find it.
     unsigned distance;
+    std::vector<Id> action_guards;  ///< Of the actions that are enabled, in rising order.
   };
   [[nodiscard]] const StateInfo& info(NodeId node, Id state) const {
     return nodes_[node.index()].infos[state];
@@ -122,6 +123,14 @@ class Encoding {
   /// notice: the node has yet to get it.
   [[nodiscard]] bool matters_to(const LocalStep& offer);
 
+  /// Whether a pairwise invariant is false of two states of live nodes, or throws.
+  [[nodiscard]] bool violate(const Property& pairwise, const LocalState& one,
+                             const LocalState& other);
+
+  /// Requires: `step` is a `begin`.
+  [[nodiscard]] Id guard_of(const Step& step) {
+    return id_of({0, Operation::Kind::step, step.kind, step.position});
+  }
   [[nodiscard]] Id id_of(const Operation& operation);
   [[nodiscard]] const Operation& operation(Id id) const { return operations_[id]; }
   [[nodiscard]] Effect effect_of(std::vector<Operation> operations);
@@ -134,7 +143,7 @@ class Encoding {
   /// The variable's new value, or `unknown` if the operation does not apply.
   [[nodiscard]] Id apply(Id operation, Id value);
 
-  /// The guards of the steps that a node takes by itself.
+  /// The guards of the steps that a node takes by itself, apart from actions.
   [[nodiscard]] const std::vector<Id>& own_guards(NodeId node) const {
     return nodes_[node.index()].own_guards;
   }

@@ -37,8 +37,14 @@ void Reachability::run(const std::function<void(const Part&)>& found) {
   Encoding& encoding = space_.encoding;
   // Passing an operation down to the last level saturates all levels on the way back.
   const auto last = static_cast<Level>(encoding.variables().size() - 1);
-  add({start_.spent(), empty_set, space_.diagrams.single(encoding.encode(start_)),
-       encoding.effect_of({{last, Operation::Kind::keep}}), std::nullopt},
+  Set starts = empty_set;
+  for_each_start(start_, [&](const std::vector<Step>& steps, const World& world) {
+    const Assignment state = encoding.encode(world);
+    starts = space_.diagrams.unite(starts, space_.diagrams.single(state));
+    for (const Step& step : steps) begins_.try_emplace(state, encoding.guard_of(step));
+  });
+  add({start_.spent(), empty_set, starts, encoding.effect_of({{last, Operation::Kind::keep}}),
+       std::nullopt},
       found);
   // A fault raises the key, so each entry is whole before the loop comes to it.
   for (const auto& [faults, states] : states_) {
@@ -79,6 +85,7 @@ std::vector<Id> Reachability::run_to(Assignment state, Part part) {
     if (!part.earlier) break;
     part = part_with(state, *part.earlier);
   }
+  if (!start_.begun()) guards.push_back(begins_.at(state));
   std::ranges::reverse(guards);
   return guards;
 }

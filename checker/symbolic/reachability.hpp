@@ -61,6 +61,7 @@ class Reachability {
   Limits limits_;
   Saturation saturation_;
   std::vector<Part> parts_;
+  std::map<Assignment, Id> begins_;  ///< By initial state: the guard of the step that picks it.
   std::map<Faults, Set> states_;
 };
 

@@ -95,6 +95,7 @@ void Saturation::for_each_step(NodeId node, Arc arc, const Wanted& wanted, const
     }
   };
   std::ranges::for_each(encoding_.own_guards(node), take);
+  std::ranges::for_each(encoding_.info(node, arc.value).action_guards, take);
   std::ranges::for_each(offers_.to(node, arc.child), take);
 }
 

@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 #include <algorithm>
 
+#include "checker/symbolic/pair_search.hpp"
 #include "checker/symbolic/starvation.hpp"
 #include "checker/symbolic/variable_order.hpp"
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 #include "properties/runs/lockstep.hpp"
 #include "properties/runs/shrinker.hpp"
 #include "properties/runs/validation.hpp"
@@ -49,10 +50,14 @@ class Attempt {
   /// Adds to `result` what it settles. It does so at once, so that an exception loses nothing.
   void run(Limits limits, EngineResult& result) {
     result_ = &result;
-    for (const Property& property : properties_) {
-      if (is_open(property) && real_.violation(property.name) != nullptr)
-        add_violation(property, {});
-    }
+    for_each_start(real_, [&](const std::vector<Step>& steps, const Monitor& run) {
+      std::vector<Id> guards;
+      for (const Step& step : steps) guards.push_back(space_.encoding.guard_of(step));
+      for (const Property& property : properties_) {
+        if (is_open(property) && run.violation(property.name) != nullptr)
+          add_violation(property, guards);
+      }
+    });
     std::optional<Reachability> reachable;
     while (true) {
       reachable.emplace(space_, start_.world(), limits);
@@ -78,20 +83,19 @@ class Attempt {
   }
 
   void check(Reachability& reachable, const Reachability::Part& part) {
-    const std::vector<StateSummary> summaries = space_.summaries.of(part.states);
+    std::vector<StateSummary> summaries;
+    if (start_.world().protocol().has_lock) summaries = space_.summaries.of(part.states);
     for (const StateSummary& summary : summaries) coverage_.add(summary);
     bool open = false;
     for (const Property& property : properties_) {
       if (!is_open(property)) continue;
       if (property.kind == Kind::contract) {
         check_contract(property, reachable, part);
-      } else if (property.violated_by != nullptr &&
-                 std::ranges::any_of(summaries, property.violated_by)) {
-        const std::uint64_t budget = std::exchange(work_.budget, Work{}.budget);
-        const Assignment state = space_.summaries.find(part.states, property.violated_by);
-        const std::vector<Id> guards = reachable.run_to(state, part);
-        work_.budget = budget;
-        add_violation(property, guards);
+      } else if (property.is_pairwise()) {
+        check_pairs(property, reachable, part);
+      } else if (property.violated_by && std::ranges::any_of(summaries, property.violated_by)) {
+        add_violation_in(property, reachable, part,
+                         [&] { return space_.summaries.find(part.states, property.violated_by); });
       }
       open |= is_open(property) && property.kind != Kind::contract;
     }
@@ -99,6 +103,30 @@ class Attempt {
     if (!unreal_.empty() || task_.budgeted) throw AllFound{};
     // A small space is still worth finishing, for its count and for the handler contract.
     work_.budget = std::min(work_.budget, work_.done + work_in_budget / 8);
+  }
+
+  void check_pairs(const Property& property, Reachability& reachable,
+                   const Reachability::Part& part) {
+    PairSearch& search =
+        pair_searches_.try_emplace(property.name, space_.diagrams, space_.encoding, property)
+            .first->second;
+    const std::optional<Effect> filter = search.violation_in(part.states);
+    if (!filter) return;
+    add_violation_in(property, reachable, part, [&] {
+      return space_.diagrams.any_of(
+          reachable.variant({.saturates = false}).fire(part.states, *filter),
+          space_.encoding.variables().size());
+    });
+  }
+
+  /// Once a violation is known to be in `part`, no budget stops the search for its run.
+  template <class FindState>
+  void add_violation_in(const Property& property, Reachability& reachable,
+                        const Reachability::Part& part, const FindState& find_state) {
+    const std::uint64_t budget = std::exchange(work_.budget, Work{}.budget);
+    const std::vector<Id> guards = reachable.run_to(find_state(), part);
+    work_.budget = budget;
+    add_violation(property, guards);
   }
 
   void check_contract(const Property& contract, Reachability& reachable,
@@ -169,7 +197,7 @@ class Attempt {
     // The passes are added only once the diagrams have been tested.
     EngineResult tested;
     for (const Property& property : properties_) {
-      if (is_open(property) && property.kind == Kind::summary_invariant)
+      if (is_open(property) && (property.kind == Kind::summary_invariant || property.is_pairwise()))
         tested.properties.push_back(pass(property));
     }
     const auto is_reachable = [&](const PlainStep& step) {
@@ -239,6 +267,7 @@ class Attempt {
   Work& work_;
   SymbolicSpace space_;
   Coverage coverage_;
+  std::map<std::string, PairSearch> pair_searches_;
   std::vector<std::string> unreal_;
   EngineResult* result_ = nullptr;
 };
@@ -247,12 +276,15 @@ class Attempt {
 std::vector<Property> plan(const ProtocolDescriptor& protocol, const Task& task,
                            EngineResult& result) {
   std::vector<Property> all = properties_of(protocol);
-  const bool starvation = task.asks_for(*std::ranges::find(all, Kind::starvation, &Property::kind));
+  const bool starvation = std::ranges::any_of(
+      all, [&](const Property& it) { return it.kind == Kind::starvation && task.asks_for(it); });
   std::erase_if(all, [&](const Property& it) {
-    if (!task.asks_for(it)) return !(starvation && it.implies_starvation);
     Property::Reason reason = it.why_inapplicable(protocol, task.system);
+    if (!reason && protocol.state_bound)
+      reason = "the symbolic engine cannot keep to a bound on the whole state";
+    if (!task.asks_for(it)) return reason || !(starvation && it.implies_starvation);
     const bool known = it.kind == Kind::summary_invariant || it.kind == Kind::contract ||
-                       it.kind == Kind::starvation;
+                       it.kind == Kind::starvation || it.is_pairwise();
     if (!reason && !known) reason = "the symbolic engine cannot check it";
     if (reason) result.not_checked.push_back({it.name, *reason});
     return reason.has_value();
@@ -268,7 +300,7 @@ EngineResult SymbolicEngine::operator()(const ProtocolDescriptor& protocol,
   using namespace symbolic;
   EngineResult result;
   const std::vector<Property> properties = plan(protocol, task, result);
-  if (properties.size() == 1 && task.budgeted) return result;
+  if (properties.empty() || (properties.size() == 1 && task.budgeted)) return result;
   const std::vector<NodeId> order = order_nodes(protocol, task.system);
   Work work{task.cutoff, task.budgeted ? work_in_budget : Work{}.budget};
   std::vector<std::string> unreal;
@@ -288,8 +320,9 @@ EngineResult SymbolicEngine::operator()(const ProtocolDescriptor& protocol,
 
   std::string why_open = "its counterexample does not replay with real timestamps";
   try {
-    // A limit on requests, or the protocol's own bound, is there to close the space as it is.
-    bool hides = !task.system.requests && !protocol.has_bound;
+    // A limit on requests, or the protocol's own bound, is there to close the space as it is. And a
+    // persistent link would merge messages that differ only in hidden values.
+    bool hides = !task.system.requests && !protocol.has_bound && !task.system.persistent;
     try {
       if (hides) attempt(Timestamps::hidden, Fences::hidden, first_limits);
     } catch (const NoProof&) {

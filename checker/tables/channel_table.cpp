@@ -28,7 +28,7 @@ Id ChannelTable::intern(const Envelope& envelope) {
   // All threads copy these few pointers all the time, so one that owns nothing saves contention on
   // a reference count.
   const MessagePtr borrowed{MessagePtr{}, envelope.message.get()};
-  return envelopes_.add(hash_of(envelope), {{envelope.from, borrowed}});
+  return envelopes_.add(hash_of(envelope), {{envelope.from, borrowed, envelope.only}});
 }
 
 Id ChannelTable::intern(std::size_t node, const Inbox& inbox) {
@@ -43,8 +43,8 @@ void ChannelTable::learn_push(std::size_t node, Id inbox, Id envelope) {
   if (inboxes.pushes.find(key) != unknown) return;
   const FullInbox& full = inboxes.full[inbox];
   std::vector<Id>& envelopes = draft_.envelopes = full.envelopes;
-  envelopes.insert(envelopes.begin() + place_in(full.plain, envelopes_[envelope], system_),
-                   envelope);
+  if (const auto place = place_in(full.plain, envelopes_[envelope], system_))
+    envelopes.insert(envelopes.begin() + *place, envelope);
   inboxes.pushes.add(key, intern_draft(inboxes));
 }
 
@@ -65,6 +65,12 @@ Id ChannelTable::intern_draft(NodeInboxes& inboxes) {
   FullInbox full = draft_;
   full.plain.reserve(full.envelopes.size());
   for (const Id envelope : full.envelopes) full.plain.push_back(envelopes_[envelope]);
+  if (system_.persistent && system_.faults.crashes > 0) {
+    const auto lost = [&](Id envelope) { return !survives_crash(envelopes_[envelope], system_); };
+    full.after_crash = std::erase_if(draft_.envelopes, lost) > 0
+                           ? intern_draft(inboxes)
+                           : static_cast<Id>(inboxes.inbox_facts.size());
+  }
   inboxes.inbox_facts.push_back(add_in_flight(static_cast<Id>(inboxes.inbox_facts.size()), full));
   return inboxes.full.add(hash, std::move(full));
 }
@@ -78,18 +84,18 @@ InboxFacts ChannelTable::add_in_flight(Id inbox, const FullInbox& full) {
       position = at > 0 && plain[at - 1].from.node == from.node ? position + 1 : 0;
       // On a link with no order, equal messages offer the same steps.
       if (system_.reorder && position > 0 && full.envelopes[at - 1] == full.envelopes[at]) continue;
-      if (deliverable != (system_.reorder || position == 0)) continue;
+      if (deliverable != (!system_.keeps_order() || position == 0)) continue;
       const bool last =
           system_.reorder || at + 1 == plain.size() || plain[at + 1].from.node != from.node;
-      in_flight_.push_back({full.envelopes[at], inbox});
-      notes_.push_back({from, position, last});
+      in_flight_.push_back({full.envelopes[at], inbox, system_.persistent ? inbox : unknown});
+      notes_.push_back({from, position, last && !system_.persistent});
     }
     return static_cast<Id>(in_flight_.size());
   };
   InboxFacts box{};
   box.begin = static_cast<Id>(in_flight_.size());
   box.deliverable_end = add(true);
-  box.end = system_.faulty() ? add(false) : box.deliverable_end;
+  box.end = system_.has_fault_steps() ? add(false) : box.deliverable_end;
   box.recovering = std::ranges::any_of(
       plain, [](const Envelope& envelope) { return envelope.message->is_recovery(); });
   return box;

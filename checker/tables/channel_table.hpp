@@ -24,7 +24,7 @@ inline constexpr Id no_message = 0;
 struct InFlightNotes {
   Peer from;
   std::uint32_t position;  ///< On its link.
-  bool last;  ///< No later message is on its link, so it may be lost if its sender dies.
+  bool last;  ///< It may be lost if its sender dies, as no later message is on its link.
 };
 
 /// What the inner loop knows of one inbox. It has a range of `InFlight`s, of which those that can
@@ -68,6 +68,10 @@ class alignas(64) ChannelTable {
   }
   /// By inbox and envelope.
   [[nodiscard]] const IdMap& pushes(std::size_t node) const { return nodes_[node].pushes; }
+  /// What is left of the inbox when its node crashes.
+  [[nodiscard]] Id after_crash(std::size_t node, Id inbox) const {
+    return nodes_[node].full[inbox].after_crash;
+  }
   [[nodiscard]] const Table<InFlight>& in_flight() const { return in_flight_; }
   [[nodiscard]] const InFlightNotes& notes(Id message) const { return notes_[message]; }
 
@@ -76,6 +80,7 @@ class alignas(64) ChannelTable {
   struct FullInbox {
     std::vector<Id> envelopes;
     Inbox plain{};
+    Id after_crash = 0;
     friend std::strong_ordering compare(const FullInbox& left, const FullInbox& right) {
       return left.envelopes <=> right.envelopes;
     }

@@ -83,7 +83,7 @@ void TransitionTable::evaluate(PendingRow& pending, Scratch& scratch) const {
   LocalState blank;
   if (input.kind == InputKind::start) {
     blank.incarnation = successor(before->incarnation);
-    blank.process = Process::make(protocol_, system_.setup({node, blank.incarnation}));
+    blank.process = before->process.restarted(protocol_, system_.setup({node, blank.incarnation}));
     before = &blank;
   }
   pending.row.after = pending.local;
@@ -112,10 +112,10 @@ void TransitionTable::evaluate(PendingRow& pending, Scratch& scratch) const {
   }
 
   pending.row.sends_begin = static_cast<Id>(scratch.sends.size());
-  for (Outgoing& send : outcome.reaction.sends) {
+  for (const Outgoing& send : outcome.reaction.sends) {
     if (!may_arrive(send)) continue;
     const Incarnation only = send.incarnation.value_or(Incarnation::none);
-    Envelope envelope{{node, before->incarnation}, std::move(send.message)};
+    Envelope envelope = envelope_of({node, before->incarnation}, send, system_);
     const Id id = channels_.find(envelope);
     scratch.sends.push_back({{id, static_cast<std::uint32_t>(send.to.index()), only}});
     if (id == unknown) scratch.sends.back().envelope = std::move(envelope);

@@ -33,7 +33,8 @@ std::uint64_t hash_of(const LocalState& state) {
   const Process& process = state.process;
   const std::uint64_t outside = IdMap::key(process.requests << 2 | static_cast<Id>(process.phase),
                                            static_cast<Id>(state.incarnation));
-  return mixed(process.up() ? process.node->hash() : 0, mixed(0, outside));
+  const detail::NodePtr& node = process.up() ? process.node : process.disk;
+  return mixed(node ? node->hash() : 0, mixed(0, outside));
 }
 
 std::strong_ordering compare(const LocalState& left, const LocalState& right) {
@@ -43,7 +44,7 @@ std::strong_ordering compare(const LocalState& left, const LocalState& right) {
 
 std::uint32_t violation_flag(std::span<const Property> properties, std::size_t index) {
   const auto of_steps = [](const Property& it) {
-    return it.kind == Property::Kind::step_invariant || it.kind == Property::Kind::contract;
+    return it.kind == Property::Kind::effect_invariant || it.kind == Property::Kind::contract;
   };
   if (!of_steps(properties[index])) return 0;
   return row_flag::first_violation << std::ranges::count_if(properties.first(index), of_steps);
@@ -55,13 +56,23 @@ TransitionTable::TransitionTable(const World& start, std::vector<Property> prope
       fences_(start.fences()),
       properties_(std::move(properties)),
       nodes_(system_.slots()),
+      begun_(start.begun()),
       channels_(protocol_, system_) {
-  for (const NodeId node : start.nodes()) {
-    start_.push_back(intern(node.index(), {start.process(node), start.peer(node).incarnation}));
-    start_.push_back(channels_.intern(node.index(), start.inbox(node)));
-  }
-  if (!system_.faulty()) return;
-  for (const auto budget : fault_counters) start_.push_back(start.spent().*budget);
+  for_each_start(start, [&](const std::vector<Step>& /*steps*/, const World& world) {
+    StateVector& ids = starts_.emplace_back();
+    for (const NodeId node : world.nodes()) {
+      ids.push_back(intern(node.index(), {world.process(node), world.peer(node).incarnation}));
+      ids.push_back(channels_.intern(node.index(), world.inbox(node)));
+    }
+    if (!system_.has_fault_steps()) return;
+    for (const auto budget : fault_counters) ids.push_back(world.spent().*budget);
+  });
+}
+
+std::vector<Step> TransitionTable::steps_to_start(const StateVector& start) const {
+  if (begun_) return {};
+  const auto position = std::ranges::find(starts_, start) - starts_.begin();
+  return {{StepKind::begin, {}, {}, static_cast<std::uint32_t>(position)}};
 }
 
 TransitionTable::~TransitionTable() = default;
@@ -74,16 +85,18 @@ std::optional<bool> TransitionTable::agrees_with(const PlainStep& step) const {
   const NodeTable& table = nodes_[event.step.node.index()];
   const Input& input = event.input.value();
   const Id local = table.states.find(hash_of(before), before);
-  const Id envelope = input.message ? channels_.find({input.peer, input.message}) : 0;
-  if (local == unknown || envelope == unknown) return std::nullopt;
+  Id detail = is_action(event.step.kind) ? ringcheck::call_of(event.step).packed() : 0;
+  if (event.envelope) detail = channels_.find(*event.envelope);
+  if (local == unknown || detail == unknown) return std::nullopt;
   const InputId id =
-      input.kind == InputKind::peer_down ? input_id(input.peer) : input_id(input.kind, envelope);
+      input.kind == InputKind::peer_down ? input_id(input.peer) : input_id(input.kind, detail);
   const Id index = table.rows.find(IdMap::key(local, static_cast<Id>(id)));
   if (index >= rows_.size()) return std::nullopt;
 
   const Row& row = rows_[index];
   const auto same_send = [&](const Outgoing& real, const Send& send) {
-    return channels_.find({{event.step.node, after.incarnation}, real.message}) == send.envelope &&
+    return channels_.find(envelope_of({event.step.node, after.incarnation}, real, system_)) ==
+               send.envelope &&
            real.to.index() == send.to && real.incarnation.value_or(Incarnation::none) == send.only;
   };
   auto sent = event.reaction.sends |
@@ -93,6 +106,7 @@ std::optional<bool> TransitionTable::agrees_with(const PlainStep& step) const {
   LocalFacts facts = facts_of(after);
   facts.crashed = table.facts[row.after].crashed;
   return row.after == table.states.find(hash_of(after), after) && facts == table.facts[row.after] &&
+         std::ranges::equal(actions_of(after), table.actions_in(row.after)) &&
          row.flags == flags_of({after.process, event.reaction, false, event.breach}) &&
          notes_[index].fence == event.reaction.fence.value_or(Fence{}) &&
          std::ranges::equal(sent, tabulated, same_send);
@@ -109,8 +123,8 @@ std::uint32_t TransitionTable::flags_of(const Outcome& outcome) const {
   return with_fences(fences_, [&] {
     for (std::size_t index = 0; const Property& property : properties_) {
       if ((property.kind == Property::Kind::contract && outcome.breach) ||
-          (property.step_violation != nullptr &&
-           property.step_violation(reaction, outcome.after))) {
+          (property.effect_violation != nullptr &&
+           property.effect_violation(reaction, outcome.after))) {
         flags |= violation_flag(properties_, index);
       }
       ++index;
@@ -123,7 +137,7 @@ std::uint32_t TransitionTable::flags_of(const Outcome& outcome) const {
 // life that cannot exist has to be left out of the tables.
 bool TransitionTable::may_arrive(const Outgoing& send) const {
   const Incarnation life = send.incarnation.value_or(Incarnation::first);
-  return life == Incarnation::first || (life > Incarnation::first && system_.faulty());
+  return life == Incarnation::first || (life > Incarnation::first && system_.has_fault_steps());
 }
 
 Input TransitionTable::input_of(InputId input) const {
@@ -132,6 +146,7 @@ Input TransitionTable::input_of(InputId input) const {
     const Envelope& envelope = channels_.envelope(static_cast<Id>(input) >> 3);
     return {kind, envelope.from, envelope.message};
   }
+  if (kind == InputKind::action) return call_of(input).input(protocol_);
   if (kind != InputKind::peer_down) return {kind};
   return {kind, peer_of(input)};
 }
@@ -144,7 +159,12 @@ Id TransitionTable::intern(std::size_t node, std::uint64_t hash, LocalState&& st
                            LocalFacts facts) {
   NodeTable& table = nodes_[node];
   if (const Id known = table.states.find(hash, state); known != unknown) return known;
-  if (facts.up && system_.faults.crashes > 0) facts.crashed = intern(node, {{}, state.incarnation});
+  if (facts.up && system_.faults.crashes > 0) {
+    facts.crashed =
+        intern(node, {state.process.crashed(system_, state.incarnation), state.incarnation});
+  }
+  std::ranges::copy(actions_of(state), std::back_inserter(table.actions));
+  table.action_ends.push_back(static_cast<Id>(table.actions.size()));
   table.facts.push_back(facts);
   return table.states.add(hash, std::move(state));
 }
@@ -153,13 +173,22 @@ LocalFacts TransitionTable::facts_of(const LocalState& state) const {
   return with_fences(fences_, [&] { return ask_hooks(state, system_); });
 }
 
+std::vector<EnabledAction> TransitionTable::actions_of(const LocalState& state) const {
+  std::vector<EnabledAction> actions;
+  if (protocol_.actions.empty() || !state.process.up()) return actions;
+  for (const ActionCall call :
+       with_fences(fences_, [&] { return state.process.enabled_actions(); }))
+    actions.push_back({input_id(InputKind::action, call.packed()), call.kind(protocol_)});
+  return actions;
+}
+
 StateVector TransitionTable::largest() const {
   StateVector ids;
   for (std::size_t node = 0; node < nodes_.size(); ++node) {
     ids.push_back(static_cast<Id>(nodes_[node].facts.size() - 1));
     ids.push_back(static_cast<Id>(channels_.inbox_facts(node).size() - 1));
   }
-  if (!system_.faulty()) return ids;
+  if (!system_.has_fault_steps()) return ids;
   for (const auto budget : fault_counters) ids.push_back(system_.faults.*budget);
   return ids;
 }
@@ -185,21 +214,27 @@ std::vector<HandlerUse> TransitionTable::handler_use() const {
   const Faults& faults = system_.faults;
   const bool failures = faults.crashes > 0 || faults.false_suspicions > 0;
   const bool joins = faults.restarts > 0 || system_.spares > 0;
-  std::vector<HandlerUse> uses{{"request"}, {"release"}};
-  if (protocol_.has_timer) uses.push_back({"timer"});
-  if (protocol_.recovers) uses.push_back({"peer_down", 0, failures});
-  const std::size_t first_message = uses.size();
-  for (std::size_t kind = 0; kind < protocol_.message_names.size(); ++kind) {
-    uses.push_back({protocol_.message_names[kind], 0, joins || !protocol_.for_recovery[kind]});
-  }
+  std::vector<HandlerUse> uses;
+  std::map<InputKind, std::size_t> first_use;
+  const auto add = [&](InputKind kind, const std::string& name, bool expected) {
+    first_use.try_emplace(kind, uses.size());
+    uses.push_back({name, 0, expected});
+  };
+  if (protocol_.has_lock) add(InputKind::request, "request", true);
+  if (protocol_.has_lock) add(InputKind::release, "release", true);
+  if (protocol_.has_timer) add(InputKind::timer, "timer", true);
+  if (protocol_.recovers) add(InputKind::peer_down, "peer_down", failures);
+  for (const detail::Action& action : protocol_.actions) add(InputKind::action, action.name, true);
+  for (std::size_t kind = 0; kind < protocol_.message_names.size(); ++kind)
+    add(InputKind::message, protocol_.message_names[kind], joins || !protocol_.for_recovery[kind]);
   for (std::size_t row = no_row + 1; row < rows_.size(); ++row) {
-    if ((rows_[row].flags & row_flag::impossible) != 0) continue;
-    const Input input = input_of(notes_[row].input);
-    if (input.kind == InputKind::request) ++uses[0].rows;
-    if (input.kind == InputKind::release) ++uses[1].rows;
-    if (input.kind == InputKind::timer) ++uses[2].rows;
-    if (input.kind == InputKind::peer_down) ++uses[first_message - 1].rows;
-    if (input.kind == InputKind::message) ++uses[first_message + input.message->kind()].rows;
+    const InputId input = notes_[row].input;
+    const auto first = first_use.find(kind_of(input));
+    if ((rows_[row].flags & row_flag::impossible) != 0 || first == first_use.end()) continue;
+    std::size_t index = first->second;
+    if (first->first == InputKind::action) index += call_of(input).action;
+    if (first->first == InputKind::message) index += input_of(input).message->kind();
+    ++uses[index].rows;
   }
   return uses;
 }

@@ -21,7 +21,7 @@
 
 namespace ringcheck::explorer {
 
-/// A handler's input in 32 bits: its kind, and an envelope's id or a peer.
+/// A handler's input in 32 bits: its kind, and an envelope's id, a peer or an action's call.
 enum class InputId : Id {};
 [[nodiscard]] constexpr InputId input_id(InputKind kind, Id detail = 0) {
   return InputId{detail << 3 | static_cast<Id>(kind)};
@@ -34,6 +34,10 @@ enum class InputId : Id {};
 [[nodiscard]] constexpr Peer peer_of(InputId input) {
   const Id detail = static_cast<Id>(input) >> 3;
   return {NodeId{detail % max_nodes}, static_cast<Incarnation>(detail / max_nodes)};
+}
+/// Requires: `input` is an action.
+[[nodiscard]] constexpr ActionCall call_of(InputId input) {
+  return ActionCall::unpacked(static_cast<Id>(input) >> 3);
 }
 [[nodiscard]] constexpr InputKind kind_of(InputId input) {
   return static_cast<InputKind>(static_cast<Id>(input) & 7);
@@ -117,11 +121,25 @@ struct LocalState {
 [[nodiscard]] std::strong_ordering compare(const LocalState& left, const LocalState& right);
 [[nodiscard]] std::uint64_t hash_of(const LocalState& state);
 
+/// An action that is enabled in a local state.
+struct EnabledAction {
+  InputId input;
+  StepKind kind;
+  bool operator==(const EnabledAction&) const = default;
+};
+
 /// One node's states, and its handler runs.
 struct NodeTable {
   Table<LocalFacts> facts;
   IdMap rows;  ///< By local state and input.
   Interner<LocalState> states;
+  /// Those of all local states, one state after another. `action_ends` has a 0 and then each end.
+  Table<EnabledAction> actions;
+  Table<Id> action_ends{0};
+
+  [[nodiscard]] std::span<const EnabledAction> actions_in(Id local) const {
+    return {actions.data() + action_ends[local], actions.data() + action_ends[local + 1]};
+  }
 };
 
 /// Only `learn` changes the tables, so the search reads them with no locks. Ids depend only on the
@@ -150,7 +168,10 @@ class TransitionTable {
   [[nodiscard]] const ProtocolDescriptor& protocol() const { return protocol_; }
   [[nodiscard]] const System& system() const { return system_; }
   [[nodiscard]] Fences fences() const { return fences_; }
-  [[nodiscard]] const StateVector& start() const { return start_; }
+  /// In the order of `for_each_start`. Some may be equal.
+  [[nodiscard]] const std::vector<StateVector>& starts() const { return starts_; }
+  /// The steps that lead to one of them: a `begin`, or none.
+  [[nodiscard]] std::vector<Step> steps_to_start(const StateVector& start) const;
   [[nodiscard]] const std::vector<NodeTable>& nodes() const { return nodes_; }
   [[nodiscard]] const Table<Row>& rows() const { return rows_; }
   [[nodiscard]] const Table<RowNotes>& notes() const { return notes_; }
@@ -180,6 +201,7 @@ class TransitionTable {
   /// Takes `state` only if it is new.
   Id intern(std::size_t node, std::uint64_t hash, LocalState&& state, LocalFacts facts);
   [[nodiscard]] LocalFacts facts_of(const LocalState& state) const;
+  [[nodiscard]] std::vector<EnabledAction> actions_of(const LocalState& state) const;
 
   const ProtocolDescriptor& protocol_;
   System system_;
@@ -188,7 +210,8 @@ class TransitionTable {
   std::vector<NodeTable> nodes_;
   Table<Row> rows_{Row{}};
   std::uint64_t checksum_ = 0;
-  StateVector start_;
+  bool begun_;
+  std::vector<StateVector> starts_;
   std::vector<Scratch> scratches_;  ///< By thread.
   // Another thread fills these while the rest are filled, so they have cache lines of their own.
   ChannelTable channels_;

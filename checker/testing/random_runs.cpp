@@ -7,7 +7,7 @@
 #include "checker/simulation/simulator.hpp"
 #include "checker/testing/support.hpp"
 #include "model/support/text.hpp"
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 #include "properties/runs/scheduler.hpp"
 #include "properties/runs/shrinker.hpp"
 #include "properties/runs/validation.hpp"
@@ -67,6 +67,12 @@ rc::Gen<Reductions> runs_from(const World& start, std::size_t length) {
     throw InputError(property.name +
                      " cannot be decided by random runs; give it to passes_check()");
   }
+  if (std::ranges::all_of(properties, [](const Property& it) {
+        return it.kind == Property::Kind::contract || why_not_simulated(it);
+      })) {
+    throw InputError(model.name() +
+                     " has no property that random runs can decide; use passes_check()");
+  }
   if (const auto reason = why_unchecked_hooks(protocol)) throw InputError(*reason);
 
   const Monitor start{World{protocol, task.system}, properties};
@@ -89,7 +95,9 @@ rc::Gen<Reductions> runs_from(const World& start, std::size_t length) {
     reached.insert(run.reached().begin(), run.reached().end());
   }
 
-  Property::Reason vacuous = coverage.why_vacuous({Situation::entry}, task.system);
+  Property::Reason vacuous = coverage.why_vacuous(
+      protocol.has_lock ? std::vector{Situation::entry} : std::vector<Situation>{}, task.system);
+  if (!vacuous && coverage.step_count() == 0) vacuous = "no step was taken";
   for (const Property& property : properties) {
     const PropertyResult result =
         sampled_pass(property, task.system, coverage, reached.contains(property.name));

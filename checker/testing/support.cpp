@@ -7,7 +7,7 @@
 #include "checker/trace/trace_file.hpp"
 #include "model/semantics/budgets.hpp"
 #include "model/support/text.hpp"
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 
 namespace ringcheck {
 namespace {
@@ -26,7 +26,9 @@ System system_to_test(const AnyModel& model, const TestOptions& options) {
                       options.requests,
                       {options.crashes, options.restarts, options.false_suspicions, options.drops,
                        options.duplicates},
-                      options.reorder};
+                      options.reorder,
+                      options.persistent_links};
+  require_well_formed(model.descriptor());
   require_range("nodes", system.nodes, 1, max_nodes);
   require_range("requests", system.requests.value_or(1), 1, max_requests);
   for (const Budget& budget : budgets)

@@ -15,7 +15,7 @@ namespace {
 
 using detail::show;
 
-std::string label_of(const Step& step, std::string_view message) {
+std::string label_of(const World& world, const Step& step, std::string_view message) {
   const std::string from = show(step.peer.node);
   switch (step.kind) {
     case StepKind::request:
@@ -42,6 +42,11 @@ std::string label_of(const Step& step, std::string_view message) {
       return fmt::format("never gets {} from {}: the link drops it", message, from);
     case StepKind::duplicate:
       return fmt::format("will get {} from {} twice: the link copies it", message, from);
+    case StepKind::action:
+    case StepKind::fair_action:
+      return "does " + text_of(world.protocol().actions.at(step.position), step.argument);
+    case StepKind::begin:
+      return "begins, like all nodes, with " + world.initial_state(step).text;
   }
   return {};
 }
@@ -59,9 +64,7 @@ class Annotator {
  public:
   Annotator(World world, AnnotatedTrace& annotated)
       : world_(std::move(world)), annotated_(annotated) {
-    for (const NodeId node : world_.nodes()) annotated_.start.push_back(node_of(node));
-    for (const Event& event : world_.opening()) record_sends(event, std::nullopt);
-    annotated_.tokens_in_flight_at_start = tokens_in_flight();
+    record_start();
   }
 
   void add_step(const Step& step) {
@@ -70,9 +73,13 @@ class Annotator {
     AnnotatedStep current{step, line_of(world_, step), {}};
     if (is_on_link(step.kind)) current.received = in_flight_for(step).message;
     current.label =
-        label_of(step, current.received ? annotated_.messages[*current.received].name : "");
+        label_of(world_, step, current.received ? annotated_.messages[*current.received].name : "");
 
     const Event event = world_.apply(step).value();
+    if (step.kind == StepKind::begin) {
+      annotated_.initial_state = world_.initial_state(step).text;
+      record_start();
+    }
     record_removal(current, now);
     current.sent = record_sends(event, now);
     if (step.kind == StepKind::duplicate) {
@@ -95,6 +102,13 @@ class Annotator {
     std::size_t message;
   };
 
+  void record_start() {
+    annotated_.start.clear();
+    for (const NodeId node : world_.nodes()) annotated_.start.push_back(node_of(node));
+    for (const Event& event : world_.opening()) record_sends(event, std::nullopt);
+    annotated_.tokens_in_flight_at_start = tokens_in_flight();
+  }
+
   [[nodiscard]] AnnotatedNode node_of(NodeId node) const {
     const Process& process = world_.process(node);
     const Incarnation incarnation = world_.peer(node).incarnation;
@@ -104,7 +118,7 @@ class Annotator {
 
   [[nodiscard]] const Undelivered& in_flight_for(const Step& step) const {
     // Only a link that keeps its order has its messages in the order of `in_flight_`.
-    const bool ordered = !world_.system().reorder;
+    const bool ordered = world_.system().keeps_order();
     const MessagePtr& wanted = world_.envelope(step).message;
     std::uint32_t position = 0;
     return *std::ranges::find_if(in_flight_, [&](const Undelivered& flight) {
@@ -117,24 +131,33 @@ class Annotator {
     const StepKind kind = current.step.kind;
     if (kind == StepKind::duplicate) return;
     std::erase_if(in_flight_, [&](const Undelivered& flight) {
-      if (kind == StepKind::crash ? flight.to != current.step.node
-                                  : flight.message != current.received) {
+      if (kind == StepKind::crash
+              ? flight.to != current.step.node || survives_crash(flight.envelope, world_.system())
+              : flight.message != current.received) {
         return false;
       }
       AnnotatedMessage& message = annotated_.messages[flight.message];
+      const bool stays = world_.system().persistent && kind == StepKind::deliver;
+      if (message.taken_at) return !stays;
       message.taken_at = now;
       message.delivery = Delivery::lost;
       if (kind == StepKind::deliver) message.delivery = Delivery::delivered;
       if (kind == StepKind::drop) message.delivery = Delivery::dropped;
-      return true;
+      return !stays;
     });
   }
 
   std::vector<std::size_t> record_sends(const Event& event, std::optional<std::size_t> now) {
     std::vector<std::size_t> sent;
     for (const Outgoing& send : event.reaction.sends) {
-      const Delivery delivery = world_.reaches(send) ? Delivery::in_flight : Delivery::unreached;
-      sent.push_back(record({world_.peer(event.step.node), send.message}, send.to, now, delivery));
+      const Envelope envelope = envelope_of(world_.peer(event.step.node), send, world_.system());
+      const auto is_same = [&](const Undelivered& it) {
+        return it.to == send.to && std::is_eq(compare(it.envelope, envelope));
+      };
+      Delivery delivery = world_.reaches(send) ? Delivery::in_flight : Delivery::unreached;
+      if (world_.system().persistent && std::ranges::any_of(in_flight_, is_same))
+        delivery = Delivery::repeated;
+      sent.push_back(record(envelope, send.to, now, delivery));
     }
     return sent;
   }
@@ -151,7 +174,7 @@ class Annotator {
   std::vector<std::size_t> tokens_in_flight() {
     std::vector<std::size_t> tokens;
     for (const auto& [envelope, to, message] : in_flight_) {
-      if (!world_.process(to).node->gains_token(envelope.from, *envelope.message)) continue;
+      if (ringcheck::tokens_in_flight(world_.process(to), {envelope}) == 0) continue;
       annotated_.messages[message].token = true;
       tokens.push_back(message);
     }
@@ -170,6 +193,7 @@ AnnotatedTrace annotate(const ProtocolDescriptor& protocol, const Trace& trace) 
   RINGCHECK_ASSERT(!validation.stuck_at);
   AnnotatedTrace annotated{protocol.name, trace};
   annotated.violations = std::move(validation.violations);
+  annotated.has_lock = protocol.has_lock;
   Annotator annotator{World{protocol, trace.system, validation.fences}, annotated};
   for (const Step& step : trace.steps) annotator.add_step(step);
   return annotated;

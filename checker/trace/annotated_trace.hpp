@@ -39,6 +39,7 @@ enum class Delivery : std::uint8_t {
   dropped,
   lost,       ///< Its sender had died, or its receiver crashed while it was in flight.
   unreached,  ///< It was sent to an incarnation that was not running, so no link took it.
+  repeated,   ///< Its link is persistent and had it already.
 };
 
 struct AnnotatedMessage {
@@ -51,7 +52,8 @@ struct AnnotatedMessage {
   /// The step that sent or copied it. None if one of the first nodes sent it on starting.
   std::optional<std::size_t> sent_at{};
   Delivery delivery = Delivery::in_flight;
-  /// The step that took it off its link, if it was delivered, dropped or lost.
+  /// The step that took it off its link, if it was delivered, dropped or lost. On a persistent
+  /// link, its first delivery.
   std::optional<std::size_t> taken_at{};
 };
 
@@ -86,6 +88,9 @@ struct AnnotatedTrace {
   std::vector<AnnotatedMessage> messages{};  ///< In the order in which they were sent.
   /// What the run breaks, and after how many steps. Empty for a scenario that breaks nothing.
   std::vector<Violation> violations{};
+  bool has_lock = true;
+  /// If the first step is a `begin`: what it picks. `start` is then the state after that step.
+  std::string initial_state{};
 };
 
 /// Runs `trace` on the plain world. `violations` are all that `validate_trace` finds in it.

@@ -7,7 +7,7 @@
 #include "checker/trace/step_text.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 #include "properties/runs/validation.hpp"
 #include "properties/smt/solver_engine.hpp"
 #include "properties/summary.hpp"
@@ -49,6 +49,8 @@ std::string place_of(const TraceFile& file, std::size_t line) {
 void resolve_names(TraceFile& file, const ProtocolDescriptor& protocol) {
   Names properties = property_names(protocol);
   properties.emplace_back(property::handler_contract);
+  Names actions;
+  for (const detail::Action& action : protocol.actions) actions.push_back(action.name);
   Names fields;
   for (const detail::Shown& field : protocol.make(file.system.setup(Peer{}))->shown()) {
     fields.push_back(field.name);
@@ -63,6 +65,13 @@ void resolve_names(TraceFile& file, const ProtocolDescriptor& protocol) {
     };
     auto* const step_line = std::get_if<TraceFile::StepLine>(&line.content);
     if (step_line != nullptr && !step_line->message.empty()) message(step_line->message);
+    if (step_line != nullptr && is_action(step_line->step.kind)) {
+      if (actions.empty())
+        throw InputError(fmt::format("{}: {} has no actions; remove this line", place,
+                                     printable(protocol.name)));
+      step_line->action =
+          choose(step_line->action, actions, place, "an action of " + printable(protocol.name));
+    }
     auto* const expected = std::get_if<Expectation>(&line.content);
     if (expected == nullptr) continue;
     if (expected->kind == Kind::field) {
@@ -140,7 +149,9 @@ class TraceRunner {
 
   void on(const TraceFile::StepLine& step_line) {
     std::optional<Step> step = step_line.step;
-    if (is_on_link(step->kind) && !step_line.positioned) {
+    if (is_action(step->kind)) {
+      step = action_named(world_, step->node, step_line.action, step_line.argument);
+    } else if (is_on_link(step->kind) && !step_line.positioned) {
       step = first_on_link(world_, *step, step_line.message);
     }
     if (step && world_.allows(*step) &&
@@ -154,7 +165,11 @@ class TraceRunner {
 
   void on(TraceFile::Settle /*line*/) {
     const auto settles = [&](const Step& step) {
-      return (step.kind == StepKind::deliver || step.kind == StepKind::notice) && take(step);
+      if (step.kind != StepKind::deliver && step.kind != StepKind::notice) return false;
+      // A persistent link never empties, so it has settled once its messages change nothing.
+      if (World next = world_; file_.system.persistent && (!next.apply(step) || next == world_))
+        return false;
+      return take(step);
     };
     for (std::size_t steps = 0; std::ranges::any_of(world_.steps(), settles); ++steps) {
       if (steps < most_steps_to_settle) continue;

@@ -36,12 +36,38 @@ std::optional<Step> first_on_link(const World& world, const Step& like, std::str
   return std::nullopt;
 }
 
+std::optional<Step> action_named(const World& world, NodeId node, std::string_view name,
+                                 std::string_view argument) {
+  std::optional<Step> found;
+  for (const Step& step : world.steps()) {
+    if (!is_action(step.kind) || step.node != node) continue;
+    const detail::Action& action = world.protocol().actions.at(step.position);
+    if (action.name != name) continue;
+    if (action.show_argument == nullptr)
+      return argument.empty() ? std::optional{step} : std::nullopt;
+    if (std::to_string(step.argument) == argument) return step;
+    if (!found && lowered(printable(action.show_argument(step.argument))) == lowered(argument))
+      found = step;
+  }
+  return found;
+}
+
 std::string line_of(const World& world, const Step& step) {
   RINGCHECK_ASSERT(world.allows(step));
   const std::string_view verb = verb_of(step.kind);
   const std::size_t node = step.node.index();
   if (step.kind == StepKind::notice || step.kind == StepKind::suspect) {
     return fmt::format("{} {} at {}", verb, detail::show(step.peer), node);
+  }
+  if (step.kind == StepKind::begin) return fmt::format("{} {}", verb, step.position + 1);
+  if (is_action(step.kind)) {
+    const detail::Action& action = world.protocol().actions.at(step.position);
+    const std::string line = fmt::format("{} {} {}", verb, node, word_for(action.name));
+    if (action.show_argument == nullptr) return line;
+    // Two arguments may be shown alike, and then only the number tells them apart.
+    const std::string shown = action.show_argument(step.argument);
+    const bool clear = action_named(world, step.node, action.name, shown) == step;
+    return line + " " + (clear ? word_for(shown) : std::to_string(step.argument));
   }
   if (!is_on_link(step.kind)) return fmt::format("{} {}", verb, node);
 

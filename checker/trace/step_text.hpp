@@ -13,8 +13,8 @@ namespace ringcheck {
 
 /// By `StepKind`.
 inline constexpr std::array<std::string_view, step_kinds> step_verbs{
-    "request", "release", "timer", "deliver", "notice", "crash",
-    "restart", "join",    "lose",  "suspect", "drop",   "duplicate"};
+    "request", "release", "timer", "deliver",   "notice", "crash", "restart", "join",
+    "lose",    "suspect", "drop",  "duplicate", "do",     "do",    "begin"};
 
 [[nodiscard]] constexpr std::string_view verb_of(StepKind kind) {
   return step_verbs.at(static_cast<std::size_t>(kind));
@@ -31,7 +31,11 @@ inline constexpr std::array<std::string_view, step_kinds> step_verbs{
 [[nodiscard]] std::optional<Step> first_on_link(const World& world, const Step& like,
                                                 std::string_view message);
 
-/// "deliver 0->1 GRANT". Requires: `world.allows(step)`.
+/// The possible step of that action whose argument has that number, or else is shown like that.
+[[nodiscard]] std::optional<Step> action_named(const World& world, NodeId node,
+                                               std::string_view name, std::string_view argument);
+
+/// "deliver 0->1 GRANT", "do 1 propose 7". Requires: `world.allows(step)`.
 [[nodiscard]] std::string line_of(const World& world, const Step& step);
 
 }  // namespace ringcheck

@@ -32,6 +32,9 @@ struct TraceFile {
     Step step;
     std::string message{};    ///< If not empty, the name that the message must have.
     bool positioned = false;  ///< If false, the first message on the link that fits is meant.
+    // An action is known by these two, and by `step.node`.
+    std::string action{};
+    std::string argument{};
   };
   /// Deliveries and failure notices, in step order, until none is left.
   struct Settle {};

@@ -60,8 +60,9 @@ class TraceParser {
 
   static std::vector<std::string> keywords() {
     std::vector<std::string> names{step_verbs.begin(), step_verbs.end()};
+    names.erase(std::ranges::unique(names).begin(), names.end());
     names.insert(names.end(), {"settle", "loop", "expect", "end", "protocol", "nodes", "requests",
-                               "reorder", "option", "violates"});
+                               "reorder", "links", "option", "violates"});
     for (const Budget& budget : budgets) names.emplace_back(budget.name);
     return names;
   }
@@ -133,6 +134,9 @@ class TraceParser {
       system.nodes = words.number("a number of nodes", 1, max_nodes);
     } else if (keyword == "reorder") {
       system.reorder = true;
+      key = "links";
+    } else if (keyword == "links") {
+      set_links(system, words.among(link_kinds(), "a kind of link"));
     } else if (keyword != "requests") {
       const Budget& budget = *std::ranges::find(budgets, keyword, &Budget::name);
       budget.set(system, words.number("a number of " + keyword, 0, budget.most));
@@ -171,6 +175,11 @@ class TraceParser {
 
   TraceFile::StepLine step_line(StepKind kind, LineScanner& words) {
     TraceFile::StepLine step_line{{kind}};
+    if (kind == StepKind::begin) {
+      step_line.step.position = static_cast<std::uint32_t>(
+          words.number("the number of an initial state", 1, max_initial_states) - 1);
+      return step_line;
+    }
     if (kind == StepKind::notice || kind == StepKind::suspect) {
       step_line.step.peer = peer(words);
       words.require("at", fmt::format("{} 0 at 1", verb_of(kind)));
@@ -180,6 +189,10 @@ class TraceParser {
     }
     step_line.step.node = node(words);
     if (is_on_link(kind)) read_message(step_line, words);
+    if (is_action(kind)) {
+      step_line.action = words.next("the action's name");
+      if (!words.done()) step_line.argument = words.next("the argument");
+    }
 
     const auto* const budget = std::ranges::find(budgets, kind, &Budget::kind);
     if (budget != budgets.end()) {

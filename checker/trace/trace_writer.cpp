@@ -17,6 +17,7 @@ std::string trace_text(const AnnotatedTrace& annotated, const std::vector<Settin
     if (budget.get(system) > 0) text += fmt::format("{} {}\n", budget.name, budget.get(system));
   }
   if (system.reorder) text += "reorder\n";
+  if (system.persistent) text += "links persistent\n";
   for (const Setting& setting : settings) {
     text += fmt::format("option {} {}\n", word_for(setting.name), word_for(setting.value));
   }
@@ -28,6 +29,7 @@ std::string trace_text(const AnnotatedTrace& annotated, const std::vector<Settin
   for (const auto& [index, current] : ranges::views::enumerate(annotated.steps)) {
     std::vector<std::string> remarks;
     if (!current.time.empty()) remarks.push_back(current.time);
+    if (current.step.kind == StepKind::begin) remarks.push_back(printable(annotated.initial_state));
     if (current.enters) remarks.push_back(fmt::format("{} enters", current.step.node.index()));
     if (index == annotated.trace.loop_start) text += "loop\n";
     text +=

@@ -105,6 +105,8 @@ class Lines {
         return add("receive", fmt::format(R"(,"from":{},"life":{},"id":{})", node, life, id));
       case InputKind::peer_down:
         return add("down", fmt::format(R"(,"node":{},"life":{})", node, life));
+      case InputKind::action:
+        throw std::logic_error("a lock runs no actions");
     }
   }
 

@@ -6,6 +6,17 @@
 
 namespace ringcheck {
 
+std::vector<std::string> link_kinds() { return {"fifo", "unordered", "persistent"}; }
+
+std::string links_of(const System& system) {
+  return system.persistent ? "persistent" : system.reorder ? "unordered" : "fifo";
+}
+
+void set_links(System& system, std::string_view kind) {
+  system.reorder = kind == "unordered";
+  system.persistent = kind == "persistent";
+}
+
 std::optional<std::string> why_senseless(const System& system) {
   const Faults& faults = system.faults;
   if (system.slots() > max_nodes) {
@@ -28,18 +39,25 @@ std::optional<std::string> why_senseless(const System& system) {
   if (faults.false_suspicions > 0 && system.slots() == 1) {
     return "false-suspicions needs a node to suspect; use at least 2 nodes";
   }
+  if (system.persistent && (system.reorder || faults.drops > 0 || faults.duplicates > 0)) {
+    return "persistent links already cover all loss, duplication and reordering; leave out drops, "
+           "duplicates and reorder";
+  }
   return std::nullopt;
 }
 
-std::string text_of(const System& system) {
-  std::vector<std::string> parts{
-      count_of(system.nodes, "node"),
-      system.requests ? count_of(*system.requests, "request") + " each" : "unlimited requests"};
+std::string text_of(const System& system, bool has_lock) {
+  std::vector<std::string> parts{count_of(system.nodes, "node")};
+  if (has_lock) {
+    parts.push_back(system.requests ? count_of(*system.requests, "request") + " each"
+                                    : "unlimited requests");
+  }
   for (const Budget& budget : budgets) {
     const std::uint64_t count = budget.get(system);
     if (count > 0) parts.push_back(fmt::format("{} {}", budget.name, count));
   }
   if (system.reorder) parts.emplace_back("reorder");
+  if (system.persistent) parts.emplace_back("persistent links");
   if (!system.faulty()) parts.emplace_back("no faults");
   return listed(parts);
 }

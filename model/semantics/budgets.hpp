@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/semantics/step.hpp"
 
@@ -42,8 +43,8 @@ constexpr Budget fault_budget(std::string_view name, std::string_view help, std:
 inline constexpr std::array<Budget, 6> budgets{
     fault_budget<&Faults::crashes>("crashes", "Crashes in one run", "no node crashed",
                                    StepKind::crash),
-    fault_budget<&Faults::restarts>("restarts", "Blank restarts of crashed nodes",
-                                    "no node restarted", StepKind::restart),
+    fault_budget<&Faults::restarts>("restarts", "Restarts of crashed nodes", "no node restarted",
+                                    StepKind::restart),
     Budget{"spares", "Processes outside the first ring that may join it", "no spare started",
            StepKind::join, max_nodes - 1,
            [](const System& system) -> std::uint64_t { return system.spares; },
@@ -56,10 +57,16 @@ inline constexpr std::array<Budget, 6> budgets{
                                       "no message was duplicated", StepKind::duplicate),
 };
 
+/// "fifo", "unordered" and "persistent"
+[[nodiscard]] std::vector<std::string> link_kinds();
+[[nodiscard]] std::string links_of(const System& system);
+/// Requires: `kind` is one of `link_kinds()`.
+void set_links(System& system, std::string_view kind);
+
 /// Why no run could use these budgets, with a way forward, or nothing if they make sense.
 [[nodiscard]] std::optional<std::string> why_senseless(const System& system);
 
-/// "3 nodes, 1 request each, crashes 1, reorder"
-[[nodiscard]] std::string text_of(const System& system);
+/// "3 nodes, 1 request each, crashes 1, reorder". Only a lock has requests.
+[[nodiscard]] std::string text_of(const System& system, bool has_lock);
 
 }  // namespace ringcheck

@@ -23,4 +23,12 @@ std::string breach_of(const HandlerRun& run, std::size_t nodes) {
   return {};
 }
 
+std::optional<std::string> parts_beyond_handlers(const detail::ProtocolDescriptor& protocol) {
+  if (!protocol.actions.empty()) return "actions";
+  if (!protocol.durable.empty()) return "durable members";
+  if (protocol.initial_states) return "initial states";
+  if (protocol.state_bound) return "bounds on the whole state";
+  return std::nullopt;
+}
+
 }  // namespace ringcheck

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <ringcheck/detail/erased.hpp>
 #include <string>
 
@@ -20,5 +21,10 @@ struct HandlerRun {
 
 /// How the run broke the contract, as a clause, or an empty string. `nodes` counts spares too.
 [[nodiscard]] std::string breach_of(const HandlerRun& run, std::size_t nodes);
+
+/// What the model has beyond the handlers of a node and one first state, as a plural noun, if
+/// anything. The lock does not run such a model, and some engines cannot check one.
+[[nodiscard]] std::optional<std::string> parts_beyond_handlers(
+    const detail::ProtocolDescriptor& protocol);
 
 }  // namespace ringcheck

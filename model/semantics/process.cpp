@@ -1,6 +1,7 @@
 #include "model/semantics/process.hpp"
 
 #include <fmt/format.h>
+#include <algorithm>
 #include <ringcheck/detail/assert.hpp>
 #include <tuple>
 
@@ -21,7 +22,8 @@ void examine(const Process& before, const Input& input, const System& system, Ou
   const Process& after = outcome.after;
   outcome.cut = !after.within_bound();
   // A state beyond the bound is never entered, so its other hooks need not make sense.
-  if (!outcome.cut) std::ignore = std::pair{after.timer_armed(), after.holds_token()};
+  if (!outcome.cut)
+    std::ignore = std::tuple{after.timer_armed(), after.holds_token(), after.enabled_actions()};
   std::ignore = after.standing();
   if (!outcome.reaction.served.empty()) std::ignore = after.queued_tickets();
   if (input.kind == InputKind::peer_down) std::ignore = after.knows_down(input.peer);
@@ -32,9 +34,27 @@ void examine(const Process& before, const Input& input, const System& system, Ou
 
 }  // namespace
 
-Process Process::make(const ProtocolDescriptor& protocol, const Setup& setup) {
+Process Process::make(const ProtocolDescriptor& protocol, const Setup& setup,
+                      const detail::InitialState* initial) {
   const NodeId id = setup.self.node;
-  return {id, UserCall{"the constructor", id}.run([&] { return protocol.make(setup); })};
+  const auto node = UserCall{"the constructor", id}.run([&] { return protocol.make(setup); });
+  if (initial != nullptr)
+    UserCall{"setting up the initial state", id}.run([&] { initial->set_up(*node); });
+  return {.id = id, .node = node, .protocol = &protocol};
+}
+
+// The next life is made now, so that crashed states which differ only in what is lost are one.
+Process Process::crashed(const System& system, Incarnation life) const {
+  if (protocol->durable.empty()) return {};
+  return {.disk = UserCall{"the constructor", id}.run([&] {
+    std::shared_ptr<AnyNode> next = protocol->make(system.setup({id, successor(life)}));
+    for (const auto& copy_member : protocol->durable) copy_member(*next, *node);
+    return next;
+  })};
+}
+
+Process Process::restarted(const ProtocolDescriptor& as, const Setup& setup) const {
+  return disk ? Process{.id = setup.self.node, .node = disk, .protocol = &as} : make(as, setup);
 }
 
 bool Process::timer_armed() const { return ask(*this, "timer_armed()", &AnyNode::timer_armed); }
@@ -55,21 +75,63 @@ bool Process::gains_token(const Envelope& envelope) const {
       [&] { return node->gains_token(envelope.from, *envelope.message); });
 }
 
+std::vector<ActionCall> Process::enabled_actions() const {
+  std::vector<ActionCall> calls;
+  for (std::uint32_t index = 0; const detail::Action& action : protocol->actions) {
+    const std::string guard = "the guard of " + action.name;
+    UserCall{guard, id, node.get()}.run([&] {
+      for (const std::int64_t argument : action.arguments(*node)) {
+        if (argument < -max_argument || argument > max_argument) {
+          throw std::out_of_range(fmt::format(
+              "it gives the argument {0}; keep them from -{1} to {1}", argument, max_argument));
+        }
+        calls.push_back({index, static_cast<std::int32_t>(argument)});
+      }
+    });
+    ++index;
+  }
+  std::ranges::sort(calls);
+  calls.erase(std::ranges::unique(calls).begin(), calls.end());
+  return calls;
+}
+
+unsigned tokens_in_flight(const Process& process, const Inbox& inbox) {
+  if (!process.up() || !process.protocol->sends_token) return 0;
+  return static_cast<unsigned>(
+      std::ranges::count_if(inbox, [&](const Envelope& it) { return process.gains_token(it); }));
+}
+
+unsigned tokens_at(const Process& process, const Inbox& inbox) {
+  return process.up() ? tokens_in_flight(process, inbox) + unsigned{process.holds_token()} : 0;
+}
+
+NodeView view_of(const Process& process, const Inbox& inbox, unsigned tokens) {
+  return {process.node.get(), &inbox, process.phase, tokens, process.disk.get()};
+}
+
+bool within_state_bound(const ProtocolDescriptor& protocol, ClusterView view) {
+  return !UserCall{"the model's within_bound()"}.run([&] { return protocol.state_bound(view); });
+}
+
 std::strong_ordering compare(const Process& left, const Process& right) {
-  const auto outside = [](const Process& it) { return std::tuple{it.up(), it.phase, it.requests}; };
+  const auto outside = [](const Process& it) {
+    return std::tuple{it.up(), it.phase, it.requests, it.disk != nullptr};
+  };
   if (const auto order = outside(left) <=> outside(right); std::is_neq(order)) return order;
+  if (left.disk) return left.disk->compare(*right.disk);
   return left.node == right.node ? std::strong_ordering::equal : left.node->compare(*right.node);
 }
 
 std::strong_ordering compare(const Envelope& left, const Envelope& right) {
   if (left.from != right.from) return left.from <=> right.from;
+  if (left.only != right.only) return left.only <=> right.only;
   return left.message->compare(*right.message);
 }
 
 Outcome react(const Process& before, const Input& input, const System& system,
               detail::CounterAbstraction& abstraction) {
   RINGCHECK_ASSERT(before.up());
-  Outcome outcome{{before.id, nullptr, before.phase, before.requests}};
+  Outcome outcome{{before.id, nullptr, before.phase, before.requests, nullptr, before.protocol}};
   Process& after = outcome.after;
   try {
     outcome.reaction = UserCall{{}, before.id, before.node.get(), &input}.run([&] {

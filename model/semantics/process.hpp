@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "model/semantics/actions.hpp"
 #include "model/semantics/system.hpp"
 #include "model/semantics/user_call.hpp"
 
@@ -36,13 +37,23 @@ struct Process {
   detail::NodePtr node{};  ///< Null while it is down.
   Phase phase = Phase::idle;
   unsigned requests = 0;  ///< Made in this life. Counted only if they are limited.
+  /// Set while it is down, if it has durable members: the node that a restart begins with.
+  detail::NodePtr disk{};
+  const ProtocolDescriptor* protocol = nullptr;  ///< Set while it is up.
 
-  /// A new life of a node, before its `start` handler. Throws `UserCodeError`.
-  [[nodiscard]] static Process make(const ProtocolDescriptor& protocol, const Setup& setup);
+  // These three throw `UserCodeError`.
+  /// A node with no past, before its `start` handler.
+  [[nodiscard]] static Process make(const ProtocolDescriptor& protocol, const Setup& setup,
+                                    const detail::InitialState* initial = nullptr);
+  /// What is left of it when `life` crashes.
+  [[nodiscard]] Process crashed(const System& system, Incarnation life) const;
+  /// The next life of one that is down, before its `start` handler.
+  [[nodiscard]] Process restarted(const ProtocolDescriptor& as, const Setup& setup) const;
 
   [[nodiscard]] bool up() const { return node != nullptr; }
   [[nodiscard]] bool may_request(const System& system) const {
-    return up() && phase == Phase::idle && (!system.requests || requests < *system.requests);
+    return up() && protocol->has_lock && phase == Phase::idle &&
+           (!system.requests || requests < *system.requests);
   }
 
   // The node's hooks. Each requires that it is up, and throws `UserCodeError` if the hook throws.
@@ -53,7 +64,18 @@ struct Process {
   [[nodiscard]] bool within_bound() const;
   [[nodiscard]] Standing standing() const;
   [[nodiscard]] std::vector<Ticket> queued_tickets() const;
+  /// In rising order.
+  [[nodiscard]] std::vector<ActionCall> enabled_actions() const;
 };
+
+/// The valid tokens among the messages on their way to a node.
+[[nodiscard]] unsigned tokens_in_flight(const Process& process, const Inbox& inbox);
+/// Those, and the one that it may hold.
+[[nodiscard]] unsigned tokens_at(const Process& process, const Inbox& inbox);
+/// It points into both arguments.
+[[nodiscard]] NodeView view_of(const Process& process, const Inbox& inbox, unsigned tokens);
+/// Whether the model's bound on whole states allows this one. Throws `UserCodeError`.
+[[nodiscard]] bool within_state_bound(const ProtocolDescriptor& protocol, ClusterView view);
 
 /// Orders the states of one node.
 [[nodiscard]] std::strong_ordering compare(const Process& left, const Process& right);

@@ -26,8 +26,11 @@ enum class StepKind : std::uint8_t {
   suspect,  ///< `node` is told that `peer` is down, although it is alive.
   drop,
   duplicate,  ///< A copy of a message joins the end of its link.
+  action,
+  fair_action,
+  begin,  ///< Picks one of a model's initial states. It is the first step of all of its runs.
 };
-inline constexpr std::size_t step_kinds = 12;
+inline constexpr std::size_t step_kinds = 15;
 
 /// One handler run or one fault. Its order is the order in which ties between traces are broken.
 struct Step {
@@ -35,8 +38,9 @@ struct Step {
   NodeId node{};
   /// Who is reported down. For a step on a link, the sender's node; its incarnation is left as is.
   Peer peer{};
-  /// Which message on the link, from 0.
+  /// Which message on the link, which action or which initial state, from 0.
   std::uint32_t position = 0;
+  std::int32_t argument = 0;  ///< Of an action.
 
   auto operator<=>(const Step&) const = default;
 };
@@ -50,9 +54,14 @@ using StepCounts = std::array<std::uint64_t, step_kinds>;
 
 /// These steps are weakly fair: one that stays possible is taken in the end.
 [[nodiscard]] constexpr bool is_fair(StepKind kind) {
-  return kind >= StepKind::release && kind <= StepKind::notice;
+  return (kind >= StepKind::release && kind <= StepKind::notice) || kind == StepKind::fair_action;
 }
-[[nodiscard]] constexpr bool is_fault(StepKind kind) { return kind >= StepKind::crash; }
+[[nodiscard]] constexpr bool is_fault(StepKind kind) {
+  return kind >= StepKind::crash && kind <= StepKind::duplicate;
+}
+[[nodiscard]] constexpr bool is_action(StepKind kind) {
+  return kind == StepKind::action || kind == StepKind::fair_action;
+}
 [[nodiscard]] constexpr bool is_on_link(StepKind kind) {
   return kind == StepKind::deliver || kind == StepKind::lose || kind == StepKind::drop ||
          kind == StepKind::duplicate;

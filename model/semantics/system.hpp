@@ -29,9 +29,14 @@ struct System {
   Faults faults{};
   /// Links deliver in any order.
   bool reorder = false;
+  /// A link keeps each message for ever, and may deliver it any number of times.
+  bool persistent = false;
 
   [[nodiscard]] std::size_t slots() const { return nodes + spares; }
-  [[nodiscard]] bool faulty() const { return faults != Faults{} || spares > 0 || reorder; }
+  [[nodiscard]] bool keeps_order() const { return !reorder && !persistent; }
+  /// Whether there are steps other than those of live nodes and of messages that are next.
+  [[nodiscard]] bool has_fault_steps() const { return faults != Faults{} || spares > 0 || reorder; }
+  [[nodiscard]] bool faulty() const { return has_fault_steps() || persistent; }
   /// The setup of one life of one node.
   [[nodiscard]] Setup setup(Peer self) const {
     const bool founder = self.incarnation == Incarnation::first && self.node.index() < nodes;

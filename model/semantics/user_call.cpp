@@ -10,6 +10,7 @@
 #include <set>
 #include <thread>
 
+#include "model/semantics/actions.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck {
@@ -81,7 +82,9 @@ std::string UserCall::describe(std::string_view outcome) const {
   const detail::AbstractionScope scope{none};
   constexpr std::array handlers{"start", "request", "release", "timer", "receive", "peer_down"};
   std::string text = id_ ? fmt::format("at node {}, {}", id_->index(), code_) : std::string{code_};
-  if (input_ != nullptr) {
+  if (input_ != nullptr && input_->action != nullptr) {
+    text += "the action " + text_of(*input_->action, input_->argument);
+  } else if (input_ != nullptr) {
     text += code_.empty() ? handlers.at(static_cast<std::size_t>(input_->kind)) : "";
     const std::string peer = detail::show(input_->peer);
     if (input_->message) {

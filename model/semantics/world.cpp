@@ -11,7 +11,9 @@ namespace {
 
 NodeId sender(const Envelope& envelope) { return envelope.from.node; }
 
-std::optional<Input> input_of(const Step& step, const std::optional<Envelope>& envelope) {
+std::optional<Input> input_of(const ProtocolDescriptor& protocol, const Step& step,
+                              const std::optional<Envelope>& envelope) {
+  if (is_action(step.kind)) return call_of(step).input(protocol);
   switch (step.kind) {
     case StepKind::request:
       return Input{InputKind::request};
@@ -38,20 +40,45 @@ std::ptrdiff_t link_start(const Inbox& inbox, NodeId from) {
   return std::ranges::find(inbox, from, sender) - inbox.begin();
 }
 
-std::ptrdiff_t place_in(const Inbox& inbox, const Envelope& envelope, const System& system) {
+std::optional<std::ptrdiff_t> place_in(const Inbox& inbox, const Envelope& envelope,
+                                       const System& system) {
   // A link with no order is kept sorted, so that one set of messages is one state.
   const auto later = [&](const Envelope& other) {
-    return system.reorder ? std::is_lt(compare(envelope, other)) : sender(envelope) < sender(other);
+    return system.keeps_order() ? sender(envelope) < sender(other)
+                                : std::is_lt(compare(envelope, other));
   };
-  return std::ranges::find_if(inbox, later) - inbox.begin();
+  const auto place = std::ranges::find_if(inbox, later);
+  if (system.persistent && place != inbox.begin() && std::is_eq(compare(envelope, place[-1])))
+    return std::nullopt;
+  return place - inbox.begin();
 }
 
 World::World(const ProtocolDescriptor& protocol, const System& system, Fences fences)
-    : protocol_(&protocol), system_(system), fences_(fences), slots_(system.slots()) {
-  const NodeSet founders = NodeSet::first(system.nodes);
+    : protocol_(&protocol),
+      system_(system),
+      // A persistent link would merge messages that differ only in a hidden count.
+      fences_(system.persistent ? Fences::counted : fences),
+      slots_(system.slots()),
+      opening_(std::make_shared<const std::vector<Event>>()) {
+  if (!protocol.initial_states) {
+    start_founders(nullptr);
+    return;
+  }
+  initial_states_ = std::make_shared<const std::vector<detail::InitialState>>(
+      UserCall{"the list of initial states"}.run(
+          [&] { return protocol.initial_states(system.nodes); }));
+  if (initial_states_->empty() || initial_states_->size() > max_initial_states) {
+    throw UserCodeError(
+        fmt::format("the model lists {} initial states for {} nodes; list from 1 to {}",
+                    initial_states_->size(), system.nodes, max_initial_states));
+  }
+}
+
+void World::start_founders(const detail::InitialState* initial) {
+  const NodeSet founders = NodeSet::first(system_.nodes);
   for (const NodeId node : founders) {
     slots_[node.index()] = {
-        Process::make(protocol, system.setup(Peer{node})), Incarnation::first, {}};
+        Process::make(*protocol_, system_.setup(Peer{node}), initial), Incarnation::first, {}};
   }
   std::vector<Event> opening;
   for (const NodeId node : founders) {
@@ -69,6 +96,11 @@ World::World(const ProtocolDescriptor& protocol, const System& system, Fences fe
 
 std::vector<Step> World::steps() const {
   std::vector<Step> all;
+  if (!begun()) {
+    for (std::uint32_t at = 0; at < initial_states_->size(); ++at)
+      all.push_back({StepKind::begin, {}, {}, at});
+    return all;
+  }
   all.reserve(4 * slots_.size());
   for (const NodeId node : nodes()) add_steps(node, all);
   std::ranges::sort(all);
@@ -89,10 +121,12 @@ void World::add_steps(NodeId node, std::vector<Step>& steps) const {
   offer(here.phase == Phase::inside, StepKind::release);
   offer(here.timer_armed(), StepKind::timer);
   offer(true, StepKind::crash);
+  for (const ActionCall call : here.enabled_actions())
+    steps.push_back({call.kind(*protocol_), node, {}, call.action, call.argument});
   for (std::span rest{inbox(node)}; !rest.empty();) {
     const NodeId from = sender(rest.front());
     const auto link = rest.first(static_cast<std::size_t>(std::ranges::count(rest, from, sender)));
-    for_each_link_step(link, life_of(from), system_.reorder,
+    for_each_link_step(link, life_of(from), system_,
                        [&](StepKind kind, std::uint32_t at) { offer(true, kind, Peer{from}, at); });
     rest = rest.subspan(link.size());
   }
@@ -108,6 +142,10 @@ void World::add_steps(NodeId node, std::vector<Step>& steps) const {
 }
 
 bool World::allows(const Step& step) const {
+  if (!begun()) {
+    return step == Step{StepKind::begin, {}, {}, step.position} &&
+           step.position < initial_states_->size();
+  }
   std::vector<Step> steps;
   if (nodes().contains(step.node)) add_steps(step.node, steps);
   return std::ranges::count(steps, step) > 0;
@@ -115,16 +153,32 @@ bool World::allows(const Step& step) const {
 
 std::optional<Event> World::apply(const Step& step) {
   assert(allows(step));
+  if (step.kind == StepKind::begin) {
+    start_founders(&initial_state(step));
+    return Event{step};
+  }
+  if (!protocol_->state_bound) return apply_unbounded(step);
+  World next = *this;
+  std::optional<Event> event = next.apply_unbounded(step);
+  if (!event ||
+      !with_fences(fences_, [&] { return within_state_bound(*protocol_, view_of(next)); }))
+    return std::nullopt;
+  *this = std::move(next);
+  return event;
+}
+
+std::optional<Event> World::apply_unbounded(const Step& step) {
   Slot& slot = slots_[step.node.index()];
   Event event{step};
   if (is_on_link(step.kind)) event.envelope = envelope(step);
-  event.input = input_of(step, event.envelope);
+  event.input = input_of(*protocol_, step, event.envelope);
 
   const bool starts = step.kind == StepKind::restart || step.kind == StepKind::join;
   std::optional<Outcome> outcome;
   if (event.input) {
     const Process before =
-        starts ? Process::make(*protocol_, system_.setup({step.node, successor(slot.incarnation)}))
+        starts ? slot.process.restarted(*protocol_,
+                                        system_.setup({step.node, successor(slot.incarnation)}))
                : slot.process;
     outcome = react(before, *event.input, system_, fences_);
     if (outcome->cut) return std::nullopt;
@@ -132,10 +186,11 @@ std::optional<Event> World::apply(const Step& step) {
 
   if (starts) slot.incarnation = successor(slot.incarnation);
   if (step.kind == StepKind::crash) {
-    slot = {{}, slot.incarnation, {}};
+    slot.process = slot.process.crashed(system_, slot.incarnation);
+    std::erase_if(slot.inbox, [&](const Envelope& it) { return !survives_crash(it, system_); });
   } else if (step.kind == StepKind::duplicate) {
     send(step.node, event.envelope.value());
-  } else if (event.envelope) {
+  } else if (event.envelope && !system_.persistent) {
     slot.inbox.erase(slot.inbox.begin() + offset(step));
   }
   spend(used_, step.kind);
@@ -149,7 +204,7 @@ const Envelope& World::envelope(const Step& step) const {
 }
 
 bool World::reaches(const Outgoing& send) const {
-  return life_of(send.to).receives(send.incarnation);
+  return life_of(send.to).receives(send.incarnation, system_.persistent);
 }
 
 std::strong_ordering World::operator<=>(const World& other) const {
@@ -178,7 +233,7 @@ std::ptrdiff_t World::offset(const Step& step) const {
 void World::commit(NodeId node, Outcome outcome, Event& event) {
   slots_[node.index()].process = std::move(outcome.after);
   for (const Outgoing& outgoing : outcome.reaction.sends) {
-    if (reaches(outgoing)) send(outgoing.to, {peer(node), outgoing.message});
+    if (reaches(outgoing)) send(outgoing.to, envelope_of(peer(node), outgoing, system_));
   }
   event.reaction = std::move(outcome.reaction);
   event.breach = std::move(outcome.breach);
@@ -186,8 +241,19 @@ void World::commit(NodeId node, Outcome outcome, Event& event) {
 
 void World::send(NodeId to, Envelope envelope) {
   Inbox& envelopes = slots_[to.index()].inbox;
-  const auto place = envelopes.begin() + place_in(envelopes, envelope, system_);
-  envelopes.insert(place, std::move(envelope));
+  if (const auto place = place_in(envelopes, envelope, system_))
+    envelopes.insert(envelopes.begin() + *place, std::move(envelope));
+}
+
+std::vector<NodeView> view_of(const World& world) {
+  std::vector<NodeView> view;
+  view.reserve(world.nodes().size());
+  for (const NodeId node : world.nodes()) {
+    const Process& process = world.process(node);
+    const Inbox& inbox = world.inbox(node);
+    view.push_back(view_of(process, inbox, tokens_at(process, inbox)));
+  }
+  return view;
 }
 
 }  // namespace ringcheck

@@ -26,9 +26,11 @@ struct Event {
 
 /// Where the messages from that node begin in the inbox, if there are any.
 [[nodiscard]] std::ptrdiff_t link_start(const Inbox& inbox, NodeId from);
-/// Where a new message goes in the inbox.
-[[nodiscard]] std::ptrdiff_t place_in(const Inbox& inbox, const Envelope& envelope,
-                                      const System& system);
+/// Where a new message goes in the inbox, or nothing if a persistent link has it already.
+[[nodiscard]] std::optional<std::ptrdiff_t> place_in(const Inbox& inbox, const Envelope& envelope,
+                                                     const System& system);
+
+inline constexpr std::size_t max_initial_states = 1'000'000;
 
 /// A whole system in one state, run plainly with nothing memoised. It defines what a step means:
 /// the explorer is tested against it, and every counterexample is replayed through it.
@@ -36,8 +38,16 @@ struct Event {
 /// Copies are cheap and independent. `protocol` must outlive them all.
 class World {
  public:
-  /// Makes the first nodes and runs their `start` handlers.
+  /// Makes the first nodes and runs their `start` handlers. Throws `UserCodeError`.
   World(const ProtocolDescriptor& protocol, const System& system, Fences fences = Fences::counted);
+
+  /// False until a `begin` step has picked one of the model's initial states, if it lists any. No
+  /// other step is possible until then, and no node is up.
+  [[nodiscard]] bool begun() const { return !opening_->empty(); }
+  /// Requires: `step` is a `begin`.
+  [[nodiscard]] const detail::InitialState& initial_state(const Step& step) const {
+    return initial_states_->at(step.position);
+  }
 
   /// Every possible step, in order. One that the protocol's bound cuts is listed too.
   [[nodiscard]] std::vector<Step> steps() const;
@@ -80,6 +90,8 @@ class World {
     Inbox inbox;
   };
 
+  void start_founders(const detail::InitialState* initial);
+  [[nodiscard]] std::optional<Event> apply_unbounded(const Step& step);
   void add_steps(NodeId node, std::vector<Step>& steps) const;
   [[nodiscard]] std::ptrdiff_t offset(const Step& step) const;
 
@@ -92,6 +104,22 @@ class World {
   Faults used_;
   std::vector<Slot> slots_;
   std::shared_ptr<const std::vector<Event>> opening_;
+  std::shared_ptr<const std::vector<detail::InitialState>> initial_states_;
 };
+
+/// Valid until `world` changes.
+[[nodiscard]] std::vector<NodeView> view_of(const World& world);
+
+/// Calls `visit(steps, run)` for each state that a search from a `World` or a `Monitor` starts in.
+/// `steps` lead there: one `begin`, or none if it has begun.
+template <class Run, class Visit>
+void for_each_start(const Run& run, const Visit& visit) {
+  if (run.begun()) return visit(std::vector<Step>{}, run);
+  for (const Step& step : run.steps()) {
+    Run next = run;
+    next.apply(step);
+    visit(std::vector{step}, next);
+  }
+}
 
 }  // namespace ringcheck

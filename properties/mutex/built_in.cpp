@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <algorithm>
-#include <ringcheck/detail/assert.hpp>
 #include <ringcheck/detail/show.hpp>
 
 namespace ringcheck {
@@ -14,6 +13,14 @@ using Reason = Property::Reason;
 
 Reason without_token(const ProtocolDescriptor& protocol, const System& /*system*/) {
   return protocol.has_token ? Reason{} : "no holds_token() hook";
+}
+
+Reason never_at_rest(const ProtocolDescriptor& /*protocol*/, const System& system) {
+  return system.persistent ? "persistent links always have something to deliver" : Reason{};
+}
+
+Reason without_token_or_rest(const ProtocolDescriptor& protocol, const System& system) {
+  return protocol.has_token ? never_at_rest(protocol, system) : without_token(protocol, system);
 }
 
 Reason without_queue(const ProtocolDescriptor& protocol, const System& /*system*/) {
@@ -55,6 +62,16 @@ Reason served_out_of_order(const Reaction& reaction, const Process& after) {
                      show(skipped->timestamp));
 }
 
+/// Turns "at most one" into "at most `most`".
+void allow_several(Property& property, unsigned most) {
+  const bool inside = std::exchange(property.at_most_one, std::nullopt) == Resource::inside;
+  property.meaning = fmt::format(
+      "at most {} {}", most, inside ? "nodes are inside" : "valid tokens are held or in flight");
+  property.violated_by = [inside, most](const StateSummary& state) {
+    return (inside ? state.inside : state.tokens) > most;
+  };
+}
+
 }  // namespace
 
 const std::vector<Property>& built_in_properties() {
@@ -85,7 +102,7 @@ const std::vector<Property>& built_in_properties() {
       {.name = std::string{property::token_conserved},
        .meaning = "there is a valid token unless recovery is under way or due",
        .kind = Kind::summary_invariant,
-       .inapplicable = without_token,
+       .inapplicable = without_token_or_rest,
        .violated_by =
            [](State state) { return state.tokens == 0 && !state.recovering && !state.exempt(); },
        .explain = [](State, const World&) -> std::string {
@@ -94,6 +111,7 @@ const std::vector<Property>& built_in_properties() {
       {.name = std::string{property::deadlock_freedom},
        .meaning = "a waiting node never depends on new requests or faults",
        .kind = Kind::summary_invariant,
+       .inapplicable = never_at_rest,
        .needs = {Situation::wait},
        .violated_by =
            [](State state) { return state.waiting > 0 && !state.can_move && !state.exempt(); },
@@ -120,10 +138,10 @@ const std::vector<Property>& built_in_properties() {
        .needs = {Situation::wait}},
       {.name = std::string{property::request_order},
        .meaning = "the least queued (timestamp, node) is granted first",
-       .kind = Kind::step_invariant,
+       .kind = Kind::effect_invariant,
        .inapplicable = without_queue,
        .needs = {Situation::grant},
-       .step_violation = served_out_of_order},
+       .effect_violation = served_out_of_order},
       {.name = std::string{property::message_cost},
        .meaning = "at most B messages are sent for each request",
        .kind = Kind::message_cost,
@@ -137,35 +155,12 @@ const std::vector<Property>& built_in_properties() {
   return all;
 }
 
-std::vector<Property> properties_of(const ProtocolDescriptor& protocol) {
+std::vector<Property> lock_properties(unsigned most_inside) {
   std::vector<Property> all = built_in_properties();
-  for (const detail::Condition& own : protocol.conditions) {
-    const bool always = own.kind == detail::Condition::Kind::invariant;
-    all.push_back(
-        {.name = own.name,
-         .meaning = fmt::format("true in {} state of {}", always ? "every" : "some", protocol.name),
-         .kind = always ? Kind::invariant : Kind::reachable,
-         .test = [&own](ClusterView view) { return own.test(view); }});
+  for (Property& property : all) {
+    if (property.at_most_one && most_inside != 1) allow_several(property, most_inside);
   }
-  all.push_back({.name = std::string{property::handler_contract},
-                 .meaning = "handlers do not throw, enter unasked or send to nobody",
-                 .kind = Kind::contract});
   return all;
-}
-
-std::vector<std::string> property_names(const ProtocolDescriptor& protocol) {
-  std::vector<std::string> names;
-  for (const Property& it : properties_of(protocol)) {
-    if (it.kind != Kind::contract) names.push_back(it.name);
-  }
-  return names;
-}
-
-Property property_named(std::string_view name, const ProtocolDescriptor& protocol) {
-  const std::vector<Property> all = properties_of(protocol);
-  const auto found = std::ranges::find(all, name, &Property::name);
-  RINGCHECK_ASSERT(found != all.end());
-  return *found;
 }
 
 }  // namespace ringcheck

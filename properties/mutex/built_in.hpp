@@ -29,12 +29,7 @@ inline constexpr std::string_view handler_contract = "handler-contract";
 /// Those that can be asked for, in the order of reports.
 [[nodiscard]] const std::vector<Property>& built_in_properties();
 
-/// The built-in properties, then the protocol's own, then the handler contract. `protocol` must
-/// outlive them.
-[[nodiscard]] std::vector<Property> properties_of(const ProtocolDescriptor& protocol);
-/// The names of those that can be asked for.
-[[nodiscard]] std::vector<std::string> property_names(const ProtocolDescriptor& protocol);
-/// Requires: `properties_of(protocol)` has one of that name.
-[[nodiscard]] Property property_named(std::string_view name, const ProtocolDescriptor& protocol);
+/// The same, for a lock that lets that many nodes in at once.
+[[nodiscard]] std::vector<Property> lock_properties(unsigned most_inside);
 
 }  // namespace ringcheck

@@ -1,2 +1,2 @@
 ringcheck_layer(LIBRARY properties USES properties/mutex
-                SOURCES lockstep.cpp monitor.cpp scheduler.cpp shrinker.cpp validation.cpp)
+                SOURCES catalogue.cpp lockstep.cpp monitor.cpp scheduler.cpp shrinker.cpp validation.cpp)

@@ -44,13 +44,8 @@ class Lockstep {
   void run(Scheduler& scheduler, std::uint64_t length, std::vector<Step>& steps) {
     Monitor run = start_;
     const World& world = run.world();
-    std::vector<std::pair<Process, Incarnation>> latest;
-    const auto state_of = [&](NodeId node) {
-      return std::pair{world.process(node), world.peer(node).incarnation};
-    };
-    for (const NodeId node : world.nodes()) latest.push_back(state_of(node));
     // Counters that grow take a run out of a bounded search's tables, and it does not come back.
-    const std::size_t most_untested = 32 + 4 * latest.size();
+    const std::size_t most_untested = 32 + 4 * world.nodes().size();
     for (std::size_t untested = 0; steps.size() < length && untested < most_untested;) {
       if (result_.discrepancy) return;
       stopped_ = cutoff_.reached().has_value();
@@ -60,7 +55,8 @@ class Lockstep {
       const std::optional<Event> event = scheduler.advance(run);
       if (!event) return;
       const NodeId node = steps.emplace_back(event->step).node;
-      const auto [before, life] = std::exchange(latest[node.index()], state_of(node));
+      const Process& before = earlier.process(node);
+      const Incarnation life = earlier.peer(node).incarnation;
       const std::optional<bool> agrees = event->input && !event->breach.in_hook
                                              ? test_({before, life, *event, world, earlier})
                                              : true;

@@ -4,11 +4,30 @@
 #include <algorithm>
 #include <ringcheck/detail/show.hpp>
 
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 
 namespace ringcheck {
 
 using detail::show;
+
+namespace {
+
+/// A user's test that gives no reason still needs words.
+Property::Reason worded(Property::Reason reason, const char* otherwise) {
+  return reason && reason->empty() ? otherwise : reason;
+}
+
+}  // namespace
+
+std::string Obligation::violation(const Property& property, std::string_view how) const {
+  std::string text = "it never comes true";
+  if (property.own->premise) {
+    text = fmt::format(
+        "the premise is true {}, but the goal never follows",
+        open_since == 0U ? "at the start" : fmt::format("after step {}", open_since.value()));
+  }
+  return fmt::format("{}, as {}{}{}", text, how, why_unmet.empty() ? "" : ": ", why_unmet);
+}
 
 const Violation* find_violation(std::span<const Violation> violations, std::string_view property) {
   const auto found = std::ranges::find(violations, property, &Violation::property);
@@ -22,26 +41,38 @@ Monitor::Monitor(World world, std::vector<Property> properties)
   std::erase_if(properties, [&](const Property& it) {
     return it.why_inapplicable(world_.protocol(), world_.system()).has_value();
   });
+  for (const Property& it : properties) {
+    if (it.kind != Property::Kind::leads_to) continue;
+    obligations_[it.own] = it.own->premise ? Obligation{} : Obligation{0, {}, true};
+  }
   properties_ = std::make_shared<const std::vector<Property>>(std::move(properties));
-  for (const Event& event : world_.opening()) observe_step(event);
-  observe_state();
+  observe_opening();
 }
 
 Monitor::Monitor(const World& world) : Monitor(world, properties_of(world.protocol())) {}
 
 std::optional<Event> Monitor::apply(const Step& step) {
+  std::optional<World> before;
+  if (std::ranges::count(*properties_, Property::Kind::step_invariant, &Property::kind) > 0)
+    before = world_;
   std::optional<Event> event = world_.apply(step);
   if (!event) {
     ++coverage_.cut;
     return event;
   }
   ++steps_taken_;
+  if (step.kind == StepKind::begin) {
+    observe_opening();
+    return event;
+  }
   ++coverage_.steps.at(index_of(step.kind));
   if (step.kind == StepKind::deliver && step.position > 0) ++coverage_.reordered;
   observe_step(*event);
   // After a hook has thrown the state means nothing, so the run is over.
   if (event->breach.in_hook) possible_.clear();
-  if (!possible_.empty()) observe_state();
+  if (possible_.empty()) return event;
+  if (before) observe_change(*before);
+  observe_state();
   return event;
 }
 
@@ -69,6 +100,20 @@ void Monitor::check_each(const Check& check) {
   });
 }
 
+void Monitor::observe_opening() {
+  for (const Event& event : world_.opening()) observe_step(event);
+  observe_state();
+}
+
+void Monitor::observe_change(const World& before) {
+  const auto views =
+      with_fences(world_.fences(), [&] { return std::pair{view_of(before), view_of(world_)}; });
+  check_each([&](const Property& property) -> Property::Reason {
+    if (property.kind != Property::Kind::step_invariant) return std::nullopt;
+    return worded(property.why_false(views.first, views.second), "it is false of the last step");
+  });
+}
+
 void Monitor::observe_step(const Event& event) {
   const Reaction& reaction = event.reaction;
   const bool fenced = reaction.entries > 0 && reaction.fence;
@@ -90,8 +135,8 @@ Property::Reason Monitor::check_step(const Property& property, const Event& even
     case Property::Kind::contract:
       if (event.breach.in_hook) throw UserCodeError(event.breach.text);
       return event.breach.text;
-    case Property::Kind::step_invariant:
-      return property.step_violation(reaction, world_.process(node));
+    case Property::Kind::effect_invariant:
+      return property.effect_violation(reaction, world_.process(node));
     case Property::Kind::overtaking:
       return reaction.entries > 0 ? count_overtaking(node) : std::nullopt;
     case Property::Kind::message_cost: {
@@ -131,6 +176,7 @@ void Monitor::observe_state() {
     view = view_of(world_);
     return summary_of(world_, view, possible_);
   });
+  if (!begun()) return;
   coverage_.add(summary);
   check_each([&](const Property& property) { return check_state(property, summary, view); });
 }
@@ -143,10 +189,11 @@ Property::Reason Monitor::check_state(const Property& property, const StateSumma
       if (!property.violated_by(summary)) break;
       return property.explain != nullptr ? property.explain(summary, world_) : is_false;
     case Property::Kind::invariant:
-      if (!property.is_true_of(view)) return is_false;
-      break;
+      return worded(property.why_false(view), is_false);
+    case Property::Kind::leads_to:
+      return update_obligation(property, summary.can_move, view);
     case Property::Kind::reachable:
-      if (std::ranges::count(reached_, property.name) == 0 && property.is_true_of(view)) {
+      if (std::ranges::count(reached_, property.name) == 0 && !property.why_false(view)) {
         reached_.push_back(property.name);
       }
       break;
@@ -157,6 +204,23 @@ Property::Reason Monitor::check_state(const Property& property, const StateSumma
       break;
   }
   return std::nullopt;
+}
+
+Property::Reason Monitor::update_obligation(const Property& property, bool can_move,
+                                            ClusterView view) {
+  Obligation& obligation = obligations_.at(property.own);
+  if (property.has_premise_in(view)) {
+    obligation.ever_opened = true;
+    obligation.open_since = obligation.open_since.value_or(steps_taken_);
+  }
+  const Property::Reason unmet = property.why_false(view);
+  obligation.why_unmet = unmet.value_or("");
+  if (!unmet) {
+    obligation.open_since.reset();
+    obligation.goal_last_true = steps_taken_;
+  }
+  if (can_move || !obligation.open_since) return std::nullopt;
+  return obligation.violation(property, "the run comes to a dead end, with no fair step left");
 }
 
 void Monitor::update_waiters(ClusterView view) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -33,8 +34,21 @@ struct Violation {
 [[nodiscard]] const Violation* find_violation(std::span<const Violation> violations,
                                               std::string_view property);
 
-/// A world that is watched as it steps. Starvation needs a loop and a bound on waits needs the
-/// solver, so it finds no violation of those kinds.
+/// Where a run stands with a `leads_to`. The premise opens the obligation, and the goal meets it.
+/// That of an `eventually` is open from the start.
+struct Obligation {
+  // Both count the steps that had been taken.
+  std::optional<std::size_t> open_since{};
+  std::optional<std::size_t> goal_last_true{};
+  bool ever_opened = false;
+  std::string why_unmet{};  ///< The user's reason, in the latest state.
+
+  /// What is wrong if the run goes on as `how` says. Requires: it is open.
+  [[nodiscard]] std::string violation(const Property& property, std::string_view how) const;
+};
+
+/// A world that is watched as it steps. It finds no violation that needs a loop, as starvation
+/// does, or the solver, as a bound on waits does.
 class Monitor {
  public:
   struct Counts {
@@ -51,6 +65,7 @@ class Monitor {
   explicit Monitor(const World& world);
 
   /// As those of `World`.
+  [[nodiscard]] bool begun() const { return world_.begun(); }
   [[nodiscard]] const std::vector<Step>& steps() const { return possible_; }
   [[nodiscard]] bool allows(const Step& step) const {
     return std::ranges::binary_search(possible_, step);
@@ -69,6 +84,10 @@ class Monitor {
   [[nodiscard]] std::optional<unsigned> overtaken(NodeId node) const {
     return overtaken_[node.index()];
   }
+  /// Requires: it watches this `leads_to`.
+  [[nodiscard]] const Obligation& obligation(const Property& property) const {
+    return obligations_.at(property.own);
+  }
   /// The first violation of each property, in the order in which they happened.
   [[nodiscard]] const std::vector<Violation>& violations() const { return violations_; }
   [[nodiscard]] const Violation* violation(std::string_view property) const {
@@ -78,11 +97,15 @@ class Monitor {
   [[nodiscard]] const std::vector<std::string>& reached() const { return reached_; }
 
  private:
+  void observe_opening();
   void observe_step(const Event& event);
+  void observe_change(const World& before);
   [[nodiscard]] Property::Reason check_step(const Property& property, const Event& event);
   void observe_state();
   [[nodiscard]] Property::Reason check_state(const Property& property, const StateSummary& summary,
                                              ClusterView view);
+  [[nodiscard]] Property::Reason update_obligation(const Property& property, bool can_move,
+                                                   ClusterView view);
   [[nodiscard]] Property::Reason count_overtaking(NodeId entrant);
   void update_waiters(ClusterView view);
   template <class Check>
@@ -97,6 +120,7 @@ class Monitor {
   Coverage coverage_;
   std::optional<Fence> last_fence_;
   std::vector<std::optional<unsigned>> overtaken_;
+  std::map<const detail::Condition*, Obligation> obligations_;
   std::vector<Violation> violations_;
   std::vector<std::string> reached_;
 };

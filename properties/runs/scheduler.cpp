@@ -10,6 +10,12 @@ constexpr std::uint64_t preference = 64;
 /// Losing a dead sender's message is the one fault that spends no budget.
 bool spends_budget(const Step& step) { return is_fault(step.kind) && step.kind != StepKind::lose; }
 
+/// An action is drawn as a request is, or if it is fair, as a timer.
+std::size_t rate_index(StepKind kind) {
+  if (!is_action(kind)) return index_of(kind);
+  return index_of(is_fair(kind) ? StepKind::timer : StepKind::request);
+}
+
 }  // namespace
 
 Scheduler::Scheduler(Random& random, const System& system, Options options)
@@ -34,6 +40,8 @@ Scheduler::Scheduler(Random& random, const System& system, Options options)
 }
 
 std::optional<Step> Scheduler::choose(std::span<const Step> possible) {
+  if (!possible.empty() && possible.front().kind == StepKind::begin)
+    return possible[random_.below(possible.size())];
   if (options_.ends_quietly && now_ >= options_.length - options_.length / 4) {
     return choose_among(possible, [](const Step& step) { return is_fair(step.kind); });
   }
@@ -76,7 +84,7 @@ std::optional<Step> Scheduler::choose_among(std::span<const Step> possible,
       if (random_.below(of_steps) < weight) candidate = &*next;
     }
     if (candidate == nullptr) continue;
-    const std::uint64_t weight = kind_rates_.at(index_of(kind)) * heaviest;
+    const std::uint64_t weight = kind_rates_.at(rate_index(kind)) * heaviest;
     of_kinds += weight;
     if (random_.below(of_kinds) < weight) chosen = *candidate;
   }
@@ -96,7 +104,8 @@ std::uint64_t Scheduler::weight_of(const Step& step) const {
 // which one message is outrun by a long chain of others.
 bool Scheduler::stalled(const Step& step) const {
   const std::uint64_t source =
-      (step.node.index() * max_nodes + step.peer.node.index()) * step_kinds + index_of(step.kind);
+      (step.node.index() * max_nodes + step.peer.node.index()) * kind_rates_.size() +
+      rate_index(step.kind);
   std::uint64_t hash = stall_key_ + source;
   for (int round = 0; round < 2; ++round) hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15;
   return stall_length_ > 0 && hash >> 62 == 0;

@@ -72,7 +72,8 @@ class Scheduler {
 
   Random& random_;
   Options options_;
-  std::array<std::uint64_t, step_kinds> kind_rates_{};
+  /// Actions have none of their own.
+  std::array<std::uint64_t, index_of(StepKind::action)> kind_rates_{};
   std::vector<std::uint64_t> node_rates_;
   std::uint64_t stall_length_ =
       0;  ///< The mean steps for which the same ones stall, or 0 for none.

@@ -13,7 +13,7 @@ constexpr std::size_t most_steps_for_pairs = 24;
 /// `step`, or the like step on the first message of its link if it no longer has its own.
 std::optional<Step> still_possible(const World& world, Step step) {
   if (world.allows(step)) return step;
-  step.position = 0;
+  if (is_on_link(step.kind)) step.position = 0;
   return world.allows(step) ? std::optional{step} : std::nullopt;
 }
 

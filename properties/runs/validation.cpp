@@ -5,7 +5,7 @@
 #include <ringcheck/detail/assert.hpp>
 
 #include "properties/engine.hpp"
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 
 namespace ringcheck {
 namespace {
@@ -16,7 +16,8 @@ struct FairStep {
   std::optional<Envelope> envelope;
 
   FairStep(const World& world, const Step& possible) : step(possible) {
-    if (step.kind == StepKind::deliver) envelope = world.envelope(step);
+    if (step.kind != StepKind::deliver) return;
+    envelope = world.envelope(step);
     step.position = 0;
   }
   bool operator==(const FairStep& other) const {
@@ -36,8 +37,8 @@ std::vector<FairStep> fair_steps_of(const World& world) {
 /// What happens in one pass round a loop that closes.
 struct LoopEffects {
   Fences fences;
-  /// The nodes that wait all through it. Empty unless it is weakly fair.
-  NodeSet starving{};
+  NodeSet starving{};  ///< The nodes that wait all through it.
+  bool fair = false;
   std::uint64_t messages = 0;
   bool has_request = false;
 };
@@ -71,12 +72,18 @@ std::optional<LoopEffects> follow_loop(const ProtocolDescriptor& protocol, const
     loop.messages += event->reaction.sends.size();
     loop.has_request |= step.kind == StepKind::request;
   }
-  if (!ignored.empty()) loop.starving = {};
+  loop.fair = ignored.empty();
   return world == start ? std::optional{loop} : std::nullopt;
 }
 
-Property::Reason violation_in(const LoopEffects& loop, const Property& property) {
-  if (property.kind == Property::Kind::starvation && !loop.starving.empty()) {
+Property::Reason violation_in(const LoopEffects& loop, const Property& property, const Monitor& run,
+                              std::size_t loop_start) {
+  if (property.kind == Property::Kind::leads_to && loop.fair) {
+    const Obligation& obligation = run.obligation(property);
+    if (obligation.open_since && obligation.goal_last_true < loop_start)
+      return obligation.violation(property, "a fair loop goes on for ever");
+  }
+  if (property.kind == Property::Kind::starvation && loop.fair && !loop.starving.empty()) {
     return fmt::format("node {} waits for ever in a fair loop", (*loop.starving.begin()).index());
   }
   if (property.kind == Property::Kind::message_cost && loop.messages > 0 && !loop.has_request) {
@@ -115,7 +122,7 @@ Validation validate_trace(const ProtocolDescriptor& protocol, const Trace& trace
   validation.fences = loop->fences;
   validation.loop_closes = true;
   for (const Property& property : properties_of(protocol)) {
-    const Property::Reason reason = violation_in(*loop, property);
+    const Property::Reason reason = violation_in(*loop, property, run, *trace.loop_start);
     if (!reason || property.why_inapplicable(protocol, trace.system)) continue;
     std::erase_if(validation.violations,
                   [&](const Violation& it) { return it.property == property.name; });

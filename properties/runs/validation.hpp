@@ -19,7 +19,7 @@ struct Validation {
   std::optional<std::size_t> stuck_at{};
   /// For a trace with a loop: whether the loop leads back to the state in which it began.
   bool loop_closes = false;
-  /// What the steps that were taken break. A loop that closes can add starvation and message cost.
+  /// What the steps that were taken break. A loop that closes can add liveness and message cost.
   std::vector<Violation> violations{};
   /// The names of the `reachable` properties that came true.
   std::vector<std::string> reached{};

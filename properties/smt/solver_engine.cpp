@@ -5,8 +5,9 @@
 #include <map>
 #include <range/v3/view/zip.hpp>
 
+#include "model/semantics/contract.hpp"
 #include "model/support/text.hpp"
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 #include "properties/smt/invariants/net_index.hpp"
 #include "properties/smt/invariants/proofs.hpp"
 #include "properties/smt/runs/run_checks.hpp"
@@ -30,6 +31,13 @@ std::string_view why_no_query(const Property& property) {
   if (property.at_most_one == Resource::inside) return "no sampled run has entries by two nodes";
   if (property.at_most_one == Resource::token) return "the token moves in no sampled run";
   return "no request waits in any sampled run";
+}
+
+Property::Reason why_beyond_solver(const Property& property, const ProtocolDescriptor& protocol,
+                                   const System& system) {
+  if (auto reason = property.why_inapplicable(protocol, system)) return reason;
+  const auto parts = parts_beyond_handlers(protocol);
+  return parts ? "the solver does not cover " + *parts : parts;
 }
 
 /// A part of a proof, or the reason why there is none. It is computed only once.
@@ -88,7 +96,7 @@ class Checks {
     if (property.kind == Kind::overtaking && protocol_.registered != nullptr) {
       return "whether a request is registered depends on the whole cluster";
     }
-    if (auto reason = property.why_inapplicable(protocol_, system_)) return reason;
+    if (auto reason = why_beyond_solver(property, protocol_, system_)) return reason;
     if (!task_.prefix.empty()) return "the solver starts only from the first state";
     return std::nullopt;
   }
@@ -241,7 +249,7 @@ EngineResult SolverEngine::operator()(const ProtocolDescriptor& protocol, const 
 PropertyResult check_wait_of(const ProtocolDescriptor& protocol, const Trace& trace) {
   const Property& property =
       *std::ranges::find(built_in_properties(), Property::Kind::wait_bound, &Property::kind);
-  if (auto reason = property.why_inapplicable(protocol, trace.system)) {
+  if (auto reason = smt::why_beyond_solver(property, protocol, trace.system)) {
     return {property.name, EngineId::z3, Verdict::not_exercised, std::move(*reason)};
   }
   const World start{protocol, trace.system};

@@ -40,7 +40,7 @@ inline std::string outcome_of(const EngineResult& result, std::string_view prope
 struct Searched {
   Searched(const AnyModel& model, Task wanted, Fences fences)
       : task(std::move(wanted)),
-        plan(model.descriptor(), task, fences, false),
+        plan(model.descriptor(), task, fences, explorer::Searcher::abstraction),
         start(World{model.descriptor(), task.system, fences}, plan.properties),
         space(start, plan, task) {}
 

@@ -1,5 +1,7 @@
 // The tuned explorer against the naive one, on shipped, mutated and senseless protocols.
 
+#include <gmock/gmock.h>
+
 #include "properties/smt/solver_engine.hpp"
 #include "tests/explorer/naive.hpp"
 #include "tests/explorer/random_cases.hpp"
@@ -7,10 +9,15 @@
 namespace ringcheck {
 namespace {
 
-TEST(AgainstNaive, CountsTheSameStatesAndTransitions) {
-  check_cases("counts", 150, [] {
-    const AnyModel model = any_protocol();
-    const System system = any_system();
+#ifdef NDEBUG
+constexpr int general_cases = 200;
+#else
+constexpr int general_cases = 20;
+#endif
+
+void expect_the_same_counts(Case (*draw)(), int cases) {
+  check_cases("counts", cases, [draw] {
+    const auto [model, system] = draw();
     const World start{model.descriptor(), system, fences_for(system)};
     const std::size_t depth = naive::explore(start, pick(0, 30), 100).states_by_depth.size() - 1;
     const naive::Space plain = naive::explore(start, depth, 100'000);
@@ -26,16 +33,25 @@ TEST(AgainstNaive, CountsTheSameStatesAndTransitions) {
   });
 }
 
-TEST(AgainstNaive, FindsEveryViolationByAShortestRun) {
+TEST(AgainstNaive, CountsTheSameStatesAndTransitions) {
+  expect_the_same_counts(any_lock_case, 150);
+}
+
+TEST(AgainstNaive, CountsTheSameForAnyModel) {
+  expect_the_same_counts(any_general_case, general_cases);
+}
+
+/// Returns the properties that were ever violated.
+std::set<std::string> expect_shortest_runs(Case (*draw)(), int cases) {
   std::set<std::string> broken;
-  check_cases("violations", 150, [&] {
-    const AnyModel model = any_protocol();
-    const System system = any_system();
+  check_cases("violations", cases, [&] {
+    const auto [model, system] = draw();
     const naive::Runs runs =
         naive::watch({model.descriptor(), system, fences_for(system)}, 25, 200);
     const Explored tuned = explore(model.descriptor(), {.system = system, .depth = runs.depth});
     for (const PropertyResult& result : tuned.properties) {
-      if (result.name == property::starvation_freedom) continue;
+      const Property::Kind kind = property_named(result.name, model.descriptor()).kind;
+      if (kind == Property::Kind::starvation || kind == Property::Kind::leads_to) continue;
       const auto shortest = runs.shortest.find(result.name);
       if (shortest == runs.shortest.end()) {
         // The graph of the states within a depth also has longer runs in it.
@@ -53,7 +69,38 @@ TEST(AgainstNaive, FindsEveryViolationByAShortestRun) {
       RC_ASSERT(*overtaking->worst >= runs.worst_overtaking);
     }
   });
-  EXPECT_GE(broken.size(), 7U) << "too few properties were ever broken for this test to mean much";
+  return broken;
+}
+
+TEST(AgainstNaive, FindsEveryViolationByAShortestRun) {
+  EXPECT_GE(expect_shortest_runs(any_lock_case, 150).size(), 7U)
+      << "too few properties were ever broken for this test to mean much";
+}
+
+TEST(AgainstNaive, FindsEveryViolationOfAModelsOwnInvariants) {
+  EXPECT_THAT(expect_shortest_runs(any_general_case, general_cases),
+              testing::IsSupersetOf({"invariant", "pairwise", "step"}));
+}
+
+TEST(AgainstNaive, AgreesOnAModelsOwnLiveness) {
+  std::map<std::string, int> seen;
+  check_cases("liveness", general_cases, [&] {
+    const auto [model, system] = any_general_case();
+    const naive::Space plain =
+        naive::explore({model.descriptor(), system, fences_for(system)}, 99, 250);
+    RC_PRE(plain.complete);
+    const Explored tuned = explore(model.descriptor(), {.system = system, .lockstep_steps = 100});
+    RC_ASSERT(!tuned.discrepancy);
+    for (const std::string name : {"eventually", "leads-to"}) {
+      const PropertyResult& result = *result_named(tuned, name);
+      RC_ASSERT((result.verdict == Verdict::violated) == plain.not_live.contains(name));
+      ++seen[name + (!result.trace ? " holds" : result.trace->loop_start ? " loops" : " ends")];
+    }
+    const PropertyResult* starvation = result_named(tuned, property::starvation_freedom);
+    if (starvation != nullptr && !starvation->derived_from)
+      RC_ASSERT((starvation->verdict == Verdict::violated) == plain.starves);
+  });
+  EXPECT_GE(seen.size(), general_cases > 100 ? 6U : 3U) << testing::PrintToString(seen);
 }
 
 void expect_the_same_fair_cycles(System system, bool restless, int cases, std::size_t most_states) {
@@ -116,8 +163,8 @@ TEST(AgainstTheExplorer, NothingIsProvedThatItFindsViolated) {
 
 TEST(AnyThreads, GiveTheSameCountsAndTraces) {
   check_cases("threads", 25, [] {
-    const AnyModel model = any_protocol();
-    Task options{.system = any_system(), .depth = 0};
+    const auto [model, system] = rarely() ? any_general_case() : any_lock_case();
+    Task options{.system = system, .depth = 0};
     Explored alone;
     while (alone.states < 3000 && *options.depth < 20) {
       ++*options.depth;

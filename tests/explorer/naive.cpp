@@ -10,6 +10,9 @@
 namespace ringcheck::naive {
 namespace {
 
+/// Where the arc of a step leads that a bound cuts.
+constexpr std::size_t nowhere = SIZE_MAX;
+
 struct Arc {
   std::size_t to;
   std::string fair_step;  ///< Empty for a step that need not be taken.
@@ -24,6 +27,9 @@ std::string fair_step_of(const World& world, Step step) {
   const Peer peer = step.kind == StepKind::deliver ? world.envelope(step).from : step.peer;
   std::string fair_step =
       step.kind == StepKind::deliver ? world.envelope(step).message->text() : "";
+  if (is_action(step.kind))
+    fair_step = text_of(world.protocol().actions[step.position], step.argument);
+  if (step.kind == StepKind::deliver && world.envelope(step).only) fair_step += " to one life";
   for (const std::size_t part : {static_cast<std::size_t>(step.kind), step.node.index(),
                                  peer.node.index(), static_cast<std::size_t>(peer.incarnation)}) {
     fair_step += " " + std::to_string(part);
@@ -42,7 +48,8 @@ std::vector<bool> can_settle(const std::vector<Vertex>& graph, const std::vector
       const std::vector<Arc>& arcs = graph[at].arcs;
       const bool possible = std::ranges::count(arcs, fair_step, &Arc::fair_step) > 0;
       can[at] = std::ranges::any_of(arcs, [&](const Arc& arc) {
-        return alive[arc.to] && (!possible || arc.fair_step == fair_step || can[arc.to]);
+        return arc.to != nowhere && alive[arc.to] &&
+               (!possible || arc.fair_step == fair_step || can[arc.to]);
       });
       grew = grew || can[at];
     }
@@ -50,13 +57,14 @@ std::vector<bool> can_settle(const std::vector<Vertex>& graph, const std::vector
   return can;
 }
 
-/// Emerson and Lei's fixpoint, which shares nothing with the explorer's search for components.
-bool starves(const std::vector<Vertex>& graph, NodeId node) {
+/// The states from which a fair run stays among those that pass `test` for ever. It is Emerson and
+/// Lei's fixpoint, which shares nothing with the explorer's search for components.
+template <class Test>
+std::vector<bool> can_stay(const std::vector<Vertex>& graph, const Test& test) {
   std::set<std::string> fair_steps{"go on"};
   std::vector<bool> alive;
   for (const Vertex& vertex : graph) {
-    alive.push_back(vertex.world->process(node).phase == Phase::waiting &&
-                    !summary_of(*vertex.world).exempt());
+    alive.push_back(test(*vertex.world));
     for (const Arc& arc : vertex.arcs) fair_steps.insert(arc.fair_step);
   }
   fair_steps.erase("");
@@ -64,7 +72,28 @@ bool starves(const std::vector<Vertex>& graph, NodeId node) {
     before = alive;
     for (const std::string& fair_step : fair_steps) alive = can_settle(graph, alive, fair_step);
   }
-  return std::ranges::count(alive, true) > 0;
+  return alive;
+}
+
+bool starves(const std::vector<Vertex>& graph, NodeId node) {
+  const auto waits = [&](const World& world) {
+    return world.process(node).phase == Phase::waiting && !summary_of(world).exempt();
+  };
+  return std::ranges::count(can_stay(graph, waits), true) > 0;
+}
+
+/// The first `roots` states are the initial ones.
+bool misses_goal(std::vector<Vertex> graph, std::size_t roots, const detail::Condition& property) {
+  // As in TLA+, a run may stutter. That is fair only where no fair step is possible.
+  for (std::size_t at = 0; at < graph.size(); ++at) graph[at].arcs.push_back({at, ""});
+  const std::vector<bool> missing = can_stay(
+      graph, [&](const World& world) { return property.of_state(view_of(world)).has_value(); });
+  for (std::size_t at = 0; at < graph.size(); ++at) {
+    if (missing[at] &&
+        (property.premise ? !property.premise(view_of(*graph[at].world)) : at < roots))
+      return true;
+  }
+  return false;
 }
 
 auto memory_of(const Monitor& run) {
@@ -80,8 +109,12 @@ auto memory_of(const Monitor& run) {
 
 Space explore(const World& start, std::size_t depth, std::size_t enough) {
   Space space;
-  std::map<World, std::size_t> index{{start, 0}};
-  std::vector<Vertex> graph{{&index.begin()->first}};
+  std::map<World, std::size_t> index;
+  std::vector<Vertex> graph;
+  for_each_start(start, [&](const std::vector<Step>& /*steps*/, const World& world) {
+    if (const auto [entry, fresh] = index.emplace(world, graph.size()); fresh)
+      graph.push_back({&entry->first});
+  });
   for (std::size_t begin = 0; begin < graph.size();) {
     const std::size_t end = graph.size();
     const bool last = space.states_by_depth.size() == depth || end > enough;
@@ -92,6 +125,7 @@ Space explore(const World& start, std::size_t depth, std::size_t enough) {
         World next = world;
         if (!next.apply(step)) {
           space.cut = true;
+          graph[begin].arcs.push_back({nowhere, fair_step_of(world, step)});
           continue;
         }
         const auto [entry, fresh] = index.emplace(std::move(next), graph.size());
@@ -104,6 +138,11 @@ Space explore(const World& start, std::size_t depth, std::size_t enough) {
   }
   space.complete = true;
   for (const NodeId node : start.nodes()) space.starves = space.starves || starves(graph, node);
+  for (const detail::Condition& it : start.protocol().conditions) {
+    if (it.kind >= detail::Condition::Kind::eventually &&
+        misses_goal(graph, space.states_by_depth[0], it))
+      space.not_live.insert(it.name);
+  }
   return space;
 }
 
@@ -117,7 +156,8 @@ Runs watch(const World& start, std::size_t depth, std::size_t enough) {
     runs.worst_overtaking = std::max(runs.worst_overtaking, run.counts().worst_overtaking);
     if (known.insert(memory_of(run)).second) level.push_back(std::move(run));
   };
-  arrive(Monitor{start});
+  for_each_start(Monitor{start},
+                 [&](const std::vector<Step>& /*steps*/, const Monitor& run) { arrive(run); });
   for (; runs.depth < depth && known.size() <= enough; ++runs.depth) {
     for (const Monitor& run : std::exchange(level, {})) {
       for (const Step& step : run.world().steps()) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct Space {
   bool cut = false;
   /// Whether some node can wait for ever on a fair cycle. Only for a complete space.
   bool starves = false;
+  /// The model's own properties of liveness that some fair run violates. Likewise.
+  std::set<std::string> not_live;
 };
 
 /// Goes to `depth`, or stops after the level that brings it past `enough` states.

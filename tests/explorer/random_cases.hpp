@@ -8,7 +8,8 @@
 #include <ringcheck/ring.hpp>
 #include <ringcheck/ring_on_demand.hpp>
 
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
+#include "tests/explorer/erratic.hpp"
 #include "tests/explorer/explored.hpp"
 #include "tests/explorer/scrambled.hpp"
 #include "tests/mutants/mutants.hpp"
@@ -60,6 +61,34 @@ inline AnyModel any_protocol() {
     return all;
   }();
   return known[pick(0, rarely() ? static_cast<unsigned>(known.size() - 1) : 3)];
+}
+
+/// A protocol and a system to check it in.
+struct Case {
+  AnyModel model;
+  System system;
+};
+
+inline Case any_lock_case() {
+  AnyModel model = any_protocol();
+  return {std::move(model), any_system()};
+}
+
+/// With actions, durable members, initial states and properties of its own, on any links.
+inline Case any_general_case() {
+  const unsigned seed = pick(0, 1'000'000);
+  Case drawn{rarely() ? erratic_model<ErraticLock>(seed) : erratic_model<Erratic>(seed),
+             any_system()};
+  System& system = drawn.system;
+  system.nodes = std::max<std::size_t>(system.nodes, 2) - system.spares;
+  system.faults.crashes = std::min(system.faults.crashes, 1U);
+  system.faults.restarts = std::min(system.faults.restarts, 1U);
+  if (!drawn.model.descriptor().has_lock) system.requests.reset();
+  if (pick(0, 2) > 0) return drawn;
+  system.persistent = true;
+  system.reorder = false;
+  system.faults.drops = system.faults.duplicates = 0;
+  return drawn;
 }
 
 inline Fences fences_for(const System& system) {

@@ -90,5 +90,27 @@ struct HookNotConst : Base {
 };
 const Model<HookNotConst> hook_not_const("");
 
+// error: an action's guard must be
+const auto guard_of_text =
+    Model<Base>("").action("", [](const Base&) { return 1.5; }, &Base::request);
+
+// error: an action's handler must be
+const auto handler_without_argument =
+    Model<Base>("").fair_action("", [](const Base&) { return std::vector{1}; }, &Base::request);
+
+// error: durable() takes data members
+const auto durable_function = Model<Base>("").durable(&Base::request);
+
+// error: initial_states() takes a function
+const auto states_without_nodes = Model<Base>("").initial_states(std::vector{1}, &Base::request);
+
+// error: a pairwise invariant must be callable as
+const auto pairwise_of_one =
+    Model<Base>("").pairwise_invariant("", [](const Base&) { return true; });
+
+// error: a step invariant must be callable as
+const auto step_giving_text =
+    Model<Base>("").step_invariant("", [](const auto&, const auto&) { return "wrong"; });
+
 // error: a property must be callable as
 const auto property_of_one_node = Model<Base>("").invariant("", [](const Base&) { return true; });

@@ -9,7 +9,7 @@
 #include <set>
 
 #include "model/support/files.hpp"
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 #include "properties/runs/validation.hpp"
 #include "properties/smt/runs/run_checks.hpp"
 #include "properties/smt/runs/samples.hpp"

@@ -32,19 +32,20 @@ void expect_agreement(const AnyModel& model, const System& system,
   const EngineResult found =
       SymbolicEngine{}(model.descriptor(), {.system = system, .lockstep_steps = 50});
   RC_ASSERT(!found.discrepancy);
+  const bool has_no_clock = model.name() == "scrambled" || model.name() == "erratic";
   // Hidden timestamps make a space of their own, which is the same only if no clock ticks.
   if (std::ranges::count(found.properties, Verdict::proved, &PropertyResult::verdict) == 0 &&
-      (system.requests || model.name() == "scrambled")) {
+      (system.requests || has_no_clock)) {
     RC_ASSERT(found.states_exact.value() == std::to_string(listed->states));
     ++seen["counts"];
   }
   for (const PropertyResult& expected : listed->properties) {
     const Property property = property_named(expected.name, model.descriptor());
     const bool known = property.kind == Property::Kind::summary_invariant ||
-                       property.kind == Property::Kind::contract ||
+                       property.kind == Property::Kind::contract || property.is_pairwise() ||
                        (property.kind == Property::Kind::starvation && listed->coverage.cut == 0);
     const PropertyResult* result = result_named(found, expected.name);
-    if (!known || (result == nullptr && model.name() != "scrambled" && !system.requests)) continue;
+    if (!known || (result == nullptr && !has_no_clock && !system.requests)) continue;
     RC_ASSERT(result != nullptr);
     RC_ASSERT((result->verdict == Verdict::proved ? Verdict::holds : result->verdict) ==
               expected.verdict);
@@ -68,6 +69,17 @@ TEST(SymbolicAgainstTheExplorer, CountsAndVerdictsAgree) {
   });
   EXPECT_GE(seen["counts"], cases / 2);
   EXPECT_GE(seen.size(), cases > 100 ? 7U : 4U) << "too few properties were ever violated";
+}
+
+TEST(SymbolicAgainstTheExplorer, AgreesOnAnyModel) {
+  std::map<std::string, int> seen;
+  check_cases("models", cases, [&] {
+    const auto [model, system] = any_general_case();
+    if (!model.descriptor().state_bound) return expect_agreement(model, system, seen);
+    RC_ASSERT(SymbolicEngine{}(model.descriptor(), {.system = system}).properties.empty());
+  });
+  EXPECT_GE(seen["counts"], cases / 2);
+  EXPECT_GE(seen["pairwise"], cases / 10);
 }
 
 TEST(SymbolicAgainstTheExplorer, FairCyclesAgreeUnderFaults) {

@@ -5,13 +5,14 @@
 #include <utility>
 
 #include <ringcheck/detail/adapter.hpp>
+#include <ringcheck/detail/callables.hpp>
 #include <ringcheck/detail/diagnose.hpp>
 #include <ringcheck/detail/opaque_fields.hpp>
 #include <ringcheck/protocol.hpp>
 #include <ringcheck/snapshot.hpp>
 
-// `Model` gives a protocol a name, its settings and properties of its own. The checker, the tests
-// and the lock all take one.
+// `Model` gives a protocol a name, its settings, its actions and properties of its own. The
+// checker, the tests and the lock all take one.
 
 namespace ringcheck {
 
@@ -24,7 +25,7 @@ class AnyModel {
 
  protected:
   explicit AnyModel(detail::ProtocolDescriptor descriptor) : descriptor_(std::move(descriptor)) {}
-  void add(detail::Condition condition) { descriptor_.conditions.push_back(std::move(condition)); }
+  [[nodiscard]] detail::ProtocolDescriptor& parts() { return descriptor_; }
 
  private:
   detail::ProtocolDescriptor descriptor_;
@@ -38,27 +39,95 @@ class Model : public AnyModel {
   explicit Model(std::string name, Settings... settings)
       : AnyModel(checked_descriptor(std::move(name), std::move(settings)...)) {}
 
-  /// Adds a property: `test(const Snapshot<P>&)` is true in every state.
+  // What a node may do. A guard, a handler or `set_up` is a member of `P`, or a function that takes
+  // the node first.
+
+  /// Adds a step that a node may take whenever `bool guard() const` is true, by running
+  /// `handler(out)`. A guard may return arguments instead, and then each gives a step that runs
+  /// `handler(argument, out)`.
+  template <class Guard, class Handler>
+  Model& action(std::string name, Guard guard, Handler handler) {
+    parts().actions.push_back(
+        detail::action_of<P>(std::move(name), false, std::move(guard), std::move(handler)));
+    return *this;
+  }
+  /// As `action`, but liveness may rely on it: a step that stays possible is taken in the end.
+  template <class Guard, class Handler>
+  Model& fair_action(std::string name, Guard guard, Handler handler) {
+    parts().actions.push_back(
+        detail::action_of<P>(std::move(name), true, std::move(guard), std::move(handler)));
+    return *this;
+  }
+  /// These data members keep their values through a crash and a restart.
+  template <class... Members>
+  Model& durable(Members... members) {
+    (parts().durable.push_back(detail::member_copier<P>(members)), ...);
+    return *this;
+  }
+  /// A run begins with any one of the choices in `list(nodes)`. Each of the first nodes gets it
+  /// through `set_up(choice)`, before its `start` handler.
+  template <class List, class SetUp>
+  Model& initial_states(List list, SetUp set_up) {
+    parts().initial_states = detail::initial_states_of<P>(std::move(list), std::move(set_up));
+    return *this;
+  }
+  /// Lets that many nodes be inside at once, and that many tokens exist.
+  Model& at_most_inside(unsigned nodes) {
+    parts().most_inside = nodes;
+    return *this;
+  }
+
+  // Properties. Unless said otherwise, a test takes a `const Snapshot<P>&`. It returns a `bool`, or
+  // a `std::optional<std::string>` that is empty if it is true and says why if it is false.
+
+  /// `test` is true in every state.
   template <class Test>
   Model& invariant(std::string name, Test test) {
-    return with(std::move(name), detail::Condition::Kind::invariant, std::move(test));
+    return with({std::move(name), Kind::invariant, detail::state_test<P>(std::move(test))});
   }
-  /// Adds a property: `test(const Snapshot<P>&)` is true in some state.
+  /// `test(const P&, const P&)` is true of every two live nodes, in either order, in every state.
+  template <class Test>
+  Model& pairwise_invariant(std::string name, Test test) {
+    return with({std::move(name), Kind::pairwise, {}, {}, detail::pair_test<P>(std::move(test))});
+  }
+  /// `test(before, after)` is true of the two snapshots around every step.
+  template <class Test>
+  Model& step_invariant(std::string name, Test test) {
+    return with({std::move(name), Kind::step, {}, {}, {}, detail::step_test<P>(std::move(test))});
+  }
+  /// `test` is true in some state.
   template <class Test>
   Model& reachable(std::string name, Test test) {
-    return with(std::move(name), detail::Condition::Kind::reachable, std::move(test));
+    return with({std::move(name), Kind::reachable, detail::state_test<P>(std::move(test))});
+  }
+  /// Every fair run comes to a state in which `goal` is true.
+  template <class Goal>
+  Model& eventually(std::string name, Goal goal) {
+    return with({std::move(name), Kind::eventually, detail::state_test<P>(std::move(goal))});
+  }
+  /// Whenever `premise` is true in a fair run, `goal` is true then or later.
+  template <class Premise, class Goal>
+  Model& leads_to(std::string name, Premise premise, Goal goal) {
+    return with({std::move(name), Kind::leads_to, detail::state_test<P>(std::move(goal)),
+                 detail::state_test<P>(std::move(premise))});
+  }
+
+  /// Cuts every step to a state in which `test` is false. It is the hook `within_bound()` for the
+  /// whole state, links included.
+  template <class Test>
+  Model& within_bound(Test test) {
+    detail::StateTest next = detail::state_test<P>(std::move(test));
+    parts().state_bound = [first = parts().state_bound, next](detail::ClusterView all) {
+      return first && first(all) ? detail::WhyFalse{""} : next(all);
+    };
+    return *this;
   }
 
  private:
-  template <class Test>
-  Model& with(std::string name, detail::Condition::Kind kind, Test test) {
-    constexpr bool fits = std::is_invocable_r_v<bool, const Test&, Snapshot<P>>;
-    static_assert(fits, "a property must be callable as `bool(const ringcheck::Snapshot<Node>&)`");
-    if constexpr (fits) {
-      add({std::move(name), kind, [test = std::move(test)](detail::ClusterView all) -> bool {
-             return test(Snapshot<P>{all});
-           }});
-    }
+  using Kind = detail::Condition::Kind;
+
+  Model& with(detail::Condition condition) {
+    parts().conditions.push_back(std::move(condition));
     return *this;
   }
 
@@ -68,6 +137,7 @@ class Model : public AnyModel {
     descriptor.message_names = {detail::name_of<Bodies>()...};
     descriptor.for_recovery = {detail::MarkedRecovery<Bodies>...};
     descriptor.announces_view = {detail::MarkedAnnouncement<Bodies>...};
+    descriptor.sends_token = detail::HasGainsToken<P> || (detail::MarkedToken<Bodies> || ...);
   }
 
   template <class... Settings>
@@ -87,6 +157,7 @@ class Model : public AnyModel {
     list_messages(descriptor, static_cast<const Message*>(nullptr));
     descriptor.private_hooks = detail::private_hooks<P>(static_cast<const Message*>(nullptr));
     descriptor.opaque_fields = detail::OpaqueFields::of<P, Message>();
+    descriptor.has_lock = detail::Requests<P>;
     descriptor.has_start = detail::HasStart<P>;
     descriptor.has_bound = detail::HasWithinBound<P>;
     descriptor.has_token = detail::HasHoldsToken<P>;

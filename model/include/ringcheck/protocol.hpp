@@ -144,16 +144,13 @@ inline constexpr bool receives_all<P, std::variant<Bodies...>> = (Receives<P, Bo
 
 }  // namespace detail
 
-/// One node of a mutual-exclusion algorithm: a copyable, ordered value whose handlers read nothing
-/// but the node and their arguments. docs/protocol-interface.md lists the optional hooks.
+/// One node of a message-passing protocol: a copyable, ordered value whose handlers read nothing
+/// but the node and their arguments. docs/protocol-interface.md lists the optional hooks, such as
+/// `request` and `release`, which make it a lock.
 template <class P>
 concept Protocol =
     std::copyable<P> && std::three_way_comparable<P> && detail::is_variant<typename P::Message> &&
-    std::three_way_comparable<typename P::Message> && detail::receives_all<P> &&
-    requires(P node, detail::EffectsOf<P>& out) {
-      node.request(out);
-      node.release(out);
-    };
+    std::three_way_comparable<typename P::Message> && detail::receives_all<P>;
 
 /// Hands `message` to the one of `node`'s handlers that takes it.
 template <Protocol P>

@@ -25,14 +25,16 @@ class Snapshot {
   /// Every configured node, up or down.
   [[nodiscard]] NodeSet nodes() const { return NodeSet::first(nodes_.size()); }
   /// Null while the node is down.
-  [[nodiscard]] const P* node(NodeId id) const {
-    const detail::AnyNode* any = at(id).node;
-    return any == nullptr ? nullptr : &detail::NodeOf<P>::unwrap(*any);
+  [[nodiscard]] const P* node(NodeId id) const { return unwrapped(at(id).node); }
+  /// For reading durable members: the node, or while it is down, what a restart would begin with.
+  /// Null for a spare that has not started, and for a crashed node that has no durable member.
+  [[nodiscard]] const P* durable(NodeId id) const {
+    return unwrapped(at(id).node != nullptr ? at(id).node : at(id).disk);
   }
   [[nodiscard]] Phase phase(NodeId id) const { return at(id).phase; }
   /// Whether the node holds a valid token or has one in flight to it.
   [[nodiscard]] bool token_at(NodeId id) const { return at(id).tokens > 0; }
-  /// The messages on one link, oldest first.
+  /// The messages on one link, oldest first if it keeps their order.
   [[nodiscard]] auto in_flight(NodeId from, NodeId to) const {
     using Message = typename P::Message;
     std::ignore = at(from);
@@ -45,6 +47,9 @@ class Snapshot {
   }
 
  private:
+  static const P* unwrapped(const detail::AnyNode* any) {
+    return any == nullptr ? nullptr : &detail::NodeOf<P>::unwrap(*any);
+  }
   [[nodiscard]] const detail::NodeView& at(NodeId id) const {
     if (id.index() < nodes_.size()) return nodes_[id.index()];
     throw std::out_of_range("it asks about node " + std::to_string(id.index()) +

@@ -178,6 +178,7 @@ PetriNet build_net(const ProtocolDescriptor& protocol, System system, const Cuto
   if (system.faults.crashes > 0) throw NoProof{"proofs do not cover crashes"};
   if (system.faults.false_suspicions > 0) throw NoProof{"proofs do not cover false suspicions"};
   if (system.faults.duplicates > 0) throw NoProof{"proofs do not cover duplicated messages"};
+  if (system.persistent) throw NoProof{"proofs do not cover persistent links"};
   if (system.spares > 0) throw NoProof{"proofs do not cover spares"};
   system.requests.reset();
   // The constructors and `start` handlers run once, so they may see real values.

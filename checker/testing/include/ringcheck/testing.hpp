@@ -39,6 +39,8 @@ struct TestOptions {
   unsigned runs = 20;
   std::size_t steps = 500;  ///< Of each run.
   std::uint64_t seed = 1;
+
+  bool persistent_links = false;  ///< As `--links persistent`.
 };
 
 /// The explorer and Z3 find nothing violated and leave nothing unknown.
@@ -50,8 +52,8 @@ struct TestOptions {
                                                      const std::string& property,
                                                      const TestOptions& options = {});
 
-/// No run that RapidCheck generates breaks a property, and some node enters. A failure is shrunk.
-/// Equal options give equal runs.
+/// No run that RapidCheck generates breaks a property, and in a lock some node enters. A failure
+/// is shrunk. Equal options give equal runs.
 [[nodiscard]] ::testing::AssertionResult passes_random_runs(const AnyModel& model,
                                                             const TestOptions& options = {});
 

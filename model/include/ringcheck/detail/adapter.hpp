@@ -61,6 +61,17 @@ class MessageOf final : public AnyMessage {
   Message message_;
 };
 
+template <class Message>
+Reaction reaction_of(const Effects<Message>& out) {
+  Reaction reaction{{}, out.entries(), out.fence(), out.served()};
+  reaction.sends.reserve(out.sends().size());
+  for (const auto& send : out.sends()) {
+    reaction.sends.push_back(
+        {send.to, send.incarnation, std::make_shared<MessageOf<Message>>(send.message)});
+  }
+  return reaction;
+}
+
 template <class P>
 class NodeOf final : public AnyNode {
   using Message = typename P::Message;
@@ -68,21 +79,17 @@ class NodeOf final : public AnyNode {
  public:
   explicit NodeOf(P node) : node_(std::move(node)) {}
   static const P& unwrap(const AnyNode& any) { return static_cast<const NodeOf&>(any).node_; }
+  static P& unwrap(AnyNode& any) { return static_cast<NodeOf&>(any).node_; }
 
   [[nodiscard]] std::shared_ptr<AnyNode> clone() const override {
     return std::make_shared<NodeOf>(node_);
   }
 
   Reaction handle(const Input& input) override {
+    if (input.action != nullptr) return input.action->run(*this, input.argument);
     Effects<Message> out;
     dispatch(input, out);
-    Reaction reaction{{}, out.entries(), out.fence(), out.served()};
-    reaction.sends.reserve(out.sends().size());
-    for (const auto& send : out.sends()) {
-      reaction.sends.push_back(
-          {send.to, send.incarnation, std::make_shared<MessageOf<Message>>(send.message)});
-    }
-    return reaction;
+    return reaction_of(out);
   }
 
   [[nodiscard]] bool timer_armed() const override {
@@ -133,10 +140,10 @@ class NodeOf final : public AnyNode {
         if constexpr (HasStart<P>) node_.start(out);
         break;
       case InputKind::request:
-        node_.request(out);
+        if constexpr (Requests<P>) node_.request(out);
         break;
       case InputKind::release:
-        node_.release(out);
+        if constexpr (Releases<P>) node_.release(out);
         break;
       case InputKind::timer:
         if constexpr (HasTimer<P>) node_.timer(out);
@@ -146,6 +153,8 @@ class NodeOf final : public AnyNode {
         break;
       case InputKind::peer_down:
         if constexpr (HasPeerDown<P>) node_.peer_down(input.peer, out);
+        break;
+      case InputKind::action:
         break;
     }
   }

@@ -63,10 +63,14 @@ consteval bool diagnose_node() {
   static_assert(ordered,
                 "a protocol needs a public `auto operator<=>(const Node&) const = default;`, and "
                 "members that have an order (std::map has one; std::unordered_map has not)");
-  constexpr bool requests = requires(P node, EffectsOf<P>& out) { node.request(out); };
-  static_assert(requests, "a protocol needs a public `void request(Effects<Message>& out)`");
-  constexpr bool releases = requires(P node, EffectsOf<P>& out) { node.release(out); };
-  static_assert(releases, "a protocol needs a public `void release(Effects<Message>& out)`");
+  constexpr bool requests = Requests<P> || !MeantAsLock<P>;
+  static_assert(requests,
+                "a lock needs a public `void request(Effects<Message>& out)`; in a protocol that "
+                "is no lock, give `release` another name");
+  constexpr bool releases = Releases<P> || !MeantAsLock<P>;
+  static_assert(releases,
+                "a lock needs a public `void release(Effects<Message>& out)`; in a protocol that "
+                "is no lock, give `request` another name");
   if constexpr (copyable && ordered && requests && releases) return diagnose_own_order<P>();
   return false;
 }

@@ -33,12 +33,16 @@ class AnyMessage {
 };
 using MessagePtr = std::shared_ptr<const AnyMessage>;
 
-enum class InputKind : std::uint8_t { start, request, release, timer, message, peer_down };
+enum class InputKind : std::uint8_t { start, request, release, timer, message, peer_down, action };
+
+struct Action;
 
 struct Input {
   InputKind kind{};
   Peer peer{};  ///< The sender, or the one that is down.
   MessagePtr message{};
+  const Action* action = nullptr;
+  std::int32_t argument = 0;  ///< Of the action.
 };
 
 struct Outgoing {
@@ -80,6 +84,8 @@ using NodePtr = std::shared_ptr<const AnyNode>;
 struct Envelope {
   Peer from;
   MessagePtr message;
+  /// The one life that may receive it. Set only on persistent links, which outlast their receiver.
+  std::optional<Incarnation> only{};
 };
 /// All links into one node: grouped by the sender's node in rising order, oldest first.
 using Inbox = std::vector<Envelope>;
@@ -89,16 +95,40 @@ struct NodeView {
   const AnyNode* node = nullptr;  ///< Null while it is down.
   const Inbox* inbox = nullptr;
   Phase phase = Phase::idle;
-  unsigned tokens = 0;  ///< Valid ones, held or in flight to it.
+  unsigned tokens = 0;            ///< Valid ones, held or in flight to it.
+  const AnyNode* disk = nullptr;  ///< While it is down, what a restart begins with.
 };
 using ClusterView = std::span<const NodeView>;
 
+/// Nothing if a test is true. If it is false, the user's words for why, which may be empty.
+using WhyFalse = std::optional<std::string>;
+using StateTest = std::function<WhyFalse(ClusterView)>;
+
 /// A user's own property.
 struct Condition {
-  enum class Kind : std::uint8_t { invariant, reachable };
+  enum class Kind : std::uint8_t { invariant, pairwise, step, reachable, eventually, leads_to };
   std::string name;
   Kind kind{};
-  std::function<bool(ClusterView)> test;
+  /// For the two kinds of liveness, the goal. Null for `pairwise` and `step`.
+  StateTest of_state{};
+  StateTest premise{};  ///< For `leads_to`.
+  std::function<WhyFalse(const AnyNode&, const AnyNode&)> of_pair{};
+  std::function<WhyFalse(ClusterView before, ClusterView after)> of_step{};
+};
+
+/// A step that a node takes by itself.
+struct Action {
+  std::string name;
+  bool fair = false;
+  /// Those that it is enabled with. An action without an argument has 0 when it is enabled.
+  std::function<std::vector<std::int64_t>(const AnyNode&)> arguments{};
+  std::function<Reaction(AnyNode&, std::int32_t argument)> run{};
+  std::string (*show_argument)(std::int32_t) = nullptr;  ///< Null if it takes none.
+};
+
+struct InitialState {
+  std::string text;
+  std::function<void(AnyNode&)> set_up;  ///< Called on each founder, before its `start` handler.
 };
 
 /// A member with a hook's name that is not public, so that it never runs.
@@ -118,9 +148,12 @@ struct ProtocolDescriptor {
   std::vector<PrivateHook> private_hooks;
   /// Listed fields whose insides the checker cannot see, each as "name (Type)".
   std::vector<std::string> opaque_fields;
+  bool has_lock = false;  ///< It has `request` and `release`.
+  unsigned most_inside = 1;
   bool has_start = false;
   bool has_bound = false;
   bool has_token = false;
+  bool sends_token = false;  ///< Some message may be one.
   bool has_timer = false;
   bool has_queue = false;
   bool recovers = false;
@@ -132,6 +165,12 @@ struct ProtocolDescriptor {
   /// Null if a request counts as registered as soon as it is made.
   NodeSet (*registered)(ClusterView) = nullptr;
   std::vector<Condition> conditions;
+  std::vector<Action> actions;
+  /// Each copies one durable member.
+  std::vector<std::function<void(AnyNode& to, const AnyNode& from)>> durable;
+  // These two are null unless the model gives them.
+  std::function<std::vector<InitialState>(std::size_t nodes)> initial_states;
+  StateTest state_bound;
 };
 
 }  // namespace ringcheck::detail

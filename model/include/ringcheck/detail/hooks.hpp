@@ -38,6 +38,8 @@ concept Derivable = std::is_class_v<P> && !std::is_final_v<P>;
 template <class P, class Rival>
 struct Both : P, Rival {};
 
+RINGCHECK_HOOK(Request, request, out);
+RINGCHECK_HOOK(Release, release, out);
 RINGCHECK_HOOK(Start, start, out);
 RINGCHECK_HOOK(Timer, timer, out);
 RINGCHECK_HOOK(TimerArmed, timer_armed);
@@ -72,7 +74,20 @@ struct PrivateAccess {
               node.peer_down(peer, out), node.knows_down(peer);
             }};
   }
+  template <class P>
+  static constexpr bool lock_hooks() {
+    return requires(P node, EffectsOf<P>& out) { node.request(out), node.release(out); };
+  }
 };
+
+template <class P>
+concept Requests = requires(P node, EffectsOf<P>& out) { node.request(out); };
+template <class P>
+concept Releases = requires(P node, EffectsOf<P>& out) { node.release(out); };
+/// It looks like a lock, so it must not be checked as a protocol that has none.
+template <class P>
+concept MeantAsLock = Requests<P> || Releases<P> || PrivateAccess::lock_hooks<P>() ||
+                      ((HasRequest<P> || HidesRequest<P>) && (HasRelease<P> || HidesRelease<P>));
 
 template <class Body>
 concept MarkedRecovery = requires { requires Body::recovery; };

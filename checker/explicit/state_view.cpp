@@ -1,0 +1,43 @@
+#include "checker/explicit/state_view.hpp"
+
+namespace ringcheck::explorer {
+
+void read_view(const TransitionTable& tables, const Layout& layout, const Word* key,
+               std::vector<NodeView>& view) {
+  view.resize(tables.nodes().size());
+  for (std::size_t node = 0; node < view.size(); ++node) {
+    const NodeTable& table = tables.nodes()[node];
+    const Id local = layout.fields()[local_field(node)].get(key);
+    const Process& process = table.states[local].process;
+    const Inbox& inbox = tables.channels().inbox(node, layout.fields()[inbox_field(node)].get(key));
+    view[node] =
+        view_of(process, inbox,
+                unsigned{table.facts[local].holds_token} + tokens_in_flight(process, inbox));
+  }
+}
+
+void cut_beyond_state_bound(const TransitionTable& tables, const Layout& layout, Batch& batch) {
+  std::vector<NodeView> view;
+  const auto allowed = [&](std::size_t move) {
+    read_view(tables, layout, &batch.keys[move * layout.words()], view);
+    return within_state_bound(tables.protocol(), view);
+  };
+  // What a cut move would have done does not count, so the flags are gathered again.
+  batch.flags = 0;
+  for (Origin& origin : batch.origins) {
+    if (origin.missed) continue;
+    std::uint32_t flags = 0;
+    for (std::size_t move = origin.moves_begin; move < origin.moves_end; ++move) {
+      Label& label = batch.labels[move];
+      if (label.cut() || with_fences(tables.fences(), [&] { return allowed(move); })) {
+        flags |= tables.rows()[label.row()].flags;
+      } else {
+        label = {label.kind(), label.row(), true};
+      }
+    }
+    origin.facts.violations = flags & row_flag::violations;
+    batch.flags |= flags;
+  }
+}
+
+}  // namespace ringcheck::explorer

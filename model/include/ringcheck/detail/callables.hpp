@@ -1,0 +1,182 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <ringcheck/detail/adapter.hpp>
+#include <ringcheck/snapshot.hpp>
+
+// Erases the types of the tests, actions and initial states that a user gives a `Model`. One that
+// does not fit gets a single error, which says what to write.
+
+namespace ringcheck::detail {
+
+/// A test answers with a `bool`, or with the reason why it is false. A plain text would count as
+/// true, which is the opposite of what its author means.
+template <class Test, class... Arguments>
+concept TestOf =
+    (std::is_invocable_r_v<bool, const Test&, Arguments...> &&
+     !std::is_same_v<std::invoke_result_t<const Test&, Arguments...>, const char*>) ||
+    std::is_same_v<std::invoke_result_t<const Test&, Arguments...>, std::optional<std::string>>;
+
+template <class Test, class... Arguments>
+WhyFalse why_false(const Test& test, Arguments&&... arguments) {
+  auto answer = std::invoke(test, std::forward<Arguments>(arguments)...);
+  if constexpr (std::is_same_v<decltype(answer), WhyFalse>) {
+    return answer;
+  } else {
+    return answer ? WhyFalse{} : std::string{};
+  }
+}
+
+template <class P, class Test>
+StateTest state_test(Test test) {
+  constexpr bool fits = TestOf<Test, Snapshot<P>>;
+  static_assert(fits,
+                "a property must be callable as `bool(const ringcheck::Snapshot<Node>&)`, or "
+                "return a std::optional<std::string> with the reason why it is false");
+  if constexpr (fits) {
+    return [test = std::move(test)](ClusterView all) { return why_false(test, Snapshot<P>{all}); };
+  }
+  return {};
+}
+
+template <class P, class Test>
+decltype(Condition::of_pair) pair_test(Test test) {
+  constexpr bool fits = TestOf<Test, const P&, const P&>;
+  static_assert(fits, "a pairwise invariant must be callable as `bool(const Node&, const Node&)`");
+  if constexpr (fits) {
+    return [test = std::move(test)](const AnyNode& one, const AnyNode& other) {
+      return why_false(test, NodeOf<P>::unwrap(one), NodeOf<P>::unwrap(other));
+    };
+  }
+  return {};
+}
+
+template <class P, class Test>
+decltype(Condition::of_step) step_test(Test test) {
+  constexpr bool fits = TestOf<Test, Snapshot<P>, Snapshot<P>>;
+  static_assert(fits,
+                "a step invariant must be callable as `bool(const ringcheck::Snapshot<Node>& "
+                "before, const ringcheck::Snapshot<Node>& after)`");
+  if constexpr (fits) {
+    return [test = std::move(test)](ClusterView before, ClusterView after) {
+      return why_false(test, Snapshot<P>{before}, Snapshot<P>{after});
+    };
+  }
+  return {};
+}
+
+template <class Items>
+using ItemOf = std::remove_cvref_t<decltype(*std::declval<const Items&>().begin())>;
+
+template <class T>
+concept ActionArgument = std::is_integral_v<T> || std::is_enum_v<T> || std::is_same_v<T, NodeId>;
+template <class T>
+concept ActionArguments = Range<T> && ActionArgument<ItemOf<T>>;
+
+template <ActionArgument T>
+std::int64_t number_of(T argument) {
+  if constexpr (std::is_same_v<T, NodeId>) {
+    return static_cast<std::int64_t>(argument.index());
+  } else {
+    return static_cast<std::int64_t>(argument);
+  }
+}
+
+template <ActionArgument T>
+T argument_of(std::int32_t number) {
+  if constexpr (std::is_same_v<T, NodeId>) {
+    return NodeId{static_cast<std::size_t>(number)};
+  } else {
+    return static_cast<T>(number);
+  }
+}
+
+/// `Argument` is one type, or none.
+template <class P, class... Argument, class Handler>
+decltype(Action::run) action_handler(Handler handler) {
+  constexpr bool fits = std::is_invocable_v<const Handler&, P&, Argument..., EffectsOf<P>&>;
+  static_assert(fits,
+                "an action's handler must be a member `void (Effects<Message>& out)`, or `void "
+                "(Argument, Effects<Message>& out)` if its guard returns arguments");
+  if constexpr (fits) {
+    return [handler = std::move(handler)](AnyNode& node, [[maybe_unused]] std::int32_t number) {
+      EffectsOf<P> out;
+      std::invoke(handler, NodeOf<P>::unwrap(node), argument_of<Argument>(number)..., out);
+      return reaction_of(out);
+    };
+  }
+  return {};
+}
+
+template <class Call, class... Arguments>
+using ResultOf = std::remove_cvref_t<std::invoke_result_t<const Call&, Arguments...>>;
+
+template <class P, class Guard, class Handler>
+Action action_of(std::string name, bool fair, Guard guard, Handler handler) {
+  constexpr bool plain = requires { requires std::is_same_v<ResultOf<Guard, const P&>, bool>; };
+  constexpr bool lists = requires { requires ActionArguments<ResultOf<Guard, const P&>>; };
+  static_assert(plain || lists,
+                "an action's guard must be a const member that returns a bool, or a NodeSet or "
+                "container of its arguments: whole numbers, enumerators or NodeIds");
+  Action action{std::move(name), fair};
+  if constexpr (plain) {
+    action.arguments = [guard = std::move(guard)](const AnyNode& node) {
+      return std::vector<std::int64_t>(std::invoke(guard, NodeOf<P>::unwrap(node)) ? 1 : 0);
+    };
+    action.run = action_handler<P>(std::move(handler));
+  } else if constexpr (lists) {
+    using Argument = ItemOf<ResultOf<Guard, const P&>>;
+    action.arguments = [guard = std::move(guard)](const AnyNode& node) {
+      std::vector<std::int64_t> numbers;
+      for (const Argument it : std::invoke(guard, NodeOf<P>::unwrap(node)))
+        numbers.push_back(number_of(it));
+      return numbers;
+    };
+    action.run = action_handler<P, Argument>(std::move(handler));
+    action.show_argument = [](std::int32_t number) { return show(argument_of<Argument>(number)); };
+  }
+  return action;
+}
+
+template <class P, class Member>
+std::function<void(AnyNode&, const AnyNode&)> member_copier(Member member) {
+  constexpr bool fits = std::is_member_object_pointer_v<Member> && std::is_invocable_v<Member, P&>;
+  static_assert(fits, "durable() takes data members, as in `durable(&Node::term, &Node::vote)`");
+  if constexpr (fits) {
+    return [member](AnyNode& to, const AnyNode& from) {
+      NodeOf<P>::unwrap(to).*member = NodeOf<P>::unwrap(from).*member;
+    };
+  }
+  return {};
+}
+
+template <class P, class List, class SetUp>
+decltype(ProtocolDescriptor::initial_states) initial_states_of(List list, SetUp set_up) {
+  constexpr bool fits = requires {
+    requires std::is_invocable_v<const SetUp&, P&, const ItemOf<ResultOf<List, std::size_t>>&>;
+  };
+  static_assert(fits,
+                "initial_states() takes a function `std::vector<Choice>(std::size_t nodes)`, and a "
+                "member `void (const Choice&)`");
+  if constexpr (fits) {
+    return [list = std::move(list), set_up = std::move(set_up)](std::size_t nodes) {
+      using Choice = ItemOf<ResultOf<List, std::size_t>>;
+      std::vector<InitialState> states;
+      for (const Choice& choice : std::invoke(list, nodes)) {
+        states.push_back({show(choice), [set_up, choice](AnyNode& node) {
+                            std::invoke(set_up, NodeOf<P>::unwrap(node), choice);
+                          }});
+      }
+      return states;
+    };
+  }
+  return {};
+}
+
+}  // namespace ringcheck::detail

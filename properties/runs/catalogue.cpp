@@ -1,0 +1,90 @@
+#include "properties/runs/catalogue.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <array>
+#include <ringcheck/detail/assert.hpp>
+
+#include "model/support/errors.hpp"
+#include "model/support/text.hpp"
+
+namespace ringcheck {
+namespace {
+
+Property::Reason without_pairs(const ProtocolDescriptor& /*protocol*/, const System& system) {
+  return system.slots() < 2 ? "one node makes no pair" : Property::Reason{};
+}
+
+Property property_of(const detail::Condition& own, const std::string& protocol) {
+  using enum Property::Kind;
+  // By `Condition::Kind`.
+  constexpr std::array<std::pair<Property::Kind, std::string_view>, 6> kinds{{
+      {invariant, "true in every state"},
+      {invariant, "true of every two live nodes"},
+      {step_invariant, "true of every step"},
+      {reachable, "true in some state"},
+      {leads_to, "comes true in every fair run"},
+      {leads_to, "its goal follows its premise in every fair run"},
+  }};
+  const auto& [kind, meaning] = kinds.at(static_cast<std::size_t>(own.kind));
+  return {.name = own.name,
+          .meaning = fmt::format("{} of {}", meaning, protocol),
+          .kind = kind,
+          .inapplicable = own.of_pair ? without_pairs : nullptr,
+          .own = &own};
+}
+
+}  // namespace
+
+std::vector<Property> properties_of(const ProtocolDescriptor& protocol) {
+  std::vector<Property> all;
+  if (protocol.has_lock) all = lock_properties(protocol.most_inside);
+  for (const detail::Condition& own : protocol.conditions)
+    all.push_back(property_of(own, protocol.name));
+  all.push_back({.name = std::string{property::handler_contract},
+                 .meaning = "handlers do not throw, enter unasked or send to nobody",
+                 .kind = Property::Kind::contract});
+  return all;
+}
+
+std::vector<std::string> property_names(const ProtocolDescriptor& protocol) {
+  std::vector<std::string> names;
+  for (const Property& it : properties_of(protocol)) {
+    if (it.kind != Property::Kind::contract) names.push_back(it.name);
+  }
+  return names;
+}
+
+Property property_named(std::string_view name, const ProtocolDescriptor& protocol) {
+  const std::vector<Property> all = properties_of(protocol);
+  const auto found = std::ranges::find(all, name, &Property::name);
+  RINGCHECK_ASSERT(found != all.end());
+  return *found;
+}
+
+void require_well_formed(const ProtocolDescriptor& protocol) {
+  const auto refuse = [&](const std::string& what) {
+    throw InputError(printable(fmt::format("{} has {}", protocol.name, what)));
+  };
+  // A second one of a name would hide the first, or be hidden by it.
+  const auto require_distinct = [&](const auto& items, std::string_view what) {
+    for (const auto& item : items) {
+      if (std::ranges::count_if(items, [&](const auto& it) { return it.name == item.name; }) > 1)
+        refuse(fmt::format("two {} named '{}'; rename one", what, item.name));
+    }
+  };
+  const std::vector<Property> properties = properties_of(protocol);
+  require_distinct(properties, "properties");
+  if (protocol.actions.size() > max_actions)
+    refuse(fmt::format("over {} actions; give some an argument instead", max_actions));
+  require_distinct(protocol.actions, "actions");
+  if (std::cmp_greater(std::ranges::count(properties, Property::Kind::leads_to, &Property::kind),
+                       max_leads_to)) {
+    refuse(fmt::format("over {} properties of liveness; share them among models", max_leads_to));
+  }
+  if (protocol.most_inside == 0) refuse("at_most_inside(0); let at least one node in");
+  if (protocol.most_inside > 1 && !protocol.has_lock)
+    refuse("at_most_inside() but no request() and release(); add them, or leave it out");
+}
+
+}  // namespace ringcheck

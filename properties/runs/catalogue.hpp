@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "properties/mutex/built_in.hpp"
+
+// Lists the properties of one model.
+
+namespace ringcheck {
+
+/// The state graph has a bit for each.
+inline constexpr std::size_t max_leads_to = 32;
+
+/// Those of mutual exclusion if it is a lock, then its own, then the handler contract. `protocol`
+/// must outlive them.
+[[nodiscard]] std::vector<Property> properties_of(const ProtocolDescriptor& protocol);
+/// The names of those that can be asked for.
+[[nodiscard]] std::vector<std::string> property_names(const ProtocolDescriptor& protocol);
+/// Requires: `properties_of(protocol)` has one of that name.
+[[nodiscard]] Property property_named(std::string_view name, const ProtocolDescriptor& protocol);
+
+/// Throws `InputError` if the model has two parts of one name, or is past a limit.
+void require_well_formed(const ProtocolDescriptor& protocol);
+
+}  // namespace ringcheck

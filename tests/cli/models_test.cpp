@@ -1,0 +1,199 @@
+// What the commands say of protocols that are no locks, and of each part that a model can add.
+
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include "tests/cli/in_process.hpp"
+
+namespace ringcheck::cli_tests {
+namespace {
+
+using Models = InScratchFolder;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+enum class Dish : std::uint8_t { soup, pie };
+std::string to_string(Dish dish) { return dish == Dish::soup ? "soup" : "apple pie"; }
+
+/// Node 0 orders a dish from node 1, which counts the orders that it gets, up to three.
+struct Diner {
+  struct Order {
+    Dish dish{};
+    auto operator<=>(const Order&) const = default;
+    RINGCHECK_FIELDS(dish)
+  };
+  using Message = std::variant<Order>;
+  using Out = Effects<Message>;
+
+  explicit Diner(const Setup& setup) : is_guest(setup.first()) {}
+  [[nodiscard]] std::vector<Dish> menu() const {
+    return is_guest && !ordered ? std::vector{Dish::soup, Dish::pie} : std::vector<Dish>{};
+  }
+  void order(Dish dish, Out& out) {
+    ordered = true;
+    out.send(NodeId{1}, Order{dish});
+  }
+  void receive(NodeId /*from*/, const Order& /*order*/, Out& /*out*/) {
+    orders = std::min(orders + 1, 3);
+  }
+  void begin_with(int earlier) { orders = earlier; }
+  auto operator<=>(const Diner&) const = default;
+
+  bool is_guest;
+  bool ordered = false;
+  int orders = 0;
+  RINGCHECK_FIELDS(ordered, orders)
+};
+using Diners = const Snapshot<Diner>&;
+
+int orders_in(Diners all) {
+  const Diner* cook = all.durable(NodeId{1});
+  return cook != nullptr ? cook->orders : 0;
+}
+bool is_served(Diners all) { return orders_in(all) > 0; }
+std::optional<std::string> at_most_once(Diners all) {
+  if (orders_in(all) <= 1) return std::nullopt;
+  return "the cook has " + std::to_string(orders_in(all)) + " orders";
+}
+
+Model<Diner> diner() { return Model<Diner>{"diner"}.action("order", &Diner::menu, &Diner::order); }
+Model<Diner> hungry_diner() {
+  return Model<Diner>{"diner"}.fair_action("order", &Diner::menu, &Diner::order);
+}
+
+/// Runs the line, and then the trace that it saves, which has to fail too. Returns the first's
+/// text.
+std::string failure_of(const AnyModel& model, const std::string& line) {
+  const Finished found = run(model, line + " --nodes 2 --trace t.trace");
+  EXPECT_EQ(found.status, 1) << found.out << found.errors;
+  const Finished again = run(model, "replay t.trace");
+  EXPECT_EQ(again.status, 1) << again.out << again.errors;
+  EXPECT_THAT(again.out, Not(HasSubstr("not possible")));
+  return found.out;
+}
+
+TEST_F(Models, WithoutALockNothingIsSaidOfOne) {
+  const auto model = diner().invariant("once", at_most_once);
+  for (const char* line : {"--nodes 2", "--nodes 2 --crashes 2", "simulate --nodes 2", "list"}) {
+    const Finished done = run(model, line);
+    EXPECT_EQ(done.status, 0) << done.out << done.errors;
+    for (const char* word : {"request", "exclusion", "token", "entries", "xempt", "Not checked"})
+      EXPECT_THAT(done.out, Not(HasSubstr(word))) << line;
+  }
+  EXPECT_THAT(run(model, "--requests 1").errors, HasSubstr("only a lock has requests"));
+}
+
+TEST_F(Models, WithNoPropertyCheckedNothingPasses) {
+  EXPECT_EQ(run(diner(), "--nodes 2").status, 3);
+  EXPECT_EQ(run(diner().invariant("once", at_most_once), "--nodes 2 --engine symbolic").status, 3);
+}
+
+TEST_F(Models, APersistentLinkDeliversAgain) {
+  const auto model = diner().invariant("once", at_most_once);
+  for (const std::string command : {"", "simulate "}) {
+    EXPECT_THAT(failure_of(model, command + "--links Persistent"),
+                AllOf(HasSubstr("does order("), HasSubstr("the cook has 2 orders")));
+  }
+  EXPECT_THAT(run(model, "--links persistent --drops 1").errors, HasSubstr("already cover"));
+  EXPECT_THAT(run(model, "--links persistent --reorder").errors, HasSubstr("only one of the two"));
+}
+
+TEST_F(Models, APersistentLinkOutlastsItsReceiver) {
+  std::ofstream{"t.trace"} << "ringcheck-trace 1\nprotocol diner\nnodes 2\nlinks persistent\n"
+                              "crashes 1\nrestarts 1\ncrash 1\nDO 0 Order \"Apple Pie\"\n"
+                              "restart 1\nsettle\nexpect field 1 orders 3\nend\n";
+  const Finished done = run(diner(), "replay t.trace");
+  EXPECT_EQ(done.status, 0) << done.out << done.errors;
+}
+
+TEST_F(Models, LivenessReliesOnlyOnFairActions) {
+  EXPECT_THAT(failure_of(diner().eventually("served", is_served), ""), HasSubstr("dead end"));
+  const auto model = hungry_diner().eventually("served", is_served);
+  EXPECT_EQ(run(model, "--nodes 2").status, 0);
+  EXPECT_THAT(run(model, "--nodes 2 --links persistent").out,
+              HasSubstr("assumes that every message"));
+  for (const std::string command : {"", "simulate "})
+    EXPECT_THAT(failure_of(model, command + "--drops 1"), HasSubstr("dead end"));
+  EXPECT_THAT(run(model, "simulate --nodes 2").out, HasSubstr("Not checked: served"));
+}
+
+TEST_F(Models, LivenessIsNeverPassedOnAPartOfTheSpace) {
+  const Finished done = run(hungry_diner().eventually("served", is_served), "--nodes 2 --depth 1");
+  EXPECT_EQ(done.status, 3);
+  EXPECT_THAT(done.out, HasSubstr("--depth unlimited"));
+}
+
+TEST_F(Models, LeadsToShowsALoopAndNoticesAnIdlePremise) {
+  const auto never = [](Diners) { return false; };
+  EXPECT_THAT(failure_of(hungry_diner().leads_to("pays", is_served, never), "--links persistent"),
+              AllOf(HasSubstr("the premise is true after step 2"), HasSubstr("fair loop")));
+  EXPECT_EQ(run(diner().leads_to("pays", never, never), "--nodes 2 --property pays").status, 3);
+}
+
+TEST_F(Models, ARestartKeepsOnlyDurableMembers) {
+  auto model = diner().step_invariant("remembers", [](Diners before, Diners after) {
+    return orders_in(before) <= orders_in(after);
+  });
+  EXPECT_THAT(failure_of(model, "--crashes 1 --restarts 1"), HasSubstr("1 crashes"));
+  EXPECT_EQ(run(model.durable(&Diner::orders), "--nodes 2 --crashes 1 --restarts 1").status, 0);
+}
+
+TEST_F(Models, EveryInitialStateIsTried) {
+  auto model =
+      diner()
+          .initial_states([](std::size_t) { return std::vector{-5, 1, 0}; }, &Diner::begin_with)
+          .pairwise_invariant("once",
+                              [](const Diner& one, const Diner&) { return one.orders < 2; });
+  for (const char* line : {"", "--engine symbolic", "simulate"})
+    EXPECT_THAT(failure_of(model, line), HasSubstr("begins, like all nodes, with 1")) << line;
+  const auto report = nlohmann::json::parse(run(model, "--nodes 2 --json").out);
+  EXPECT_EQ(report["results"][0]["states_by_depth"][0], 3);
+
+  model.initial_states([](std::size_t) { return std::vector<int>{}; }, &Diner::begin_with);
+  EXPECT_THAT(run(model, "--nodes 2").errors, HasSubstr("lists 0 initial states"));
+}
+
+TEST_F(Models, ABoundOnTheWholeStateCutsSteps) {
+  const auto model = diner().invariant("once", at_most_once).within_bound(at_most_once);
+  EXPECT_THAT(run(model, "--nodes 2 --links persistent").out, HasSubstr("holds-within-bound"));
+}
+
+TEST_F(Models, MistakesAreNamed) {
+  const auto served = [](Model<Diner> model) { return model.reachable("served", is_served); };
+  EXPECT_THAT(run(served(diner().action("order", &Diner::menu, &Diner::order)), "").errors,
+              HasSubstr("two actions named 'order'"));
+  EXPECT_THAT(run(served(diner().at_most_inside(2)), "").errors, HasSubstr("no request()"));
+  const auto huge = [](const Diner& it) { return std::vector{it.ordered ? 1L << 40 : 0}; };
+  const Finished done =
+      run(served(diner().action("tip", huge, [](Diner&, long, Diner::Out&) {})), "");
+  EXPECT_EQ(done.status, 3);
+  EXPECT_THAT(done.out, HasSubstr("the guard of tip"));
+}
+
+TEST_F(Models, AnOptionKeepsItsNameIfAFlagOfThatNameIsNewer) {
+  Program program = program_of({diner().reachable("served", is_served)});
+  program.flags = {{{"links", ""}}, {{"engine", ""}}};
+  EXPECT_EQ(run(program, "--nodes 2 --links 3 --engine 4").status, 0);
+}
+
+/// Every node lets itself in at once.
+struct OpenDoor {
+  using Message = std::variant<Diner::Order>;
+  explicit OpenDoor(const Setup& /*setup*/) {}
+  static void request(Effects<Message>& out) { out.enter(); }
+  void release(Effects<Message>& /*out*/) {}
+  void receive(NodeId /*from*/, const Diner::Order& /*order*/, Effects<Message>& /*out*/) {}
+  auto operator<=>(const OpenDoor&) const = default;
+};
+
+TEST_F(Models, SeveralMayBeInsideIfTheModelSaysSo) {
+  const auto model = Model<OpenDoor>{"open-door"}.at_most_inside(2);
+  for (const std::string engine : {"", " --engine symbolic"}) {
+    EXPECT_EQ(run(model, "--nodes 2" + engine).status, 0);
+    EXPECT_THAT(run(model, "--nodes 3" + engine).out, HasSubstr("nodes 0, 1 and 2 are inside"));
+  }
+}
+
+}  // namespace
+}  // namespace ringcheck::cli_tests
