@@ -276,7 +276,7 @@ void RankedTables::monitor_row(const explorer::Miss& miss) {
   has_ticked_ |= ticks_[row] != 0;
   for (std::size_t index = 0; index < properties_.size() && !outcome.cut; ++index) {
     // The text of a violation shows the values, which is no fault of the protocol's.
-    const auto check = properties_[index].step_violation;
+    const auto check = properties_[index].effect_violation;
     if (check == nullptr || (flags & explorer::violation_flag(properties_, index)) != 0) continue;
     monitor_.run_hooks([&] { check(outcome.reaction, outcome.after); });
   }
