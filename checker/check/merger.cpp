@@ -117,15 +117,18 @@ void Merger::qualify_liveness() {
     const auto add = [&](const std::string& clause) {
       result.note += (result.note.empty() ? "" : "; ") + clause;
     };
-    const Property::Kind kind = property_named(result.name, protocol_).kind;
-    const bool starvation = kind == Property::Kind::starvation;
+    const Property property = property_named(result.name, protocol_);
+    const bool starvation = property.kind == Property::Kind::starvation;
     if (starvation && task_.system.requests && result.verdict != Verdict::proved) {
       add(fmt::format(
           "with {} each, a waiter's rivals run out of requests, so this cannot see a protocol that "
           "always prefers them, such as a last-in-first-out queue; that takes --requests unlimited",
           count_of(*task_.system.requests, "request")));
     }
-    if ((starvation || kind == Property::Kind::leads_to) && task_.system.persistent)
+    if (!task_.system.persistent) continue;
+    if (property.implies_starvation)
+      add("a message that changes nothing still counts as a step, so see starvation-freedom");
+    if (starvation || property.kind == Property::Kind::leads_to)
       add("this assumes that every message is delivered in the end, and again and again");
   }
 }

@@ -194,8 +194,8 @@ class Verdicts {
   /// Part of a graph may have no cycles at all, and then finding no bad one shows nothing.
   void derive_starvation(PropertyResult& result) {
     const auto premise = std::ranges::find(properties_, Kind::overtaking, &Property::kind);
-    if (premise == properties_.end() ||
-        std::ranges::none_of(properties_, &Property::implies_starvation)) {
+    // Persistent links can always deliver something, so there deadlock-freedom implies nothing.
+    if (premise == properties_.end() || task_.system.persistent) {
       result.verdict = Verdict::not_exercised;
       result.note = "the search is not complete";
       return;

@@ -153,7 +153,7 @@ Id Summaries::receiver_of(NodeId node, Id state, Set below) {
 
 Id Summaries::summary_of_link(Level level, Id value, const Receiver& receiver) {
   const Link& link = encoding_.link(value);
-  StateSummary summary{.can_move = !link.envelopes.empty()};
+  StateSummary summary{.can_move = link.receiver.up && !link.envelopes.empty()};
   for (const Id id : link.envelopes)
     summary.recovering |= encoding_.envelope(id).message->is_recovery();
   for (const Id id : receiver.offers) {

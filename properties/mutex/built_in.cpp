@@ -15,12 +15,9 @@ Reason without_token(const ProtocolDescriptor& protocol, const System& /*system*
   return protocol.has_token ? Reason{} : "no holds_token() hook";
 }
 
-Reason never_at_rest(const ProtocolDescriptor& /*protocol*/, const System& system) {
-  return system.persistent ? "persistent links always have something to deliver" : Reason{};
-}
-
-Reason without_token_or_rest(const ProtocolDescriptor& protocol, const System& system) {
-  return protocol.has_token ? never_at_rest(protocol, system) : without_token(protocol, system);
+Reason without_token_or_persistent(const ProtocolDescriptor& protocol, const System& system) {
+  if (Reason reason = without_token(protocol, system)) return reason;
+  return system.persistent ? "on persistent links, no message stops being in flight" : Reason{};
 }
 
 Reason without_queue(const ProtocolDescriptor& protocol, const System& /*system*/) {
@@ -102,7 +99,7 @@ const std::vector<Property>& built_in_properties() {
       {.name = std::string{property::token_conserved},
        .meaning = "there is a valid token unless recovery is under way or due",
        .kind = Kind::summary_invariant,
-       .inapplicable = without_token_or_rest,
+       .inapplicable = without_token_or_persistent,
        .violated_by =
            [](State state) { return state.tokens == 0 && !state.recovering && !state.exempt(); },
        .explain = [](State, const World&) -> std::string {
@@ -111,7 +108,6 @@ const std::vector<Property>& built_in_properties() {
       {.name = std::string{property::deadlock_freedom},
        .meaning = "a waiting node never depends on new requests or faults",
        .kind = Kind::summary_invariant,
-       .inapplicable = never_at_rest,
        .needs = {Situation::wait},
        .violated_by =
            [](State state) { return state.waiting > 0 && !state.can_move && !state.exempt(); },

@@ -97,7 +97,7 @@ TEST(AgainstNaive, AgreesOnAModelsOwnLiveness) {
       ++seen[name + (!result.trace ? " holds" : result.trace->loop_start ? " loops" : " ends")];
     }
     const PropertyResult* starvation = result_named(tuned, property::starvation_freedom);
-    if (starvation != nullptr && !starvation->derived_from)
+    if (starvation != nullptr)
       RC_ASSERT((starvation->verdict == Verdict::violated) == plain.starves);
   });
   EXPECT_GE(seen.size(), general_cases > 100 ? 6U : 3U) << testing::PrintToString(seen);

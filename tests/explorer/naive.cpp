@@ -83,9 +83,8 @@ bool starves(const std::vector<Vertex>& graph, NodeId node) {
 }
 
 /// The first `roots` states are the initial ones.
-bool misses_goal(std::vector<Vertex> graph, std::size_t roots, const detail::Condition& property) {
-  // As in TLA+, a run may stutter. That is fair only where no fair step is possible.
-  for (std::size_t at = 0; at < graph.size(); ++at) graph[at].arcs.push_back({at, ""});
+bool misses_goal(const std::vector<Vertex>& graph, std::size_t roots,
+                 const detail::Condition& property) {
   const std::vector<bool> missing = can_stay(
       graph, [&](const World& world) { return property.of_state(view_of(world)).has_value(); });
   for (std::size_t at = 0; at < graph.size(); ++at) {
@@ -137,6 +136,8 @@ Space explore(const World& start, std::size_t depth, std::size_t enough) {
     }
   }
   space.complete = true;
+  // As in TLA+, a run may stutter. That is fair only where no fair step is possible.
+  for (std::size_t at = 0; at < graph.size(); ++at) graph[at].arcs.push_back({at, ""});
   for (const NodeId node : start.nodes()) space.starves = space.starves || starves(graph, node);
   for (const detail::Condition& it : start.protocol().conditions) {
     if (it.kind >= detail::Condition::Kind::eventually &&

@@ -46,7 +46,7 @@ void expect_agreement(const AnyModel& model, const System& system,
                        (property.kind == Property::Kind::starvation && listed->coverage.cut == 0);
     const PropertyResult* result = result_named(found, expected.name);
     if (!known || (result == nullptr && !has_no_clock && !system.requests)) continue;
-    RC_ASSERT(result != nullptr);
+    if (result == nullptr) RC_FAIL("there is no verdict on " + expected.name);
     RC_ASSERT((result->verdict == Verdict::proved ? Verdict::holds : result->verdict) ==
               expected.verdict);
     if (!result->trace) continue;
