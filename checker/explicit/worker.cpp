@@ -95,18 +95,29 @@ void Worker::finish_batch(Superstep& superstep) {
     counted.coverage.reordered += origin.facts.reordered;
   }
 
-  // A cut step has no successor, so the keys of the others are moved together.
+  // A cut step has no successor, so the keys of the others are moved together. Most deliveries on
+  // persistent links change nothing, and only a graph needs to look those up.
+  const bool skips_loops = space_.tables.system().persistent && !superstep.keeps_edges;
   const std::size_t words = space_.layout.words<Words>();
   Word* const keys = batch_.keys.data();
   std::size_t count = 0;
-  for (const Word* key = keys;
-       const Label label : std::span{batch_.labels.data(), batch_.move_count}) {
+  std::size_t steps = 0;
+  for (std::size_t move = 0; move < batch_.move_count; ++move) {
+    const Label label = batch_.labels[move];
+    const Word* const key = keys + move * words;
     const std::size_t taken = label.cut() ? 0 : 1;
-    for (std::size_t at = 0; at < words; ++at) keys[count * words + at] = *key++;
-    count += taken;
+    Word change = 1;
+    if (skips_loops) {
+      const Word* const before = batch_.origins[batch_.moves[move].origin()].key;
+      change = 0;
+      for (std::size_t at = 0; at < words; ++at) change |= key[at] ^ before[at];
+    }
+    for (std::size_t at = 0; at < words; ++at) keys[count * words + at] = key[at];
+    count += change != 0 ? taken : 0;
+    steps += taken;
     counted.coverage.steps[index_of(label.kind())] += taken;
   }
-  counted.coverage.cut = edges - count;
+  counted.coverage.cut = edges - steps;
 
   if (outboxes.size() > 1) count = send_away(count, superstep);
   const bool fits =
