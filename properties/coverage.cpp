@@ -26,12 +26,18 @@ std::uint64_t Coverage::step_count() const { return std::reduce(steps.begin(), s
 
 std::optional<std::string> Coverage::why_vacuous(const std::vector<Situation>& needed,
                                                  const System& system) const {
-  constexpr std::array never{"nobody entered",          "nobody waited",
-                             "there never was a token", "no waiting request was registered",
-                             "nothing was granted",     "no entry had a fence",
-                             "nobody made a request"};
+  constexpr std::array never{
+      "nobody entered",
+      "nobody waited",
+      "there never was a token",
+      "no waiting request was registered",
+      "nothing was granted",
+      "no entry had a fence",
+      "nobody made a request",
+      "a persistent link can always deliver again, so see starvation-freedom"};
   for (const Situation situation : needed) {
-    if (!has(situation)) return never.at(static_cast<std::size_t>(situation));
+    if (situation == Situation::empty_links ? system.persistent : !has(situation))
+      return never.at(static_cast<std::size_t>(situation));
   }
   for (const Budget& budget : budgets) {
     if (budget.get(system) > 0 && steps.at(index_of(budget.kind)) == 0) {

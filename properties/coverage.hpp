@@ -20,6 +20,7 @@ enum class Situation : std::uint8_t {
   grant,         ///< A queued request is served.
   fence,         ///< An entry has a fence.
   request,
+  empty_links,  ///< Links can run out of messages. It depends on their kind alone.
 };
 
 /// What some states and steps gave the properties to look at.

@@ -8,8 +8,8 @@ Property::Reason Property::why_false(ClusterView state) const {
   if (!is_pairwise()) return UserCall{name}.run([&] { return own->of_state(state); });
   for (std::size_t one = 0; one < state.size(); ++one) {
     for (std::size_t other = one + 1; other < state.size(); ++other) {
-      if (state[one].node == nullptr || state[other].node == nullptr) continue;
-      if (const Reason reason = why_false(*state[one].node, *state[other].node)) {
+      if (state[one].durable() == nullptr || state[other].durable() == nullptr) continue;
+      if (const Reason reason = why_false(*state[one].durable(), *state[other].durable())) {
         return fmt::format("at nodes {} and {}, {}", one, other,
                            reason->empty() ? "the invariant is false" : *reason);
       }

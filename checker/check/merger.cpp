@@ -117,18 +117,15 @@ void Merger::qualify_liveness() {
     const auto add = [&](const std::string& clause) {
       result.note += (result.note.empty() ? "" : "; ") + clause;
     };
-    const Property property = property_named(result.name, protocol_);
-    const bool starvation = property.kind == Property::Kind::starvation;
-    if (starvation && task_.system.requests && result.verdict != Verdict::proved) {
+    const Property::Kind kind = property_named(result.name, protocol_).kind;
+    if (kind != Property::Kind::starvation && kind != Property::Kind::leads_to) continue;
+    if (task_.system.requests && result.verdict != Verdict::proved) {
       add(fmt::format(
           "with {} each, a waiter's rivals run out of requests, so this cannot see a protocol that "
           "always prefers them, such as a last-in-first-out queue; that takes --requests unlimited",
           count_of(*task_.system.requests, "request")));
     }
-    if (!task_.system.persistent) continue;
-    if (property.implies_starvation)
-      add("a message that changes nothing still counts as a step, so see starvation-freedom");
-    if (starvation || property.kind == Property::Kind::leads_to)
+    if (task_.system.persistent)
       add("this assumes that every message is delivered in the end, and again and again");
   }
 }

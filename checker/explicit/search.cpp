@@ -228,7 +228,8 @@ void Search::make_room() {
   try {
     if (visited.full()) {
       const std::size_t edges = graph.edge_count() / visited.extent();
-      const std::size_t extra = Graph::state_bytes + pass_bytes + edges * sizeof(Edge);
+      const std::size_t extra = Graph::state_bytes + pass_bytes + edges * sizeof(Edge) +
+                                (plan_.has_goals ? sizeof(Goals) : 0);
       fits = visited.grow(left, plan_.keeps_graph ? extra : 0);
       if (plan_.keeps_graph) graph.hold_states(visited.capacity());
     }

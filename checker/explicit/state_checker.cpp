@@ -127,11 +127,12 @@ bool StateChecker::pairs_are_harmless(const Word* key) {
 }
 
 bool StateChecker::pair_is_harmless(const Process& one, const Process& other) const try {
-  return !one.up() || !other.up() || with_fences(tables_.fences(), [&] {
-    return std::ranges::none_of(pairwise_, [&](std::size_t index) {
-      return plan_.properties[index].why_false(*one.node, *other.node).has_value();
-    });
-  });
+  return one.durable() == nullptr || other.durable() == nullptr ||
+         with_fences(tables_.fences(), [&] {
+           return std::ranges::none_of(pairwise_, [&](std::size_t index) {
+             return plan_.properties[index].why_false(*one.durable(), *other.durable()).has_value();
+           });
+         });
 } catch (const UserCodeError&) {
   return false;
 }

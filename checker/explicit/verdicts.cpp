@@ -8,6 +8,7 @@
 #include "checker/explicit/counterexample.hpp"
 #include "checker/graph/fair_cycles.hpp"
 #include "checker/graph/path_bounds.hpp"
+#include "model/support/text.hpp"
 #include "properties/runs/validation.hpp"
 
 namespace ringcheck::explorer {
@@ -170,10 +171,16 @@ class Verdicts {
 
   void pass_leads_to(std::size_t index, PropertyResult& result) const {
     const Property& property = properties_[index];
+    const Obligation& at_start = start_.obligation(property);
+    const std::uint32_t bit = found_.plan.goal_bit(index);
+    GraphView graph = found_.graph;
     if (!found_.complete) {
       result.note = "liveness takes a complete search, as with --depth unlimited";
-    } else if (start_.obligation(property).ever_opened ||
-               has_premise(found_.graph, found_.plan.goal_bit(index))) {
+    } else if (!whole_graph() && cuts_while_owed(graph, bit, at_start.open_since.has_value())) {
+      result.note =
+          "within_bound() cuts a fair step before the goal is reached, so no run from there counts "
+          "as fair; limit that step by its guard instead";
+    } else if (at_start.ever_opened || has_premise(graph, bit)) {
       pass(property, result);
     } else {
       result.verdict = Verdict::not_exercised;
@@ -232,7 +239,7 @@ class Verdicts {
       result.trace = std::move(trace);
     } else if (std::ranges::count(validation.reached, result.name) > 0) {
       result.verdict = Verdict::holds;
-      result.note = fmt::format("reached within {} steps", trace.steps.size());
+      result.note = "reached within " + count_of(trace.steps.size(), "step");
     } else {
       does_not_replay(result);
     }

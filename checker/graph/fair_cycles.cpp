@@ -80,6 +80,15 @@ bool qualifies(const GraphView& graph, const Component& component, const CycleQu
   return unmet.all_met_by(any_edge);
 }
 
+constexpr Score not_owing = 1;
+constexpr Score owing = 2;
+
+/// Whether the goal with that bit is owed on arriving in a state.
+Score owed_in(const Goals& goals, std::uint32_t bit, Score before) {
+  const bool owed = before == owing || (goals.premise & bit) != 0;
+  return owed && (goals.unmet & bit) != 0 ? owing : not_owing;
+}
+
 /// Finds a run that ends in a cycle of one kind. If a goal is owed, a dead end will do too.
 class LassoSearch {
  public:
@@ -108,15 +117,11 @@ class LassoSearch {
   }
 
  private:
-  static constexpr Score not_owing = 1;
-  static constexpr Score owing = 2;
-
   /// The observer of stems, on arriving in `state`.
   [[nodiscard]] Score score_in(StateId state, Score before) const {
     if (query_.unmet != 0) {
       const Goals& goals = graph_.goals(state);
-      const bool owed = before == owing || (goals.premise & query_.unmet) != 0;
-      if (!owed || (goals.unmet & query_.unmet) == 0) return not_owing;
+      if (owed_in(goals, query_.unmet, before) == not_owing) return not_owing;
       if (goals.dead_end) return goal;
     }
     return component_of_[state] > 0 ? goal : owing;
@@ -183,6 +188,19 @@ std::optional<Lasso> find_starvation(GraphView& graph, std::size_t nodes) {
 
 std::optional<Lasso> find_unmet_goal(GraphView& graph, std::uint32_t bit, bool owed) {
   return LassoSearch{graph, {{.unmet = bit}, true, owed}}.run();
+}
+
+bool cuts_while_owed(GraphView& graph, std::uint32_t bit, bool owed) {
+  const auto score_in = [&](StateId state, Score before) {
+    const Score score = owed_in(graph.goals(state), bit, before);
+    const auto is_cut = [](const Edge& it) { return it.label.cut() && is_fair(it.label.kind()); };
+    return score == owing && std::ranges::any_of(graph.edges(state), is_cut) ? goal : score;
+  };
+  std::vector<Visit> starts = roots_with(graph, owed ? owing : not_owing);
+  for (Visit& start : starts) start.score = score_in(start.state, start.score);
+  return std::ranges::count(starts, goal, &Visit::score) > 0 ||
+         has_path(graph, starts,
+                  [&](Score score, const Edge& edge) { return score_in(edge.to, score); });
 }
 
 bool has_premise(const GraphView& graph, std::uint32_t bit) {

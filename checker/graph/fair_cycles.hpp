@@ -15,6 +15,9 @@ namespace ringcheck::explorer {
 /// A run on which the goal with that bit stays false after its premise, or from the start if it is
 /// `owed` there. It ends in a weakly fair cycle or a dead end.
 [[nodiscard]] std::optional<Lasso> find_unmet_goal(GraphView& graph, std::uint32_t bit, bool owed);
+/// Whether a bound cuts a fair step while that goal is owed. No run through such a state is fair,
+/// so that the search for an unmet goal is blind there.
+[[nodiscard]] bool cuts_while_owed(GraphView& graph, std::uint32_t bit, bool owed);
 /// Whether the premise with that bit is true in some state.
 [[nodiscard]] bool has_premise(const GraphView& graph, std::uint32_t bit);
 

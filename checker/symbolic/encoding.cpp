@@ -181,8 +181,9 @@ bool Encoding::matters_to(const LocalStep& offer) {
 
 bool Encoding::violate(const Property& pairwise, const LocalState& one,
                        const LocalState& other) try {
-  return ask(
-      [&] { return pairwise.why_false(*one.process.node, *other.process.node).has_value(); });
+  return ask([&] {
+    return pairwise.why_false(*one.process.durable(), *other.process.durable()).has_value();
+  });
 } catch (const UserCodeError&) {
   return true;
 }

@@ -123,7 +123,7 @@ class Encoding {
   /// notice: the node has yet to get it.
   [[nodiscard]] bool matters_to(const LocalStep& offer);
 
-  /// Whether a pairwise invariant is false of two states of live nodes, or throws.
+  /// Whether a pairwise invariant is false of two states that have a `durable()`, or throws.
   [[nodiscard]] bool violate(const Property& pairwise, const LocalState& one,
                              const LocalState& other);
 

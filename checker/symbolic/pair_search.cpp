@@ -22,7 +22,9 @@ Id PairSearch::gather(Set set) {
   for (const Arc arc : set == terminal ? std::span<const Arc>{} : diagrams_.arcs(set)) {
     const Id below = lists.emplace_back(gather(arc.child));
     const Variable& variable = encoding_.variables()[diagrams_.level(set)];
-    if (!variable.is_node || !encoding_.info(variable.to, arc.value).state.process.up()) continue;
+    if (!variable.is_node ||
+        encoding_.info(variable.to, arc.value).state.process.durable() == nullptr)
+      continue;
     try_pairs(variable.to, arc.value, below);
     states.emplace_back(variable.to, arc.value);
   }

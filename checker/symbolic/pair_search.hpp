@@ -21,7 +21,7 @@ class PairSearch {
   [[nodiscard]] std::optional<Effect> violation_in(Set set);
 
  private:
-  /// The states of live nodes, in rising order.
+  /// In rising order, without those of nodes that have left nothing behind.
   using LocalStates = std::vector<std::pair<NodeId, Id>>;
 
   /// The index in `lists_` of those in `set`.

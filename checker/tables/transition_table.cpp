@@ -33,8 +33,8 @@ std::uint64_t hash_of(const LocalState& state) {
   const Process& process = state.process;
   const std::uint64_t outside = IdMap::key(process.requests << 2 | static_cast<Id>(process.phase),
                                            static_cast<Id>(state.incarnation));
-  const detail::NodePtr& node = process.up() ? process.node : process.disk;
-  return mixed(node ? node->hash() : 0, mixed(0, outside));
+  const AnyNode* const node = process.durable();
+  return mixed(node != nullptr ? node->hash() : 0, mixed(0, outside));
 }
 
 std::strong_ordering compare(const LocalState& left, const LocalState& right) {

@@ -51,6 +51,8 @@ struct Process {
   [[nodiscard]] Process restarted(const ProtocolDescriptor& as, const Setup& setup) const;
 
   [[nodiscard]] bool up() const { return node != nullptr; }
+  /// The node, or its disk. Null if it has neither.
+  [[nodiscard]] const AnyNode* durable() const { return up() ? node.get() : disk.get(); }
   [[nodiscard]] bool may_request(const System& system) const {
     return up() && protocol->has_lock && phase == Phase::idle &&
            (!system.requests || requests < *system.requests);

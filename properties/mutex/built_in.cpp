@@ -108,7 +108,7 @@ const std::vector<Property>& built_in_properties() {
       {.name = std::string{property::deadlock_freedom},
        .meaning = "a waiting node never depends on new requests or faults",
        .kind = Kind::summary_invariant,
-       .needs = {Situation::wait},
+       .needs = {Situation::wait, Situation::empty_links},
        .violated_by =
            [](State state) { return state.waiting > 0 && !state.can_move && !state.exempt(); },
        .explain =

@@ -20,7 +20,7 @@ Property property_of(const detail::Condition& own, const std::string& protocol) 
   // By `Condition::Kind`.
   constexpr std::array<std::pair<Property::Kind, std::string_view>, 6> kinds{{
       {invariant, "true in every state"},
-      {invariant, "true of every two live nodes"},
+      {invariant, "true of every two nodes"},
       {step_invariant, "true of every step"},
       {reachable, "true in some state"},
       {leads_to, "comes true in every fair run"},

@@ -69,8 +69,8 @@ std::optional<Event> Monitor::apply(const Step& step) {
   if (step.kind == StepKind::deliver && step.position > 0) ++coverage_.reordered;
   observe_step(*event);
   // After a hook has thrown the state means nothing, so the run is over.
-  if (event->breach.in_hook) possible_.clear();
-  if (possible_.empty()) return event;
+  if (event->breach.in_hook) possible_ = std::make_shared<const std::vector<Step>>();
+  if (possible_->empty()) return event;
   if (before) observe_change(*before);
   observe_state();
   return event;
@@ -172,9 +172,9 @@ Property::Reason Monitor::count_overtaking(NodeId entrant) {
 void Monitor::observe_state() {
   std::vector<NodeView> view;
   const StateSummary summary = with_fences(world_.fences(), [&] {
-    possible_ = world_.steps();
+    possible_ = std::make_shared<const std::vector<Step>>(world_.steps());
     view = view_of(world_);
-    return summary_of(world_, view, possible_);
+    return summary_of(world_, view, *possible_);
   });
   if (!begun()) return;
   coverage_.add(summary);
@@ -220,7 +220,11 @@ Property::Reason Monitor::update_obligation(const Property& property, bool can_m
     obligation.goal_last_true = steps_taken_;
   }
   if (can_move || !obligation.open_since) return std::nullopt;
-  return obligation.violation(property, "the run comes to a dead end, with no fair step left");
+  return obligation.violation(
+      property,
+      world_.spent().restarts < std::min(world_.spent().crashes, world_.system().faults.restarts)
+          ? "the run comes to a dead end, since a crashed node need never restart"
+          : "the run comes to a dead end, with no fair step left");
 }
 
 void Monitor::update_waiters(ClusterView view) {

@@ -66,9 +66,9 @@ class Monitor {
 
   /// As those of `World`.
   [[nodiscard]] bool begun() const { return world_.begun(); }
-  [[nodiscard]] const std::vector<Step>& steps() const { return possible_; }
+  [[nodiscard]] const std::vector<Step>& steps() const { return *possible_; }
   [[nodiscard]] bool allows(const Step& step) const {
-    return std::ranges::binary_search(possible_, step);
+    return std::ranges::binary_search(*possible_, step);
   }
   std::optional<Event> apply(const Step& step);
   /// Takes the steps that lead to where an engine starts. Faults among them count as having
@@ -114,7 +114,8 @@ class Monitor {
   World world_;
   std::shared_ptr<const std::vector<Property>> properties_;
   Claims claims_;
-  std::vector<Step> possible_;
+  /// Copies share it, since it can list a million initial states.
+  std::shared_ptr<const std::vector<Step>> possible_;
   std::size_t steps_taken_ = 0;
   Counts counts_;
   Coverage coverage_;

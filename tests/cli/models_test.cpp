@@ -159,6 +159,25 @@ TEST_F(Models, ABoundOnTheWholeStateCutsSteps) {
   EXPECT_THAT(run(model, "--nodes 2 --links persistent").out, HasSubstr("holds-within-bound"));
 }
 
+TEST_F(Models, ABoundThatCutsAFairStepLeavesLivenessOpen) {
+  const auto unserved = [](Diners all) { return !is_served(all); };
+  const Finished done =
+      run(hungry_diner().eventually("served", is_served).within_bound(unserved), "--nodes 2");
+  EXPECT_EQ(done.status, 3);
+  EXPECT_THAT(done.out, HasSubstr("cuts a fair step"));
+}
+
+TEST_F(Models, APairwiseInvariantSeesWhatACrashedNodeHasStored) {
+  // Only a node that has crashed is no guest and has ordered.
+  const auto model = diner()
+                         .durable(&Diner::ordered)
+                         .pairwise_invariant("guest", [](const Diner& one, const Diner&) {
+                           return one.is_guest || !one.ordered;
+                         });
+  for (const std::string command : {"", "--engine symbolic ", "simulate "})
+    EXPECT_THAT(failure_of(model, command + "--crashes 1"), HasSubstr("0 crashes"));
+}
+
 TEST_F(Models, MistakesAreNamed) {
   const auto served = [](Model<Diner> model) { return model.reachable("served", is_served); };
   EXPECT_THAT(run(served(diner().action("order", &Diner::menu, &Diner::order)), "").errors,
@@ -193,6 +212,18 @@ TEST_F(Models, SeveralMayBeInsideIfTheModelSaysSo) {
     EXPECT_EQ(run(model, "--nodes 2" + engine).status, 0);
     EXPECT_THAT(run(model, "--nodes 3" + engine).out, HasSubstr("nodes 0, 1 and 2 are inside"));
   }
+}
+
+/// It asks, and is never answered.
+struct Ignored : OpenDoor {
+  using OpenDoor::OpenDoor;
+  static void request(Effects<Message>& out) { out.send(NodeId{0}, Diner::Order{}); }
+};
+
+TEST_F(Models, PersistentLinksShowNoFreedomFromDeadlock) {
+  const Model<Ignored> model{"ignored"};
+  EXPECT_EQ(run(model, "--nodes 2 --links persistent --property deadlock-freedom").status, 3);
+  EXPECT_THAT(failure_of(model, "--links persistent"), HasSubstr("waits for ever"));
 }
 
 }  // namespace

@@ -98,6 +98,21 @@ const auto guard_of_text =
 const auto handler_without_argument =
     Model<Base>("").fair_action("", [](const Base&) { return std::vector{1}; }, &Base::request);
 
+// error: an action's handler must be
+const auto handler_of_a_copy = Model<Base>("").action(
+    "", [](const Base&) { return true; }, [](auto /*node*/, auto& /*out*/) {});
+
+// error: each handler must take `Effects<Message>&`
+struct SendsThroughACopy {
+  using Message = std::variant<Ping>;
+  explicit SendsThroughACopy(const Setup& /*setup*/) {}
+  void receive(NodeId from, const Ping& ping, ringcheck::Effects<Message> out) {
+    out.send(from, ping);
+  }
+  auto operator<=>(const SendsThroughACopy&) const = default;
+};
+const Model<SendsThroughACopy> sends_through_a_copy("");
+
 // error: durable() takes data members
 const auto durable_function = Model<Base>("").durable(&Base::request);
 

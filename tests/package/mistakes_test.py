@@ -20,7 +20,7 @@ class Mistakes(unittest.TestCase):
 
         self.assertEqual(len(errors), len(expected), said)
         for advice in expected:
-            self.assertEqual(sum(advice in error for error in errors), 1, f"{advice}\n{said}")
+            self.assertEqual(sum(advice in error for error in errors), expected.count(advice), f"{advice}\n{said}")
         for message in re.findall(r"^// names: (.*)", source.read_text(), re.MULTILINE):
             self.assertRegex(said, rf"diagnose_message.*(Body = |>, ){message}[\]>]")
 

@@ -85,7 +85,8 @@ class Model : public AnyModel {
   Model& invariant(std::string name, Test test) {
     return with({std::move(name), Kind::invariant, detail::state_test<P>(std::move(test))});
   }
-  /// `test(const P&, const P&)` is true of every two live nodes, in either order, in every state.
+  /// `test(const P&, const P&)` is true of every two nodes, in either order, in every state. A
+  /// crashed one is shown as `Snapshot::durable` does, if at all.
   template <class Test>
   Model& pairwise_invariant(std::string name, Test test) {
     return with({std::move(name), Kind::pairwise, {}, {}, detail::pair_test<P>(std::move(test))});

@@ -28,9 +28,7 @@ class Snapshot {
   [[nodiscard]] const P* node(NodeId id) const { return unwrapped(at(id).node); }
   /// For reading durable members: the node, or while it is down, what a restart would begin with.
   /// Null for a spare that has not started, and for a crashed node that has no durable member.
-  [[nodiscard]] const P* durable(NodeId id) const {
-    return unwrapped(at(id).node != nullptr ? at(id).node : at(id).disk);
-  }
+  [[nodiscard]] const P* durable(NodeId id) const { return unwrapped(at(id).durable()); }
   [[nodiscard]] Phase phase(NodeId id) const { return at(id).phase; }
   /// Whether the node holds a valid token or has one in flight to it.
   [[nodiscard]] bool token_at(NodeId id) const { return at(id).tokens > 0; }

@@ -97,13 +97,21 @@ T argument_of(std::int32_t number) {
   }
 }
 
+/// It could be working on a copy of the node, and then its changes would be lost.
+template <class Call, class P, class... Arguments>
+concept TakesAnyNode =
+    !std::is_member_pointer_v<Call> && std::is_invocable_v<const Call&, P&&, Arguments...>;
+
 /// `Argument` is one type, or none.
 template <class P, class... Argument, class Handler>
 decltype(Action::run) action_handler(Handler handler) {
-  constexpr bool fits = std::is_invocable_v<const Handler&, P&, Argument..., EffectsOf<P>&>;
+  constexpr bool fits = std::is_invocable_v<const Handler&, P&, Argument..., EffectsOf<P>&> &&
+                        !std::is_invocable_v<const Handler&, P&, Argument..., EffectsOf<P>&&> &&
+                        !TakesAnyNode<Handler, P, Argument..., EffectsOf<P>&>;
   static_assert(fits,
                 "an action's handler must be a member `void (Effects<Message>& out)`, or `void "
-                "(Argument, Effects<Message>& out)` if its guard returns arguments");
+                "(Argument, Effects<Message>& out)` if its guard returns arguments, or a function "
+                "that takes a `Node&` first; mind each &");
   if constexpr (fits) {
     return [handler = std::move(handler)](AnyNode& node, [[maybe_unused]] std::int32_t number) {
       EffectsOf<P> out;
@@ -160,10 +168,11 @@ template <class P, class List, class SetUp>
 decltype(ProtocolDescriptor::initial_states) initial_states_of(List list, SetUp set_up) {
   constexpr bool fits = requires {
     requires std::is_invocable_v<const SetUp&, P&, const ItemOf<ResultOf<List, std::size_t>>&>;
+    requires !TakesAnyNode<SetUp, P, const ItemOf<ResultOf<List, std::size_t>>&>;
   };
   static_assert(fits,
                 "initial_states() takes a function `std::vector<Choice>(std::size_t nodes)`, and a "
-                "member `void (const Choice&)`");
+                "member `void (const Choice&)` or a function that takes a `Node&` first");
   if constexpr (fits) {
     return [list = std::move(list), set_up = std::move(set_up)](std::size_t nodes) {
       using Choice = ItemOf<ResultOf<List, std::size_t>>;

@@ -49,9 +49,22 @@ consteval bool diagnose_message() {
   return false;
 }
 
+template <class P, class Body>
+concept ReceivesWithCopy =
+    requires(P node, Peer from, const Body& body) { node.receive(from, body, EffectsOf<P>{}); };
+
 template <class P, class... Bodies>
 consteval bool diagnose_messages(const std::variant<Bodies...>* /*tag*/) {
-  return (diagnose_message<P, Bodies>() && ...);
+  // A lock that loses its sends deadlocks, but another protocol would just pass.
+  constexpr bool keeps_effects =
+      MeantAsLock<P> ||
+      !((ReceivesWithCopy<P, Bodies> || ...) || requires(P node) { node.start(EffectsOf<P>{}); } ||
+        requires(P node) { node.timer(EffectsOf<P>{}); } ||
+        requires(P node) { node.peer_down(Peer{}, EffectsOf<P>{}); });
+  static_assert(
+      keeps_effects,
+      "each handler must take `Effects<Message>&`, as what it sends through a copy is lost");
+  return keeps_effects && (diagnose_message<P, Bodies>() && ...);
 }
 
 template <class P>

@@ -97,6 +97,8 @@ struct NodeView {
   Phase phase = Phase::idle;
   unsigned tokens = 0;            ///< Valid ones, held or in flight to it.
   const AnyNode* disk = nullptr;  ///< While it is down, what a restart begins with.
+
+  [[nodiscard]] const AnyNode* durable() const { return node != nullptr ? node : disk; }
 };
 using ClusterView = std::span<const NodeView>;
 
