@@ -187,7 +187,7 @@ EngineResult OrderAbstraction::operator()(const ProtocolDescriptor& protocol,
           task.system.persistent ? "persistent links" : parts_beyond_handlers(protocol)) {
     EngineResult refusal;
     for (const Property& it : properties_of(protocol)) {
-      if (it.kind != Property::Kind::contract && task.asks_for(it))
+      if (it.kind != Property::Kind::contract && it.own == nullptr && task.asks_for(it))
         refusal.unproved.push_back({it.name, "the order abstraction does not cover " + *parts});
     }
     return refusal;

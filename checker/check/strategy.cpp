@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::uint64_t lockstep_steps = 10'000;
 constexpr std::uint64_t fence_sample_steps = 2'000;
+/// Beyond the end of nearly every finite space, and soon reached in a narrow one that has no end.
+constexpr std::size_t generous_depth = 1'000;
 
 /// Whether a short random run gives some listed timestamp a value.
 bool has_running_clocks(const ProtocolDescriptor& protocol, const System& system) {
@@ -56,6 +58,13 @@ class Sequence {
 
     Task for_explorer = task_;
     for_explorer.may_choose_depth = strategy_.depth_is_default;
+    // No other engine decides a model's own liveness, or much of a model that is no lock.
+    const bool needs_whole_space =
+        !protocol_.has_lock ||
+        std::ranges::any_of(properties_of(protocol_), [&](const Property& it) {
+          return it.kind == Property::Kind::leads_to && task_.asks_for(it);
+        });
+    if (strategy_.depth_is_default && needs_whole_space) for_explorer.depth = generous_depth;
     // The explorer fills what it is given, and the solver stops when the process reaches the limit.
     if (auto& memory = for_explorer.cutoff.max_memory; memory && beside) {
       *memory -= std::min<std::uint64_t>(*memory / 8, 64 << 20);

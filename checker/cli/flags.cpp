@@ -228,7 +228,7 @@ class FlagReader {
           });
     } else {
       add("--depth", "D|unlimited",
-          "Visit every state within D steps (30, or fewer if that cannot fit)",
+          "Visit every state within D steps (30 for a lock, else 1000, if that fits)",
           [this](const Argument& it) {
             flags_.depth_given = true;
             flags_.depth = it.number_or_unlimited(max_depth);

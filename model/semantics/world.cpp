@@ -6,6 +6,8 @@
 #include <iterator>
 #include <ringcheck/detail/assert.hpp>
 
+#include "model/support/errors.hpp"
+
 namespace ringcheck {
 namespace {
 
@@ -32,6 +34,18 @@ std::optional<Input> input_of(const ProtocolDescriptor& protocol, const Step& st
     default:
       return std::nullopt;
   }
+}
+
+/// A list that throws is refusing the number of nodes, so that is bad input.
+std::vector<detail::InitialState> initial_states_of(const ProtocolDescriptor& protocol,
+                                                    std::size_t nodes) try {
+  auto states =
+      UserCall{"the list of initial states"}.run([&] { return protocol.initial_states(nodes); });
+  if (!states.empty() && states.size() <= max_initial_states) return states;
+  throw InputError(fmt::format("the model lists {} initial states for {} nodes; list from 1 to {}",
+                               states.size(), nodes, max_initial_states));
+} catch (const UserCodeError& error) {
+  throw InputError(error.what());
 }
 
 }  // namespace
@@ -65,13 +79,7 @@ World::World(const ProtocolDescriptor& protocol, const System& system, Fences fe
     return;
   }
   initial_states_ = std::make_shared<const std::vector<detail::InitialState>>(
-      UserCall{"the list of initial states"}.run(
-          [&] { return protocol.initial_states(system.nodes); }));
-  if (initial_states_->empty() || initial_states_->size() > max_initial_states) {
-    throw UserCodeError(
-        fmt::format("the model lists {} initial states for {} nodes; list from 1 to {}",
-                    initial_states_->size(), system.nodes, max_initial_states));
-  }
+      initial_states_of(protocol, system.nodes));
 }
 
 void World::start_founders(const detail::InitialState* initial) {
