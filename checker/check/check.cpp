@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "model/semantics/budgets.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck {
@@ -24,6 +25,24 @@ auto precedence(const PropertyResult& result, bool search_was_complete) {
 }
 
 }  // namespace
+
+std::string Check::system_text() const {
+  std::string text = text_of(system, has_lock);
+  for (const std::string& option : options) text += ", " + option;
+  return sampling ? fmt::format("{}, seed {}", text, sampling->seed) : text;
+}
+
+std::vector<std::pair<std::string_view, std::uint64_t>> Check::faults_fired() const {
+  if (!exploration && !sampling) return {};
+  const Coverage& work = exploration ? exploration->coverage : sampling->coverage;
+  std::vector<std::pair<std::string_view, std::uint64_t>> fired;
+  for (const Budget& budget : budgets) {
+    if (budget.get(system) > 0)
+      fired.emplace_back(budget.name, work.steps.at(index_of(budget.kind)));
+  }
+  if (system.reorder) fired.emplace_back("reorder", work.reordered);
+  return fired;
+}
 
 std::vector<PropertyResult> Check::summary() const {
   const bool complete = exploration && exploration->complete();

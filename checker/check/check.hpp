@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "checker/trace/annotated_trace.hpp"
@@ -42,7 +44,14 @@ struct Check {
   bool inconclusive = false;
   double seconds = 0;
   bool has_lock = true;  ///< If not, a report says nothing of requests, entries or tokens.
+  /// The program's own flags that were chosen, such as "--clock every-message".
+  std::vector<std::string> options{};
 
+  /// "3 nodes, 1 request each, crashes 1, --clock every-message, seed 7"
+  [[nodiscard]] std::string system_text() const;
+  /// Each fault that the system allows, and in how many steps of the search or the simulation it
+  /// fired. Empty if there was neither.
+  [[nodiscard]] std::vector<std::pair<std::string_view, std::uint64_t>> faults_fired() const;
   /// For each property, the one result that says most: a violation, or else the widest verdict.
   [[nodiscard]] std::vector<PropertyResult> summary() const;
   /// Set if memory, time or an interrupt ended the search or the simulation.

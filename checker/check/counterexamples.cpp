@@ -1,6 +1,7 @@
 #include "checker/check/counterexamples.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "properties/runs/catalogue.hpp"
 
@@ -44,9 +45,11 @@ std::vector<AnnotatedTrace> annotate_counterexamples(const ProtocolDescriptor& p
       return shows(it, *result, property_named(name, protocol).kind == Property::Kind::fence_order);
     });
     if (annotated == annotated_traces.end()) {
-      own.violations.clear();
+      own.other_violations = std::exchange(own.violations, {});
       annotated = annotated_traces.insert(annotated, std::move(own));
     }
+    std::erase_if(annotated->other_violations,
+                  [&](const Violation& it) { return it.property == name; });
     annotated->violations.push_back(std::move(violation));
     for (std::size_t index = 0; index < result->step_times.size(); ++index) {
       annotated->steps.at(index).time = result->step_times[index];

@@ -8,6 +8,7 @@
 #include "checker/check/strategy.hpp"
 #include "checker/cli/commands.hpp"
 #include "checker/cli/plan.hpp"
+#include "checker/cli/shell_words.hpp"
 #include "checker/explicit/explorer.hpp"
 #include "checker/platform/machine.hpp"
 #include "checker/platform/ranks.hpp"
@@ -28,27 +29,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
-
-/// Quoted if need be, for a command that the user is invited to paste.
-std::string shell_word(std::string path) {
-  const auto plain = [](unsigned char it) {
-    return std::isalnum(it) != 0 || it == '.' || it == '/' || it == '-' || it == '_';
-  };
-  if (path.starts_with('-')) path.insert(0, "./");
-  if (std::ranges::all_of(path, plain)) return path;
-  // Only the shell's $'...' can spell a name that is not safe to print.
-  const bool escaped = printable(path) != path;
-  std::string word = escaped ? "$'" : "'";
-  for (const char letter : path) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (escaped && !plain(byte)) {
-      word += fmt::format("\\{:03o}", byte);
-    } else {
-      word += letter == '\'' ? R"('\'')" : std::string{letter};
-    }
-  }
-  return word + "'";
-}
 
 /// One line on a terminal that rewrites itself, and is gone when the work is done.
 class ProgressLine {
@@ -102,11 +82,12 @@ class Session {
       const Watchdog watchdog{program_.name, {deadline_, Interrupts::flag(), max_memory()}};
       for (const Plan::Subject& subject : plan_.subjects) {
         checks_.push_back(check_one(subject));
+        checks_.back().options = plan_.options.chosen;
       }
     }
     if (!speaks()) return Status::passed;
     const Status status = overall_status();
-    write_files();
+    write_files(status);
     print(status);
     // The results are out by now, so a full disk loses none of them.
     if (!failures_.empty()) throw InputError(listed(failures_, "\n"));
@@ -118,6 +99,13 @@ class Session {
   [[nodiscard]] bool speaks() const { return ranks_.rank() == 0; }
   [[nodiscard]] bool simulating() const { return flags_.command == Flags::Command::simulate; }
   [[nodiscard]] std::uint64_t seed() const { return flags_.seed.value_or(Simulator{}.seed); }
+
+  [[nodiscard]] std::vector<const ProtocolDescriptor*> protocols() const {
+    std::vector<const ProtocolDescriptor*> all;
+    all.reserve(plan_.subjects.size());
+    for (const Plan::Subject& subject : plan_.subjects) all.push_back(&subject.model.descriptor());
+    return all;
+  }
 
   /// An equal share of the time that is left, so that one protocol cannot use up the others'.
   [[nodiscard]] std::optional<Clock::time_point> next_deadline() const {
@@ -240,17 +228,16 @@ class Session {
     return path;
   }
 
-  void write_files() {
+  void write_files(Status status) {
     if (flags_.trace || simulating()) write_traces();
     if (flags_.trace && saved_.empty()) {
       notes_.push_back(fmt::format("There is no counterexample, so {} was not written.",
                                    flags_.trace->string()));
     }
     if (flags_.html) {
-      std::vector<Check> checks = checks_;
-      for (Check& it : checks)
-        it.warnings.insert(it.warnings.end(), plan_.choices.begin(), plan_.choices.end());
-      write(*flags_.html, html_page(checks, plan_.properties));
+      write(*flags_.html, html_page(checks_, protocols(),
+                                    {flags_.command_line, plan_.options.all, plan_.properties,
+                                     notes_, verdicts_text(checks_, notes_, status)}));
     }
     if (flags_.junit) write(*flags_.junit, junit_report(checks_, plan_.properties, missed_));
   }
@@ -258,7 +245,7 @@ class Session {
   void write_traces() {
     for (const Check& done : checks_) {
       for (const AnnotatedTrace& annotated : done.annotated_traces) {
-        const std::string text = trace_text(annotated, plan_.settings);
+        const std::string text = trace_text(annotated, plan_.options.all);
         const fs::path path = trace_path(annotated, text);
         saved_.push_back(write(path, text) ? path.string() : "");
       }
@@ -267,11 +254,8 @@ class Session {
 
   void print(Status status) const {
     if (flags_.format == Flags::Format::json) {
-      std::vector<const ProtocolDescriptor*> protocols;
-      protocols.reserve(plan_.subjects.size());
-      for (const Plan::Subject& subject : plan_.subjects)
-        protocols.push_back(&subject.model.descriptor());
-      console_.out << json_report(checks_, protocols, {status, plan_.settings, notes_, saved_});
+      console_.out << json_report(checks_, protocols(),
+                                  {status, plan_.options.all, notes_, saved_});
       return;
     }
     // The annotated traces come first, so that the verdicts are what stays on the screen.
@@ -281,7 +265,7 @@ class Session {
         console_.out << diagram_text(annotated);
         if (index < saved_.size() && !saved_[index].empty() && !is_stream(saved_[index])) {
           console_.out << fmt::format("Saved. To see it again: {} replay {}\n", program_.name,
-                                      shell_word(saved_[index]));
+                                      shell_path(saved_[index]));
         }
         console_.out << '\n';
         ++index;

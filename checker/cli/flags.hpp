@@ -25,6 +25,7 @@ struct Flags {
   using Path = std::optional<std::filesystem::path>;
 
   Command command = Command::check;
+  std::string command_line{};  ///< As it was typed, but for the program's folder.
   /// If set, this is to be printed, and nothing run.
   std::optional<std::string> help{};
 

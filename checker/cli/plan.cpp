@@ -173,10 +173,7 @@ Plan plan_of(const Program& program, const Flags& flags) {
         "--requests: only a lock has requests; leave the flag out, and bound the model with "
         "within_bound()");
   }
-  const OptionValues values = values_of(program, flags, file);
-  for (const Program::Flag& flag : program.flags) {
-    plan.settings.push_back({flag.option.name, text_for(flag, values.at(flag.option.name))});
-  }
+  plan.options = options_of(program, flags, file);
   if (start) {
     follow(*start, plan);
   } else {
@@ -184,6 +181,18 @@ Plan plan_of(const Program& program, const Flags& flags) {
   }
   check_outputs(flags);
   return plan;
+}
+
+OwnOptions options_of(const Program& program, const Flags& flags, const TraceFile* file) {
+  const OptionValues values = values_of(program, flags, file);
+  OwnOptions options;
+  for (const Program::Flag& flag : program.flags) {
+    const std::string& name = flag.option.name;
+    options.all.push_back({name, text_for(flag, values.at(name))});
+    if (flags.options.contains(name) || values.at(name) != flag.option.initial)
+      options.chosen.push_back(fmt::format("--{} {}", name, options.all.back().value));
+  }
+  return options;
 }
 
 AnyModel model_for(const TraceFile& file, const Program& program, const Flags& flags) {

@@ -10,6 +10,7 @@
 
 #include "checker/cli/commands.hpp"
 #include "checker/cli/safe_stream.hpp"
+#include "checker/cli/shell_words.hpp"
 #include "checker/platform/watchdog.hpp"
 #include "checker/report/audit_report.hpp"
 #include "model/support/errors.hpp"
@@ -134,7 +135,8 @@ int run_program(const Program& program, std::span<const char* const> arguments,
       if (arguments.size() < 2 || command.name != arguments[1]) continue;
       return command.run(static_cast<int>(arguments.size() - 1), &arguments[1]);
     }
-    const Flags flags = parse_flags(program, arguments);
+    Flags flags = parse_flags(program, arguments);
+    flags.command_line = shell_command(program.name, arguments.subspan(arguments.empty() ? 0 : 1));
     chosen = flags.command;
     return dispatch(program, flags, safe);
   });

@@ -9,7 +9,6 @@
 #include "checker/report/page/page.hpp"
 #include "checker/report/text.hpp"
 #include "checker/trace/replay.hpp"
-#include "model/semantics/budgets.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 #include "properties/runs/catalogue.hpp"
@@ -91,11 +90,13 @@ Status replay_command(const Program& program, const Flags& flags, const Console&
     throw InputError(run.problems());
   }
 
-  const Check check = check_of(model.descriptor(), run);
+  const OwnOptions options = options_of(program, flags, &file);
+  Check check = check_of(model.descriptor(), run);
+  check.options = options.chosen;
   const std::string outcome = outcome_of(check, run, counterexample);
   switch (flags.format) {
     case Flags::Format::text:
-      console.out << text_of(check.system, check.has_lock) << "\n\n"
+      console.out << printable(check.system_text()) << "\n\n"
                   << diagram_text(check.annotated_traces.front()) << '\n'
                   << outcome;
       break;
@@ -105,7 +106,10 @@ Status replay_command(const Program& program, const Flags& flags, const Console&
     case Flags::Format::mermaid:
     case Flags::Format::html:
       console.out << (flags.format == Flags::Format::html
-                          ? html_page({&check, 1})
+                          ? html_page({&check, 1}, {&model.descriptor()},
+                                      {.command = flags.command_line,
+                                       .settings = options.all,
+                                       .terminal_text = outcome})
                           : mermaid_of(check.annotated_traces.front()));
       if (run.stuck || !run.unmet.empty()) console.errors << outcome;
       break;

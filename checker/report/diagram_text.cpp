@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <algorithm>
+#include <map>
 #include <range/v3/view/chunk_by.hpp>
 
 #include "checker/report/text.hpp"
@@ -156,7 +157,8 @@ class LaneDiagram {
   }
 
   void draw_start() {
-    row("", lanes_, "(| idle, : waiting, T has the token, # inside)");
+    row("", lanes_, annotated_.has_lock ? "(| idle, : waiting, T has the token, # inside)" : "");
+    if (annotated_.begins_with_choice()) rows("1", lanes_, annotated_.steps.front().label);
     for (const std::size_t node : drawn_) {
       std::vector<std::size_t> sent;
       for (std::size_t index = 0; index < annotated_.messages.size(); ++index) {
@@ -173,6 +175,7 @@ class LaneDiagram {
   void draw_step(std::size_t index) {
     const AnnotatedStep& current = annotated_.steps[index];
     const StepKind kind = current.step.kind;
+    if (kind == StepKind::begin) return;  // It is drawn with the start.
     const std::size_t here = column(current.step.node);
     lanes_[here] = glyph_of(current.after);
     std::string lanes = lanes_;
@@ -194,10 +197,7 @@ class LaneDiagram {
     for (const Violation& violation : annotated_.violations) {
       if (violation.steps != steps) continue;
       rows("!!", lanes_,
-           fmt::format(
-               "{} {}: {}", violation.property,
-               violation.verdict == Verdict::violated ? "is violated" : "cannot be evaluated",
-               violation.detail));
+           fmt::format("{} {}: {}", violation.property, outcome_of(violation), violation.detail));
       if (violation.property == property::single_token) draw_tokens_in_flight(steps);
     }
   }
@@ -222,6 +222,61 @@ class LaneDiagram {
   std::string text_;
 };
 
+/// Lines that read "LABEL NODES: TEXT". Nodes of which the same is said share one.
+class NodeLines {
+ public:
+  void add(const std::string& label, NodeId node, const std::string& text) {
+    const auto [place, fresh] = places_.try_emplace({label, text}, lines_.size());
+    if (fresh) lines_.push_back({label, {}, text});
+    lines_[place->second].nodes.push_back(node.index());
+  }
+
+  [[nodiscard]] std::string text() const {
+    std::string text;
+    for (const auto& [label, nodes, words] : lines_) {
+      const std::string line = fmt::format("{} {}: {}", label, number_ranges(nodes), words);
+      text += "  " + listed(wrapped(printable(line), page_width - 6), "\n      ") + '\n';
+    }
+    return text;
+  }
+
+ private:
+  struct Line {
+    std::string label;
+    std::vector<std::size_t> nodes;
+    std::string text;
+  };
+  std::vector<Line> lines_;
+  std::map<std::pair<std::string, std::string>, std::size_t> places_;
+};
+
+std::string state_of(const AnnotatedNode& node, bool has_lock) {
+  std::string status = node.status(has_lock);
+  if (glyph_of(node) == 'T') status += ", has the token";
+  if (node.fields.empty()) return status;
+  const std::string fields = detail::joined(node.fields);
+  if (!node.up) return status + "; would restart with " + fields;
+  return has_lock ? status + "; " + fields : fields;
+}
+
+/// Every field of every node, since a stale one never shows as a change, and every link.
+std::string last_state_text(const AnnotatedTrace& annotated) {
+  NodeLines lines;
+  const std::vector<AnnotatedNode> nodes = annotated.last_state();
+  for (const NodeId node : NodeSet::first(nodes.size()))
+    lines.add("node", node, state_of(nodes[node.index()], annotated.has_lock));
+  std::map<std::pair<NodeId, NodeId>, std::vector<std::string>> links;
+  for (const AnnotatedMessage& message : annotated.messages) {
+    if (message.delivery == Delivery::in_flight)
+      links[{message.from, message.to}].push_back(message.text);
+  }
+  const char* const where = annotated.trace.system.persistent ? "sent" : "in flight";
+  for (const auto& [link, messages] : links)
+    lines.add(fmt::format("{} from {} to", where, link.first.index()), link.second,
+              listed(messages));
+  return "The last state:\n" + lines.text() + (links.empty() ? "  nothing is in flight\n" : "");
+}
+
 }  // namespace
 
 std::string diagram_text(const AnnotatedTrace& annotated) {
@@ -239,7 +294,7 @@ std::string diagram_text(const AnnotatedTrace& annotated) {
           ? fmt::format("{}, {}:", annotated.protocol, length)
           : fmt::format("{} {} {} in {}:", annotated.protocol,
                         violated ? "violates" : "cannot be checked for", listed(broken), length);
-  return printable(heading) + '\n' + LaneDiagram{annotated}.draw();
+  return printable(heading) + '\n' + LaneDiagram{annotated}.draw() + last_state_text(annotated);
 }
 
 }  // namespace ringcheck

@@ -11,7 +11,7 @@
 
 namespace ringcheck {
 
-/// A heading, then one row for each step, with a lane for each node that takes part.
+/// A heading, one row for each step with a lane for each node that takes part, and the last state.
 [[nodiscard]] std::string diagram_text(const AnnotatedTrace& annotated);
 
 /// A table of verdicts with a column for each check, and then what the verdicts do not cover. The

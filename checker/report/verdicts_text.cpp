@@ -4,7 +4,6 @@
 #include <set>
 
 #include "checker/report/text.hpp"
-#include "model/semantics/budgets.hpp"
 #include "model/support/text.hpp"
 #include "properties/mutex/built_in.hpp"
 
@@ -152,21 +151,10 @@ void add_counts(const Check& check, std::size_t column, TextTable& table) {
 }
 
 void add_faults(const Check& check, std::size_t column, TextTable& table) {
-  const auto add = [&](const Coverage& work) {
-    for (const Budget& budget : budgets) {
-      if (budget.get(check.system) == 0) continue;
-      const std::uint64_t fired = work.steps.at(index_of(budget.kind));
-      table.set(fmt::format("{} fired", budget.name), column,
-                fired == 0 ? "never" : with_commas(fired));
-    }
-    if (check.system.reorder)
-      table.set("reorder fired", column,
-                work.reordered == 0 ? "never" : with_commas(work.reordered));
-  };
-  if (check.sampling) add(check.sampling->coverage);
+  for (const auto& [fault, steps] : check.faults_fired())
+    table.set(fmt::format("{} fired", fault), column, steps == 0 ? "never" : with_commas(steps));
   if (!check.exploration) return;
   const Exploration& search = *check.exploration;
-  add(search.coverage);
   if (search.exempt_states > 0)
     table.set("exempt states", column, with_commas(search.exempt_states));
   if (search.coverage.cut > 0)
@@ -300,15 +288,12 @@ std::string legend_of(std::span<const Check> checks) {
 }
 
 std::string heading_of(std::span<const Check> checks) {
-  const Check& first = checks.front();
-  const std::string seed = first.sampling ? fmt::format(", seed {}", first.sampling->seed) : "";
-  if (std::ranges::count(checks, first.system, &Check::system) == std::ssize(checks)) {
-    return text_of(first.system, std::ranges::any_of(checks, &Check::has_lock)) + seed + '\n';
-  }
+  const std::string first = checks.front().system_text();
+  if (std::ranges::count(checks, first, &Check::system_text) == std::ssize(checks))
+    return printable(first) + '\n';
   std::string text;
   for (const Check& check : checks)
-    text += paragraph(
-        fmt::format("{}: {}{}", check.protocol, text_of(check.system, check.has_lock), seed));
+    text += paragraph(fmt::format("{}: {}", check.protocol, check.system_text()));
   return text;
 }
 

@@ -46,7 +46,7 @@ std::string label_of(const World& world, const Step& step, std::string_view mess
     case StepKind::fair_action:
       return "does " + text_of(world.protocol().actions.at(step.position), step.argument);
     case StepKind::begin:
-      return "begins, like all nodes, with " + world.initial_state(step).text;
+      return "the nodes begin with " + world.initial_state(step).text;
   }
   return {};
 }
@@ -76,10 +76,10 @@ class Annotator {
         label_of(world_, step, current.received ? annotated_.messages[*current.received].name : "");
 
     const Event event = world_.apply(step).value();
-    if (step.kind == StepKind::begin) {
-      annotated_.initial_state = world_.initial_state(step).text;
-      record_start();
-    }
+    if (step.kind == StepKind::begin) record_start();
+    if (step.kind == StepKind::deliver &&
+        ++annotated_.messages[current.received.value()].deliveries > 1)
+      current.label += " again";
     record_removal(current, now);
     current.sent = record_sends(event, now);
     if (step.kind == StepKind::duplicate) {
@@ -112,8 +112,10 @@ class Annotator {
   [[nodiscard]] AnnotatedNode node_of(NodeId node) const {
     const Process& process = world_.process(node);
     const Incarnation incarnation = world_.peer(node).incarnation;
+    if (process.disk) return {.incarnation = incarnation, .fields = process.disk->shown()};
     if (!process.up()) return {false, incarnation};
-    return {true, incarnation, process.phase, process.node->holds_token(), process.node->shown()};
+    return {true, incarnation, process.phase, annotated_.has_lock && process.node->holds_token(),
+            process.node->shown()};
   }
 
   [[nodiscard]] const Undelivered& in_flight_for(const Step& step) const {
@@ -129,7 +131,8 @@ class Annotator {
 
   void record_removal(const AnnotatedStep& current, std::size_t now) {
     const StepKind kind = current.step.kind;
-    if (kind == StepKind::duplicate) return;
+    if (kind == StepKind::duplicate || (kind == StepKind::deliver && world_.system().persistent))
+      return;
     std::erase_if(in_flight_, [&](const Undelivered& flight) {
       if (kind == StepKind::crash
               ? flight.to != current.step.node || survives_crash(flight.envelope, world_.system())
@@ -137,13 +140,11 @@ class Annotator {
         return false;
       }
       AnnotatedMessage& message = annotated_.messages[flight.message];
-      const bool stays = world_.system().persistent && kind == StepKind::deliver;
-      if (message.taken_at) return !stays;
       message.taken_at = now;
       message.delivery = Delivery::lost;
       if (kind == StepKind::deliver) message.delivery = Delivery::delivered;
       if (kind == StepKind::drop) message.delivery = Delivery::dropped;
-      return !stays;
+      return true;
     });
   }
 
@@ -173,6 +174,7 @@ class Annotator {
 
   std::vector<std::size_t> tokens_in_flight() {
     std::vector<std::size_t> tokens;
+    if (!annotated_.has_lock) return tokens;
     for (const auto& [envelope, to, message] : in_flight_) {
       if (ringcheck::tokens_in_flight(world_.process(to), {envelope}) == 0) continue;
       annotated_.messages[message].token = true;
@@ -188,12 +190,31 @@ class Annotator {
 
 }  // namespace
 
+std::string AnnotatedNode::status(bool has_lock) const {
+  if (up) return has_lock ? show(phase) : "up";
+  return incarnation == Incarnation::none ? "spare" : "down";
+}
+
+std::vector<Violation> AnnotatedTrace::all_violations() const {
+  std::vector<Violation> all = violations;
+  all.insert(all.end(), other_violations.begin(), other_violations.end());
+  std::ranges::stable_sort(all, {}, &Violation::steps);
+  return all;
+}
+
+std::vector<AnnotatedNode> AnnotatedTrace::last_state() const {
+  std::vector<AnnotatedNode> nodes = start;
+  for (const AnnotatedStep& current : steps) nodes[current.step.node.index()] = current.after;
+  return nodes;
+}
+
 AnnotatedTrace annotate(const ProtocolDescriptor& protocol, const Trace& trace) {
   Validation validation = validate_trace(protocol, trace);
   RINGCHECK_ASSERT(!validation.stuck_at);
   AnnotatedTrace annotated{protocol.name, trace};
   annotated.violations = std::move(validation.violations);
   annotated.has_lock = protocol.has_lock;
+  annotated.most_inside = protocol.most_inside;
   Annotator annotator{World{protocol, trace.system, validation.fences}, annotated};
   for (const Step& step : trace.steps) annotator.add_step(step);
   return annotated;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/semantics/process.hpp"
@@ -22,8 +23,12 @@ struct AnnotatedNode {
   Incarnation incarnation = Incarnation::none;
   Phase phase = Phase::idle;
   bool holds_token = false;
-  /// Empty while it is down. A node that has `describe()` has one field, with no name.
+  /// While it is down, those that a restart begins with if some are durable, and otherwise none. A
+  /// node that has `describe()` has one field, with no name.
   std::vector<detail::Shown> fields{};
+
+  /// "down", "spare", or else its phase, or "up" in a protocol that has no lock.
+  [[nodiscard]] std::string status(bool has_lock) const;
 };
 
 struct FieldChange {
@@ -34,7 +39,7 @@ struct FieldChange {
 
 /// What became of a message.
 enum class Delivery : std::uint8_t {
-  in_flight,  ///< It is still on its link when the trace ends.
+  in_flight,  ///< It is still on its link when the trace ends. A persistent link keeps it.
   delivered,
   dropped,
   lost,       ///< Its sender had died, or its receiver crashed while it was in flight.
@@ -52,9 +57,10 @@ struct AnnotatedMessage {
   /// The step that sent or copied it. None if one of the first nodes sent it on starting.
   std::optional<std::size_t> sent_at{};
   Delivery delivery = Delivery::in_flight;
-  /// The step that took it off its link, if it was delivered, dropped or lost. On a persistent
-  /// link, its first delivery.
+  /// The step that took it off its link, if it was delivered, dropped or lost.
   std::optional<std::size_t> taken_at{};
+  /// How many steps delivered it. Only a persistent link does so more than once.
+  std::size_t deliveries = 0;
 };
 
 /// One step, in which only `step.node` changes. Messages are indices into the trace's `messages`.
@@ -63,6 +69,7 @@ struct AnnotatedStep {
   /// The step as a line of a trace file: "deliver 0->1 GRANT".
   std::string line;
   /// What happens to the node, as a clause with the node for its subject: "gets GRANT from 0".
+  /// That of a `begin` has its own subject, as it is about all nodes.
   std::string label;
   /// The message that was delivered, dropped, lost or copied.
   std::optional<std::size_t> received{};
@@ -71,7 +78,7 @@ struct AnnotatedStep {
   bool enters = false;
   std::string fence{};    ///< That of the entry, if it has one and fences are counted.
   AnnotatedNode after{};  ///< `step.node`, after the step.
-  /// The fields that differ from before. Empty for a crash, a restart or a join.
+  /// The fields that differ from before. Those that a crash changes are not durable.
   std::vector<FieldChange> changes{};
   /// The valid tokens that are in flight after the step.
   std::vector<std::size_t> tokens_in_flight{};
@@ -88,10 +95,25 @@ struct AnnotatedTrace {
   std::vector<AnnotatedMessage> messages{};  ///< In the order in which they were sent.
   /// What the run breaks, and after how many steps. Empty for a scenario that breaks nothing.
   std::vector<Violation> violations{};
-  bool has_lock = true;
-  /// If the first step is a `begin`: what it picks. `start` is then the state after that step.
-  std::string initial_state{};
+  /// What else it breaks, if it is the counterexample to only some properties.
+  std::vector<Violation> other_violations{};
+  bool has_lock = true;         ///< If not, no node waits, enters or has a token.
+  std::size_t most_inside = 1;  ///< How many nodes the lock may let in at once.
+
+  /// Whether the first step picks an initial state. `start` is then the state after that step.
+  [[nodiscard]] bool begins_with_choice() const {
+    return !steps.empty() && steps.front().step.kind == StepKind::begin;
+  }
+  /// Both kinds, in the order in which they happen.
+  [[nodiscard]] std::vector<Violation> all_violations() const;
+  /// By node, after the last step.
+  [[nodiscard]] std::vector<AnnotatedNode> last_state() const;
 };
+
+/// What follows a property's name in a sentence: "is violated", or "cannot be evaluated".
+[[nodiscard]] inline std::string_view outcome_of(const Violation& violation) {
+  return violation.verdict == Verdict::violated ? "is violated" : "cannot be evaluated";
+}
 
 /// Runs `trace` on the plain world. `violations` are all that `validate_trace` finds in it.
 ///

@@ -29,7 +29,7 @@ std::string trace_text(const AnnotatedTrace& annotated, const std::vector<Settin
   for (const auto& [index, current] : ranges::views::enumerate(annotated.steps)) {
     std::vector<std::string> remarks;
     if (!current.time.empty()) remarks.push_back(current.time);
-    if (current.step.kind == StepKind::begin) remarks.push_back(printable(annotated.initial_state));
+    if (current.step.kind == StepKind::begin) remarks.push_back(printable(current.label));
     if (current.enters) remarks.push_back(fmt::format("{} enters", current.step.node.index()));
     if (index == annotated.trace.loop_start) text += "loop\n";
     text +=

@@ -107,6 +107,44 @@ TEST_F(Models, APersistentLinkOutlastsItsReceiver) {
   EXPECT_EQ(done.status, 0) << done.out << done.errors;
 }
 
+TEST_F(Models, DiagramsShowRepeatedDeliveriesAndWhatACrashKeeps) {
+  std::ofstream{"t.trace"} << "ringcheck-trace 1\nprotocol diner\nnodes 2\nlinks persistent\n"
+                              "crashes 2\ndo 0 order soup\ndeliver 0->1\ndeliver 0->1\n"
+                              "crash 0\ncrash 1\nend\n";
+  const auto model = diner().durable(&Diner::ordered).invariant("once", at_most_once);
+  EXPECT_THAT(run(model, "replay t.trace").out, HasSubstr(R"(
+node  0   1
+      |   |
+   1  o   |    0 does order(soup); sends Order(dish=soup) to 1
+      |   |        ordered: no -> yes
+   2  +-->o    1 gets Order from 0
+      |   |        orders: 0 -> 1
+   3  +-->o    1 gets Order from 0 again
+      |   |        orders: 1 -> 2
+  !!  |   |    once is violated: the cook has 2 orders
+   4  X   |    0 crashes
+   5      X    1 crashes
+                   orders: 2 -> 0
+The last state:
+  node 0: down; would restart with ordered=yes, orders=0
+  node 1: down; would restart with ordered=no, orders=0
+  sent from 0 to 1: Order(dish=soup)
+)"));
+  EXPECT_EQ(run(model, "replay t.trace --format mermaid").out, R"(sequenceDiagram
+  title diner
+  participant n0 as node 0
+  participant n1 as node 1
+  Note over n0: 1. does order(soup)<br/>sends Order to 1<br/>ordered = yes
+  n0->>n1: 2. Order(dish=soup)
+  Note over n1: orders = 1
+  n0->>n1: 3. Order(dish=soup)
+  Note over n1: orders = 2
+  Note over n0,n1: once is violated<br/>the cook has 2 orders
+  Note over n0: 4. crashes
+  Note over n1: 5. crashes<br/>orders = 0
+)");
+}
+
 TEST_F(Models, LivenessReliesOnlyOnFairActions) {
   EXPECT_THAT(failure_of(diner().eventually("served", is_served), ""), HasSubstr("dead end"));
   const auto model = hungry_diner().eventually("served", is_served);
@@ -146,7 +184,7 @@ TEST_F(Models, EveryInitialStateIsTried) {
           .pairwise_invariant("once",
                               [](const Diner& one, const Diner&) { return one.orders < 2; });
   for (const char* line : {"", "--engine symbolic", "simulate"})
-    EXPECT_THAT(failure_of(model, line), HasSubstr("begins, like all nodes, with 1")) << line;
+    EXPECT_THAT(failure_of(model, line), HasSubstr("the nodes begin with 1")) << line;
   const auto report = nlohmann::json::parse(run(model, "--nodes 2 --json").out);
   EXPECT_EQ(report["results"][0]["states_by_depth"][0], 3);
 

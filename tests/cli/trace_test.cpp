@@ -230,6 +230,19 @@ TEST_F(Traces, ReplayDrawsEachFormat) {
   EXPECT_EQ(entry(result, "mutual-exclusion", "replay").at("trace").at("steps").size(), 8);
 }
 
+TEST_F(Traces, ADiagramEndsWithTheWholeLastState) {
+  EXPECT_THAT(replayed(takeover).out, HasSubstr(R"(
+The last state:
+  node 0: down
+  node 1: inside; coordinator=0, token=no, clock=1, queue=[]
+  node 2: inside; coordinator=2, token=no, clock=1, queue=[]
+  in flight from 2 to 1: COORDINATOR(clock=0)
+)"));
+  // Nodes that no step involves have no lane, but they have a state.
+  EXPECT_THAT(replayed(replaced(takeover, "nodes 3", "nodes 12")).out,
+              testing::ContainsRegex("\n  node [-0-9, ]*3-1[01]: idle; coordinator=0"));
+}
+
 TEST_F(Traces, AnAnnotatedTraceFollowsEachMessage) {
   const std::string text =
       replaced(replaced(handover, "nodes 3", "nodes 3\ncrashes 1\nduplicates 1\ndrops 1"),

@@ -81,15 +81,44 @@ class Browser:
     def resize(self, width, height):
         self.call("Emulation.setDeviceMetricsOverride",
                   width=width, height=height, deviceScaleFactor=1, mobile=False)
+        self.settle()
 
-    def open(self, path):
+    def settle(self):
+        """Waits for two frames, by when the page has heard of any scrolling or resizing."""
+        self.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+    def _load(self, method, **params):
         self._events.clear()
-        self.call("Page.navigate", url=path.resolve(strict=True).as_uri())
+        self.call(method, **params)
         while not self._seen("Page.loadEventFired"):
             self._read()
+        self.settle()
+
+    def open(self, path, fragment=""):
+        self._load("Page.navigate", url="about:blank")  # A change of fragment alone would load nothing.
+        self._load("Page.navigate", url=path.resolve(strict=True).as_uri() + fragment)
+
+    def reload(self):
+        self._load("Page.reload")
+
+    def change_address(self, script):
+        """Runs a script such as history.back(), and waits until the page has seen the new fragment."""
+        self.evaluate(f"new Promise((done) => {{ addEventListener('hashchange', () => done()); {script} }})")
+
+    def download(self, selector, folder):
+        """Clicks an element, and gives the file that this saves."""
+        self.call("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(folder), eventsEnabled=True)
+        self._events = [event for event in self._events if "download" not in event["method"]]
+        self.click(selector)
+        while all(news["state"] == "inProgress" for news in self._seen("Browser.downloadProgress")):
+            self._read()
+        return folder / self._seen("Browser.downloadWillBegin")[0]["suggestedFilename"]
+
+    def pdf(self):
+        return base64.b64decode(self.call("Page.printToPDF")["data"])
 
     def evaluate(self, expression):
-        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
         if "exceptionDetails" in reply:
             raise RuntimeError(f"{expression}: {reply['result'].get('description')}")
         return reply["result"].get("value")
@@ -108,14 +137,17 @@ class Browser:
 
     def click(self, selector, across=0.5):
         box = self.box(selector)
-        for kind in ("mousePressed", "mouseReleased"):
-            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1,
-                      x=box["x"] + box["width"] * across, y=box["y"] + box["height"] / 2)
+        self.click_at(box["x"] + box["width"] * across, box["y"] + box["height"] / 2)
 
-    def press(self, key):
-        for kind in ("rawKeyDown", "keyUp"):
-            self.call("Input.dispatchKeyEvent",
-                      type=kind, key=key, code=key, windowsVirtualKeyCode=KEY_CODES[key])
+    def click_at(self, x, y):
+        for kind in ("mousePressed", "mouseReleased"):
+            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, x=x, y=y)
+
+    def press(self, key, repeats=0):
+        """`repeats` is how often the key repeats while it is held."""
+        for kind, repeat in [("rawKeyDown", False), *[("rawKeyDown", True)] * repeats, ("keyUp", False)]:
+            self.call("Input.dispatchKeyEvent", type=kind, key=key, code=key, autoRepeat=repeat,
+                      windowsVirtualKeyCode=KEY_CODES[key])
 
     def screenshot(self, path, selector="body"):
         box = self.box(selector)

@@ -31,7 +31,7 @@ class Hostile {
   }
   void release(Out& /*out*/) {}
   void receive(ringcheck::NodeId /*from*/, const Note& note, Out& out) {
-    heard_ = note.text + "\xff{{checks}}";
+    heard_ = note.text + "\xff{{report}}";
     if (waiting_) out.enter();
     waiting_ = false;
   }

@@ -1,22 +1,9 @@
 """The HTML page in a real browser, and the Mermaid text."""
 
-import json
-import os
 import re
-import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
-from browser import Browser
-
-BUILD = Path(os.environ["RINGCHECK_BUILD_DIR"])
-RINGCHECK = BUILD / "bin/ringcheck"
-HOSTILE = BUILD / "tests/bin/hostile-protocol"
-HERE = Path(__file__).resolve().parent
-
-TAKEOVER = "--protocol coordinator-as-published --crashes 1 --property mutual-exclusion --no-smt"
-CHASE = "--protocol ring-as-published --nodes 3 --property message-cost --no-smt"
+from reports import CHASE, HERE, HOSTILE, RINGCHECK, TAKEOVER, InBrowser, Reports
 
 # Wires end a little short of the step that takes them, so only a sender's step may lie on one.
 LAYOUT_FAULTS = """{
@@ -32,46 +19,7 @@ LAYOUT_FAULTS = """{
 }"""
 
 
-class Reports(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name).resolve()
-
-    def output_of(self, program, *arguments, status=1):
-        result = subprocess.run([program, *arguments], cwd=self.folder, capture_output=True,
-                                text=True, errors="replace")
-        self.assertEqual(result.returncode, status, result.stdout + result.stderr)
-        return result.stdout
-
-
-class Page(Reports):
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
-        cls.texts = cls.browser.texts
-
-    def show(self, flags, program=RINGCHECK, status=1):
-        """Opens the page of a check, and gives the results of its JSON report."""
-        report = self.output_of(program, *flags.split(), "--html", "page.html", "--json", status=status)
-        self.browser.open(self.folder / "page.html")
-        return json.loads(report)["results"]
-
-    def replay(self, trace, status=1):
-        page = self.output_of(RINGCHECK, "replay", HERE / trace, "--format", "html", status=status)
-        (self.folder / "page.html").write_text(page)
-        self.browser.open(self.folder / "page.html")
-
-    def tearDown(self):
-        self.assertEqual(self.browser.complaints, [])
-        self.assertEqual(self.browser.requests, [(self.folder / "page.html").as_uri()])
-
-    def assert_at(self, step):
-        self.assertRegex(self.texts(".controls output")[0], f"^step {step} of ")
-        self.assertEqual(self.texts(".row.current .number")[0], str(step or ""))
-        self.assertEqual(self.browser.evaluate("document.querySelector('input').valueAsNumber"), step)
-
+class Page(InBrowser):
     def test_a_counterexample_opens_at_its_violation(self):
         [result] = self.show(f"{TAKEOVER} --nodes 3")
         steps = len(result["properties"][0]["trace"]["steps"])
@@ -150,23 +98,85 @@ class Page(Reports):
         self.show("--protocol ring --property request-order --no-smt", status=3)
         self.assertEqual(self.texts("h2 .chip"), ["nothing was shown", "1 not checked"])
 
+    def test_only_a_complete_search_is_green(self):
+        self.show("--protocol coordinator --nodes 6 --depth 4 --no-smt", status=0)
+        self.assertEqual(self.texts("h2 .chip.partial"), ["no violation to depth 4"])
+        self.assertEqual(self.texts("h2 .good"), [])
+        self.show("simulate --protocol ring --steps 500", status=0)
+        self.assertEqual(self.texts("h2 .chip.partial"), ["no violation in sampled runs"])
+        self.assertEqual(self.texts("h2 .good"), [])
+        self.show("--protocol ring --nodes 2 --no-smt", status=0)
+        self.assertEqual(self.texts("h2 .good"), ["no violation"])
+
+    def test_it_says_all_that_the_terminal_says(self):
+        flags = "--protocol coordinator --nodes 2 --requests 1 --clock every-message --html page.html"
+        printed = self.output_of(RINGCHECK, *flags.split(), status=0)
+        self.browser.open(self.folder / "page.html")
+        heading = "2 nodes, 1 request each, no faults, --clock every-message"
+        self.assertEqual(printed.splitlines()[0], heading)
+        self.assertEqual(self.texts(".facts")[0], heading)
+        self.assertEqual(self.texts(".terminal pre"), [printed])
+        visible = self.browser.evaluate("document.body.innerText")
+        for words in ["at most one node is inside", "True in every run", "d is the longest", "sampled runs checked"]:
+            self.assertIn(words, visible)
+
+        self.show("--protocol ring --nodes 2 --crashes 1 --restarts 1 --depth 1 --no-smt", status=0)
+        self.assertEqual(self.texts(".facts")[2], "crashes fired in 2 steps · restarts never fired")
+        self.assertRegex(self.texts(".note")[0], "^Chose --requests 1")
+
+    def test_the_link_for_starvation_leads_to_a_banner_that_names_it(self):
+        self.show("--protocol ring-on-demand --nodes 3 --drops 1 --no-smt")
+        self.browser.evaluate("""[...document.querySelectorAll(".verdicts tbody")]
+            .find((rows) => rows.textContent.startsWith("starvation")).querySelector(".link").click()""")
+        self.assertRegex(self.texts(".viewer:focus .violations")[0], "deadlock-freedom is violated.*starvation-freedom is violated")
+
+    def test_each_property_is_marked_where_it_first_breaks(self):
+        [result] = self.show(f"{TAKEOVER} --nodes 3")
+        steps = [step["kind"] for step in result["properties"][0]["trace"]["steps"]]
+        self.assertEqual(list(zip(self.texts(".row.breaks .number"), self.texts(".row .flag"))),
+                         [(str(steps.index("notice") + 1), "single-token is violated"),
+                          (str(len(steps)), "mutual-exclusion is violated")])
+
+    def test_a_message_is_dashed_just_while_it_is_in_flight(self):
+        self.replay("takeover.trace")
+        self.browser.click("[aria-label='To the start']")
+        seen = []
+        for _ in range(6):
+            seen.append([title.split("(")[0] for title in self.texts(".drawing .flying title")])
+            self.browser.press("ArrowRight")
+        grant = ["0 → 1 GRANT"]
+        self.assertEqual(seen, [[], ["1 → 0 REQUEST"], grant, grant, [], ["2 → 1 COORDINATOR"]])
+
+    def test_the_chip_and_the_field_agree_on_the_token(self):
+        self.replay("takeover.trace")
+        self.assertEqual(self.texts(".states .acts .chip"), ["inside", "token in use"])
+        self.assertEqual(self.texts(".states .acts [data-name=token]"), ["no (in use)"])
+        self.browser.click(".row[data-step='5']", across=0.1)
+        self.assertEqual(self.texts(".states .acts .chip"), ["idle", "token"])
+        self.assertEqual(self.texts(".states .acts [data-name=token] ins"), ["yes"])
+
+    def test_arrows_names_and_dots_lead_to_their_step(self):
+        self.replay("takeover.trace")
+        grant = ".drawing .message.token:has(text)[data-step='4']"
+        self.browser.box(".sequence")
+        # This part of the wire lies in an earlier row than the step that takes the message.
+        point = self.browser.evaluate(f"""{{
+            const wire = document.querySelector("{grant} .wire");
+            const {{x, y}} = wire.getPointAtLength(25).matrixTransform(wire.getScreenCTM());
+            ({{x, y}});
+        }}""")
+        self.browser.click_at(**point)
+        self.assert_at(4)
+        for target, step in [(".mark[data-step='1'] .event", 1), (f"{grant} text", 4), (".mark[data-step='3'] .cross", 3),
+                             (".mark[data-step='7'] .event", 7), (".message[data-step='5'] text", 5)]:
+            self.browser.click(target)
+            self.assert_at(step)
+
     def test_crossing_messages_stay_apart(self):
         self.show(CHASE)
         names_that_overlap, wires_through_steps = self.browser.evaluate(LAYOUT_FAULTS)
         self.assertEqual(names_that_overlap, 0)
         self.assertEqual(wires_through_steps, 0)
-
-    def test_the_lanes_fit_a_narrow_window(self):
-        self.addCleanup(self.browser.resize, 1280, 1000)
-        self.browser.resize(1000, 1000)
-        self.replay("takeover.trace")
-        self.assertLessEqual(self.browser.box(".sheet")["width"], self.browser.box(".sequence")["width"])
-
-    def test_a_large_system_has_lanes_only_for_nodes_that_take_part(self):
-        self.show("simulate --protocol coordinator-as-published --crashes 1 --nodes 32 --seed 1"
-                  " --property mutual-exclusion")
-        self.assertEqual(len(self.texts(".ring .node")), 32)
-        self.assertLess(len(self.texts(".lanes span")), 10)
 
     def test_users_text_stays_text(self):
         self.show("--nodes 2 --requests 1 --no-smt", program=HOSTILE)
@@ -174,7 +184,7 @@ class Page(Reports):
         self.assertEqual(len(self.texts("script")), 2)
         self.assertEqual(self.texts("img, .verdicts b"), [])
         self.assertIn("<script>window.attacked=1</script>", self.texts("h2")[0])
-        self.assertIn("<b>always</b>", self.texts(".verdicts th"))
+        self.assertIn("<b>always</b>", self.texts(".verdicts code"))
         self.assertIn("<script>NOTE;#%%", self.texts(".sequence text"))
         self.assertIn("</script><script>window.attacked=1</script><img", self.texts(".states")[0])
 

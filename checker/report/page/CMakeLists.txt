@@ -1,7 +1,7 @@
 # Each {{FILE}} in page.html is replaced by that file, and the whole is compiled in as a string.
-set(parts page.css dom.js timeline.js labels.js sequence.js ring.js viewer.js report.js)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html ${parts})
 file(READ page.html frame)
+string(REGEX MATCHALL "[a-z]+\\.(css|js)" parts "${frame}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html ${parts})
 foreach(part IN LISTS parts)
   file(READ ${part} text)
   string(REPLACE "{{${part}}}" "${text}" frame "${frame}")

@@ -36,6 +36,21 @@ function clipped(text, most) {
   return text.length > most ? `${text.slice(0, most - 1)}…` : text;
 }
 
+/** "0, 2–31", of rising numbers. */
+function ranges(numbers) {
+  const within = (value, index) => numbers[index - 1] === value - 1 && numbers[index + 1] === value + 1;
+  return numbers.map((value, index) => (within(value, index) ? "-" : value)).join(", ").replace(/(, -)+, /g, "–");
+}
+
+/** The whole numbers from `first` up to, and without, `end`. */
+function span(first, end) {
+  return Array.from({ length: end - first }, (_, index) => first + index);
+}
+
+function clamp(value, least, most) {
+  return Math.max(least, Math.min(value, most));
+}
+
 function distance(a, b) {
   return Math.hypot(b.x - a.x, b.y - a.y);
 }

@@ -12,8 +12,9 @@ class Labels {
     return `${Math.round(x / Labels.cell)} ${Math.round(y / Labels.cell)}`;
   }
 
-  constructor(wires, laneXs) {
+  constructor(wires, laneXs, width) {
     this.laneXs = laneXs;
+    this.width = width;
     /** By cell of a grid: the wires and the names that cross it. */
     this.crossing = new Map();
     for (const wire of wires) {
@@ -26,23 +27,25 @@ class Labels {
     this.crossing.set(cell, (this.crossing.get(cell) ?? new Set()).add(owner));
   }
 
+  /** Returns the attributes of the name's text element. */
   place(name, wire) {
+    const half = (name.length * Labels.letterWidth) / 2;
     if (wire.own) {
       const { x, y } = Labels.pointOn(wire, 0.5);
-      return svg("text", { x: x + 4, y: y + 4, "text-anchor": "start" }, name);
+      return { x: clamp(x + Math.sign(x - wire.start.x) * (half + 3), half, this.width - half), y: y + 4 };
     }
-    const half = (name.length * Labels.letterWidth) / 2;
     const room = Math.max(0.5 - (half + 12) / distance(wire.start, wire.end), 0);
     const spots = [0, -0.5, 0.5, -1, 1].map((shift) => this.spot(wire, 0.5 + shift * room, half));
     const best = spots.reduce((a, b) => (b.clashes < a.clashes ? b : a));
     for (const cell of best.cells) this.claim(cell, best);
-    return svg("text", { y: -5, transform: best.transform }, name);
+    return { y: -5, transform: best.transform };
   }
 
   spot(wire, share, half) {
-    const [behind, { x, y }, ahead] = [-0.01, 0, 0.01].map((step) => Labels.pointOn(wire, share + step));
+    const [behind, middle, ahead] = [-0.01, 0, 0.01].map((step) => Labels.pointOn(wire, share + step));
     const angle = Math.atan((ahead.y - behind.y) / (ahead.x - behind.x));
     const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+    const [x, y] = [clamp(middle.x, half * cos, this.width - half * cos), middle.y];
     const cells = new Set();
     for (let along = -half; along <= half; along += 4) {
       for (const above of [4, 8, 12]) {

@@ -27,7 +27,8 @@ std::string escaped(std::string_view text) {
 
 class SequenceDiagram {
  public:
-  explicit SequenceDiagram(const AnnotatedTrace& annotated) : annotated_(annotated) {}
+  explicit SequenceDiagram(const AnnotatedTrace& annotated)
+      : annotated_(annotated), violations_(annotated.all_violations()) {}
 
   std::string draw() && {
     line("title {}", escaped(annotated_.protocol));
@@ -51,7 +52,7 @@ class SequenceDiagram {
     indent_ = 2;
     if (annotated_.trace.loop_start) line("end");
     for (const AnnotatedMessage& message : annotated_.messages) {
-      if (message.delivery != Delivery::in_flight) continue;
+      if (message.delivery != Delivery::in_flight || message.deliveries > 0) continue;
       line("n{}--)n{}: in flight, {}", message.from.index(), message.to.index(),
            escaped(message.text));
     }
@@ -72,6 +73,10 @@ class SequenceDiagram {
     const std::string number =
         fmt::format("{}.{}{}", index + 1, current.time.empty() ? "" : " ", escaped(current.time));
 
+    if (current.step.kind == StepKind::begin) {
+      line("Note over {}: {} {}", all_lanes(), number, escaped(current.label));
+      return;
+    }
     std::vector<std::string> notes;
     if (current.received && current.step.kind != StepKind::duplicate) {
       const AnnotatedMessage& message = annotated_.messages[*current.received];
@@ -83,6 +88,12 @@ class SequenceDiagram {
     }
     add_sends(current, notes);
     if (current.enters) notes.emplace_back("enters");
+    // Without a lock there are no bars, so only the fields tell what a step achieves.
+    if (!annotated_.has_lock) {
+      for (const FieldChange& change : current.changes)
+        notes.push_back(
+            escaped(change.field.empty() ? change.after : change.field + " = " + change.after));
+    }
     if (!notes.empty()) line("Note over n{}: {}", node.index(), fmt::join(notes, "<br/>"));
 
     const bool inside = current.after.up && current.after.phase == Phase::inside;
@@ -110,17 +121,21 @@ class SequenceDiagram {
     }
   }
 
-  void draw_violations(std::size_t steps) {
+  [[nodiscard]] std::string all_lanes() const {
     const std::size_t last = annotated_.start.size() - 1;
-    const std::string lanes = last == 0 ? "n0" : fmt::format("n0,n{}", last);
-    for (const Violation& violation : annotated_.violations) {
+    return last == 0 ? "n0" : fmt::format("n0,n{}", last);
+  }
+
+  void draw_violations(std::size_t steps) {
+    for (const Violation& violation : violations_) {
       if (violation.steps != steps) continue;
-      line("Note over {}: {} is violated<br/>{}", lanes, escaped(violation.property),
-           escaped(violation.detail));
+      line("Note over {}: {} {}<br/>{}", all_lanes(), escaped(violation.property),
+           outcome_of(violation), escaped(violation.detail));
     }
   }
 
   const AnnotatedTrace& annotated_;
+  std::vector<Violation> violations_;
   std::string text_ = "sequenceDiagram\n";
   std::size_t indent_ = 2;
   NodeSet inside_;

@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include <ringcheck/detail/assert.hpp>
-#include <ringcheck/detail/show.hpp>
 
+#include "checker/report/page/mermaid.hpp"
 #include "checker/report/page/page_frame.hpp"
 #include "model/support/text.hpp"
-#include "properties/mutex/built_in.hpp"
+#include "properties/runs/catalogue.hpp"
 
 // The page's scripts draw everything from the JSON that is made here. It is private to the page.
 
@@ -51,12 +52,11 @@ std::string with_member(std::string object, std::string_view name, std::string_v
   return fmt::format("{},\"{}\":{}}}", object, name, value);
 }
 
-Json node_data(const AnnotatedNode& node) {
+Json node_data(const AnnotatedNode& node, bool has_lock) {
   const auto field = [](const detail::Shown& shown) {
     return Json::array({shown.name, shown.text});
   };
-  const std::string absent = node.incarnation == Incarnation::none ? "spare" : "down";
-  return {{"status", node.up ? detail::show(node.phase) : absent},
+  return {{"status", node.status(has_lock)},
           {"token", node.holds_token},
           {"fields", list_from(node.fields, field)}};
 }
@@ -69,61 +69,57 @@ std::string message_data(const AnnotatedMessage& message) {
                     {"token", message.token},
                     {"sentAt", or_null(message.sent_at)},
                     {"takenAt", or_null(message.taken_at)},
-                    {"delivered", message.delivery == Delivery::delivered},
-                    {"unreached", message.delivery == Delivery::unreached}});
+                    {"unreached", message.delivery == Delivery::unreached},
+                    {"repeated", message.delivery == Delivery::repeated}});
 }
 
-std::string step_data(const AnnotatedStep& current) {
-  return json_text({{"node", current.step.node.index()},
-                    {"fault", is_fault(current.step.kind)},
-                    {"copies", current.step.kind == StepKind::duplicate},
-                    {"label", current.label},
-                    {"sent", current.sent},
-                    {"enters", current.enters},
-                    {"fence", current.fence},
-                    {"after", node_data(current.after)},
-                    {"tokensInFlight", current.tokens_in_flight},
-                    {"time", current.time}});
+std::string step_data(const AnnotatedStep& current, bool has_lock) {
+  return json_text(
+      {{"node", current.step.node.index()},
+       {"fault", is_fault(current.step.kind)},
+       {"copies", current.step.kind == StepKind::duplicate},
+       {"delivers", current.step.kind == StepKind::deliver ? or_null(current.received) : Json()},
+       {"label", current.label},
+       {"sent", current.sent},
+       {"enters", current.enters},
+       {"fence", current.fence},
+       {"after", node_data(current.after, has_lock)},
+       {"tokensInFlight", current.tokens_in_flight},
+       {"time", current.time}});
 }
 
-Json violation_data(const Violation& violation) {
-  return {
-      {"property", violation.property}, {"steps", violation.steps}, {"detail", violation.detail}};
-}
-
-std::string trace_data(const AnnotatedTrace& annotated) {
-  std::string text = json_text({{"start", list_from(annotated.start, node_data)},
+std::string trace_data(const AnnotatedTrace& annotated, const std::vector<Setting>& settings) {
+  const auto violation = [&](const Violation& it) {
+    return Json{{"property", it.property},
+                {"outcome", outcome_of(it)},
+                {"steps", it.steps},
+                {"detail", it.detail},
+                {"incidental", find_violation(annotated.violations, it.property) == nullptr}};
+  };
+  const auto node = [&](const AnnotatedNode& it) { return node_data(it, annotated.has_lock); };
+  const auto step = [&](const AnnotatedStep& it) { return step_data(it, annotated.has_lock); };
+  std::string text = json_text({{"start", list_from(annotated.start, node)},
+                                {"beginsWithChoice", annotated.begins_with_choice()},
+                                {"persistent", annotated.trace.system.persistent},
+                                {"mostInside", annotated.most_inside},
                                 {"tokensInFlight", annotated.tokens_in_flight_at_start},
-                                {"violations", list_from(annotated.violations, violation_data)},
-                                {"loopStart", or_null(annotated.trace.loop_start)}});
+                                {"violations", list_from(annotated.all_violations(), violation)},
+                                {"loopStart", or_null(annotated.trace.loop_start)},
+                                {"file", trace_text(annotated, settings)},
+                                {"mermaid", mermaid_of(annotated)}});
   text = with_member(std::move(text), "messages", list_text_from(annotated.messages, message_data));
-  return with_member(std::move(text), "steps", list_text_from(annotated.steps, step_data));
+  return with_member(std::move(text), "steps", list_text_from(annotated.steps, step));
 }
 
 Json result_data(const PropertyResult& result) {
-  const auto known = std::ranges::find(built_in_properties(), result.name, &Property::name);
   return {{"name", result.name},
-          {"meaning", known == built_in_properties().end() ? "" : known->meaning},
           {"engine", name_of(result.engine)},
-          {"verdict", name_of(result.verdict)},
+          {"verdict", result.inferred ? "inferred" : name_of(result.verdict)},
           {"note", result.note},
           {"traces", or_null(result.traces)},
           {"worst", or_null(result.worst)},
           {"bound", or_null(result.bound)},
-          {"derivedFrom", or_null(result.derived_from)},
-          {"inferred", result.inferred}};
-}
-
-Json system_data(const System& system) {
-  return {{"nodes", system.nodes},
-          {"spares", system.spares},
-          {"requests", or_null(system.requests)},
-          {"crashes", system.faults.crashes},
-          {"restarts", system.faults.restarts},
-          {"falseSuspicions", system.faults.false_suspicions},
-          {"drops", system.faults.drops},
-          {"duplicates", system.faults.duplicates},
-          {"reorder", system.reorder}};
+          {"derivedFrom", or_null(result.derived_from)}};
 }
 
 Json exploration_data(const Exploration& search) {
@@ -142,23 +138,24 @@ Json exploration_data(const Exploration& search) {
 }
 
 Json sampling_data(const Sampling& sampling) {
-  // A seed can have more digits than a JavaScript number keeps.
-  return {{"seed", std::to_string(sampling.seed)},
-          {"runs", sampling.runs},
+  return {{"runs", sampling.runs},
           {"steps", sampling.steps},
           {"entries", sampling.entries},
           {"ending", name_of(sampling.ending)},
           {"complete", sampling.ending == Ending::exhausted}};
 }
 
-std::string check_data(const Check& check, const std::vector<std::string>& named) {
+std::string check_data(const Check& check, const ProtocolDescriptor& protocol,
+                       const PageOrigin& origin) {
+  const auto meaning = [](const Property& it) { return Json::array({it.name, it.meaning}); };
   const auto omission = [](const auto& one) { return Json::array({one.name, one.reason}); };
   const Json data{
       {"protocol", check.protocol},
-      {"system", system_data(check.system)},
-      {"inconclusive", check.status(named) == Status::inconclusive},
-      {"notExercised",
-       std::ranges::count(check.summary(), Verdict::not_exercised, &PropertyResult::verdict)},
+      {"system", check.system_text()},
+      {"faultsFired", check.faults_fired()},
+      {"inconclusive", check.status(origin.named) == Status::inconclusive},
+      {"meanings", list_from(properties_of(protocol), meaning)},
+      {"summary", list_from(check.summary(), result_data)},
       {"exploration", check.exploration ? exploration_data(*check.exploration) : Json()},
       {"sampling", check.sampling ? sampling_data(*check.sampling) : Json()},
       {"statesExact", or_null(check.states_exact)},
@@ -166,17 +163,27 @@ std::string check_data(const Check& check, const std::vector<std::string>& named
       {"notChecked", list_from(check.not_checked, omission)},
       {"unproved", list_from(check.unproved, omission)},
       {"warnings", check.warnings}};
-  return with_member(json_text(data), "traces", list_text_from(check.annotated_traces, trace_data));
+  const auto trace = [&](const AnnotatedTrace& it) { return trace_data(it, origin.settings); };
+  return with_member(json_text(data), "traces", list_text_from(check.annotated_traces, trace));
 }
 
 }  // namespace
 
-std::string html_page(std::span<const Check> checks, const std::vector<std::string>& named) {
-  constexpr std::string_view slot = "{{checks}}";
+std::string html_page(std::span<const Check> checks,
+                      const std::vector<const ProtocolDescriptor*>& protocols,
+                      const PageOrigin& origin) {
+  RINGCHECK_ASSERT(checks.size() == protocols.size());
+  constexpr std::string_view slot = "{{report}}";
   const std::string_view frame = page_frame();
   const std::size_t at = frame.find(slot);
+  const auto check = [&](std::size_t index) {
+    return check_data(checks[index], *protocols[index], origin);
+  };
   const std::string data =
-      list_text_from(checks, [&](const Check& it) { return check_data(it, named); });
+      with_member(json_text({{"command", origin.command},
+                             {"notes", origin.notes},
+                             {"terminalText", origin.terminal_text}}),
+                  "checks", list_text_from(std::views::iota(std::size_t{0}, checks.size()), check));
 
   std::string page{frame.substr(0, at)};
   // Only '<' can end the script element that holds the data, and JSON has it only in strings.

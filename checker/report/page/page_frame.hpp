@@ -6,7 +6,7 @@
 
 namespace ringcheck {
 
-/// page.html with its style and scripts in place, and `{{checks}}` where the data goes.
+/// page.html with its style and scripts in place, and `{{report}}` where the data goes.
 [[nodiscard]] std::string_view page_frame();
 
 }  // namespace ringcheck

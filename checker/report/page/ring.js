@@ -12,7 +12,7 @@ function drawRing(timeline, position) {
 
   const drawNode = (state, node) => {
     const { x, y } = place(node);
-    const acts = timeline.step(position)?.node === node;
+    const acts = timeline.actor(position) === node;
     return svg("g", classes("node", timeline.look(position, node)),
       svg("title", {}, `node ${node}: ${state.status}`),
       acts && svg("circle", { class: "halo", cx: x, cy: y, r: radius + 5 }),
@@ -47,7 +47,7 @@ function drawRing(timeline, position) {
     const link = `${message.from} ${message.to}`;
     links.set(link, [...(links.get(link) ?? []), message]);
   }
-  return svg("svg", { class: "ring", viewBox: "-155 -150 310 300", role: "img", "aria-label": "The ring" },
+  return svg("svg", { class: "ring", viewBox: "-155 -150 310 300", role: "img", "aria-label": "The nodes and their links" },
     svg("circle", { class: "orbit", r: orbit }), [...links.values()].map(drawLink), nodes.map(drawNode));
 }
 
@@ -61,7 +61,8 @@ function listInFlight(timeline, position) {
     lines.get(key).receivers.push(message.to);
   }
   const items = [...lines.values()].map(({ from, receivers, text, token }) =>
-    html("li", classes(token && "token"), html("span", {}, `${from} → ${receivers.join(", ")}`), " ", text));
+    html("li", classes(token && "token"), html("span", {}, `${from} → ${ranges(receivers)}`), " ", text));
+  const heading = timeline.trace.persistent ? "Sent, and can arrive at any time" : "In flight";
   return html("div", { class: "flight" },
-    html("h4", {}, items.length ? "In flight" : "Nothing is in flight"), html("ul", {}, items));
+    html("h4", {}, items.length ? heading : "Nothing is in flight"), html("ul", {}, items));
 }

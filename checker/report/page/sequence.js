@@ -1,134 +1,108 @@
-/** The sequence diagram: a row for each step, a lane for each node, and time running down. */
+/** The sequence diagram on the screen. It draws only the rows in and near its view. */
 class Sequence {
-  static rowHeight = 44;
+  /** The rows that are drawn begin and end at multiples of this, so that scrolling seldom redraws. */
+  static batch = 16;
 
-  constructor(timeline, goTo) {
+  constructor(timeline, lanes, choose) {
     this.timeline = timeline;
-    this.lanes = timeline.drawnNodes();
-    /** Pairs of an element and the position from which it is in the past. */
-    this.timed = [];
-    this.rows = timeline.states.map((_, position) => this.row(position, goTo));
-    this.element = html("div", { class: "sequence" });
+    this.lanes = lanes;
+    this.position = timeline.length;
+    this.heads = html("div", { class: "lanes" });
+    this.drawn = html("div", { class: "drawn" });
+    this.rows = html("div", { class: "rows" }, this.drawn);
+    const click = ({ target }) => {
+      const step = target.closest("[data-step]")?.dataset.step;
+      if (step !== undefined) choose(Number(step));
+    };
+    this.element = html("div", { class: "sequence", click, scroll: () => this.draw() }, this.heads, this.rows);
+    new ResizeObserver(() => this.show(this.position)).observe(this.element);
   }
 
-  /** The lanes share the width that there is, so the element has to be on the page by now. */
-  draw() {
-    const stepsWidth = parseFloat(getComputedStyle(this.element).getPropertyValue("--steps-width"));
-    const scrollBars = 32;
-    const room = this.element.clientWidth - stepsWidth - scrollBars;
-    this.laneWidth = Math.max(60, Math.floor(room / Math.max(this.lanes.length, 2)));
-    const width = this.lanes.length * this.laneWidth;
-    const height = this.rows.length * Sequence.rowHeight;
-    const drawing = svg("svg", { width, height, "aria-hidden": true },
-      this.lanes.map((node) => this.lifeline(node)), this.arrows(), this.marks());
-    const heads = this.lanes.map((node) => html("span", { style: `width:${this.laneWidth}px` }, `node ${node}`));
-    this.element.append(
-      html("div", { class: "sheet", style: `min-width:calc(var(--steps-width) + ${width}px)` },
-        html("div", { class: "lanes" }, heads),
-        html("div", { class: "rows" }, this.rows, this.loop(), drawing)));
+  setLanes(lanes) {
+    this.lanes = lanes;
+    this.layout = null;
   }
 
+  /** Scrolls to the step's row and lane, and to the sender of its message if both lanes fit. */
   show(position) {
-    if (!this.laneWidth) this.draw();
-    for (const [element, from] of this.timed) element.classList.toggle("future", position < from);
-    this.rows.forEach((row, index) => row.classList.toggle("current", index === position));
-    // Only the diagram scrolls; scrollIntoView would move the whole page too.
-    const { scrollTop, clientHeight } = this.element;
-    const top = position * Sequence.rowHeight;
-    const [least, most] = [top + 3 * Sequence.rowHeight - clientHeight, top - clientHeight / 2];
-    this.element.scrollTop = Math.min(Math.max(scrollTop, least), most);
+    const { element, timeline } = this;
+    this.position = position;
+    if (element.offsetWidth === 0) return; // The page is being printed.
+    if (!this.layout || element.offsetWidth !== this.laidOutFor) this.layOut();
+    const { rowHeight, laneWidth } = this.layout;
+    const [height, width] = [element.clientHeight - this.heads.offsetHeight, element.clientWidth - this.wordsWidth];
+    const top = position * rowHeight;
+    const margin = clamp((height - rowHeight) / 2, 0, 2 * rowHeight);
+    element.scrollTop = clamp(element.scrollTop, top + rowHeight + margin - height, top - margin);
+    for (const node of [timeline.messages[timeline.step(position)?.delivers]?.from, timeline.actor(position)]) {
+      if (node === undefined) continue;
+      const left = this.lanes.indexOf(node) * laneWidth;
+      element.scrollLeft = clamp(element.scrollLeft, left + laneWidth - width, left);
+    }
+    this.draw();
   }
 
-  at(node, position) {
-    return { x: (this.lanes.indexOf(node) + 0.5) * this.laneWidth, y: (position + 0.5) * Sequence.rowHeight };
+  /** A step that neither sends nor enters is told by its changes, or by the new values, if those are short. */
+  words(position) {
+    const { what, effects } = this.timeline.words(position, this.letters);
+    const values = this.timeline.changes(position).map(([name, , after]) => (name ? `${name} = ${after}` : after));
+    const changes = [this.timeline.changesInWords(position), values].map((parts) => parts.join(", "));
+    return [what, effects || changes.find((text) => text.length <= this.letters + 20)];
   }
 
-  from(position, element) {
-    this.timed.push([element, position]);
-    return element;
+  /** The positions with the longest words, which set the height of all rows. */
+  wordiest() {
+    const texts = new Map(this.timeline.states.map((_, position) => [this.words(position).join(), position]));
+    return [...texts].sort(([a], [b]) => b.length - a.length).slice(0, 100).map(([, position]) => position);
   }
 
-  row(position, goTo) {
-    const step = this.timeline.step(position);
-    const what = step ? `node ${step.node} ${step.label}` : "start";
-    const effects = step ? [step.time, ...this.timeline.effects(position)].filter(Boolean).join("; ") : "";
-    const breaks = this.timeline.trace.violations.some((violation) => violation.steps === position);
-    const kind = classes("row", step?.fault && "fault", breaks && "breaks", this.timeline.inLoop(position) && "looping");
-    return html("div", { ...kind, title: `${what}\n${effects}`, click: () => goTo(position) },
-      html("span", { class: "number" }, step && position),
-      this.from(position, html("span", { class: "words" }, html("b", {}, what), html("small", {}, effects))));
+  /** The lanes share the width that there is. */
+  layOut() {
+    const { element, lanes, timeline } = this;
+    const setting = (name) => parseFloat(getComputedStyle(element).getPropertyValue(name));
+    this.letters = setting("--message-letters");
+    this.drawn.replaceChildren(...this.wordiest().map((position) => this.row(position)));
+    const heights = [...this.drawn.querySelectorAll(".words")].map((words) => words.offsetHeight + 13);
+    const rowHeight = clamp(Math.max(...heights), 44, 140);
+    element.style.setProperty("--row-height", `${rowHeight}px`);
+    this.rows.style.height = `${(timeline.length + 1) * rowHeight}px`;
+
+    this.laidOutFor = element.offsetWidth;
+    this.wordsWidth = setting("--words-width");
+    const share = Math.floor((element.clientWidth - this.wordsWidth) / Math.max(lanes.length, 2));
+    const laneWidth = Math.max(share, setting("--least-lane-width"));
+    this.layout = new Layout(timeline, lanes, laneWidth, rowHeight);
+    element.style.setProperty("--lanes-width", `${this.layout.width}px`);
+    this.heads.replaceChildren(html("i", {}, "node"), ...lanes.map((node) => html("span", { style: `width:${laneWidth}px` }, node)));
+    this.shown = null;
   }
 
-  /** Each stretch shows the node's status from one step to the next. */
-  lifeline(node) {
-    return this.timeline.states.map((nodes, position) => {
-      const { x, y } = this.at(node, position);
-      const end = y + Sequence.rowHeight * (position === this.timeline.length ? 0.5 : 1);
-      const line = (name, offset) => svg("line", { class: name, x1: x + offset, x2: x + offset, y1: y, y2: end });
-      return this.from(position, svg("g", {},
-        line(`life ${this.timeline.look(position, node)}`, 0), nodes[node].token && line("held", -10)));
-    });
+  draw() {
+    const { element, position, timeline, layout } = this;
+    if (!layout) return;
+    const batchAt = (y) => Math.floor(y / layout.rowHeight / Sequence.batch);
+    const within = (batch) => clamp(batch * Sequence.batch, 0, timeline.length + 1);
+    const [first, end] = [within(batchAt(element.scrollTop) - 1), within(batchAt(element.scrollTop + element.clientHeight) + 2)];
+    const shown = `${first} ${end} ${position}`;
+    if (shown === this.shown) return;
+    this.shown = shown;
+    const lanes = drawLanes(layout, first, end, position);
+    lanes.setAttribute("aria-hidden", true);
+    this.drawn.style.top = `${first * layout.rowHeight}px`;
+    this.drawn.style.setProperty("--past", `${(position + 1 - first) * layout.rowHeight}px`);
+    this.drawn.replaceChildren(...span(first, end).map((row) => this.row(row)), lanes);
   }
 
-  marks() {
-    return this.timeline.trace.steps.map((step, index) => {
-      const { x, y } = this.at(step.node, index + 1);
-      const crashes = step.after.status === "down";
-      return this.from(index + 1, crashes ? cross(x, y, 8) : svg("circle", { class: "event", cx: x, cy: y, r: 4 }));
-    });
-  }
-
-  /** Each message that arrives has its name. If no copy of a broadcast does, the longest has it. */
-  arrows() {
-    const span = (message) => Math.abs(message.to - message.from);
-    const drawn = this.timeline.messages.filter((message) => this.lanes.includes(message.to))
-      .sort((a, b) => a.taken - b.taken || span(b) - span(a));
-    const wires = drawn.map((message) => this.wire(message));
-    const labels = new Labels(wires, this.lanes.map((node) => this.at(node, 0).x));
-    const named = new Set();
-    const arrows = drawn.map((message, index) => {
-      const broadcast = `${message.sent} ${message.from} ${message.name}`;
-      const label = (message.delivered || !named.has(broadcast)) && labels.place(clipped(message.name, 18), wires[index]);
-      named.add(broadcast);
-      return this.arrow(message, wires[index], label);
-    });
-    return arrows.reverse();
-  }
-
-  /** A message to oneself bows out to the right. One that does not arrive stops short of the lane. */
-  wire(message) {
-    const start = this.at(message.from, message.sent);
-    const goal = this.at(message.to, message.taken === Infinity ? message.sent + 0.4 : message.taken);
-    const bend = between(start, goal, 0.5);
-    if (message.from === message.to) bend.x += 52;
-    else if (this.grazesAStep(message)) bend.y += Sequence.rowHeight;
-    const gap = message.delivered ? 6 : 18;
-    return { start, bend, end: between(goal, bend, gap / distance(goal, bend)), own: message.from === message.to };
-  }
-
-  /** A straight line through a third node's step would seem to be received there. */
-  grazesAStep({ from, to, sent, taken }) {
-    const [first, last] = [this.lanes.indexOf(from), this.lanes.indexOf(to)];
-    return this.lanes.some((node, lane) => {
-      const share = (lane - first) / (last - first);
-      const position = sent + share * (taken - sent);
-      const nearest = Math.round(position);
-      return share > 0 && share < 1 && Math.abs(position - nearest) < 0.2 && this.timeline.step(nearest)?.node === node;
-    });
-  }
-
-  arrow(message, { start, bend, end }, label) {
-    const fails = message.unreached || (message.taken !== Infinity && !message.delivered);
-    return this.from(message.sent, svg("g", classes("message", message.token && "token", !message.delivered && "pending"),
-      svg("title", {}, `${message.from} → ${message.to} ${message.text}`),
-      svg("path", { class: "wire", d: `M${start.x},${start.y} Q${bend.x},${bend.y} ${end.x},${end.y}` }),
-      fails ? cross(end.x, end.y, 5) : arrowhead(bend, end), label));
-  }
-
-  loop() {
-    const { loopStart, length } = this.timeline;
-    if (loopStart === null) return null;
-    const style = `top:${(loopStart + 1) * Sequence.rowHeight}px;height:${(length - loopStart) * Sequence.rowHeight}px`;
-    return html("div", { class: "loop", style }, html("span", {}, "↻ repeats for ever"));
+  row(position) {
+    const { timeline } = this;
+    const [what, effects] = this.words(position);
+    const breaks = timeline.breaks(position);
+    const kind = classes("row", ...rowClasses(timeline, position), position === this.position && "current", position > this.position && "future");
+    return html("div", { ...kind, "data-step": position },
+      html("div", { class: "side-note" },
+        html("span", { class: "number" }, position > 0 && position),
+        html("span", { class: "words" }, html("b", {}, what), html("small", {}, effects))),
+      position - 1 === timeline.loopStart && html("div", { class: "flag loop" }, html("span", {}, "↻ repeats for ever")),
+      breaks && html("div", { class: "flag" }, html("span", {}, breaks)));
   }
 }

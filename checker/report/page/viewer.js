@@ -1,106 +1,130 @@
-/** Each node's fields, with the values that the last step replaced beside them. */
-function stateTable(timeline, position, names) {
-  const row = (node) => {
-    const state = timeline.states[position][node];
-    const before = timeline.states[Math.max(position - 1, 0)][node];
-    const [now, then] = [new Map(state.fields), new Map(before.fields)];
-    const cell = (name) => {
-      const changed = now.has(name) && then.has(name) && now.get(name) !== then.get(name);
-      return changed
-        ? html("td", { class: "changed" }, html("del", {}, then.get(name)), " ", html("ins", {}, now.get(name)))
-        : html("td", {}, now.get(name));
-    };
-    return html("tr", classes(timeline.step(position)?.node === node && "acts"),
-      html("th", { scope: "row" }, node),
-      html("td", classes(state.status !== before.status && "changed"),
-        html("span", classes("chip", timeline.look(position, node)), state.status),
-        state.token && html("span", { class: "chip token" }, "token")),
-      names.map(cell));
-  };
-  const drawnNodes = timeline.drawnNodes();
-  const others = timeline.trace.start.length - drawnNodes.length;
-  return html("table", { class: "states" },
-    others > 0 && html("caption", {}, `Not shown: ${count(others, "node")} that took no step.`),
-    html("thead", {}, html("tr", {}, ["node", "", ...names.map((name) => name || "state")].map((name) => html("th", {}, name)))),
-    html("tbody", {}, drawnNodes.map(row)));
-}
-
-function legend() {
-  const keys = { idle: "idle", waiting: "waiting", inside: "inside", clash: "inside together", token: "token", down: "down" };
+/** A key to the marks that occur in this run. */
+function legend(timeline) {
+  const { nodeStates, flights } = timeline;
+  const looks = new Set(nodeStates.map((state) => state.status));
+  if (timeline.trace.steps.some((step, index) => timeline.look(index + 1, step.node) === "clash")) looks.add("clash");
+  if (nodeStates.some((state) => state.token)) looks.add("token");
+  const key = (text, ...marks) => html("span", {}, svg("svg", { width: 26, height: 12, "aria-hidden": true }, marks), text);
+  const line = (style) => svg("line", { class: style, x2: 26, y1: 6, y2: 6 });
+  const lifelines = { idle: "idle", waiting: "waiting", inside: "inside", clash: "inside together", down: "down", spare: "not started" };
   return html("p", { class: "legend" },
-    Object.entries(keys).map(([look, text]) => html("span", classes("chip", look), text)),
-    html("span", { class: "hint" }, "A dashed message has not arrived. Step with ← and →."));
+    Object.entries(lifelines).map(([look, text]) => looks.has(look) && key(text, line(`life ${look}`))),
+    looks.has("token") && key("has the token", line("held")),
+    flights.length > 0 && key("in flight", svg("g", { class: "message flying" }, line("wire"))),
+    flights.some((flight) => flight.fails) && key("never arrives", cross(13, 6, 4)),
+    html("span", { class: "hint" }, "Step with ← and →, or click a row or an arrow."));
 }
 
-/** One trace, with the controls that step through it. It opens at its last step. */
+/** One trace of a check, with the controls that step through it. It opens at its last step. */
 class Viewer {
-  constructor(trace, title) {
+  constructor(check, trace, ordinal, several) {
     const timeline = (this.timeline = new Timeline(trace));
-    const states = [...trace.start, ...trace.steps.map((step) => step.after)];
-    this.fieldNames = [...new Set(states.flatMap((state) => state.fields.map(([name]) => name)))];
-    this.sequence = new Sequence(timeline, (position) => this.goTo(position));
+    const kind = trace.violations.length ? "Counterexample" : "Run";
+    this.name = `${kind.toLowerCase()}-${ordinal}`;
+    this.position = timeline.length;
+    this.nodes = timeline.mainNodes();
+    this.fieldNames = [...new Set(timeline.nodeStates.flatMap((state) => state.fields.map(([name]) => name)))];
+    this.sequence = new Sequence(timeline, this.nodes, (position) => this.choose(position));
     this.slider = html("input", { type: "range", min: 0, max: timeline.length, "aria-label": "Step",
-      input: () => this.goTo(this.slider.valueAsNumber) });
+      input: () => this.goTo(this.slider.valueAsNumber), change: () => this.choose(this.position) });
     this.counter = html("output");
-    this.caption = html("p", { class: "caption", "aria-live": "polite" });
+    this.now = html("div", { class: "now", "aria-live": "polite" });
     this.side = html("div", { class: "side" });
     this.table = html("div", { class: "scrolls" });
+    this.paper = html("div", { class: "paper" });
+    this.banners = trace.violations.map((violation) => this.banner(violation, check));
+    this.stepper = html("div", { class: "stepper" }, this.controls(), this.sequence.element, this.now);
 
-    const button = (key, name, sign) =>
-      html("button", { title: name, "aria-label": name, click: () => this.press(key) }, sign);
     const shape = timeline.loopStart === null
       ? count(timeline.length, "step")
       : `${count(timeline.loopStart, "step")}, then a loop of ${timeline.length - timeline.loopStart}`;
-    this.violations = trace.violations.map((violation) => html("li", {},
-      html("button", { class: "link", click: () => this.goTo(violation.steps) }, violation.property),
-      ` is violated ${timeline.inLoop(violation.steps) && violation.steps === timeline.length ? "by the loop" : `at step ${violation.steps}`}: `,
-      violation.detail));
     this.element = html("section", { class: "card viewer", tabindex: 0 },
-      html("h3", {}, title, html("small", {}, shape)),
-      html("ul", { class: "violations" }, this.violations),
-      html("div", { class: "controls" },
-        button("Home", "To the start", "«"), button("ArrowLeft", "Back", "‹"),
-        button("ArrowRight", "Forward", "›"), button("End", "To the end", "»"), this.slider, this.counter),
-      this.caption,
-      html("div", { class: "stage" }, this.sequence.element, this.side), this.table, legend());
+      html("div", { class: "title" }, html("h3", {}, several ? `${kind} ${ordinal}` : kind, html("small", {}, shape)), this.tools(check)),
+      html("ul", { class: "violations" }, this.banners),
+      trace.steps.some((step) => step.time) && html("p", { class: "hint" }, `t is the time of a step. ${delays}`),
+      this.paper, html("div", { class: "stage" }, this.stepper, this.side), this.table, legend(timeline));
+    addEventListener("beforeprint", () => this.paper.replaceChildren(...new Figure(timeline, this.nodes).parts()));
+    addEventListener("afterprint", () => this.paper.replaceChildren());
   }
 
-  /** Returns whether the key means anything here. */
-  press(key) {
+  banner({ property, outcome, steps, detail, incidental }, check) {
+    const { timeline } = this;
+    const when = timeline.inLoop(steps) && steps === timeline.length ? "by the loop" : steps > 0 ? `at step ${steps}` : "at the start";
+    const implied = check.summary.filter((result) => result.derivedFrom === property && result.verdict === "violated");
+    return html("li", classes(incidental && "incidental"), this.link(steps, property), ` ${outcome} ${when}: ${detail}`,
+      implied.map(({ name }) => html("div", {}, html("b", {}, name), " is violated with it, since that wait never ends")));
+  }
+
+  controls() {
+    const button = (key, name, sign) =>
+      html("button", { title: name, "aria-label": name, click: () => this.choose(this.target(key)) }, sign);
+    return html("div", { class: "controls" },
+      button("Home", "To the start", "«"), button("ArrowLeft", "Back", "‹"),
+      button("ArrowRight", "Forward", "›"), button("End", "To the end", "»"), this.slider, this.counter);
+  }
+
+  tools(check) {
+    const { timeline } = this;
+    const stem = `${check.protocol.replace(/[^a-z0-9]+/gi, "-").replace(/^-/, "")}-${this.name}`;
+    const saver = (label, extension, type, text) =>
+      html("button", { "data-saves": extension, click: () => save(`${stem}.${extension}`, type, text()) }, label);
+    const showAll = ({ target }) => {
+      this.nodes = target.checked ? timeline.nodes : timeline.mainNodes();
+      this.sequence.setLanes(this.nodes);
+      this.goTo(this.position);
+    };
+    const others = timeline.nodes.length - this.nodes.length;
+    return html("div", { class: "tools" },
+      others > 0 && html("label", {}, html("input", { type: "checkbox", change: showAll }), ` Show the ${count(others, "node")} that took no step`),
+      html("span", {}, "Save",
+        saver("Trace", "trace", "application/octet-stream", () => timeline.trace.file),
+        saver("SVG", "svg", "image/svg+xml", () => new Figure(timeline, this.nodes).file(`${check.protocol}: ${check.system}`)),
+        saver("Mermaid", "mmd", "application/octet-stream", () => timeline.trace.mermaid),
+        html("button", { click: () => print() }, "Print")));
+  }
+
+  address(position) {
+    return `#${this.name}/step-${position}`;
+  }
+
+  link(position, text) {
+    const click = () => {
+      this.choose(position);
+      this.reveal();
+    };
+    return html("a", { class: "link", href: this.address(position), click }, text);
+  }
+
+  /** The position to which a key leads; undefined if the key means nothing here. */
+  target(key) {
     const { position, timeline } = this;
-    const target = { Home: 0, End: timeline.length, ArrowLeft: Math.max(position - 1, 0), ArrowRight: timeline.after(position) }[key];
-    if (target === undefined) return false;
-    this.goTo(target);
-    return true;
+    return { Home: 0, End: timeline.length, ArrowLeft: Math.max(position - 1, 0), ArrowRight: timeline.after(position) }[key];
+  }
+
+  /** Goes to a position that the reader asked for, which Back can then return to. */
+  choose(position) {
+    this.goTo(position);
+    this.stepper.scrollIntoView({ block: "nearest" });
+    if (location.hash !== this.address(position)) history.pushState(null, "", this.address(position));
+  }
+
+  /** Shows as much of the viewer as fits, and in any case the step. */
+  reveal() {
+    this.element.focus({ preventScroll: true });
+    this.element.scrollIntoView();
+    this.stepper.scrollIntoView({ block: "nearest" });
   }
 
   goTo(position) {
     const { timeline } = this;
-    const step = timeline.step(position);
     this.position = position;
     this.slider.value = position;
     this.counter.value = `step ${position} of ${timeline.length}`;
-    this.caption.textContent = step
-      ? `${step.time && `${step.time}: `}Node ${step.node} ${[step.label, ...timeline.effects(position)].join("; ")}.`
-      : "The start.";
-    timeline.trace.violations.forEach(({ steps }, index) => this.violations[index].classList.toggle("future", position < steps));
+    timeline.trace.violations.forEach(({ steps }, index) => this.banners[index].classList.toggle("future", position < steps));
+    this.now.replaceChildren(...describeStep(timeline, position));
+    this.side.dataset.when = position > 0 ? `After step ${position}` : "At the start";
     this.side.replaceChildren(drawRing(timeline, position), listInFlight(timeline, position));
-    this.table.replaceChildren(stateTable(timeline, position, this.fieldNames));
+    this.table.replaceChildren(stateTable(timeline, position, this.nodes, this.fieldNames));
     this.sequence.show(position);
   }
-}
-
-/** Keys go to the viewer that has the focus. Failing that, arrows go to the one most in view. */
-function listenForKeys(viewers) {
-  const heightInView = ({ element }) => {
-    const { top, bottom } = element.getBoundingClientRect();
-    return Math.min(bottom, innerHeight) - Math.max(top, 0);
-  };
-  document.addEventListener("keydown", (event) => {
-    if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
-    const byView = [...viewers].sort((a, b) => heightInView(b) - heightInView(a));
-    const focused = viewers.find((viewer) => viewer.element.contains(event.target) && heightInView(viewer) > 0);
-    const viewer = focused ?? (event.key.startsWith("Arrow") ? byView[0] : undefined);
-    if (viewer?.press(event.key)) event.preventDefault();
-  });
 }
