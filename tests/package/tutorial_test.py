@@ -1,11 +1,9 @@
-"""Follows docs/tutorial.md to the letter, in an empty folder, against the installed package."""
+"""Follows the tutorial and the guide to the letter, in an empty folder, against the installed package."""
 
 import re
 import unittest
 
 from outside import SOURCE, Outside, code_blocks
-
-EXAMPLE = SOURCE / "examples/suzuki-kasami"
 
 
 def pattern_of(shown):
@@ -18,7 +16,13 @@ def timeless(output):
     return re.sub(r"\d+(\.\d+)? m?s\b", "TIME", output)
 
 
-class Tutorial(Outside):
+class Reader(Outside):
+    def setUp(self):
+        super().setUp()
+        self.install()
+        self.work = self.folder / "work"
+        self.work.mkdir()
+
     def write(self, name, text):
         """A second block with the same name goes on where the first ended."""
         with open(self.work / name, "a") as file:
@@ -49,19 +53,35 @@ class Tutorial(Outside):
                                 f"$ {command}\n{result.stdout}\nThe page has:\n{shown}")
         self.assertEqual(status, 0, result.stdout)
 
-    def test_it_works_as_printed_and_ends_with_the_example(self):
-        self.install()
-        self.work = self.folder / "work"
-        self.work.mkdir()
-        for language, name, text in code_blocks("docs/tutorial.md"):
+    def follow(self, blocks):
+        for language, name, text in blocks:
             if language == "console":
                 self.type_in(text)
             elif language == "diff":
                 self.edit(name, text)
             elif name:
                 self.write(name, text)
-        for source in EXAMPLE.glob("*.[ch]pp"):
+
+    def assert_has_written(self, example):
+        sources = list((SOURCE / "examples" / example).glob("*.[ch]pp"))
+        self.assertTrue(sources)
+        for source in sources:
             self.assertEqual((self.work / source.name).read_text(), source.read_text())
+
+
+class Tutorial(Reader):
+    def test_it_works_as_printed_and_ends_with_the_example(self):
+        self.follow(code_blocks("docs/tutorial.md"))
+        self.assert_has_written("suzuki-kasami")
+
+
+class Guide(Reader):
+    def test_it_writes_the_example_and_works_as_printed(self):
+        blocks = code_blocks("docs/any-protocol.md")
+        first_edit = [language for language, _, _ in blocks].index("diff")
+        self.follow(blocks[:first_edit])
+        self.assert_has_written("two-phase-commit")
+        self.follow(blocks[first_edit:])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,5 @@
+add_executable(paxos main.cpp)
+target_link_libraries(paxos PRIVATE ringcheck::checker)
+if(COMMAND ringcheck_target)
+  ringcheck_target(paxos)
+endif()

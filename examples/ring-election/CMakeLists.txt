@@ -1,0 +1,5 @@
+add_executable(ring-election main.cpp)
+target_link_libraries(ring-election PRIVATE ringcheck::checker)
+if(COMMAND ringcheck_target)
+  ringcheck_target(ring-election)
+endif()

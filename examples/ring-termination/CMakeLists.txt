@@ -1,0 +1,5 @@
+add_executable(ring-termination main.cpp)
+target_link_libraries(ring-termination PRIVATE ringcheck::checker)
+if(COMMAND ringcheck_target)
+  ringcheck_target(ring-termination)
+endif()

@@ -1,0 +1,5 @@
+add_executable(two-phase-commit main.cpp)
+target_link_libraries(two-phase-commit PRIVATE ringcheck::checker)
+if(COMMAND ringcheck_target)
+  ringcheck_target(two-phase-commit)
+endif()
