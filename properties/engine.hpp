@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "model/support/cutoff.hpp"
+#include "properties/growth.hpp"
 #include "properties/property.hpp"
 #include "properties/result.hpp"
 
@@ -94,6 +95,8 @@ struct Exploration {
   /// How many states each MPI rank stored, if there were several.
   std::vector<std::uint64_t> states_by_rank{};
   std::uint64_t bytes_between_ranks = 0;
+  /// Set if the search did not end by itself and the explorer looked for the cause.
+  std::optional<std::vector<Growth>> growth{};
 
   [[nodiscard]] bool complete() const { return ending == Ending::exhausted; }
   /// Whether it checked every run of that many steps after the prefix.

@@ -1,2 +1,3 @@
 ringcheck_layer(LIBRARY checker USES checker/graph
-                SOURCES counterexample.cpp explorer.cpp plan.cpp search.cpp state_checker.cpp state_view.cpp verdicts.cpp worker.cpp)
+                SOURCES counterexample.cpp explorer.cpp growth.cpp plan.cpp search.cpp state_checker.cpp
+                        state_view.cpp verdicts.cpp worker.cpp)

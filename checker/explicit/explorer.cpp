@@ -28,6 +28,10 @@ EngineResult Explorer::operator()(const ProtocolDescriptor& protocol, const Task
       if (!run_in_lockstep(start, task, tabulated, result) && ending < Ending::violation)
         ending = ending_for(task.cutoff.without_memory().reached()).value();
     }
+    if (all.rank() == 0 && explorer::needs_explaining(search.exploration)) {
+      result.exploration.value().growth = explorer::find_growth(
+          space.tables, search.history, start.world(), task.cutoff.without_memory());
+    }
     return result;
   };
   const bool counts_fences = task.system.requests || task.system.persistent ||

@@ -87,6 +87,7 @@ SearchResult Search::run() {
   // The steps into a level count only once that level has been checked.
   Coverage steps_in;
   for (std::size_t depth = 0;; ++depth) {
+    history_.record(depth, space_.tables);
     const bool last = depth == depth_ || (may_choose_depth_ && depth_cannot_fit());
     std::optional<Ending> ending = expand_level(last ? Pass::peek : Pass::store);
     ExpansionCounts counts = collect_counts();
@@ -127,7 +128,7 @@ SearchResult Search::run() {
   if (space_.ranks.size() > 1)
     found_.states_by_rank = space_.ranks.gather(std::vector{own_states_});
   found_.bytes_between_ranks = sum_over(space_.ranks, found_.bytes_between_ranks);
-  return {std::move(found_), std::move(witnesses_)};
+  return {std::move(found_), std::move(witnesses_), std::move(history_)};
 }
 
 std::optional<Ending> Search::expand_level(Pass pass) {

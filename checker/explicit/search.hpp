@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "checker/explicit/explorer.hpp"
+#include "checker/explicit/growth.hpp"
 #include "checker/explicit/worker.hpp"
 
 // The breadth-first search, level by level and bulk-synchronous. In a superstep the workers expand
@@ -26,6 +27,7 @@ struct Witness {
 struct SearchResult {
   Exploration exploration;
   std::vector<std::optional<Witness>> witnesses;  ///< By the plan's index of the property.
+  TableHistory history;
 };
 
 class Search {
@@ -61,6 +63,7 @@ class Search {
   std::function<void(const SearchProgress&)> on_progress_;
   std::deque<Worker> workers_;
   Exploration found_;
+  TableHistory history_;
   std::vector<std::optional<Witness>> witnesses_;
   std::uint64_t own_states_ = 0;
   std::uint64_t resident_ = 0;

@@ -79,6 +79,20 @@ Json fired_json(const Coverage& coverage) {
   return fired;
 }
 
+Json growth_json(const std::vector<Growth>& growing) {
+  Json list = Json::array();
+  for (const Growth& growth : growing) {
+    Json json{{"part", name_of(growth.part)},
+              {"name", growth.name},
+              {"measure", growth.measure == Growth::Measure::number ? "number" : "length"},
+              {"source", growth.in_random_run ? "random-run" : "search"}};
+    for (const auto [steps, size] : growth.samples)
+      json["samples"].push_back({{"steps", steps}, {"size", size}});
+    list.push_back(std::move(json));
+  }
+  return list;
+}
+
 void add_exploration(const Exploration& search, Json& json) {
   json["states"] = search.states;
   json["transitions"] = search.transitions;
@@ -93,6 +107,7 @@ void add_exploration(const Exploration& search, Json& json) {
   for (const auto& [handler, rows, expected] : search.handlers) {
     json["handlers"].push_back({{"name", handler}, {"rows", rows}, {"expected", expected}});
   }
+  if (search.growth) json["growth"] = growth_json(*search.growth);
   if (search.states_by_rank.empty()) return;
   json["states_by_rank"] = search.states_by_rank;
   json["bytes_between_ranks"] = search.bytes_between_ranks;

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <set>
 
+#include "checker/report/growth_text.hpp"
 #include "checker/report/text.hpp"
 #include "model/support/text.hpp"
 #include "properties/mutex/built_in.hpp"
@@ -11,9 +12,9 @@ namespace ringcheck {
 namespace {
 
 constexpr std::size_t report_width = 100;
-constexpr std::array<std::string_view, 8> topic_order{"Violated", "Not exercised", "About",
-                                                      "Unknown",  "Not proved",    "Not checked",
-                                                      "Step",     "Warning"};
+constexpr std::array<std::string_view, 10> topic_order{
+    "Violated",    "Not exercised", "About",   "Unknown",       "Not proved",
+    "Not checked", "Step",          "Warning", "Still growing", "To end"};
 
 std::string paragraph(std::string_view text) {
   return listed(wrapped(printable(text), report_width - 2), "\n  ") + '\n';
@@ -247,6 +248,8 @@ void add_remarks(const Check& check, Remarks& remarks) {
             check.exploration->depth_reached),
         check.protocol);
   }
+  for (const auto& [topic, subject, text] : growth_remarks(check))
+    remarks.add(topic, subject, text, check.protocol);
   // A search that stopped before its depth may simply not have come to a handler.
   if (!check.exploration || check.exploration->ending > Ending::depth) return;
   std::vector<std::string> idle;
@@ -309,8 +312,10 @@ std::string closing_of(std::span<const Check> checks, Status status) {
       text += printable(fmt::format(" Nothing was shown of {}.", check.protocol));
     }
     const auto ending = check.cut_short_by();
-    if (ending == Ending::memory) text = " Memory ran out; raise --max-memory or check less.";
-    if (ending == Ending::timeout) text = " Time ran out; raise --timeout or check less.";
+    if (ending == Ending::memory)
+      text = fmt::format(" Memory ran out; {}.", way_forward(check, "--max-memory"));
+    if (ending == Ending::timeout)
+      text = fmt::format(" Time ran out; {}.", way_forward(check, "--timeout"));
     if (ending == Ending::interrupt) text = " Interrupted.";
   }
   const char* const word = status == Status::passed     ? "Passed"

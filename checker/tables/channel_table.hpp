@@ -63,6 +63,7 @@ class alignas(64) ChannelTable {
   [[nodiscard]] const Inbox& inbox(std::size_t node, Id id) const {
     return nodes_[node].full[id].plain;
   }
+  [[nodiscard]] Id envelope_count() const { return static_cast<Id>(messages_.size()); }
   [[nodiscard]] const Table<InboxFacts>& inbox_facts(std::size_t node) const {
     return nodes_[node].inbox_facts;
   }

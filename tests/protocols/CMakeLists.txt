@@ -8,5 +8,6 @@ ringcheck_test(protocols_test
                SOURCES explored_test.cpp misleading_test.cpp scenarios_test.cpp testing_test.cpp
                        total_test.cpp
                LIBRARIES ringcheck_shipped)
-ringcheck_test(protocols_large_test LABEL release SOURCES docs_test.cpp large_test.cpp rumur_test.cpp
-               LIBRARIES ringcheck_shipped)
+ringcheck_test(protocols_large_test LABEL release
+               SOURCES docs_test.cpp growth_test.cpp large_test.cpp rumur_test.cpp
+               LIBRARIES ringcheck_shipped nlohmann_json::nlohmann_json)
