@@ -3,9 +3,10 @@ ringcheck_target(lock_test_protocols)
 target_compile_options(lock_test_protocols PRIVATE -O0)
 target_link_libraries(lock_test_protocols PUBLIC ringcheck::lock ringcheck::run GTest::gmock)
 
+find_package(OpenSSL 3 REQUIRED)
 ringcheck_test(lock_test LABEL threaded
   SOURCES deadline_test.cpp lock_test.cpp name_server.cpp names_test.cpp transport_test.cpp
-  LIBRARIES lock_test_protocols ${CMAKE_DL_LIBS})
+  LIBRARIES lock_test_protocols OpenSSL::Crypto ${CMAKE_DL_LIBS})
 
 # TSan does not let the child of a process with threads start one.
 ringcheck_test(fork_test LABEL release SOURCES fork_test.cpp LIBRARIES lock_test_protocols)

@@ -77,19 +77,26 @@ class Started {
   std::optional<ChildProcess> child_;
 };
 
-/// A server of our own on loopback, which keeps nothing.
+/// A server of our own on loopback, which keeps nothing unless it is asked to SAVE.
 class RedisServer {
  public:
-  explicit RedisServer(std::string password = {}) : password_(std::move(password)) { start(); }
+  explicit RedisServer(const std::vector<std::string>& settings = {}) { start(settings); }
 
-  void start() {
-    server_.emplace(folder_.path(),
-                    std::vector<std::string>{"redis-server", "--bind", "127.0.0.1", "--port",
-                                             std::to_string(port.number()), "--save", "",
-                                             "--requirepass", password_});
-    if (!server_->says("Ready to accept connections")) {
+  void start(std::vector<std::string> settings = {},
+             std::string_view awaited = "Ready to accept connections") {
+    settings.insert(settings.begin(), {"redis-server", "--bind", "127.0.0.1", "--port",
+                                       std::to_string(port.number()), "--save", ""});
+    server_.emplace(folder_.path(), settings);
+    if (!server_->says(awaited)) {
       throw std::runtime_error("redis-server does not start: " + server_->output());
     }
+  }
+  /// What redis-cli prints for one command.
+  [[nodiscard]] std::string ask(std::vector<std::string> words) const {
+    words.insert(words.begin(), {"redis-cli", "-p", std::to_string(port.number())});
+    Started client{folder_.path(), words};
+    client.status();
+    return client.output();
   }
   void kill() { server_.reset(); }
   [[nodiscard]] pid_t pid() const { return server_->process().pid(); }
@@ -97,7 +104,6 @@ class RedisServer {
   const ReservedPort port;
 
  private:
-  std::string password_;
   ScratchFolder folder_;
   std::optional<Started> server_;
 };

@@ -37,16 +37,18 @@ inline const std::vector<std::string> protocol_names{"ring", "ring-on-demand", "
 }
 
 /// Makes NAME.pem and NAME.key in `folder`: an authority, or else a certificate that `authority`
-/// has signed for `subject`, such as "IP:127.0.0.1".
+/// has signed for `subject`, such as "IP:127.0.0.1". With no subject, that is an intermediate.
 inline void make_certificate(const std::filesystem::path& folder, const std::string& name,
                              const std::string& authority = {}, const std::string& subject = {}) {
   std::vector<std::string> words{"openssl", "req",         "-x509",   "-newkey",
                                  "ed25519", "-noenc",      "-subj",   "/CN=" + name,
                                  "-out",    name + ".pem", "-keyout", name + ".key"};
   if (!authority.empty()) {
+    words.insert(words.end(), {"-CA", authority + ".pem", "-CAkey", authority + ".key"});
+  }
+  if (!subject.empty()) {
     words.insert(words.end(),
-                 {"-CA", authority + ".pem", "-CAkey", authority + ".key", "-addext",
-                  "subjectAltName=" + subject, "-addext", "basicConstraints=CA:FALSE"});
+                 {"-addext", "subjectAltName=" + subject, "-addext", "basicConstraints=CA:FALSE"});
   }
   Started openssl{folder, words};
   ASSERT_EQ(openssl.status(), 0) << openssl.output();

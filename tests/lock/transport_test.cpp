@@ -1,3 +1,4 @@
+#include <openssl/pem.h>
 #include <poll.h>
 
 #include "tests/lock/cluster.hpp"
@@ -151,6 +152,33 @@ class Tls : public testing::Test {
     return tcp_transport(options);
   }
 
+  /// Has "ca" sign NAME.pem again, for a time that is given in days from now.
+  void set_dates(const std::string& name, long from, long until) const {
+    const auto open = [&](const std::string& file, const char* mode) {
+      return std::unique_ptr<BIO, int (*)(BIO*)>{
+          BIO_new_file((folder_.path() / file).c_str(), mode), BIO_free};
+    };
+    const std::unique_ptr<X509, void (*)(X509*)> certificate{
+        PEM_read_bio_X509(open(name + ".pem", "r").get(), nullptr, nullptr, nullptr), X509_free};
+    const std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)> key{
+        PEM_read_bio_PrivateKey(open("ca.key", "r").get(), nullptr, nullptr, nullptr),
+        EVP_PKEY_free};
+    X509_gmtime_adj(X509_getm_notBefore(certificate.get()), from * 86400);
+    X509_gmtime_adj(X509_getm_notAfter(certificate.get()), until * 86400);
+    ASSERT_GT(X509_sign(certificate.get(), key.get(), nullptr), 0);
+    ASSERT_EQ(PEM_write_bio_X509(open(name + ".pem", "w").get(), certificate.get()), 1);
+  }
+
+  /// Keeps sending from `left` to `right` until one of them reports `text`.
+  static testing::AssertionResult reports(Transport& left, Transport& right, Inbox& inbox,
+                                          std::string_view text) {
+    const bool found = exchange_until(left, right, inbox, [&] {
+      left.send(right.self(), "hello");
+      return inbox.troubles.find(text) != std::string::npos;
+    });
+    return testing::AssertionResult{found} << inbox.troubles;
+  }
+
   const ScratchFolder folder_;
   const Loopback net_;
 };
@@ -166,8 +194,11 @@ TEST_F(Tls, RefusesWhoeverLacksTheRightCertificate) {
   make_certificate(folder_.path(), "other-ca");
   make_certificate(folder_.path(), "outsider", "other-ca", "IP:127.0.0.1");
   make_certificate(folder_.path(), "misnamed", "ca", "DNS:elsewhere.invalid");
+  make_certificate(folder_.path(), "expired", "ca", "IP:127.0.0.1");
+  set_dates("expired", -2, -1);
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"outsider", "certificate verify failed"},
+      {"outsider", "its certificate is refused: unable to get local issuer certificate"},
+      {"expired", "its certificate is refused: certificate has expired"},
       {"misnamed", "does not name"},
       {"", "cannot reach"}};
   for (const auto& it : cases) {
@@ -187,6 +218,36 @@ TEST_F(Tls, RefusesWhoeverLacksTheRightCertificate) {
               ThrowsMessage<LockError>(HasSubstr("absent.pem: cannot use it: No such file")));
   EXPECT_THAT([&] { std::ignore = transport(0, "member", "outsider"); },
               ThrowsMessage<LockError>(HasSubstr("outsider.key: cannot use it")));
+}
+
+TEST_F(Tls, TrustsAnIntermediateButNotItsRoot) {
+  const std::filesystem::path& folder = folder_.path();
+  make_certificate(folder, "team", "ca");
+  make_certificate(folder, "insider", "team", "IP:127.0.0.1");
+  std::filesystem::rename(folder / "team.pem", folder / "ca.pem");
+  expect_whole_frames(*transport(0, "insider"), *transport(1, "insider"));
+  Inbox inbox;
+  EXPECT_TRUE(reports(*transport(0, "member"), *transport(1, "insider"), inbox,
+                      "it refuses this member's certificate: unknown CA"));
+  EXPECT_THAT(inbox.frames, testing::IsEmpty());
+}
+
+TEST_F(Tls, FollowsItsFilesAndWarnsOfTheirDates) {
+  make_certificate(folder_.path(), "renewed", "ca", "IP:127.0.0.1");
+  set_dates("renewed", -2, -1);
+  const auto left = transport(0, "renewed");
+  const auto right = transport(1, "member");
+  Inbox inbox;
+  EXPECT_TRUE(reports(*left, *right, inbox, "renewed.pem: certificate has expired"));
+  EXPECT_THAT(inbox.frames, testing::IsEmpty());
+
+  set_dates("renewed", -300, 20);
+  EXPECT_TRUE(reports(*left, *right, inbox, "the certificate of /CN=renewed expires at 2"));
+  EXPECT_THAT(inbox.troubles, testing::Not(HasSubstr("/CN=member")));
+
+  std::ofstream{folder_.path() / "member.key"} << "half a key";
+  EXPECT_TRUE(reports(*left, *right, inbox, "keeps its old certificates"));
+  EXPECT_THAT(inbox.frames, testing::Not(testing::IsEmpty()));
 }
 
 #ifdef RINGCHECK_HAS_REDIS
@@ -219,7 +280,7 @@ TEST(Redis, OutlivesARestartOfTheServer) {
 }
 
 TEST(Redis, CarriesFramesAndNeedsItsServer) {
-  RedisServer server{"sesame"};
+  RedisServer server{{"--requirepass", "sesame"}};
   const auto transport = [&](std::size_t id, const std::string& password) {
     return redis_transport(
         {.id = id, .nodes = 2, .server = server.port.address(), .password = password});
@@ -232,6 +293,60 @@ TEST(Redis, CarriesFramesAndNeedsItsServer) {
   server.kill();
   EXPECT_THAT([&] { transport(0, "sesame"); },
               ThrowsMessage<LockError>(HasSubstr("Connection refused")));
+}
+
+TEST(Redis, TakesAUserWithOnlyThePermissionsThatTheDocsList) {
+  const RedisServer server;
+  ASSERT_EQ(server.ask({"ACL", "SETUSER", "lock", "on", ">sesame", "~ringcheck:*", "+ping",
+                        "+rpush", "+ltrim", "+expire", "+blpop"}),
+            "OK\n");
+  const auto transport = [&](std::size_t id, const std::string& password = "sesame") {
+    return redis_transport({.id = id,
+                            .nodes = 2,
+                            .server = server.port.address(),
+                            .password = password,
+                            .user = "lock"});
+  };
+  expect_whole_frames(*transport(0), *transport(1));
+  EXPECT_THAT([&] { transport(0, "barley"); }, ThrowsMessage<LockError>(HasSubstr("WRONGPASS")));
+  ASSERT_EQ(server.ask({"ACL", "SETUSER", "lock", "-blpop"}), "OK\n");
+  EXPECT_THAT([&] { transport(0); }, ThrowsMessage<LockError>(HasSubstr("; allow PING, RPUSH")));
+}
+
+TEST(Redis, RefusesAReplicaAndAClusterAtOnce) {
+  const ReservedPort other;
+  const std::string port = std::to_string(other.number());
+  const auto refuses = [](const RedisServer& server, const std::string& why) {
+    EXPECT_THAT([&] { std::ignore = redis_transport({0, 2, server.port.address()}); },
+                ThrowsMessage<LockError>(HasSubstr(why)));
+  };
+  refuses(RedisServer{{"--replicaof", "127.0.0.1", port}}, "it is a replica");
+  const RedisServer shard{{"--cluster-enabled", "yes", "--cluster-port", port}};
+  refuses(shard, "it is in cluster mode");
+  ASSERT_EQ(shard.ask({"CLUSTER", "ADDSLOTSRANGE", "0", "16383"}), "OK\n");
+  ASSERT_TRUE(
+      eventually([&] { return shard.ask({"CLUSTER", "INFO"}).starts_with("cluster_state:ok"); }));
+  refuses(shard, "it is in cluster mode (CROSSSLOT)");
+}
+
+TEST(Redis, WaitsOutLoadingAndBacksOff) {
+  RedisServer server{{"--enable-debug-command", "yes", "--rdbcompression", "no"}};
+  ASSERT_EQ(server.ask({"DEBUG", "POPULATE", "300", "key", "1024"}), "OK\n");
+  ASSERT_EQ(server.ask({"SAVE"}), "OK\n");
+  server.kill();
+  server.start({"--key-load-delay", "10000", "--loading-process-events-interval-bytes", "1024"},
+               "Loading RDB");
+  const auto left = redis_transport({0, 2, server.port.address()});
+  const auto right = redis_transport({1, 2, server.port.address()});
+  Inbox inbox;
+  EXPECT_TRUE(exchange_until(*left, *right, inbox, [&] {
+    left->send(right->self(), "hello");
+    return !inbox.frames.empty();
+  }));
+  EXPECT_THAT(inbox.troubles, HasSubstr("LOADING"));
+  // In these three seconds, dials at a fixed pause of 20 ms would make about 300 connections.
+  const std::string stats = server.ask({"INFO", "stats"});
+  EXPECT_LT(std::stoi(stats.substr(stats.find(':') + 1)), 100) << stats;
 }
 
 #endif

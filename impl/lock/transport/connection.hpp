@@ -4,7 +4,6 @@
 #include <array>
 #include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
-#include <asio/ssl/context.hpp>
 #include <asio/ssl/stream.hpp>
 #include <asio/steady_timer.hpp>
 #include <asio/write.hpp>
@@ -31,9 +30,9 @@ class Connection {
   using Done = std::function<void(const asio::error_code&)>;
   static constexpr std::size_t header = 4;
 
-  Connection(asio::io_context& io, std::optional<asio::ssl::context>& tls)
+  Connection(asio::io_context& io, const std::optional<Credentials>& tls)
       : socket(io), deadline(io) {
-    if (tls) secure_.emplace(socket, *tls);
+    if (tls) secure_.emplace(socket, *tls->context());  // The session keeps its context alive.
   }
 
   static void append_frame(std::string& bytes, std::string_view frame) {
@@ -57,6 +56,10 @@ class Connection {
 
   [[nodiscard]] bool is_certified_for(const std::string& host) {
     return !secure_ || peer_is(secure_->native_handle(), host);
+  }
+
+  [[nodiscard]] std::string explain(const asio::error_code& error) {
+    return secure_ ? explain_tls_error(secure_->native_handle(), error) : error.message();
   }
 
   /// Reads more bytes, for `take_frame`.

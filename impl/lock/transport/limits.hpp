@@ -6,7 +6,7 @@
 
 #include <ringcheck/transport.hpp>
 
-// What the transports put up with. docs/lock.md states these limits to users.
+// What the transports put up with. docs/transports.md states these limits to users.
 
 namespace ringcheck::runtime {
 
@@ -19,10 +19,21 @@ inline constexpr std::chrono::milliseconds brief_attempt{300};
 inline constexpr std::chrono::milliseconds lookup_wait{100};
 /// The least time between two attempts to connect to one address.
 inline constexpr std::chrono::milliseconds redial_pause{20};
+/// The pause doubles up to this while a Redis server, which others share, cannot be used.
+inline constexpr std::chrono::milliseconds longest_redis_pause{1000};
 /// How long a closing transport waits for its last frames to leave.
 inline constexpr std::chrono::milliseconds linger_limit{100};
 /// Frames are lost while this many bytes wait for one connection.
 inline constexpr std::size_t backlog_limit = 16 * Transport::max_frame;
+
+/// How often the TLS files are looked at for a change.
+inline constexpr std::chrono::seconds reload_period{1};
+/// A certificate gets a warning this long before it expires, or in its last quarter if that is
+/// less.
+inline constexpr std::chrono::days expiry_notice{30};
+/// How often the dates of certificates are looked at, and how often a warning is repeated.
+inline constexpr std::chrono::minutes review_period{1};
+inline constexpr std::chrono::minutes warning_period = std::chrono::days{1};
 
 /// How long a `poll` waits. It may return early, so the cap costs nothing and rules out overflow.
 [[nodiscard]] inline std::chrono::nanoseconds poll_time(std::chrono::nanoseconds limit) {

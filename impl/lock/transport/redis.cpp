@@ -1,12 +1,8 @@
 #include <fmt/format.h>
-#include <hiredis/hiredis.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/socket.h>
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <mutex>
 #include <system_error>
 #include <utility>
@@ -15,6 +11,7 @@
 
 #include "impl/lock/transport/address.hpp"
 #include "impl/lock/transport/limits.hpp"
+#include "impl/lock/transport/redis_connection.hpp"
 #include "impl/lock/transport/resolver.hpp"
 #include "impl/lock/transport/socket.hpp"
 
@@ -25,129 +22,43 @@ namespace ringcheck {
 namespace runtime {
 namespace {
 
-using SteadyClock = std::chrono::steady_clock;
-using Reply = std::unique_ptr<redisReply, decltype([](redisReply* it) { freeReplyObject(it); })>;
-using ReplyReader =
-    std::unique_ptr<redisReader, decltype([](redisReader* it) { redisReaderFree(it); })>;
-
-/// A connection that never blocks. hiredis only formats and parses: its own connections block on a
-/// name lookup, leak into children, and raise SIGPIPE in the application.
-class RedisConnection {
- public:
-  RedisConnection() = default;
-  /// Throws `std::system_error`.
-  RedisConnection(const Endpoint& server, const std::string& password)
-      : socket_(open_socket(server)), reader_(redisReaderCreate()) {
-    if (!reader_) throw std::bad_alloc{};
-    const int yes = 1;
-    ::setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
-    if (::connect(socket_.get(), server.data(), static_cast<socklen_t>(server.size())) != 0 &&
-        errno != EINPROGRESS) {
-      throw std::system_error(errno, std::generic_category());
-    }
-    if (!password.empty()) command({"AUTH", password});
-    command({"PING"});
+/// An error of the server's, with what to do about it if it is one that a wrong server gives.
+std::string with_advice(const std::string& error) {
+  const std::string code = error.substr(0, error.find(' '));
+  if (code == "READONLY" || code == "MASTERDOWN") {
+    return fmt::format("it is a replica ({}); name its primary", code);
   }
-
-  [[nodiscard]] bool open() const { return reader_ && failure_.empty(); }
-  /// Whether the server has answered PING.
-  [[nodiscard]] bool established() const { return established_; }
-  [[nodiscard]] const std::string& failure() const { return failure_; }
-  [[nodiscard]] std::ptrdiff_t unanswered() const { return unanswered_; }
-  [[nodiscard]] std::size_t backlog() const { return unsent_.size(); }
-  [[nodiscard]] pollfd interest() const {
-    return {open() ? socket_.get() : -1, static_cast<short>(POLLIN | (backlog() > 0 ? POLLOUT : 0)),
-            0};
+  if (code == "MOVED" || code == "ASK" || code == "CROSSSLOT" || code == "CLUSTERDOWN") {
+    return fmt::format("it is in cluster mode ({}); name a server that stands alone", code);
   }
+  if (code == "NOPERM") return error + "; allow PING, RPUSH, LTRIM, EXPIRE and BLPOP on PREFIX:*";
+  return error;
+}
 
-  void command(const std::vector<std::string_view>& words) {
-    std::vector<const char*> starts;
-    std::vector<std::size_t> sizes;
-    for (const std::string_view word : words) {
-      starts.push_back(word.data());
-      sizes.push_back(word.size());
-    }
-    char* text = nullptr;
-    const auto size =
-        redisFormatCommandArgv(&text, static_cast<int>(words.size()), starts.data(), sizes.data());
-    if (size < 0) throw std::bad_alloc{};
-    unsent_.append(text, static_cast<std::size_t>(size));
-    redisFreeCommand(text);
-    if (unanswered_++ == 0) last_progress_ = SteadyClock::now();
-  }
-
-  void flush() {
-    if (!open() || unsent_.empty()) return;
-    const ssize_t sent = ::send(socket_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
-    if (sent < 0) return note_errno();
-    unsent_.erase(0, static_cast<std::size_t>(sent));
-  }
-
-  /// Does what `poll` found possible, and returns the replies that are whole.
-  std::vector<Reply> advance(const pollfd& found) {
-    std::vector<Reply> replies;
-    flush();
-    if (open() && (found.revents & ~POLLOUT) != 0) read();
-    void* parsed = nullptr;
-    while (open() && redisReaderGetReply(reader_.get(), &parsed) == REDIS_OK && parsed) {
-      const Reply& reply = replies.emplace_back(static_cast<redisReply*>(parsed));
-      if (reply->type == REDIS_REPLY_ERROR) failure_ = reply->str;
-      established_ = established_ || (reply->type == REDIS_REPLY_STATUS && reply->str == pong);
-      --unanswered_;
-      last_progress_ = SteadyClock::now();
-    }
-    if (!open()) return {};
-    if (reader_->err != 0) {
-      failure_ = reader_->errstr;
-    } else if (reader_->len - reader_->pos > 2 * Transport::max_frame) {
-      failure_ = fmt::format("a frame is over {} bytes", Transport::max_frame);
-    } else if (unanswered_ > 0 && SteadyClock::now() - last_progress_ > stall_limit) {
-      failure_ = "it does not answer";
-    }
-    return replies;
-  }
-
- private:
-  static constexpr std::string_view pong = "PONG";
-
-  void read() {
-    std::array<char, 16384> chunk;
-    const ssize_t size = ::recv(socket_.get(), chunk.data(), chunk.size(), 0);
-    if (size < 0) return note_errno();
-    if (size == 0) failure_ = "it has closed the connection";
-    redisReaderFeed(reader_.get(), chunk.data(), static_cast<std::size_t>(size));
-  }
-
-  void note_errno() {
-    if (errno != EAGAIN && errno != EINTR) failure_ = std::generic_category().message(errno);
-  }
-
-  PrivateDescriptor socket_;
-  ReplyReader reader_;
-  bool established_ = false;
-  std::string failure_;
-  std::string unsent_;
-  std::ptrdiff_t unanswered_ = 0;
-  SteadyClock::time_point last_progress_;
-};
+void push(RedisConnection& connection, std::string_view list, std::string_view frame) {
+  connection.command({"RPUSH", list, frame});
+  // The list of a member that is down must neither grow for ever nor outlive the cluster.
+  connection.command({"LTRIM", list, "-256", "-1"});
+  connection.command({"EXPIRE", list, "60"});
+}
 
 class RedisTransport final : public SocketTransport {
  public:
   explicit RedisTransport(const RedisOptions& options)
       : SocketTransport(checked_id(options.id, options.nodes), options.nodes),
         resolver_(parse_address(options.server)),
-        password_(options.password) {
+        options_(options) {
     for (std::size_t other = 0; other < nodes(); ++other) {
       outgoing_.push_back(fmt::format("{}:{}:{}", options.prefix, options.id, other));
       incoming_.push_back(fmt::format("{}:{}:{}", options.prefix, other, options.id));
     }
     turns_.assign(incoming_.begin(), incoming_.end());
-    while (state_ != DialState::connected) {
-      if (const auto failure = keep_connected()) {
-        throw LockError(*failure + "; check the address, the server and its password");
-      }
-      if (state_ != DialState::connected) exchange(redial_pause);
-    }
+    std::optional<std::string> failure;
+    while (!(failure = keep_connected()) && state_ != DialState::connected) exchange(redial_pause);
+    // A server that is loading its data is the right one, and `poll` goes on trying it.
+    if (!failure || failure->find("LOADING ") != std::string::npos) return;
+    const bool advised = failure->find(';') != std::string::npos;
+    throw LockError(*failure + (advised ? "" : "; check the address, the server and its password"));
   }
 
   ~RedisTransport() override {
@@ -162,10 +73,7 @@ class RedisTransport final : public SocketTransport {
     const std::string& list = outgoing_.at(to.index());
     const std::lock_guard held{mutex_};
     if (!pusher_.open() || pusher_.backlog() >= backlog_limit) return;
-    pusher_.command({"RPUSH", list, frame});
-    // The list of a member that is down must neither grow for ever nor outlive the cluster.
-    pusher_.command({"LTRIM", list, "-256", "-1"});
-    pusher_.command({"EXPIRE", list, "60"});
+    push(pusher_, list, frame);
     pusher_.flush();
     if (pusher_.backlog() > 0) wake();
   }
@@ -225,6 +133,7 @@ class RedisTransport final : public SocketTransport {
     if (pusher_.established() && popper_.established()) {
       state_ = DialState::connected;
       resolver_.succeeded();
+      pause_ = redial_pause;
     } else if (SteadyClock::now() >= dial_deadline_) {
       return disconnect("it does not answer");
     }
@@ -233,8 +142,9 @@ class RedisTransport final : public SocketTransport {
 
   std::optional<std::string> dial() try {
     if (const auto attempt = resolver_.next()) {
-      pusher_ = {attempt->endpoint, password_};
-      popper_ = {attempt->endpoint, password_};
+      pusher_ = {attempt->endpoint, options_};
+      popper_ = {attempt->endpoint, options_};
+      probe();
       dial_deadline_ = attempt->deadline;
       state_ = DialState::dialing;
     }
@@ -243,14 +153,27 @@ class RedisTransport final : public SocketTransport {
     return disconnect(error.code().message());
   }
 
-  std::optional<std::string> disconnect(const std::string& cause) {
+  /// Tries each command that the links need, on lists that no link uses. A replica, a cluster and a
+  /// user who lacks a permission would all answer PING, and fail only later.
+  void probe() {
+    const std::string pushed = fmt::format("{}:{}:probe", options_.prefix, options_.id);
+    const std::string empty = fmt::format("{}:probe:{}", options_.prefix, options_.id);
+    push(pusher_, pushed, "");
+    pusher_.command({"BLPOP", pushed, empty, "1"});
+    pusher_.command({"PING"});
+    popper_.command({"PING"});
+  }
+
+  std::optional<std::string> disconnect(const std::string& error) {
+    const std::string cause = with_advice(error);
     const bool was_connected =
         std::exchange(state_, DialState::disconnected) == DialState::connected;
     const std::optional<std::string> failure = was_connected ? cause : resolver_.failed(cause);
     pusher_ = {};
     popper_ = {};
-    next_dial_ = SteadyClock::now() + redial_pause;
+    next_dial_ = SteadyClock::now() + (failure ? pause_ : redial_pause);
     if (!failure) return std::nullopt;
+    pause_ = std::min(2 * pause_, longest_redis_pause);
     return fmt::format("cannot use Redis at {}: {}", resolver_.address().text(), *failure);
   }
 
@@ -280,7 +203,7 @@ class RedisTransport final : public SocketTransport {
   }
 
   Resolver resolver_;
-  std::string password_;
+  RedisOptions options_;
   std::vector<std::string> outgoing_;
   std::vector<std::string> incoming_;
   PrivateDescriptor wake_signal_ = open_wake_signal();
@@ -292,6 +215,7 @@ class RedisTransport final : public SocketTransport {
   SteadyClock::time_point dial_deadline_;
   std::vector<std::string_view> turns_;
   SteadyClock::time_point next_dial_;
+  std::chrono::milliseconds pause_ = redial_pause;
   std::string last_trouble_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "impl/lock/transport/address.hpp"
 #include "impl/lock/transport/connection.hpp"
+#include "model/support/text.hpp"
 
 // Each ordered pair of members has its own connection. The sender dials and says hello, the
 // listener answers with a welcome or its reason to refuse, and from then on bytes flow one way. So
@@ -37,7 +38,7 @@ std::string framed(std::string_view frame) {
 struct TcpContext {
   std::size_t self = 0;
   std::vector<Address> peers;
-  std::optional<asio::ssl::context> tls;
+  std::optional<Credentials> tls;
   asio::io_context io{1};
   Transport::Receiver* receiver = nullptr;  ///< Null while closing.
   std::vector<std::string> troubles;        ///< For the receiver, once no mutex is held.
@@ -71,7 +72,7 @@ class Dialer {
     return [this, mine = connection_, next = std::move(next)](const error_code& error) {
       const std::lock_guard held{mutex_};
       if (mine != connection_) return;
-      error ? give_up(error.message()) : next();
+      error ? give_up(mine->explain(error)) : next();
     };
   }
 
@@ -241,10 +242,10 @@ class Listener {
     connection->deadline.async_wait([this, connection](const error_code& cancelled) {
       if (!cancelled) drop(connection);
     });
-    connection->handshake(asio::ssl::stream_base::server,
-                          [this, connection](const error_code& error) {
-                            error ? drop(connection, error.message()) : await_hello(connection);
-                          });
+    connection->handshake(
+        asio::ssl::stream_base::server, [this, connection](const error_code& error) {
+          error ? drop(connection, connection->explain(error)) : await_hello(connection);
+        });
   }
 
   void await_hello(const ConnectionPtr& connection) {
@@ -263,8 +264,10 @@ class Listener {
 
     std::string answer{welcome};
     if (from == nodes || from == context_.self) {
-      answer = fmt::format("this is node {} of {}; give all members the same peers", context_.self,
-                           nodes);
+      answer = fmt::format(
+          "node {} has {} members, and was greeted with '{}'; give all members the same peers and "
+          "each its own id",
+          context_.self, nodes, clipped(*heard, 48));
     } else if (!connection->is_certified_for(context_.peers[from].host)) {
       answer = fmt::format("the certificate of node {} does not name its host", from);
     }
@@ -328,9 +331,7 @@ class TcpTransport final : public SocketTransport {
       context_.peers.push_back(address);
       dialers_.emplace_back(context_, dialers_.size());
     }
-    if (options.tls) {
-      configure_tls(context_.tls.emplace(asio::ssl::context::tls).native_handle(), *options.tls);
-    }
+    if (options.tls) context_.tls.emplace(*options.tls);
     listener_.emplace(
         context_,
         options.listen.empty() ? context_.peers[options.id] : parse_address(options.listen),
@@ -348,6 +349,7 @@ class TcpTransport final : public SocketTransport {
 
   void poll(std::chrono::nanoseconds limit, Receiver& receiver) override {
     context_.receiver = &receiver;
+    if (context_.tls) context_.tls->refresh(context_.troubles);
     limit.count() > 0 ? context_.io.run_one_for(poll_time(limit)) : context_.io.poll_one();
     for (std::string& text : std::exchange(context_.troubles, {}))
       receiver.trouble(std::move(text));

@@ -63,7 +63,8 @@ class Transport {
   std::size_t nodes_;
 };
 
-/// PEM files for mutual TLS. A member's certificate names its host as `peers` spells it.
+/// PEM files for mutual TLS. A member's certificate names its host as `peers` spells it. The files
+/// are read again when they change.
 struct TlsFiles {
   std::filesystem::path ca;
   std::filesystem::path certificate;
@@ -93,9 +94,13 @@ struct RedisOptions {
   /// Starts the name of each list. Clusters that share a server need different ones.
   std::string prefix = "ringcheck";
   std::string password{};
+  /// An ACL user. Without one, `password` is that of the default user.
+  std::string user{};
 };
 
-/// Throws `LockError` if the server does not answer, or if this build has no Redis support.
+/// Throws `LockError` if the server does not answer, refuses the user, is a replica or is in
+/// cluster mode, or if this build has no Redis support. A server that is loading its data is no
+/// error.
 [[nodiscard]] std::unique_ptr<Transport> redis_transport(const RedisOptions& options);
 
 /// Joins members that live in one process. Its transports may outlive it.
