@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <chrono>
-#include <range/v3/view/sliding.hpp>
-#include <range/v3/view/take.hpp>
+#include <ranges>
 #include <utility>
 
 #include "checker/audit/clock_check.hpp"
@@ -18,6 +17,7 @@ namespace ringcheck::audit {
 namespace {
 
 constexpr const char* no_order = "the entries have no one order while mutual exclusion is in doubt";
+constexpr const char* no_start = "rotation has deleted the start of the run";
 
 class Auditor {
  public:
@@ -33,13 +33,22 @@ class Auditor {
 
   Audit run() && {
     std::optional<Conformance> replayed;
-    if (protocol_ != nullptr) replayed = check_against_protocol(logs_, order_, *protocol_);
+    if (protocol_ != nullptr && logs_.truncated.empty()) {
+      replayed = check_against_protocol(logs_, order_, *protocol_);
+    }
     check_exclusion();
     check_overtaking(replayed);
     check_fences();
     check_conformance(replayed);
     if (order_.false_down) record_violation(failure_detector, *order_.false_down);
     if (auto warning = generations_overlap(logs_)) audit_.check.warnings.push_back(*warning);
+    if (!logs_.truncated.empty()) {
+      audit_.check.warnings.push_back(fmt::format(
+          "Rotation has deleted the start of {}. The verdicts cover the last {} of the {} entries "
+          "that are left.",
+          count_of(logs_.truncated.size(), "log"), with_commas(order_.holdings.size()),
+          with_commas(audit_.entries)));
+    }
     if (logs_.repeated_lines > 0) {
       audit_.check.warnings.push_back(
           fmt::format("Left out {} that repeated the line before, time and all. The first is {}.",
@@ -77,17 +86,23 @@ class Auditor {
     const OverlapSearch search = search_overlap(logs_, order_);
     audit_.queries = search.queries;
     ordered_ = !search.overlapped && !search.undecided;
-    const auto by_another = [&](const Holding& holding) {
-      return node_of(holding.enter) != node_of(holdings.front().enter);
+    const auto changes_hands = [&](std::size_t index) {
+      const Holding* const before = holding_before(logs_, order_, index);
+      return before != nullptr && node_of(before->enter) != node_of(holdings[index].enter);
     };
     if (search.undecided) {
       record(name, Verdict::unknown, *search.undecided);
+    } else if (holdings.empty() && audit_.entries > 0) {
+      record(name, Verdict::unknown, no_start);
     } else if (search.overlapped) {
       record_violation(
           name, overlap_of(holdings[*search.overlapped], holdings[*search.overlapped + 1].enter));
-    } else if (std::ranges::none_of(holdings, by_another)) {
+    } else if (std::ranges::none_of(std::views::iota(std::size_t{0}, holdings.size()),
+                                    changes_hands)) {
       record(name, Verdict::not_exercised,
-             holdings.empty() ? "nobody entered" : "only one node entered");
+             holdings.empty()                            ? "nobody entered"
+             : logs_.events[holdings.back().enter].named ? "no lock changed hands"
+                                                         : "only one node entered");
     } else {
       record(name, Verdict::holds_on_samples, "in every causal schedule of this run");
     }
@@ -101,46 +116,49 @@ class Auditor {
             ? fmt::format("nothing makes the release at {} come first", logs_.place(first.leave))
             : fmt::format("node {} never releases and has not been declared down",
                           node_of(first.enter));
-    return {fmt::format("node {} enters at {} and node {} at {}, but {}", node_of(first.enter),
-                        logs_.place(first.enter), node_of(second), logs_.place(second), why),
+    return {fmt::format("node {} enters{} at {} and node {} at {}, but {}", node_of(first.enter),
+                        name_text(logs_.events[second]), logs_.place(first.enter), node_of(second),
+                        logs_.place(second), why),
             {first.enter, second},
             {first.leave}};
   }
 
   /// Among the first `ordered` holdings, which are known not to overlap.
   void list_lost_holdings(std::size_t ordered) {
-    for (const auto pair :
-         order_.holdings | ranges::views::take(ordered) | ranges::views::sliding(2)) {
-      const auto [enter, leave] = pair[0];
+    for (std::size_t next = 0; next < ordered; ++next) {
+      const Holding* const before = holding_before(logs_, order_, next);
+      if (before == nullptr) continue;
+      const auto [enter, leave] = *before;
       const LogEvent& last = logs_.events[leave];
       if (last.kind == EventKind::release) continue;
       audit_.lost_holdings.push_back({last.node, last.kind == EventKind::end, logs_.place(enter),
-                                      logs_.place(leave), logs_.place(pair[1].enter)});
+                                      logs_.place(leave),
+                                      logs_.place(order_.holdings[next].enter)});
     }
   }
 
   void check_fences() {
     const std::string_view name = property::fence_order;
-    std::optional<EventId> previous;
     std::size_t fenced = 0;
-    for (const Holding& holding : order_.holdings) {
-      const std::optional<std::uint64_t>& fence = logs_.events[holding.enter].fence;
-      if (!fence && !previous) continue;
-      if (previous && fence <= logs_.events[*previous].fence) {
-        record_violation(
-            name,
-            {fmt::format(
-                 "node {} enters with {} at {}, after fence {} at {}", node_of(holding.enter),
-                 fence ? fmt::format("fence {}", *fence) : "no fence", logs_.place(holding.enter),
-                 logs_.events[*previous].fence.value(), logs_.place(*previous)),
-             {*previous, holding.enter}});
-        return;
-      }
-      previous = holding.enter;
-      ++fenced;
+    bool compared = false;
+    for (std::size_t index = 0; index < order_.holdings.size(); ++index) {
+      const EventId enter = order_.holdings[index].enter;
+      const std::optional<std::uint64_t>& fence = logs_.events[enter].fence;
+      if (fence) ++fenced;
+      const Holding* const before = holding_before(logs_, order_, index);
+      if (before == nullptr || !logs_.events[before->enter].fence) continue;
+      compared = true;
+      const std::uint64_t earlier = logs_.events[before->enter].fence.value();
+      if (fence > earlier) continue;
+      record_violation(name, {fmt::format("node {} enters{} with {} at {}, after fence {} at {}",
+                                          node_of(enter), name_text(logs_.events[enter]),
+                                          fence ? fmt::format("fence {}", *fence) : "no fence",
+                                          logs_.place(enter), earlier, logs_.place(before->enter)),
+                              {before->enter, enter}});
+      return;
     }
-    if (fenced < 2) {
-      record(name, Verdict::not_exercised, "fewer than two entries have a fence");
+    if (!compared) {
+      record(name, Verdict::not_exercised, "no lock has two entries with a fence");
     } else if (!ordered_) {
       record(name, Verdict::unknown, no_order);
     } else {
@@ -150,6 +168,7 @@ class Auditor {
 
   void check_overtaking(const std::optional<Conformance>& replayed) {
     const std::string_view name = property::bounded_overtaking;
+    if (!logs_.truncated.empty()) return leave_out(name, no_start);
     std::optional<OvertakingCounter> count = replayed ? replayed->overtaking : std::nullopt;
     const bool cut_short = count && replayed->divergence;
     if (!count && logs_.overtaking) count = count_from_requests(logs_, order_, *logs_.overtaking);
@@ -173,7 +192,9 @@ class Auditor {
   }
 
   void check_conformance(const std::optional<Conformance>& replayed) {
-    if (!replayed) {
+    if (!logs_.truncated.empty()) {
+      leave_out(conformance, no_start);
+    } else if (!replayed) {
       leave_out(conformance, "this program has no protocol of that name");
     } else if (replayed->divergence) {
       record_violation(conformance, *replayed->divergence);

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "checker/audit/topological_sort.hpp"
+#include "checker/audit/truncation.hpp"
 
 namespace ringcheck::audit {
 namespace {
@@ -42,10 +43,15 @@ std::optional<std::string> match_messages(const Logs& logs, CausalOrder& order) 
     if (event.kind != EventKind::receive) continue;
     const auto send = sends.find({event.peer, event.node, event.id});
     if (send == sends.end()) {
+      if (send_was_deleted(logs, event)) continue;
       return fmt::format(
           "{} receives a message that {} never sends, so that log is cut short or "
           "from another run",
           logs.place(at), logs.nodes[event.peer.node.index()].path.filename().string());
+    }
+    if (logs.events[send->second].named != event.named) {
+      logs.refuse(at, fmt::format(R"("named" differs from the send at {}; give both or neither)",
+                                  logs.place(send->second)));
     }
     order.cause[at] = send->second;
   }
@@ -69,15 +75,38 @@ void match_downs(const Logs& logs, CausalOrder& order) {
   }
 }
 
+std::vector<std::uint32_t> vector_clocks(const Logs& logs, const CausalOrder& order) {
+  const std::size_t nodes = logs.nodes.size();
+  std::vector<std::uint32_t> clocks(logs.events.size() * nodes);
+  for (const EventId at : order.schedule) {
+    for_each_cause(logs, order, at, [&](EventId cause) {
+      for (std::size_t node = 0; node < nodes; ++node) {
+        clocks[at * nodes + node] =
+            std::max(clocks[at * nodes + node], clocks[cause * nodes + node]);
+      }
+    });
+    ++clocks[at * nodes + logs.events[at].node.index()];
+  }
+  return clocks;
+}
+
 std::vector<Holding> holdings_in(const Logs& logs, const CausalOrder& order) {
   std::vector<Holding> holdings;
-  std::vector<EventId> leave(logs.nodes.size());
+  // By node: the next release of each name within the life.
+  std::vector<std::map<std::string_view, EventId>> releases(logs.nodes.size());
   for (const EventId at : order.schedule | std::views::reverse) {
     const LogEvent& event = logs.events[at];
-    if (event.kind == EventKind::release || event.ends_life()) leave[event.node.index()] = at;
-    if (event.kind == EventKind::enter) holdings.push_back({at, leave[event.node.index()]});
+    auto& next = releases[event.node.index()];
+    if (event.ends_life()) next.clear();
+    if (event.kind == EventKind::release) next[event.label] = at;
+    if (event.kind != EventKind::enter) continue;
+    const auto release = next.find(event.label);
+    holdings.push_back({at, release == next.end() ? logs.life_of(at).last : release->second});
   }
   std::ranges::reverse(holdings);
+  std::ranges::stable_sort(holdings, {}, [&](const Holding& it) -> const std::string& {
+    return logs.events[it.enter].label;
+  });
   return holdings;
 }
 
@@ -91,8 +120,22 @@ CausalOrder causal_order_of(const Logs& logs) {
   if (order.gap) return order;
   match_downs(logs, order);
   sort_topologically(logs, order);
+  order.clocks = vector_clocks(logs, order);
   order.holdings = holdings_in(logs, order);
+  drop_early_holdings(logs, order);
   return order;
+}
+
+bool leads_to(const Logs& logs, const CausalOrder& order, EventId earlier, EventId later) {
+  const std::size_t node = logs.events[earlier].node.index();
+  return earlier - logs.nodes[node].first < order.clocks[later * logs.nodes.size() + node];
+}
+
+const Holding* holding_before(const Logs& logs, const CausalOrder& order, std::size_t index) {
+  const auto name = [&](std::size_t at) -> const std::string& {
+    return logs.events[order.holdings[at].enter].label;
+  };
+  return index > 0 && name(index - 1) == name(index) ? &order.holdings[index - 1] : nullptr;
 }
 
 }  // namespace ringcheck::audit

@@ -32,13 +32,17 @@ struct Holding {
 };
 
 struct CausalOrder {
-  /// By event: the send of a receipt, or the last event of the life that a `down` names.
+  /// By event: the send of a receipt, or the last event of the life that a `down` names. A receipt
+  /// has none if its send was in a file that rotation has deleted.
   std::vector<std::optional<EventId>> cause;
   /// All events in one order that respects the rules, which is a linear extension of the relation.
   std::vector<EventId> schedule;
   /// By event: its place in `schedule`.
   std::vector<std::size_t> position;
-  /// In the order of their entries in `schedule`.
+  /// A vector clock for each event: by node, how many of its events are this one or lead to it.
+  std::vector<std::uint32_t> clocks;
+  /// By the name of the lock, and then in the order of their entries in `schedule`. Those that
+  /// truncation.hpp calls early are left out.
   std::vector<Holding> holdings;
   /// The first `down` whose subject is seen to act after it. Such a `down` has no `cause`.
   std::optional<Finding> false_down;
@@ -48,6 +52,14 @@ struct CausalOrder {
 
 /// Throws: `InputError` if two sends share a name, or a message is received before it is sent.
 [[nodiscard]] CausalOrder causal_order_of(const Logs& logs);
+
+/// Whether `earlier` is `later`, or a chain of causes leads from it to `later`.
+[[nodiscard]] bool leads_to(const Logs& logs, const CausalOrder& order, EventId earlier,
+                            EventId later);
+
+/// The holding of the same lock that comes before `order.holdings[index]`, or null.
+[[nodiscard]] const Holding* holding_before(const Logs& logs, const CausalOrder& order,
+                                            std::size_t index);
 
 /// The events, at most two, that come straight before `event` by the first three rules.
 void for_each_cause(const Logs& logs, const CausalOrder& order, EventId event, const auto& visit) {

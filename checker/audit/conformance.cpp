@@ -50,13 +50,14 @@ class ConformanceCheck {
   void take(EventId at) {
     const LogEvent& event = logs_.events[at];
     ReplayedNode& replayed = nodes_[event.node.index()];
-    if (const std::optional<Input> input = input_of(at)) return handle(at, *input, replayed);
+    const std::optional<Input> input = event.named ? std::nullopt : input_of(at);
+    if (input) return handle(at, *input, replayed);
     if (event.kind == EventKind::begin) begin(logs_.life_of(at), replayed);
     if (logs_.step_end(at) > at + 1) diverge(at + 1, "does nothing without an input");
   }
 
   void begin(const LoggedLife& life, ReplayedNode& replayed) {
-    const Setup setup{life.self, system_.nodes, life.founders};
+    const Setup setup{life.self, life.nodes, life.founders};
     replayed = {&life, Process::make(protocol_, setup), std::move(replayed.inbox)};
     if (result_.overtaking) result_.overtaking->stop(life.self);
   }

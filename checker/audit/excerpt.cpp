@@ -33,16 +33,17 @@ std::string event_text(const Logs& logs, const CausalOrder& order, EventId at) {
     case EventKind::request:
       return "requests";
     case EventKind::release:
-      return "releases";
+      return "releases" + name_text(event);
     case EventKind::timer:
       return "lets its timer fire";
     case EventKind::receive:
-      return fmt::format("gets {} from {}", message_text(logs.events[order.cause[at].value()]),
+      return fmt::format("gets {} from {}", message_text(logs.events[order.cause[at].value_or(at)]),
                          event.peer.node.index());
     case EventKind::down:
       return fmt::format("learns that {} is down", life_text(event.peer));
     case EventKind::enter:
-      return event.fence ? fmt::format("ENTERS with fence {}", *event.fence) : "ENTERS";
+      return "ENTERS" + name_text(event) +
+             (event.fence ? fmt::format(" with fence {}", *event.fence) : "");
     case EventKind::send:
       return fmt::format("sends {} to {}", message_text(event), event.peer.node.index());
     case EventKind::end:
@@ -77,6 +78,10 @@ std::vector<EventId> history_of(const Logs& logs, const CausalOrder& order,
 
 }  // namespace
 
+std::string name_text(const LogEvent& event) {
+  return event.named ? fmt::format(" '{}'", clipped(event.label, label_width)) : "";
+}
+
 Excerpt excerpt_of(const Logs& logs, const CausalOrder& order, std::string_view property,
                    const Finding& finding) {
   std::vector<EventId> history = history_of(logs, order, finding);
@@ -92,6 +97,15 @@ Excerpt excerpt_of(const Logs& logs, const CausalOrder& order, std::string_view 
   history.insert(history.end(), finding.later.begin(), finding.later.end());
   shown.resize(history.size(), true);
 
+  // The lanes show who is inside the lock that the finding is about.
+  const LogEvent& blamed = logs.events[finding.events.back()];
+  const std::string lock = blamed.kind == EventKind::enter ? blamed.label : "";
+  const auto is_of_another_lock = [&](const LogEvent& event) {
+    return (event.kind == EventKind::request || event.kind == EventKind::enter ||
+            event.kind == EventKind::release) &&
+           event.label != lock;
+  };
+
   Excerpt excerpt{std::string{property}, {}};
   std::vector<std::optional<Phase>> phases(logs.nodes.size());
   std::vector<EventId> latest(logs.nodes.size());
@@ -99,7 +113,7 @@ Excerpt excerpt_of(const Logs& logs, const CausalOrder& order, std::string_view 
     const EventId at = history[index];
     const LogEvent& event = logs.events[at];
     const std::size_t node = event.node.index();
-    phases[node] = phase_after(event.kind, phases[node]);
+    if (!is_of_another_lock(event)) phases[node] = phase_after(event.kind, phases[node]);
     const bool skips = std::exchange(latest[node], at) + 1 != at && at != logs.nodes[node].first;
     if (!shown[index]) continue;
     excerpt.events.push_back(

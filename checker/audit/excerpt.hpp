@@ -31,4 +31,7 @@ struct Excerpt {
 [[nodiscard]] Excerpt excerpt_of(const Logs& logs, const CausalOrder& order,
                                  std::string_view property, const Finding& finding);
 
+/// " 'NAME'" for an entry to a named lock or its release, and nothing for the unnamed lock.
+[[nodiscard]] std::string name_text(const LogEvent& event);
+
 }  // namespace ringcheck::audit

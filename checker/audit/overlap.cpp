@@ -9,11 +9,12 @@ namespace {
 
 /// Z3's time grows faster than the size of a query, so a query has about this many events.
 constexpr std::size_t window_events = 64;
+/// Most events between two holdings of one name are about other names, so Z3 gets fewer.
+constexpr std::size_t named_events = 8;
 
 class OverlapQuery {
  public:
-  OverlapQuery(const Logs& logs, const CausalOrder& order)
-      : logs_(logs), order_(order), follows_(logs.events.size()) {
+  OverlapQuery(const Logs& logs, const CausalOrder& order) : logs_(logs), order_(order) {
     z3::params params{context_};
     params.set("auto_config", false);
     params.set("arith.solver", 1U);  // Difference logic, which is all that these queries are.
@@ -30,20 +31,19 @@ class OverlapQuery {
   bool add(EventId leave, EventId enter) {
     const std::size_t from = order_.position[leave] + 1;
     const std::size_t past = order_.position[enter] + 1;
-    const std::size_t shown = std::max(from, past - std::min(past, window_events));
+    const std::size_t most = logs_.events[enter].named ? named_events : window_events;
+    const std::size_t shown = std::max(from, past - std::min(past, most));
     const std::size_t base = used_;
     const auto time_of = [&](EventId event) {
       const std::size_t position = order_.position[event];
       return time(base + 1 + (position - shown));
     };
-    follows_[leave] = leave;
-    for (std::size_t position = from; position < past; ++position) {
+    for (std::size_t position = shown; position < past; ++position) {
       const EventId event = order_.schedule[position];
       for_each_cause(logs_, order_, event, [&](EventId cause) {
-        if (follows_[cause] == leave) follows_[event] = leave;
         if (order_.position[cause] >= shown) {
           solver_.add(time_of(cause) < time_of(event));
-        } else if (position >= shown && follows_[cause] == leave) {
+        } else if (leads_to(logs_, order_, leave, cause)) {
           solver_.add(time(base) < time_of(event));
         }
       });
@@ -51,7 +51,7 @@ class OverlapQuery {
     const std::size_t slots = past > shown ? past - shown : 1;
     overlaps_.push_back(time(base + slots) < time(base));
     used_ += slots + 1;
-    return follows_[enter] != leave;
+    return !leads_to(logs_, order_, leave, enter);
   }
 
   [[nodiscard]] bool full() const { return used_ >= window_events; }
@@ -79,8 +79,6 @@ class OverlapQuery {
 
   const Logs& logs_;
   const CausalOrder& order_;
-  /// By event: the latest `leave` from which it has been found to be reachable.
-  std::vector<std::optional<EventId>> follows_;
   z3::context context_;
   z3::solver solver_{context_, z3::solver::simple{}};
   std::vector<z3::expr> times_;
@@ -98,7 +96,8 @@ OverlapSearch search_overlap(const Logs& logs, const CausalOrder& order) {
       const EventId leave = order.holdings[next - 1].leave;
       const EventId enter = order.holdings[next].enter;
       const bool same_generation = logs.life_of(leave).generation == logs.life_of(enter).generation;
-      const bool overlaps = same_generation && query.add(leave, enter);
+      const bool overlaps = same_generation && holding_before(logs, order, next) != nullptr &&
+                            query.add(leave, enter);
       const bool last = overlaps || next + 1 == order.holdings.size();
       if (query.empty() || !(last || query.full())) continue;
 

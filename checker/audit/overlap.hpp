@@ -20,8 +20,8 @@ struct OverlapSearch {
   std::size_t queries = 0;
 };
 
-/// Only neighbouring holdings are compared: if each ends before the next begins, no two overlap.
-/// Each of Z3's answers is checked against plain reachability along the causes.
+/// Only neighbouring holdings of one lock are compared: if each ends before the next begins, no two
+/// overlap. Each of Z3's answers is checked against plain reachability along the causes.
 [[nodiscard]] OverlapSearch search_overlap(const Logs& logs, const CausalOrder& order);
 
 }  // namespace ringcheck::audit

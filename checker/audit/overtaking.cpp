@@ -34,7 +34,7 @@ OvertakingCounter count_from_requests(const Logs& logs, const CausalOrder& order
     const LogEvent& event = logs.events[at];
     running[event.node.index()] = logs.life_of(at).self;
     if (event.kind == EventKind::request) overtaking.count(at);
-    if (event.kind == EventKind::enter) overtaking.enter(at);
+    if (event.kind == EventKind::enter && !event.named) overtaking.enter(at);
     if (event.kind == EventKind::begin || event.kind == EventKind::end) overtaking.stop(event.node);
     if (event.kind == EventKind::down && running[event.peer.node.index()] <= event.peer) {
       overtaking.stop(event.peer.node);

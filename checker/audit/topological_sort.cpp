@@ -45,7 +45,7 @@ class TopologicalSort {
     NodePosition& cursor = cursors_[node.index()];
     cursor = {next, logs_.step_end(next)};
     for (EventId at = next; at < cursor.past && at < logs_.nodes[node.index()].past; ++at) {
-      if (logs_.events[at].kind != EventKind::enter) continue;
+      if (logs_.events[at].kind != EventKind::enter || logs_.events[at].named) continue;
       // A send before the entry becomes a step of its own and is not put off, since it may cause a
       // request that the entry then overtakes.
       if (at > next && logs_.events[at - 1].kind == EventKind::send) {

@@ -13,7 +13,7 @@
 
 namespace ringcheck::log {
 
-inline constexpr unsigned format_version = 1;
+inline constexpr unsigned format_version = 2;
 
 /// Names one message among all that one life of its sender has sent. It travels with the message.
 /// A copy that is sent again, or to a later life of the receiver, keeps its id and is not logged.
@@ -45,12 +45,30 @@ struct StepRecord {
   std::optional<std::uint64_t> fence{};
 };
 
+/// One input to the named locks, which share the life and the links of the protocol's node. Its
+/// lines go in the order of the fields. A replay skips them all.
+struct NamesRecord {
+  /// Its id comes from the same counter as those of a `StepRecord`.
+  struct Message {
+    Peer peer;
+    MessageId id = 0;
+  };
+  struct Entry {
+    std::string name;
+    std::uint64_t fence = 0;
+  };
+  std::optional<Message> received{};
+  std::vector<std::string> released{};
+  std::vector<Entry> entered{};
+  std::vector<Message> sent{};
+};
+
 /// The life is over, and so is its hold on the lock. A process that is killed logs nothing.
 struct End {
   /// For people, such as "lapsed" or "closed".
   std::string reason;
 };
 
-using Record = std::variant<Begin, StepRecord, End>;
+using Record = std::variant<Begin, StepRecord, NamesRecord, End>;
 
 }  // namespace ringcheck::log

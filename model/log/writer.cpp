@@ -33,8 +33,9 @@ void require(bool succeeded) {
                   path.string(), error.code().message()));
 }
 
-/// The effects of a line that was never finished never left, so nothing is lost with it.
-void drop_unfinished_line(int descriptor) {
+/// The effects of a line that was never finished never left, so nothing is lost with it. Returns
+/// the size of what is left.
+std::uint64_t drop_unfinished_line(int descriptor) {
   const off_t size = ::lseek(descriptor, 0, SEEK_END);
   off_t end = size;
   for (char last = 0; end > 0; --end) {
@@ -42,11 +43,17 @@ void drop_unfinished_line(int descriptor) {
     if (last == '\n') break;
   }
   if (end != size) require(::ftruncate(descriptor, end) == 0);
+  return static_cast<std::uint64_t>(end);
 }
 
 std::string json_string(const std::string& text) { return nlohmann::json(text).dump(); }
 
 unsigned number(Incarnation life) { return static_cast<unsigned>(life); }
+
+std::string life_fields(const Begin& begin) {
+  return fmt::format(R"(,"life":{},"generation":{})", number(begin.setup.self.incarnation),
+                     begin.generation);
+}
 
 /// Turns one record into lines, all with the same time.
 class Lines {
@@ -62,9 +69,7 @@ class Lines {
     for (const Peer peer : begin.setup.founders) {
       founders.push_back({peer.node.index(), number(peer.incarnation)});
     }
-    add("begin",
-        fmt::format(R"(,"life":{},"generation":{},"founders":{})",
-                    number(begin.setup.self.incarnation), begin.generation, founders.dump()));
+    add("begin", fmt::format(R"({},"founders":{})", life_fields(begin), founders.dump()));
   }
 
   void operator()(const StepRecord& step) {
@@ -80,6 +85,21 @@ class Lines {
           fmt::format(R"(,"to":{}{},"id":{},"type":{},"body":{})", send.to.index(), life, id++,
                       json_string(message_names_[send.message->kind()]), body_text(*send.message)));
     }
+  }
+
+  void operator()(const NamesRecord& names) {
+    const auto add_message = [this](std::string_view event, std::string_view peer,
+                                    const NamesRecord::Message& it) {
+      add(event, fmt::format(R"(,"{}":{},"life":{},"id":{},"named":true)", peer,
+                             it.peer.node.index(), number(it.peer.incarnation), it.id));
+    };
+    if (names.received) add_message("receive", "from", *names.received);
+    for (const std::string& name : names.released)
+      add("release", R"(,"name":)" + json_string(name));
+    for (const auto& [name, fence] : names.entered) {
+      add("enter", fmt::format(R"(,"name":{},"fence":{})", json_string(name), fence));
+    }
+    for (const NamesRecord::Message& message : names.sent) add_message("send", "to", message);
   }
 
   void operator()(const End& end) {
@@ -145,18 +165,20 @@ std::string body_text(const detail::AnyMessage& message) {
 }
 
 Writer::Writer(const fs::path& folder, const detail::ProtocolDescriptor& protocol, NodeId node,
-               std::size_t nodes)
-    : path_(file_of(folder, node)), message_names_(protocol.message_names) {
-  Lines lines{message_names_};
-  lines.add("open", fmt::format(R"(,"version":{},"protocol":{},"node":{},"nodes":{})",
-                                format_version, json_string(protocol.name), node.index(), nodes));
+               std::size_t nodes, std::uint64_t limit)
+    : path_(file_of(folder, node)),
+      message_names_(protocol.message_names),
+      open_fields_(fmt::format(R"(,"version":{},"protocol":{},"node":{},"nodes":{})",
+                               format_version, json_string(protocol.name), node.index(), nodes)),
+      file_limit_(limit == 0 ? UINT64_MAX : limit / rotated_files) {
+  if (limit != 0 && limit < least_limit) {
+    throw InputError(
+        fmt::format("a log cannot stay within {} bytes; allow it {} or more", limit, least_limit));
+  }
   try {
     fs::create_directories(folder);
-    file_ = PrivateDescriptor{
-        [&] { return ::open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666); }};
-    require(::flock(file_.get(), LOCK_EX | LOCK_NB) == 0);
-    drop_unfinished_line(file_.get());
-    append(lines.text());
+    path_ = fs::absolute(path_);  // A daemon changes its folder.
+    open_file();
   } catch (const std::system_error& error) {
     throw_unwritable(path_, error);
   }
@@ -166,13 +188,40 @@ void Writer::write(const Record& record) {
   Lines lines{message_names_};
   std::visit(lines, record);
   try {
+    if (size_ + lines.text().size() > file_limit_) rotate();
     append(lines.text());
   } catch (const std::system_error& error) {
     throw_unwritable(path_, error);
   }
+  if (std::holds_alternative<End>(record)) running_life_.clear();
+  if (const auto* begin = std::get_if<Begin>(&record)) running_life_ = life_fields(*begin);
 }
 
+void Writer::open_file() {
+  file_ = PrivateDescriptor{
+      [&] { return ::open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666); }};
+  require(::flock(file_.get(), LOCK_EX | LOCK_NB) == 0);
+  size_ = drop_unfinished_line(file_.get());
+  // This also marks a file whose first line a crash kept from being written.
+  const bool continued = size_ == 0 && (!running_life_.empty() || fs::exists(older(1)));
+  Lines lines{message_names_};
+  lines.add("open", open_fields_ + (continued ? R"(,"continued":true)" + running_life_ : ""));
+  if (size_ > 0 && size_ + lines.text().size() > file_limit_) return rotate();
+  append(lines.text());
+}
+
+void Writer::rotate() {
+  for (unsigned place = rotated_files - 1; place > 0; --place) {
+    const fs::path newer = place == 1 ? path_ : older(place - 1);
+    require(::rename(newer.c_str(), older(place).c_str()) == 0 || errno == ENOENT);
+  }
+  open_file();
+}
+
+fs::path Writer::older(unsigned place) const { return fmt::format("{}.{}", path_.string(), place); }
+
 void Writer::append(std::string_view lines) {
+  size_ += lines.size();
   while (!lines.empty()) {
     const ssize_t written = ::write(file_.get(), lines.data(), lines.size());
     require(written >= 0 || errno == EINTR);

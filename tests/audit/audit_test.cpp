@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <zlib.h>
 #include <functional>
+#include <set>
 
 #include <ringcheck/coordinator.hpp>
 #include <ringcheck/ring.hpp>
@@ -51,6 +52,12 @@ std::string begin(int life, int generation = 0) {
 }
 std::string request() { return line("request"); }
 std::string release() { return line("release"); }
+std::string enter(std::string_view name, int fence) {
+  return line("enter", fmt::format(R"("name":"{}","fence":{})", name, fence));
+}
+std::string release(std::string_view name) {
+  return line("release", fmt::format(R"("name":"{}")", name));
+}
 std::string lapse() { return line("end", R"("reason":"lapsed")"); }
 
 class Logged : public testing::Test {
@@ -68,8 +75,8 @@ class Logged : public testing::Test {
   void write(const std::vector<Lines>& nodes, std::string_view more_header = "") {
     for (std::size_t node = 0; node < nodes.size(); ++node) {
       std::string text =
-          line("open", fmt::format(R"("version":1,"protocol":"mine","node":{},"nodes":{}{})", node,
-                                   nodes.size(), more_header));
+          line("open", fmt::format(R"("version":{},"protocol":"mine","node":{},"nodes":{}{})",
+                                   version_, node, nodes.size(), more_header));
       text += '\n' + line("begin") + '\n';
       for (const std::string& it : nodes[node]) text += it + '\n';
       rewrite(node, text);
@@ -119,6 +126,7 @@ class Logged : public testing::Test {
   }
 
   Scratch folder_;
+  int version_ = 1;
 };
 
 TEST_F(Logged, AHandOverByMessagePasses) {
@@ -314,7 +322,7 @@ TEST_F(Logged, ABrokenLineIsRefusedWithItsPlace) {
       {release(), "not inside"},
       {begin(1), "second run"},
       {line("begin", R"("life":2,"founders":[[0,1]])"), "lacks this life"},
-      {line("open", R"("version":2)"), "version 2"},
+      {line("open", R"("version":3)"), "version 3"},
       {line("open", R"("version":1,"protocol":"other","node":1,"nodes":2)"),
        R"("protocol" differs)"},
       {line("send", R"("body":)" + std::string(5000, '[') + std::string(5000, ']')), "nests"},
@@ -512,6 +520,98 @@ TEST_F(Logged, TheWriterGoesOnAfterACrashAndKeepsASecondWriterOut) {
   live(Incarnation{2});
   EXPECT_EQ(audit().events, 4);
   EXPECT_THROW((log::Writer{file(0) / "under-a-file", ring, NodeId{0}, 1}), InputError);
+}
+
+TEST_F(Logged, EachNameIsALockOfItsOwn) {
+  version_ = 2;
+  const Lines first{enter("a", 5), enter("b", 6), enter(9), release("a"), send(1, 1), release("b")};
+  const Audit sound = audit({first, {enter("c", 1), receive(0, 1), enter("a", 6)}});
+  EXPECT_EQ(verdict_of(sound, mutual_exclusion), "holds-on-samples") << audit_text(sound);
+  EXPECT_EQ(verdict_of(sound, fence_order), "holds-on-samples");
+
+  const Audit twice = audit({first, {receive(0, 1), enter("b", 7)}});
+  EXPECT_THAT(blamed(twice, mutual_exclusion), ElementsAre("node-0.jsonl:4", "node-1.jsonl:4"));
+  EXPECT_THAT(audit_text(twice), HasSubstr("1 ENTERS 'b' with fence 7"));
+  EXPECT_EQ(verdict_of(audit({first, {receive(0, 1), enter("a", 5)}}), fence_order), "violated");
+  EXPECT_EQ(audit({{enter("a", 1), enter("b", 1)}, {down(0), enter("a", 2), enter("b", 2)}})
+                .lost_holdings.size(),
+            2);
+  write({{enter("a", 1), release("b")}});
+  EXPECT_THAT(refusal(), HasSubstr("not inside"));
+
+  // Version 1 ignores the field, so there these are entries to one lock.
+  version_ = 1;
+  EXPECT_EQ(verdict_of(audit({{enter("a", 1)}, {enter("b", 2)}}), mutual_exclusion), "violated");
+}
+
+TEST_F(Logged, TheWriterRotatesWithinItsLimitAndTheRestIsAudited) {
+  const ProtocolDescriptor& ring = shipped().front().descriptor();
+  EXPECT_THROW((log::Writer{folder_.path(), ring, NodeId{0}, 2, 1000}), InputError);
+  const std::array peers{Peer{NodeId{0}}, Peer{NodeId{1}}};
+  std::array writers{log::Writer{folder_.path(), ring, peers[0], 2, log::least_limit},
+                     log::Writer{folder_.path(), ring, peers[1], 2, log::least_limit}};
+  for (const Peer peer : peers) writers.at(peer.node.index()).write(log::Begin{{peer, 2, {}}});
+  const std::string name(2000, 'n');
+  std::uint64_t turn = 0;
+  const auto take_turns_until = [&](std::uint64_t last) {
+    for (; turn < last; ++turn) {
+      const Peer other = peers.at(1 - turn % 2);
+      log::NamesRecord entry{.entered = {{name, turn + 1}}};
+      if (turn > 0) entry.received = {other, turn};
+      writers.at(turn % 2).write(entry);
+      writers.at(turn % 2).write(log::NamesRecord{.released = {name}, .sent = {{other, turn + 1}}});
+    }
+  };
+  take_turns_until(200);
+  EXPECT_TRUE(fs::exists(file(0).string() + ".2"));
+  EXPECT_EQ(audit().entries, 200);
+  EXPECT_EQ(verdict_of(audit(), conformance), "not-exercised");
+
+  take_turns_until(700);
+  std::uintmax_t bytes = 0;
+  for (const fs::path& path : fs::directory_iterator{folder_.path()}) bytes += fs::file_size(path);
+  EXPECT_THAT(bytes,
+              AllOf(testing::Gt(log::least_limit * 7 / 4), testing::Le(2 * log::least_limit)));
+  EXPECT_EQ(verdict_of(audit(), mutual_exclusion), "holds-on-samples");
+  EXPECT_THAT(audit_text(audit()), HasSubstr("Rotation has deleted the start of 2 logs"));
+
+  writers[0].write(log::NamesRecord{.entered = {{name, 1000}}});
+  writers[1].write(log::NamesRecord{.entered = {{name, 1001}}});
+  EXPECT_EQ(verdict_of(audit(), mutual_exclusion), "violated");
+}
+
+/// Deletes a random part of the first third of each log, as rotation would have.
+void delete_starts(const fs::path& folder, std::uint64_t seed) {
+  std::mt19937_64 random{seed};
+  for (const fs::path& path : std::set<fs::path>{fs::directory_iterator{folder}, {}}) {
+    const std::string text = text_of(path);
+    std::size_t cut = text.find("\n{\"event\":\"receive", random() % (text.size() / 3));
+    if (cut == std::string::npos || random() % 4 == 0) continue;
+    const std::size_t life = text.find(R"(,"life")", text.rfind(R"("begin")", cut));
+    write_output(path, text.substr(0, text.find('}')) + R"(,"continued":true)" +
+                           text.substr(life, text.find(R"(,"founders")", life) - life) + '}' +
+                           text.substr(cut));
+  }
+}
+
+TEST(RandomRuns, WhoseStartsAreDeletedKeepTheirVerdicts) {
+  std::size_t caught = 0;
+  for (std::uint64_t seed = 0; seed < 24; ++seed) {
+    const Scratch folder;
+    const bool sound = seed < 18;
+    const AnyModel model = sound ? shipped()[seed % 3] : mutants::ring_duplicator();
+    const unsigned crashes = seed % 2 == 0 ? 0 : 3;
+    LoggedRun{folder.path(), model.descriptor(), {.nodes = 3, .faults = {crashes, crashes}}, seed}
+        .run_to(500);
+    delete_starts(folder.path(), seed);
+    const Audit audit = audit_logs(folder.path(), {model});
+    if (sound) {
+      EXPECT_EQ(audit.check.status(), Status::passed) << "seed " << seed << audit_text(audit);
+    } else if (verdict_of(audit, mutual_exclusion) == "violated") {
+      ++caught;
+    }
+  }
+  EXPECT_GT(caught, 2);
 }
 
 // Random runs of the plain world, whose monitor knows what really happened.

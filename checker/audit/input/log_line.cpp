@@ -90,6 +90,12 @@ std::string LogLine::text_if_any(std::string_view name) const {
   return find(name) == nullptr ? "" : text(name);
 }
 
+bool LogLine::truth(std::string_view name) const {
+  if (find(name) == nullptr) return false;
+  if (!get(name).is_boolean()) throw BadLine(fmt::format("\"{}\" must be true or false", name));
+  return get(name).get<bool>();
+}
+
 Incarnation LogLine::incarnation(Incarnation otherwise) const {
   if (find("life") == nullptr) return otherwise;
   return static_cast<Incarnation>(number("life", 1, last_incarnation));

@@ -27,6 +27,8 @@ class LogLine {
   [[nodiscard]] std::optional<std::uint64_t> number_if_any(std::string_view name) const;
   [[nodiscard]] std::string text(std::string_view name) const;
   [[nodiscard]] std::string text_if_any(std::string_view name) const;
+  /// False if it is left out.
+  [[nodiscard]] bool truth(std::string_view name) const;
   /// The field "life".
   [[nodiscard]] Incarnation incarnation(Incarnation otherwise) const;
   [[nodiscard]] std::vector<Peer> founders(std::size_t nodes) const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <range/v3/view/zip.hpp>
+#include <set>
 #include <string_view>
 #include <utility>
 
@@ -31,7 +32,8 @@ struct NodeHistory {
   const RotatedLog* log = nullptr;
   std::string last_line;
   std::string last_entry;
-  bool inside = false;
+  std::set<std::string> inside;  ///< The names that it holds. The unnamed lock's is empty.
+  bool may_be_inside = false;    ///< The life began in a file that has been deleted.
 
   [[nodiscard]] bool running() const { return !events.empty() && !events.back().ends_life(); }
 
@@ -158,8 +160,10 @@ class LogReader {
       throw BadLine(R"(no life is running; put a "begin" event before this line)");
     }
     read_fields(line, event);
+    if (version_ > 1) read_name(line, event);
     if (event.kind == EventKind::enter) enter(event, history);
-    if (event.kind == EventKind::release && !std::exchange(history.inside, false)) {
+    if (event.kind == EventKind::release && history.inside.erase(event.label) == 0 &&
+        !history.may_be_inside) {
       throw BadLine(
           R"(the node is not inside; restore the "enter" before this, or remove this line if it is a copy)");
     }
@@ -167,19 +171,18 @@ class LogReader {
   }
 
   void open(const LogLine& line) {
-    if (const auto version = line.number("version", 1); version != log::format_version) {
+    version_ = line.number("version", 1);
+    if (version_ > log::format_version) {
       throw BadLine(
-          fmt::format("this log has version {}, and this ringcheck reads version {}; "
+          fmt::format("this log has version {}, and this ringcheck reads up to version {}; "
                       "audit it with a newer one",
-                      version, log::format_version));
+                      version_, log::format_version));
     }
-    const std::size_t nodes = line.number("nodes", 1, max_nodes);
-    const NodeId node{line.number("node", 0, nodes - 1)};
+    nodes_ = line.number("nodes", 1, max_nodes);
+    const NodeId node{line.number("node", 0, nodes_ - 1)};
     const std::string protocol = line.text("protocol");
     const auto overtaking = line.number_if_any("overtaking");
     if (logs_.nodes.empty()) {
-      logs_.nodes.resize(nodes);
-      histories_.resize(nodes);
       logs_.protocol = protocol;
       logs_.overtaking = overtaking;
     }
@@ -189,13 +192,17 @@ class LogReader {
           R"("{}" differs from an earlier "open" line; keep each run in a folder of its own)",
           name));
     };
-    agree(nodes == logs_.nodes.size(), "nodes");
+    agree(version_ > 1 || first_size_.value_or(nodes_) == nodes_, "nodes");
+    if (version_ == 1) first_size_ = nodes_;
+    logs_.nodes.resize(std::max(nodes_, logs_.nodes.size()));
+    histories_.resize(logs_.nodes.size());
     agree(protocol == logs_.protocol, "protocol");
     agree(overtaking == logs_.overtaking, "overtaking");
 
     NodeHistory& history = histories_[node.index()];
     fs::path& path = logs_.nodes[node.index()].path;
-    if (history.log == nullptr) {
+    const bool first = history.log == nullptr;
+    if (first) {
       history.log = log_;
       path = logs_.files.back();
     }
@@ -205,14 +212,28 @@ class LogReader {
                       "older parts FILE.1, FILE.2 and so on",
                       printable(path.filename().string()), node.index()));
     }
+    node_ = node;
+    const bool continued = version_ > 1 && line.truth("continued");
+    if (continued && first) logs_.truncated.insert(node);
+    if (continued && line.number_if_any("life")) return continue_life(line, first, history);
     // It means a new process, unless a writer repeats it at the top of each rotated file.
     if (line_ > 1) history.add_implied_end();
-    node_ = node;
+  }
+
+  void continue_life(const LogLine& line, bool first, NodeHistory& history) {
+    if (first) {
+      begin(line, *node_, history);
+      history.add({EventKind::begin, *node_, 0, logs_.files.size() - 1, line_});
+      history.may_be_inside = true;
+    } else if (!history.running() ||
+               history.lives.back().self.incarnation != line.incarnation(Incarnation::none)) {
+      throw BadLine("it continues a life that is not running; restore the file before this one");
+    }
   }
 
   void read_fields(const LogLine& line, LogEvent& event) const {
     const auto node = [&](std::string_view name) {
-      return NodeId{line.number(name, 0, logs_.nodes.size() - 1)};
+      return NodeId{line.number(name, 0, nodes_ - 1)};
     };
     switch (event.kind) {
       case EventKind::receive:
@@ -239,21 +260,32 @@ class LogReader {
     }
   }
 
+  static void read_name(const LogLine& line, LogEvent& event) {
+    if (event.kind == EventKind::enter || event.kind == EventKind::release) {
+      event.label = line.text_if_any("name");
+      event.named = !event.label.empty();
+    } else if (event.kind == EventKind::send || event.kind == EventKind::receive) {
+      event.named = line.truth("named");
+    }
+  }
+
   static void enter(const LogEvent& event, NodeHistory& history) {
     const bool identifiable = event.fence && event.time_us != 0;
-    if (history.last_line == history.last_entry && (history.inside || identifiable)) {
+    if (history.last_line == history.last_entry &&
+        (history.inside.contains(event.label) || identifiable)) {
       throw BadLine(
           R"(it repeats the node's last "enter" line; remove the lines that are copies, or restore a missing "release")");
     }
     history.last_entry = history.last_line;
-    history.inside = true;
+    history.inside.insert(event.label);
   }
 
   void begin(const LogLine& line, NodeId node, NodeHistory& history) const {
     history.add_implied_end();
     LoggedLife life{{node, line.incarnation(Incarnation::first)},
                     line.number_if_any("generation").value_or(0),
-                    line.founders(logs_.nodes.size())};
+                    line.founders(nodes_),
+                    nodes_};
     if (!history.lives.empty()) {
       const LoggedLife& before = history.lives.back();
       if (life.self <= before.self || life.generation < before.generation) {
@@ -269,15 +301,20 @@ class LogReader {
       throw BadLine(R"("founders" lacks this life; add it, or leave them out for a joiner)");
     }
     history.lives.push_back(std::move(life));
-    history.inside = false;
+    history.inside.clear();
+    history.may_be_inside = false;
   }
 
   Logs logs_;
   std::vector<NodeHistory> histories_;  ///< By node.
   const RotatedLog* log_ = nullptr;
   std::size_t line_ = 0;
-  std::optional<NodeId> node_;  ///< That of the latest `open` line in `log_`.
-  std::string cut_line_;        ///< The last file's last line, if it stopped short.
+  std::optional<std::size_t> first_size_;  ///< Logs of version 1 must agree on it.
+  // These three are from the latest `open` line in `log_`.
+  std::optional<NodeId> node_;
+  std::size_t nodes_ = 0;
+  std::uint64_t version_ = 0;
+  std::string cut_line_;  ///< The last file's last line, if it stopped short.
 };
 
 }  // namespace

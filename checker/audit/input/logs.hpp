@@ -38,6 +38,7 @@ struct LoggedLife {
   Peer self;
   std::uint64_t generation = 0;
   std::vector<Peer> founders;
+  std::size_t nodes = 0;  ///< The size of the cluster in this life.
   /// Its last event, an `end` or an `implied_end`.
   EventId last = 0;
 };
@@ -54,13 +55,15 @@ struct LogEvent {
   Peer peer{};
   log::MessageId id = 0;
   std::optional<std::uint64_t> fence{};
-  std::string label{};  ///< The type of a message, or the reason for an end.
+  std::string label{};  ///< The type of a message, the reason for an end, or the name of a lock.
   std::string body{};   ///< As `log::body_text`.
+  /// It belongs to the named locks, so the protocol's handlers had no part in it.
+  bool named = false;
 
   [[nodiscard]] bool ends_life() const { return kind >= EventKind::end; }
   /// A step is an input to a handler, followed by the lines for that handler's effects.
   [[nodiscard]] bool is_effect() const {
-    return kind == EventKind::enter || kind == EventKind::send;
+    return !named && (kind == EventKind::enter || kind == EventKind::send);
   }
 };
 
@@ -85,6 +88,9 @@ struct Logs {
   /// The lines that were left out as copies of the line before, and the place of the first.
   std::size_t repeated_lines = 0;
   std::string first_repeated;
+  /// The nodes whose oldest files rotation has deleted. If one was in a life at the start of what
+  /// is left, its first event is a `begin` that stands for the deleted one.
+  NodeSet truncated;
   /// Why a part of a log is known to be missing, if one is.
   std::optional<std::string> gap;
 
