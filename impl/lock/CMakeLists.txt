@@ -9,11 +9,13 @@ ringcheck_library(lock)
 target_link_libraries(ringcheck_lock PUBLIC ringcheck::impl)
 ringcheck_uses(lock fmt::fmt OpenSSL::SSL Threads::Threads)
 
-# These three have no I/O, clock or thread, so tests/cluster runs them on virtual time.
+# These four have no I/O, clock or thread, so tests/cluster runs them on virtual time.
+add_subdirectory(names)
 add_subdirectory(formats)
 add_subdirectory(membership)
 add_subdirectory(session)
 
 add_subdirectory(transport)
 ringcheck_layer(LIBRARY lock USES impl/lock/session
-                SOURCES lock.cpp runtime.cpp state_file.cpp watchdog.cpp)
+                SOURCES claims.cpp events.cpp lock.cpp runtime.cpp state_file.cpp status.cpp
+                        watchdog.cpp)

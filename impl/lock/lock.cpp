@@ -1,11 +1,13 @@
 #include <ringcheck/lock.hpp>
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <exception>
 #include <utility>
 
 #include "impl/lock/runtime.hpp"
 #include "model/support/errors.hpp"
+#include "model/support/text.hpp"
 
 namespace ringcheck {
 namespace {
@@ -21,20 +23,68 @@ runtime::Time deadline_after(runtime::Time now, std::chrono::duration<long doubl
 
 }  // namespace
 
+Guard::Guard(std::shared_ptr<runtime::LockRuntime> shared, std::shared_ptr<runtime::Claim> claim)
+    : runtime_(std::move(shared)), claim_(std::move(claim)), fence_(claim_->fence) {}
+
 Guard& Guard::operator=(Guard&& other) noexcept {
   if (this == &other) return *this;
   release();
   runtime_ = std::move(other.runtime_);
+  claim_ = std::move(other.claim_);
   fence_ = other.fence_;
   return *this;
 }
 
-bool Guard::valid() const { return runtime_ && runtime_->holds(); }
+bool Guard::valid() const { return valid_until().count() != 0; }
 
-std::stop_token Guard::lost() const { return runtime_ ? runtime_->loss() : std::stop_token{}; }
+std::chrono::nanoseconds Guard::valid_until() const {
+  if (!runtime_) return {};
+  return std::max(runtime_->valid_until(*claim_), runtime::Time{}).time_since_epoch();
+}
+
+std::stop_token Guard::lost() const {
+  return runtime_ ? runtime_->loss(*claim_) : std::stop_token{};
+}
 
 void Guard::release() noexcept {
-  if (const auto last = std::move(runtime_)) last->release();
+  if (const auto last = std::move(runtime_)) last->release(*std::exchange(claim_, nullptr));
+}
+
+LockRequest& LockRequest::operator=(LockRequest&& other) noexcept {
+  LockRequest taken{std::move(other)};
+  std::swap(runtime_, taken.runtime_);
+  std::swap(claim_, taken.claim_);
+  return *this;
+}
+
+LockRequest::~LockRequest() {
+  if (claim_) runtime_->withdraw(*claim_);
+}
+
+std::optional<Guard> LockRequest::take() {
+  if (!claim_ || !runtime_->take(*claim_)) return std::nullopt;
+  return Guard{std::move(runtime_), std::move(claim_)};
+}
+
+bool LockRequest::refused() const { return claim_ && runtime_->refused(*claim_); }
+
+Guard NamedLock::acquire() const { return acquire({}).value(); }
+
+std::optional<Guard> NamedLock::acquire(const std::stop_token& cancel) const {
+  return try_acquire_for(std::chrono::duration<double>::max(), cancel);
+}
+
+std::optional<Guard> NamedLock::try_acquire_for(std::chrono::duration<double> limit,
+                                                const std::stop_token& cancel) const {
+  const runtime::Time deadline = deadline_after(runtime::boot_time(), limit);
+  auto claim = runtime_->acquire(name_, [deadline](runtime::Time) { return deadline; }, cancel);
+  if (!claim) return std::nullopt;
+  return Guard{runtime_, std::move(claim)};
+}
+
+LockRequest NamedLock::request(std::function<void()> on_ready, IfHeld if_held) const {
+  const auto wish = if_held == IfHeld::wait ? runtime::Wish::wait : runtime::Wish::if_free;
+  return {runtime_, runtime_->request(name_, wish, std::move(on_ready))};
 }
 
 Lock::Lock(const AnyModel& protocol, std::unique_ptr<Transport> transport, LockOptions options) {
@@ -58,11 +108,24 @@ std::optional<Guard> Lock::acquire(const std::stop_token& cancel) {
 
 std::optional<Guard> Lock::try_acquire_for(std::chrono::duration<double> limit,
                                            const std::stop_token& cancel) {
-  const runtime::Time deadline = deadline_after(runtime::boot_time(), limit);
-  const auto fence = runtime_->acquire([deadline](runtime::Time) { return deadline; }, cancel);
-  if (!fence) return std::nullopt;
-  return Guard{runtime_, *fence};
+  return NamedLock{runtime_, {}}.try_acquire_for(limit, cancel);
 }
+
+NamedLock Lock::named(std::string name) {
+  runtime_->require_names();
+  if (name.empty() || name.size() > runtime::max_name_bytes) {
+    throw LockError(fmt::format("a lock's name of {} bytes is out of range; use 1 to {} bytes",
+                                name.size(), runtime::max_name_bytes));
+  }
+  if (printable(name) != name) {
+    throw LockError(fmt::format(
+        "the lock's name '{}' has a control character or is not UTF-8; use printable text",
+        printable(name)));
+  }
+  return {runtime_, std::move(name)};
+}
+
+LockStatus Lock::status() { return runtime_->status(); }
 
 bool Lock::try_lock_for(std::chrono::duration<double> limit) {
   std::optional<Guard> guard = try_acquire_for(limit);
@@ -82,8 +145,8 @@ bool Lock::try_lock_within(const std::function<Seconds()>& time_left) {
     }
     return now;
   };
-  if (const auto fence = runtime_->acquire(deadline, {})) {
-    held_ = Guard{runtime_, *fence};
+  if (auto claim = runtime_->acquire({}, deadline, {})) {
+    held_ = Guard{runtime_, std::move(claim)};
     return true;
   }
   if (thrown) std::rethrow_exception(thrown);

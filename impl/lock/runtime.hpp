@@ -1,25 +1,27 @@
 #pragma once
 
 #include <condition_variable>
-#include <deque>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <thread>
 
 #include <ringcheck/lock.hpp>
 
+#include "impl/lock/claims.hpp"
+#include "impl/lock/events.hpp"
 #include "impl/lock/session/member.hpp"
 #include "impl/lock/state_file.hpp"
 #include "impl/lock/watchdog.hpp"
 #include "model/log/writer.hpp"
 
 // What stands behind a `Lock` and its guards: it gives a `Member` its clock, disk, transport and
-// threads, and queues the threads that want the lock.
+// threads, and queues the claims on each lock.
 
 namespace ringcheck::runtime {
 
 /// Whichever thread has an input runs the member, under `mutex_`, and sends its frames. The I/O
-/// thread polls the transport, writes the state file and calls `on_event`. But waking a thread
+/// thread polls the transport, writes the state file and runs the callbacks. But waking a thread
 /// costs as much as a network hop, so while the application asks for the lock again and again with
 /// no break, its own thread polls and the I/O thread stands by.
 class LockRuntime final : private Transport::Receiver {
@@ -29,15 +31,25 @@ class LockRuntime final : private Transport::Receiver {
 
   LockRuntime(AnyModel protocol, std::unique_ptr<Transport> transport, LockOptions options);
 
-  /// The fence, or nothing if `deadline` passes or `cancel` is stopped first. No other call
-  /// succeeds until `release`, even if the lock is lost meanwhile.
-  [[nodiscard]] std::optional<std::uint64_t> acquire(const Deadline& deadline,
-                                                     const std::stop_token& cancel);
+  /// A claim that has its guard, or null if `deadline` passes or `cancel` is stopped first. No
+  /// other claim on that lock succeeds until `release`, even if the lock is lost meanwhile.
+  [[nodiscard]] ClaimPtr acquire(std::string name, const Deadline& deadline,
+                                 const std::stop_token& cancel);
 
-  // These three are for whoever has acquired and not yet released.
-  void release() noexcept;
-  [[nodiscard]] bool holds();
-  [[nodiscard]] std::stop_token loss();
+  // For a claim that no thread waits for. It ends with `withdraw`, unless `take` gives it a guard.
+  [[nodiscard]] ClaimPtr request(std::string name, Wish wish, std::function<void()> on_ready);
+  [[nodiscard]] bool take(Claim& claim);
+  [[nodiscard]] bool refused(const Claim& claim);
+  void withdraw(Claim& claim) noexcept;
+
+  // For a claim that has a guard.
+  void release(Claim& claim) noexcept;
+  [[nodiscard]] Time valid_until(const Claim& claim);
+  [[nodiscard]] std::stop_token loss(const Claim& claim);
+
+  [[nodiscard]] LockStatus status();
+  /// Throws `LockError` unless the protocol can have named locks beside it.
+  void require_names() const;
 
   /// Must be called before it is destroyed.
   void close() noexcept;
@@ -52,16 +64,42 @@ class LockRuntime final : private Transport::Receiver {
   bool receive(NodeId from, std::string_view frame) override;
   void trouble(std::string text) override;
 
-  // All of the rest, but `run_io_thread`, require `mutex_`.
-  bool await_grant(Held& held, const Deadline& deadline, const std::stop_token& cancel);
-  void poll(Held& held, Time deadline);
+  void require_owner() const;
   void run_io_thread();
-  void run_deferred_work(Held& held);
-  /// Performs the effects. If that fails in any way, the lock stops and its guard is lost.
+
+  // All of the rest require `mutex_`. These are in claims.cpp.
+  void await_grant(Held& held, Claim& claim, const Deadline& deadline,
+                   const std::stop_token& cancel);
+  void offer_polling();
+  [[nodiscard]] bool has_grant(const Claim& claim, Time now);
+  void begin_guard(Claim& claim);
+  void enqueue(const ClaimPtr& claim);
+  void dequeue(Claim& claim);
+  /// Returns whether it was the first in its queue.
+  bool remove(const Claim& claim);
+  /// Tells the member of each claim in `to_ask_`.
+  void ask_member() noexcept;
+  void update_claims(const Output& output);
+  void lose_claims();
+  void signal(const ClaimPtr& claim);
+
+  // In status.cpp.
+  void handle_inquiry(Packet packet);
+  [[nodiscard]] Holdings holdings(std::uint64_t number) const;
+
+  void require_running() const;
+  /// `claim` is what the calling thread waits for, if it is the application's.
+  void poll(Held& held, Time deadline, const Claim* claim = nullptr);
+  void run_callbacks(Held& held);
+  void store(Held& held);
+  void open_log();
+  /// Performs the effects, and those of the requests that they call for.
   void apply(const Output& output) noexcept;
-  void emit_for(const Notice& notice);
-  void emit(LockEvent::Kind kind, std::string text);
-  void lose();
+  /// If it fails in any way but for a full disk, the lock stops and its guards are lost.
+  void perform(const Output& output) noexcept;
+  [[nodiscard]] bool write_log(const Output& output);
+  void note(const Notice& notice);
+  void report_full_disk();
   void stop(std::string reason);
   void fail(const std::string& reason);
   void wake_io_thread();
@@ -71,35 +109,46 @@ class LockRuntime final : private Transport::Receiver {
   const std::function<void(const LockEvent&)> on_event_;
   std::unique_ptr<Transport> transport_;
   std::optional<StateFile> state_file_;
-  std::optional<log::Writer> log_;
+  const std::filesystem::path log_dir_;
+  std::optional<log::Writer> log_;  ///< Also empty while its disk is full.
 
   std::mutex mutex_;
   Member member_;
+  const bool has_names_;
   std::string stopped_;  ///< Why, once it has. Nothing is sent or granted from then on.
-  bool in_ring_ = false;
-  bool leads_ = false;
-  std::string last_refusal_;
+  LockStatus::Counters counters_;
 
-  // The application's threads.
-  std::condition_variable turn_changed_;
-  std::deque<std::thread::id> queue_;   ///< The first is asking the cluster, unless `taken_`.
-  std::condition_variable answered_;    ///< For that first one.
-  bool taken_ = false;                  ///< A guard exists.
-  std::optional<std::uint64_t> grant_;  ///< The fence, while the member holds the lock.
+  // The application's claims.
+  std::map<std::string, std::vector<ClaimPtr>> claims_;  ///< By lock, oldest first. None is empty.
+  std::size_t named_claims_ = 0;
+  std::vector<ClaimPtr> to_ask_;  ///< First in their queues, and not yet known to the member.
+  std::size_t blocked_ = 0;       ///< How many threads wait in `acquire`.
+  std::condition_variable unblocked_;
   LeaseWatchdog watchdog_;
+  Time extended_to_ = Time::min();  ///< What the watchdog was last told.
+
+  // Calls of `status` that are under way.
+  std::uint64_t last_query_ = 0;
+  std::map<std::uint64_t, std::map<NodeId, Holdings>> queries_;
+  std::condition_variable query_answered_;
 
   // Who polls.
   std::optional<Time> polling_until_;  ///< Set while a thread is in `Transport::poll`.
+  std::thread::id polling_thread_;
+  const Claim* polling_for_ = nullptr;
   Time last_entry_ = Time::min();
-  std::uint64_t streak_ = 0;   ///< How many acquires in a row came right after the last entry.
-  bool polls_itself_ = false;  ///< The first in the queue would rather poll than be woken.
-  bool stand_by_ = false;      ///< Such a thread has come since the I/O thread last looked.
+  std::uint64_t streak_ = 0;        ///< How many acquires in a row came right after the last entry.
+  std::vector<Claim*> would_poll_;  ///< Their threads would rather poll than be woken.
+  bool stand_by_ = false;           ///< Such a thread has come since the I/O thread last looked.
 
   // The I/O thread.
   std::condition_variable io_thread_called_;
   bool io_thread_waits_ = false;  ///< For an application thread to stop polling.
   std::optional<StoredState> to_store_;
-  std::vector<LockEvent> events_;
+  Time store_at_ = Time::min();  ///< In the future after a write has found the disk full.
+  bool disk_full_ = false;
+  EventQueue events_;
+  std::vector<ClaimPtr> ready_;  ///< Their `on_ready` is due.
   std::thread::id io_thread_id_;
   std::mutex closing_;
   std::thread io_thread_;

@@ -2,14 +2,19 @@
 
 #include <utility>
 
-#include <ringcheck/detail/assert.hpp>
-
 namespace ringcheck::runtime {
 
-void LeaseWatchdog::begin(Time until) {
+std::stop_token stopped_token() {
+  std::stop_source source;
+  source.request_stop();
+  return source.get_token();
+}
+
+LeaseWatchdog::GuardId LeaseWatchdog::begin(Time until) {
   const std::lock_guard held{mutex_};
-  RINGCHECK_ASSERT(valid_until_ == Time::min() && !loss_);
+  expire_if_due();
   valid_until_ = until;
+  return GuardId{begun_++};
 }
 
 void LeaseWatchdog::extend(Time until) {
@@ -20,40 +25,47 @@ void LeaseWatchdog::extend(Time until) {
 void LeaseWatchdog::revoke() {
   const std::lock_guard held{mutex_};
   valid_until_ = Time::min();
-  if (loss_) changed_.notify_one();
+  expire_if_due();
 }
 
-void LeaseWatchdog::end() {
+void LeaseWatchdog::end(GuardId guard) {
   const std::lock_guard held{mutex_};
-  if (loss_ && next_signal() <= boot_time()) {
-    overdue_.push_back(*loss_);
-    changed_.notify_one();
-  }
-  loss_.reset();
-  valid_until_ = Time::min();
+  if (watched_.empty()) return;
+  expire_if_due();
+  watched_.erase(guard);
 }
 
-bool LeaseWatchdog::valid() {
+Time LeaseWatchdog::valid_until(GuardId guard) {
   const std::lock_guard held{mutex_};
-  return boot_time() < valid_until_;
+  return guard >= first_valid_ && boot_time() < valid_until_ ? valid_until_ : Time::min();
 }
 
-std::stop_token LeaseWatchdog::lost() {
+std::stop_token LeaseWatchdog::lost(GuardId guard) {
   const std::lock_guard held{mutex_};
-  if (!loss_) {
-    loss_.emplace();
-    if (boot_time() >= valid_until_) loss_->request_stop();
-    if (next_signal() < wakes_at_) changed_.notify_one();
-  }
-  return loss_->get_token();
+  expire_if_due();
+  if (guard < first_valid_) return stopped_token();
+  std::stop_token token = watched_[guard].get_token();
+  if (next_signal() < wakes_at_) changed_.notify_one();
+  return token;
 }
 
-void LeaseWatchdog::signal_loss() {
+void LeaseWatchdog::signal_losses() {
   std::unique_lock held{mutex_};
-  std::vector<std::stop_source> due = std::exchange(overdue_, {});
-  if (loss_ && boot_time() >= valid_until_) due.push_back(*loss_);
+  expire_if_due();
+  std::vector<std::stop_source> due = overdue_;
   held.unlock();
   for (std::stop_source& source : due) source.request_stop();
+  if (due.empty() || owner_.inherited()) return;
+  held.lock();
+  std::erase_if(overdue_, [](const std::stop_source& source) { return source.stop_requested(); });
+}
+
+void LeaseWatchdog::expire_if_due() {
+  if (boot_time() < valid_until_) return;
+  first_valid_ = GuardId{begun_};
+  if (watched_.empty()) return;
+  for (auto& [guard, source] : std::exchange(watched_, {})) overdue_.push_back(std::move(source));
+  changed_.notify_one();
 }
 
 void LeaseWatchdog::join() {
@@ -71,7 +83,7 @@ void LeaseWatchdog::run() {
     wakes_at_ = next_signal();
     if (wakes_at_ <= now) {
       held.unlock();
-      signal_loss();
+      signal_losses();
       if (owner_.inherited()) return;  // A callback has forked, and this is the child.
       held.lock();
     } else if (joining_) {
@@ -84,7 +96,7 @@ void LeaseWatchdog::run() {
 
 Time LeaseWatchdog::next_signal() const {
   if (!overdue_.empty()) return Time::min();
-  return loss_ && !loss_->stop_requested() ? valid_until_ : never;
+  return watched_.empty() ? never : valid_until_;
 }
 
 }  // namespace ringcheck::runtime

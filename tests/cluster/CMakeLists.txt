@@ -1,6 +1,8 @@
 # The harness is linked once with the shipped member, and once with the copy that has bugs planted.
-add_library(cluster_harness OBJECT harness/cluster.cpp harness/moves.cpp harness/protocols.cpp
-                                   harness/scripts.cpp harness/random_faults.cpp)
+add_library(cluster_harness OBJECT
+  harness/change_scripts.cpp harness/cluster.cpp harness/moves.cpp harness/name_scripts.cpp
+  harness/named_locks.cpp harness/protocols.cpp harness/random_changes.cpp harness/random_faults.cpp
+  harness/scripts.cpp)
 ringcheck_target(cluster_harness)
 target_link_libraries(cluster_harness PUBLIC ringcheck::impl fmt::fmt)
 
@@ -8,6 +10,6 @@ ringcheck_test(cluster_test
   SOURCES formats_test.cpp known_failures_test.cpp member_test.cpp own_protocols_test.cpp
   LIBRARIES cluster_harness ringcheck::lock rapidcheck)
 ringcheck_test(cluster_large_test LABEL release
-  SOURCES joining_test.cpp recovery_times_test.cpp random_faults_test.cpp
+  SOURCES joining_test.cpp names_explored_test.cpp recovery_times_test.cpp random_faults_test.cpp
   LIBRARIES cluster_harness ringcheck::lock ringcheck::checker rapidcheck)
 add_subdirectory(planted)

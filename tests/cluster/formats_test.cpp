@@ -29,27 +29,36 @@ std::string sample(const std::string& name) {
   return text.str();
 }
 
-constexpr runtime::StoredState sample_state{Incarnation{17}, runtime::Generation{42}};
+const runtime::StoredState sample_state{Incarnation{17},
+                                        runtime::Generation{42},
+                                        {0x552259ffe7a82a66, 3, std::chrono::seconds{1}},
+                                        {{4, 5}, std::chrono::seconds{5}},
+                                        {Incarnation{9}, Incarnation::none, Incarnation{16}}};
 
 runtime::StoredState read_state(std::string_view text) {
   return runtime::parse_state(text, NodeId{2}, "dir/state");
 }
 
 TEST(StateFile, KeptSampleIsReadAndWritten) {
-  EXPECT_EQ(read_state(sample("state-v1.txt")), sample_state);
-  EXPECT_EQ(state_text(sample_state, NodeId{2}), sample("state-v1.txt"));
+  EXPECT_EQ(read_state(sample("state-v2.txt")), sample_state);
+  EXPECT_EQ(state_text(sample_state, NodeId{2}), sample("state-v2.txt"));
+}
+
+TEST(StateFile, OfVersion1IsRead) {
+  EXPECT_EQ(read_state(sample("state-v1.txt")),
+            (runtime::StoredState{Incarnation{17}, runtime::Generation{42}}));
 }
 
 TEST(StateFile, SurvivesAnEditorThatChangesNoNumber) {
   std::string text = "\xEF\xBB\xBF";
-  for (const char letter : sample("state-v1.txt")) {
+  for (const char letter : sample("state-v2.txt")) {
     text += letter == '\n' ? " \r\n\r\n" : std::string(1, static_cast<char>(std::toupper(letter)));
   }
   EXPECT_EQ(read_state(text), sample_state);
 }
 
 TEST(StateFile, NoFlippedBitOrCutGivesAnotherState) {
-  const std::string whole = sample("state-v1.txt");
+  const std::string whole = sample("state-v2.txt");
   for (std::size_t at = 0; at < whole.size(); ++at) {
     if (at + 1 < whole.size()) {
       EXPECT_THROW(read_state(whole.substr(0, at)), InputError) << at;
@@ -70,15 +79,15 @@ TEST(StateFile, ErrorsNameTheCause) {
   const auto refused = [](const std::string& text, const char* cause) {
     EXPECT_THAT([&] { read_state(text); }, ThrowsMessage<InputError>(HasSubstr(cause)));
   };
-  std::string lowered = sample("state-v1.txt");
+  std::string lowered = sample("state-v2.txt");
   lowered.replace(lowered.find("42"), 2, "41");
   refused(lowered, "checksum does not match");
   refused("", "it is empty");
   refused(std::string(80, '\0'), "'ringcheck-state' line is missing");
   refused(std::string(5000, ' '), "far too long");
-  refused("ringcheck-state 2\n", "has version 2");
+  refused("ringcheck-state 3\n", "has version 3");
   refused("ringcheck-state 1\nnode 2\nincarnation 4294967296\n", "not a number in range");
-  refused(sample("state-v1.txt") + "generation 50\n", "goes on after the checksum");
+  refused(sample("state-v2.txt") + "generation 50\n", "goes on after the checksum");
   refused(state_text(sample_state, NodeId{1}), "of node 1, not of node 2");
 }
 
@@ -115,15 +124,44 @@ std::vector<Packet> sample_packets() {
           packet_with(runtime::Goodbye{})};
 }
 
-TEST(FrameBatch, KeptSamplesAreReadAndWritten) {
+/// Those, and one of each kind that version 2 adds.
+std::vector<Packet> all_sample_packets() {
+  using runtime::NameMessage;
+  const runtime::Probe::Id id{77, runtime::Time{std::chrono::seconds{5}}};
+  const auto names = std::make_shared<std::vector<NameMessage>>();
+  names->push_back({NameMessage::Kind::hold, Epoch{2}, "a"});
+  names->push_back({NameMessage::Kind::grant, Epoch{2}, "job", Fence{Epoch{2}, 1000}});
+  std::vector<Packet> all = sample_packets();
+  for (const Packet::Body& body : std::initializer_list<Packet::Body>{
+           runtime::Data{8, {}, {.id = 12, .names = names}},
+           FrameCodec{sample_settings()}.probe(id),
+           runtime::ProbeAnswer{id,
+                                runtime::ProbeAnswer::Role::left,
+                                runtime::ProbeAnswer::IdUse::unknown,
+                                {5},
+                                sample_state.seen},
+           runtime::Query{4}, runtime::Holdings{4, 1, 2, {{"job", 1000, true}}}}) {
+    all.push_back(packet_with(body));
+  }
+  return all;
+}
+
+std::string hex_lines(const std::vector<Packet>& packets) {
   std::string text;
-  for (const Packet& packet : sample_packets()) {
+  for (const Packet& packet : packets) {
     const std::string frame = frame_of(packet);
     for (const char byte : frame) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
     text += '\n';
     EXPECT_EQ(frame_of(FrameCodec{sample_settings()}.read(frame)), frame);
   }
-  EXPECT_EQ(text, sample("frames-v1.hex"));
+  return text;
+}
+
+TEST(FrameBatch, KeptSamplesAreReadAndWritten) {
+  std::vector<Packet> old = sample_packets();
+  for (Packet& packet : old) packet.sender_version = 1;
+  EXPECT_EQ(hex_lines(old), sample("frames-v1.hex"));
+  EXPECT_EQ(hex_lines(all_sample_packets()), sample("frames-v2.hex"));
 }
 
 std::string refusal_of(std::string_view frame) {
@@ -142,9 +180,18 @@ TEST(FrameBatch, ForeignOnesAreRefused) {
   for (const runtime::Settings& other : others) {
     EXPECT_THAT(refusal_of(frame_of(ack, other)), HasSubstr("another cluster"));
   }
+  const std::array causes{"the cluster's name is 'other' there and '' here",
+                          "the protocol is 'ring-on-demand' there and 'ring' here",
+                          "the number of nodes is 5 there and 3 here",
+                          "the lease is 2 s there and 1 s here"};
+  for (std::size_t at = 0; at < causes.size(); ++at) {
+    const Packet probe = packet_with(FrameCodec{others[at]}.probe({}));
+    EXPECT_THAT(refusal_of(frame_of(probe, others[at])),
+                testing::EndsWith(std::string{": "} + causes[at]));
+  }
   EXPECT_THAT(refusal_of(""), HasSubstr("not from a ringcheck lock"));
   EXPECT_THAT(refusal_of("GET / HTTP/1.1"), HasSubstr("not from a ringcheck lock"));
-  EXPECT_THAT(refusal_of("rc\x02"), HasSubstr("has version 2"));
+  EXPECT_THAT(refusal_of("rc\x03"), HasSubstr("has version 3"));
   EXPECT_THAT(refusal_of(frame_of(ack) + '\0'), HasSubstr("past its end"));
   EXPECT_THAT(refusal_of(frame_of(ack) + std::string(runtime::max_frame_bytes, 'x')),
               HasSubstr("longer than"));
@@ -208,7 +255,8 @@ std::vector<std::string> real_frames() {
     return true;
   };
   form(cluster);
-  for (const Packet& packet : sample_packets()) frames.insert(frames.end(), 3, frame_of(packet));
+  for (const Packet& packet : all_sample_packets())
+    frames.insert(frames.end(), 3, frame_of(packet));
   return frames;
 }
 
@@ -248,7 +296,7 @@ TEST(FrameBatch, AnyBytesAreDecodedOrRefused) {
 TEST(FrameBatch, MutatedOnesThatDecodeAreHandled) {
   unsigned handled = 0;
   for (std::uint64_t seed = 0; seed < 24; ++seed) {
-    Cluster cluster{{protocols()[seed % 3], 3, seed}};
+    Cluster cluster{{.protocol = protocols()[seed % 3], .seed = seed, .names = seed % 2}};
     const FrameCodec codec{{.protocol = protocols()[seed % 3], .nodes = 3}};
     cluster.may_fail = true;
     cluster.filter = [&](const Hop& hop) {
@@ -282,7 +330,7 @@ TEST(FrameBatch, RefusedOnesLeaveARunningMemberAsItWas) {
   take(cluster, b);
   runtime::Member& member = *cluster[b].member;
   const runtime::Time until = member.held_until();
-  for (const Packet& packet : sample_packets()) {
+  for (const Packet& packet : all_sample_packets()) {
     const std::string frame = frame_of(packet);
     for (std::size_t size = 0; size < frame.size(); ++size) {
       const runtime::Output& out = member.receive({}, frame.substr(0, size));

@@ -36,7 +36,7 @@ class LoneMember : public testing::Test {
 
 TEST_F(LoneMember, DoesNothingUntilItsIncarnationIsOnDisk) {
   EXPECT_EQ(member.next_wake(), now);
-  EXPECT_EQ(member.wake(now).store, (runtime::StoredState{Incarnation::first, {}}));
+  EXPECT_EQ(member.wake(now).store.value().incarnation, Incarnation::first);
   EXPECT_EQ(member.next_wake(), runtime::never);
   const runtime::Output& waiting = member.acquire(now + 1h);
   EXPECT_FALSE(waiting.store || waiting.granted || !waiting.notices.empty());
@@ -112,6 +112,8 @@ class Members : public testing::TestWithParam<std::size_t> {
 };
 
 TEST_P(Members, HandOffSendsTheProtocolsMessagesAndNothingElse) {
+  // A heartbeat that overtook a message could not bring back its acknowledgement.
+  cluster.least_latency = cluster.most_latency;
   form(cluster);
   std::size_t acks = 0;
   std::size_t longest = 0;
@@ -146,12 +148,10 @@ TEST_P(Members, ClosingHolderSparesOthersTheLease) {
 TEST_P(Members, NodeThatLostItsDiskRejoinsAsALaterLife) {
   form(cluster);
   take(cluster, b);
-  cluster.kill(b);
-  cluster[b].state_file.reset();
-  const Incarnation old = std::exchange(cluster[b].last_incarnation, Incarnation::none);
-  cluster[b].called_down.clear();
+  const Incarnation old = cluster[b].last_incarnation;
+  cluster.wipe(b);
   cluster.start(b);
-  take(cluster, b, 1);
+  take(cluster, b, 2);
   EXPECT_GT(cluster[b].member->self().incarnation, old);
 }
 
@@ -169,6 +169,54 @@ TEST_P(Members, ReportAFailover) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Protocols, Members, testing::Values(0, 1, 2), protocol_name);
+
+TEST(NamedLocks, ABurstIsBatchedAndDoesNotOverrunTheTransport) {
+  constexpr std::size_t names = 1000;
+  Cluster cluster{{.protocol = protocols()[1], .names = names}};
+  form(cluster);
+  const std::uint64_t before = cluster.frames_sent;
+  for (std::size_t name = 0; name < names; ++name) cluster.acquire_name(b, name);
+  EXPECT_LT(cluster.frames_sent - before, 256);
+  await_name(cluster, b, names - 1, 0.05);
+  for (std::size_t name = 0; name < names; ++name) cluster.give_up_name(b, name);
+  take_name(cluster, c, names - 1, 0.05);
+}
+
+TEST(Upgrade, OneMemberAtATimeKeepsTheLockServingAndThenBringsNames) {
+  for (std::size_t first = 0; first < 3; ++first) {
+    Cluster cluster{{.protocol = protocols()[1], .seed = first, .names = 1}};
+    give_state(cluster, {a, b, c});
+    for (const std::size_t node : {a, b, c}) cluster[node].old_release = true;
+    cluster.start_all();
+    cluster.run_until([&] { return cluster.all_active(); }, 3, "no ring forms");
+    for (std::size_t step = 0; step < 3; ++step) {
+      const std::size_t node = (first + step) % 3;
+      EXPECT_EQ(
+          cluster[a].names[0].entries + cluster[b].names[0].entries + cluster[c].names[0].entries,
+          0);
+      const Leases gap = longest_gap(cluster, {}, [&] {
+        cluster.close(node);
+        cluster[node].old_release = false;
+        cluster.start(node);
+        cluster.run_for(3);
+      });
+      EXPECT_LT(gap, 0.5);
+    }
+    expect_service(cluster);
+    for (const std::size_t node : {a, b, c}) EXPECT_EQ(cluster[node].unreadable_frames, 0);
+  }
+}
+
+TEST(Upgrade, ABlankMemberJoinsThoseOfTheOldRelease) {
+  Cluster cluster{{protocols()[1]}};
+  give_state(cluster, {a, b});
+  for (const std::size_t node : {a, b}) cluster[node].old_release = true;
+  cluster.start_all();
+  expect_service(cluster);
+  cluster.wipe(c);
+  cluster.start(c);
+  expect_service(cluster);
+}
 
 TEST(ClusterSizes, TwoNodesTolerateNoFailure) {
   Cluster cluster{{protocols()[0], 2}};

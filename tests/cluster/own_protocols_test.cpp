@@ -132,6 +132,8 @@ TEST_F(NoRecovery, StopsWhenItsOwnLeaseRunsOut) {
 }
 
 TEST_F(NoRecovery, RestartedServerNeverServesTheOldRing) {
+  // So that C hears of the restart before it hears that B has stopped because of it.
+  cluster.least_latency = cluster.most_latency;
   form(cluster);
   const std::uint64_t old = take(cluster, c);
   cluster.may_fail = true;

@@ -17,6 +17,7 @@ FaultSchedule any_schedule(const detail::ProtocolDescriptor* protocol) {
   FaultSchedule schedule{{protocol, any("nodes", rc::gen::element<std::size_t>(3, 3, 4, 5, 5)),
                           any("seed", rc::gen::arbitrary<std::uint64_t>())},
                          {}};
+  schedule.plan.names = any("names", rc::gen::element<std::size_t>(0, 2, 3));
   const auto fault =
       rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint32_t>()));
   schedule.faults =
@@ -34,12 +35,23 @@ TEST_P(RandomFaults, LeaveTheLockSafeAndServiceReturns) {
   EXPECT_TRUE(rc::check([this] {
     FaultSchedule schedule = any_schedule(protocol_);
     if (any("tiny fence", rc::gen::inRange(0, 10)) == 0) schedule.plan.fence = {4, 5};
+    schedule.plan.lends_guards = any("lends guards", rc::gen::inRange(0, 3)) == 0;
     run_faults(schedule);
   }));
 }
 
 TEST_P(RandomFaults, OnAMinorityMakeNoOtherMemberLapse) {
   EXPECT_TRUE(rc::check([this] { run_faults_on_minority(any_schedule(protocol_)); }));
+}
+
+TEST_P(RandomFaults, AmidResizesLeaseChangesAndLostDisksLeaveEveryLockSafe) {
+  EXPECT_TRUE(rc::check([this] {
+    FaultSchedule schedule = any_schedule(protocol_);
+    schedule.plan.names = 2;
+    schedule.plan.spares = 5 - schedule.plan.nodes;
+    schedule.plan.lends_guards = any("lends guards", rc::gen::inRange(0, 3)) == 0;
+    run_changes(schedule);
+  }));
 }
 
 INSTANTIATE_TEST_SUITE_P(Protocols, RandomFaults, testing::Values(0, 1, 2), protocol_name);

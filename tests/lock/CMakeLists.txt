@@ -5,7 +5,8 @@ target_link_libraries(lock_test_protocols PUBLIC ringcheck::lock ringcheck::run 
 
 find_package(OpenSSL 3 REQUIRED)
 ringcheck_test(lock_test LABEL threaded
-  SOURCES deadline_test.cpp lock_test.cpp name_server.cpp names_test.cpp transport_test.cpp
+  SOURCES deadline_test.cpp lock_test.cpp name_server.cpp named_locks_test.cpp names_test.cpp
+          transport_test.cpp
   LIBRARIES lock_test_protocols OpenSSL::Crypto ${CMAKE_DL_LIBS})
 
 # TSan does not let the child of a process with threads start one.

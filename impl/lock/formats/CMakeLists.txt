@@ -1,2 +1,2 @@
-ringcheck_layer(LIBRARY lock USES model/log
+ringcheck_layer(LIBRARY lock USES impl/lock/names model/log
                 SOURCES bytes.cpp frame.cpp settings.cpp stored_state.cpp)

@@ -23,6 +23,11 @@ class ByteWriter {
     for (; value >= 0x80; value >>= 7) bytes_->push_back(static_cast<char>(value | 0x80));
     bytes_->push_back(static_cast<char>(value));
   }
+  /// In two bytes where one would do. Requires: it is below 128.
+  void padded_number(std::uint64_t value) {
+    bytes_->push_back(static_cast<char>(value | 0x80));
+    bytes_->push_back('\0');
+  }
   void text(std::string_view value);
   /// Throws `std::invalid_argument` if it nests too deeply.
   void value(const detail::Value& value, unsigned depth = 0);
@@ -40,6 +45,9 @@ class ByteReader {
       std::uint64_t most = std::numeric_limits<std::uint64_t>::max());
   [[nodiscard]] std::string_view text();
   [[nodiscard]] detail::Value value(unsigned depth = 0);
+  [[nodiscard]] bool next_is_padded() const {
+    return rest_.size() >= 2 && (rest_[0] & 0x80) != 0 && rest_[1] == '\0';
+  }
   [[nodiscard]] bool done() const { return rest_.empty(); }
 
  private:

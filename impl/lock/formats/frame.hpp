@@ -1,20 +1,19 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
 #include "impl/lock/formats/settings.hpp"
+#include "impl/lock/names/names.hpp"
 #include "model/log/record.hpp"
 
 // What members send each other. docs/leases.md gives the bytes, which may not change.
 
 namespace ringcheck::runtime {
-
-/// One incarnation for each node, or empty.
-using Incarnations = std::vector<Incarnation>;
 
 /// What a node says of itself when it asks for a lease. Lease rule 5 uses it.
 enum class LeaseClaim : std::uint8_t { none, leased, member };
@@ -39,12 +38,15 @@ struct Vote {
   std::vector<Note> notes{};  ///< By node.
 };
 
-/// One of the protocol's messages, with what travels along.
+/// One of the protocol's messages, with what travels along, or else a batch for the named locks.
 struct Payload {
+  static constexpr std::size_t max_batch = 256;
+
   log::MessageId id = 0;
   /// The length of the longest chain of entries that the sender has heard of.
   std::uint64_t entries = 0;
   detail::MessagePtr message{};
+  std::shared_ptr<const std::vector<NameMessage>> names{};
 };
 
 /// A payload on a reliable link.
@@ -60,10 +62,63 @@ struct Ack {};
 /// The sender's incarnation is over.
 struct Goodbye {};
 
+/// Asks what the receiver knows, on behalf of a node that withholds its vote. It spells out the
+/// sender's settings, so that a node of another cluster can say which one differs.
+struct Probe {
+  struct Id {
+    std::uint64_t process = 0;  ///< Random, to tell apart processes that have one id.
+    Time sent{};
+  };
+  Id id{};
+  std::string cluster{};
+  std::string protocol{};
+  std::size_t nodes = 0;
+  Duration lease{};
+};
+
+/// The answer to a probe. Lease rules 8 to 10 use it.
+struct ProbeAnswer {
+  enum class Role : std::uint8_t {
+    blank,    ///< It has no state.
+    leaving,  ///< Its settings have changed, and a vote under the former ones may still count.
+    left,     ///< Its settings have changed, for good, and no such vote counts any more.
+    voter,    ///< Its state is good for these settings.
+  };
+  /// Whether the asker's id may have a lease from this node.
+  enum class IdUse : std::uint8_t { free, unknown, running };
+
+  Probe::Id id{};
+  Role role{};
+  IdUse asker{};
+  std::set<std::size_t> former_sizes{};
+  Incarnations seen{};  ///< By node: the latest that it knows of.
+};
+
+/// Asks which locks the receiver holds and wants, for `Lock::status`.
+struct Query {
+  std::uint64_t number = 0;
+};
+
+/// The answer to a query.
+struct Holdings {
+  /// The most locks that it lists. The totals count them all.
+  static constexpr std::size_t max_listed = 256;
+  struct Lock {
+    std::string name;         ///< Empty for the protocol's own.
+    std::uint64_t fence = 0;  ///< 0 unless it is held.
+    bool wanted = false;
+  };
+  std::uint64_t number = 0;
+  std::size_t held = 0;
+  std::size_t waiting = 0;
+  std::vector<Lock> locks{};
+};
+
 /// A frame, decoded.
 struct Packet {
-  using Body = std::variant<Exists, Vote, Data, Ack, Goodbye>;
+  using Body = std::variant<Exists, Vote, Data, Ack, Goodbye, Probe, ProbeAnswer, Query, Holdings>;
 
+  /// It has no incarnation in a probe, a query or an answer to one, which belong to no session.
   Peer from{};
   /// The latest incarnation of the receiver that the sender knows of, which may be none.
   Peer to{};
@@ -72,6 +127,23 @@ struct Packet {
   /// The link from `to` to `from` has delivered every number up to this.
   std::uint64_t acknowledged = 0;
   Body body{};
+  /// The highest version of frame that the sender reads.
+  unsigned sender_version = 2;
+
+  [[nodiscard]] bool belongs_to_session() const { return body.index() < 5; }
+  /// Version 2 is used only for what version 1 cannot say.
+  [[nodiscard]] unsigned version() const {
+    const auto* data = std::get_if<Data>(&body);
+    return !belongs_to_session() || (data != nullptr && data->payload.names) ? 2 : 1;
+  }
+};
+
+/// A well-formed frame from a node whose settings differ.
+struct ForeignFrame : detail::DecodeError {
+  using DecodeError::DecodeError;
+  NodeId sender;
+  unsigned sender_version = 1;
+  bool names_the_setting = false;
 };
 
 /// Frames to send, in one buffer that is reused from call to call.
@@ -98,18 +170,19 @@ class FrameCodec {
  public:
   explicit FrameCodec(const Settings& settings);
 
+  /// A probe that spells out this cluster's settings.
+  [[nodiscard]] Probe probe(Probe::Id id) const;
+
   /// Adds a frame for the packet's next hop.
   ///
   /// Throws: `std::invalid_argument` if its message has no wire form, or is too large or deep.
   void write(const Packet& packet, FrameBatch& frames) const;
-  /// Throws: `DecodeError` if the frame is foreign or malformed, or a field is out of range.
+  /// Throws: `ForeignFrame`, or `DecodeError` if it is malformed or a field is out of range.
   [[nodiscard]] Packet read(std::string_view frame) const;
 
  private:
-  const detail::ProtocolDescriptor* protocol_;
-  std::size_t nodes_;
-  Generation last_generation_;
-  std::string prefix_;  ///< The mark, the version and the cluster's identity.
+  Settings settings_;
+  std::string identity_;  ///< As a frame has it.
 };
 
 }  // namespace ringcheck::runtime

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
+#include "impl/lock/formats/bytes.hpp"
 #include "model/support/errors.hpp"
 
 namespace ringcheck::runtime {
@@ -15,6 +16,30 @@ Generation FenceLayout::last_generation() const {
 bool FenceLayout::fits(Fence fence) const {
   return static_cast<std::uint64_t>(fence.epoch()) >> epoch_bits == 0 &&
          std::uint64_t{fence.count()} >> count_bits == 0;
+}
+
+std::uint64_t FenceLayout::pack(Generation generation, Fence fence) const {
+  return static_cast<std::uint64_t>(generation) << low_bits() |
+         static_cast<std::uint64_t>(fence.epoch()) << count_bits | fence.count();
+}
+
+Generation Settings::floor_generation() const {
+  if (fence_floor == 0) return {};
+  return next_after(Generation{static_cast<std::uint32_t>(fence_floor >> fence.low_bits())});
+}
+
+std::uint64_t Settings::identity() const {
+  std::string all;
+  ByteWriter writer{all};
+  writer.text(cluster);
+  writer.text(protocol->name);
+  writer.number(protocol->message_names.size());
+  for (const std::string& name : protocol->message_names) writer.text(name);
+  writer.number(nodes);
+  writer.number(static_cast<std::uint64_t>(lease.count()));
+  writer.number(fence.epoch_bits);
+  writer.number(fence.count_bits);
+  return fingerprint(all);
 }
 
 Settings validated(Settings settings) {
@@ -38,6 +63,14 @@ Settings validated(Settings settings) {
   if (std::min(fence.epoch_bits, fence.count_bits) < 1 ||
       std::max(fence.epoch_bits, fence.count_bits) > 55 || fence.low_bits() > 56) {
     throw InputError("a fence's epoch and count need at least 1 bit each, and at most 56 together");
+  }
+  // A floor is never taken back, so a mistyped one must not use up the generations.
+  const auto last = static_cast<std::uint32_t>(fence.last_generation());
+  const std::uint64_t highest_floor = fence.pack(Generation{last - last / 8}, {});
+  if (settings.fence_floor > highest_floor) {
+    throw InputError(
+        fmt::format("a fence floor of {} leaves too few fences above it; use one of at most {}",
+                    settings.fence_floor, highest_floor));
   }
   // A node that called itself a member from the start would keep every ring from being founded.
   const detail::ProtocolDescriptor& protocol = *settings.protocol;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include <ringcheck/detail/erased.hpp>
 
@@ -20,8 +21,15 @@ struct NodeClock {
 using Time = std::chrono::time_point<NodeClock>;
 inline constexpr Time never = Time::max();
 
+/// One incarnation for each node, or empty.
+using Incarnations = std::vector<Incarnation>;
+
 /// Counts cold starts. It is the highest part of a fence.
 enum class Generation : std::uint32_t {};
+
+[[nodiscard]] constexpr Generation next_after(Generation generation) {
+  return Generation{static_cast<std::uint32_t>(generation) + 1};
+}
 
 /// No frame is longer than this, so a transport can refuse a longer one before reading it.
 inline constexpr std::size_t max_frame_bytes = std::size_t{256} * 1024;
@@ -40,7 +48,12 @@ struct FenceLayout {
   [[nodiscard]] unsigned low_bits() const { return epoch_bits + count_bits; }
   [[nodiscard]] Generation last_generation() const;
   [[nodiscard]] bool fits(Fence fence) const;
+  /// Requires: it fits.
+  [[nodiscard]] std::uint64_t pack(Generation generation, Fence fence) const;
 };
+
+/// By the time one clock has counted this much, the lease is over on any other.
+[[nodiscard]] inline Duration with_margin(Duration lease) { return lease + lease / 20; }
 
 /// `protocol`, `nodes`, `cluster`, `lease` and `fence` must be equal on all nodes. A frame from a
 /// node where one differs is refused as foreign.
@@ -59,12 +72,18 @@ struct Settings {
   std::uint64_t seed = 0;
   /// Whether to fill `Output::records`, which slows each hand-off.
   bool keep_log = false;
+  /// These two are those of `LockOptions`.
+  std::uint64_t fence_floor = 0;
+  bool lends_guards = false;
 
-  /// By the time one clock has counted this much, a lease is over on any other.
-  [[nodiscard]] Duration lease_and_margin() const { return lease + lease / 20; }
+  [[nodiscard]] Duration lease_and_margin() const { return with_margin(lease); }
   [[nodiscard]] Duration renewal_period() const { return lease / 8; }
   [[nodiscard]] NodeSet others() const { return NodeSet::first(nodes).without(self); }
   [[nodiscard]] bool is_majority(std::size_t votes) const { return 2 * votes > nodes; }
+  /// The first generation whose fences are all above `fence_floor`, or 0 if there is no floor.
+  [[nodiscard]] Generation floor_generation() const;
+  /// A hash of all that the nodes must agree on for the lock to be safe.
+  [[nodiscard]] std::uint64_t identity() const;
 };
 
 /// Throws `InputError` if a setting is out of range, or the protocol cannot run as a lock.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -9,10 +10,29 @@
 
 namespace ringcheck::runtime {
 
+/// As much of a node's settings as it takes to change them safely.
+struct RecordedSettings {
+  std::uint64_t identity = 0;
+  std::size_t nodes = 0;  ///< 0 if nothing is recorded, as in a file of version 1.
+  Duration lease{};
+  bool operator==(const RecordedSettings&) const = default;
+};
+
+/// The clusters that a node has left, and does not yet know to be over (lease rule 9).
+struct FormerClusters {
+  std::set<std::size_t> sizes{};
+  Duration longest_lease{};
+  bool operator==(const FormerClusters&) const = default;
+};
+
 /// All that a node keeps on disk. The default is that of a node that has never run.
 struct StoredState {
-  Incarnation incarnation = Incarnation::none;
+  Incarnation incarnation = Incarnation::none;  ///< None while the node is blank.
   Generation generation{};
+  RecordedSettings settings{};
+  FormerClusters former{};
+  /// By node, an incarnation that it is known to have had (lease rule 8). It never gets shorter.
+  Incarnations seen{};
   bool operator==(const StoredState&) const = default;
 };
 
@@ -22,7 +42,7 @@ inline constexpr std::size_t max_state_bytes = 4096;
 /// The text of `node`'s state file, with a version and a checksum.
 [[nodiscard]] std::string state_text(const StoredState& state, NodeId node);
 
-/// The inverse of `state_text`. `path` is only for the message.
+/// The inverse of `state_text`, which also reads version 1. `path` is only for the message.
 ///
 /// Throws: `InputError` if the text is empty, damaged, of a later version or of another node.
 [[nodiscard]] StoredState parse_state(std::string_view text, NodeId node, std::string_view path);

@@ -1,1 +1,2 @@
-ringcheck_layer(LIBRARY lock USES impl/lock/formats SOURCES lease.cpp table.cpp voter.cpp)
+ringcheck_layer(LIBRARY lock USES impl/lock/formats
+                SOURCES admission.cpp contacts.cpp lease.cpp table.cpp voter.cpp)

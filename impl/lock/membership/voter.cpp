@@ -6,6 +6,7 @@ namespace ringcheck::runtime {
 
 Voter::Voter(const Settings& settings, Time now)
     : settings_(&settings),
+      started_(now),
       renewed_(settings.nodes, now),
       claimed_(settings.nodes, now),
       occupied_(now) {}
@@ -28,6 +29,13 @@ Vote Voter::answer(NodeId asker, const Exists& exists, const MembershipTable& ta
                           now - renewed_[node.index()]});
   }
   return vote;
+}
+
+ProbeAnswer::IdUse Voter::use_of(NodeId node, Time now) const {
+  const Time last = renewed_[node.index()];
+  if (now - last > settings_->lease_and_margin()) return ProbeAnswer::IdUse::free;
+  const bool lately = last > started_ && now - last < settings_->lease / 2;
+  return lately ? ProbeAnswer::IdUse::running : ProbeAnswer::IdUse::unknown;
 }
 
 }  // namespace ringcheck::runtime

@@ -17,11 +17,14 @@ class Voter {
 
   [[nodiscard]] Vote answer(NodeId asker, const Exists& exists, const MembershipTable& table,
                             Time now);
+  /// Whether a lease that it has renewed for `node` may still run.
+  [[nodiscard]] ProbeAnswer::IdUse use_of(NodeId node, Time now) const;
   /// Gives a new generation's founder time to show itself.
   void change_generation(Time now) { occupied_ = now; }
 
  private:
   const Settings* settings_;
+  Time started_;
   std::vector<Time> renewed_;  ///< By node: when it last asked for a lease.
   std::vector<Time> claimed_;  ///< By node: when it last claimed to have a lease.
   Time occupied_;              ///< The last start, change of generation or claim by a member.

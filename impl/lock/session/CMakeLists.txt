@@ -1,2 +1,3 @@
 ringcheck_layer(LIBRARY lock USES impl/lock/membership model/semantics
-                SOURCES driver.cpp links.cpp member.cpp output.cpp session.cpp)
+                SOURCES driver.cpp links.cpp member.cpp names_driver.cpp output.cpp
+                        session.cpp withholding.cpp)

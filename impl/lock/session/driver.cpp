@@ -16,12 +16,14 @@ constexpr Duration shortest_hold = std::chrono::microseconds{100};
 
 }  // namespace
 
-Driver::Driver(Context context, const Setup& setup, Generation generation)
+Driver::Driver(const DriverContext& context, const Setup& setup, Generation generation)
     : context_(context),
       self_(setup.self),
       generation_(generation),
       node_(context.settings.protocol->make(setup)),
+      view_(detail::view_of(*node_)),
       standing_(setup.founders.empty() ? Standing::joining : Standing::active),
+      names_(context, setup.self, generation, next_id_),
       join_sent_to_(setup.nodes) {
   if (context.settings.keep_log) {
     context.out.records.emplace_back(log::Begin{setup, static_cast<std::uint64_t>(generation)});
@@ -55,11 +57,13 @@ void Driver::report_down(NodeSet nodes) {
 }
 
 void Driver::deliver(Peer from, Payload payload) {
+  if (payload.names) return names_.deliver(from, payload);
   entries_ = std::max(entries_, payload.entries);
   run({InputKind::message, from, std::move(payload.message)}, payload.id);
 }
 
 void Driver::run_pending(bool wanted) {
+  names_.flush();
   apply_request(wanted);
   // Only those that are there now, or a node that keeps writing to itself would never return.
   for (std::size_t left = to_self_.size(); left > 0; --left) {
@@ -126,24 +130,25 @@ void Driver::run(const detail::Input& input, log::MessageId received) {
     }
   }
   report_standing(announces);
+  if (view_ != nullptr && standing_ == Standing::active) names_.follow(*view_);
 }
 
 void Driver::enter(std::optional<Fence> fence) {
   const FenceLayout& layout = context_.settings.fence;
   // While no node is lost, messages lead from each entry to the next, so counting them along the
   // way gives a fence to any protocol. A holder that dies takes its count with it.
-  std::uint64_t low = ++entries_;
+  ++entries_;
   if (context_.settings.protocol->recovers) {
     if (!fence) {
       throw std::invalid_argument(
           "it recovers from crashes but enters without a fence; pass one to enter()");
     }
     if (!layout.fits(*fence)) throw FenceOverflow{fence->epoch()};
-    low = static_cast<std::uint64_t>(fence->epoch()) << layout.count_bits | fence->count();
-  } else if (low >> layout.low_bits() != 0) {
-    throw FenceOverflow{Epoch{}};
+    fence_ = layout.pack(generation_, *fence);
+  } else {
+    if (entries_ >> layout.low_bits() != 0) throw FenceOverflow{Epoch{}};
+    fence_ = layout.pack(generation_, {}) | entries_;
   }
-  fence_ = static_cast<std::uint64_t>(generation_) << layout.low_bits() | low;
   phase_ = Phase::inside;
 }
 

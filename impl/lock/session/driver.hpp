@@ -1,41 +1,24 @@
 #pragma once
 
 #include <deque>
-#include <exception>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "impl/lock/membership/lease.hpp"
-#include "impl/lock/session/links.hpp"
-#include "impl/lock/session/output.hpp"
+#include "impl/lock/session/names_driver.hpp"
 
 // Where the lock runs a protocol's handlers: it gives one protocol node its inputs, holds it to the
 // handler contract, and turns its effects into payloads, fences and log records.
 
 namespace ringcheck::runtime {
 
-/// A handler entered with a fence that does not fit. None of its effects has been applied.
-struct FenceOverflow : std::exception {
-  explicit FenceOverflow(Epoch in) : epoch(in) {}
-  Epoch epoch;
-};
-
 /// Every call may throw `FenceOverflow`, or whatever a handler throws, or `std::invalid_argument`
 /// if the protocol breaks its contract. The driver is of no use after that.
 class Driver {
  public:
-  /// All of these must outlive the driver.
-  struct Context {
-    const Settings& settings;
-    const MembershipTable& table;
-    const Lease& lease;
-    Links& links;
-    Output& out;
-    const Time& now;
-  };
-
-  Driver(Context context, const Setup& setup, Generation generation);
+  Driver(const DriverContext& context, const Setup& setup, Generation generation);
+  Driver(const Driver&) = delete;
+  Driver& operator=(const Driver&) = delete;
 
   void start();
   /// Lease rule 7: while the node is joining, each incarnation that it learns of is sent the
@@ -47,6 +30,9 @@ class Driver {
   /// Requests or releases as `wanted` says, and runs the timer and the node's messages to itself.
   void run_pending(bool wanted);
 
+  [[nodiscard]] NamesDriver& names() { return names_; }
+  /// Null unless the protocol is one of those that are shipped.
+  [[nodiscard]] const detail::View* view() const { return view_; }
   /// The packed fence, while the node is inside.
   [[nodiscard]] std::optional<std::uint64_t> fence() const { return fence_; }
   [[nodiscard]] Standing standing() const { return standing_; }
@@ -65,15 +51,17 @@ class Driver {
   void apply_request(bool wanted);
   void watch_timer();
 
-  Context context_;
+  DriverContext context_;
   Peer self_;
   Generation generation_;
   std::shared_ptr<detail::AnyNode> node_;
+  const detail::View* view_;  ///< It is part of `node_`.
   Standing standing_;
   Phase phase_ = Phase::idle;
   std::optional<std::uint64_t> fence_;
 
   log::MessageId next_id_ = 1;
+  NamesDriver names_;
   std::deque<Payload> to_self_;
   std::vector<JoinMessage> join_messages_;
   Incarnations join_sent_to_;  ///< By node: the latest that has been sent `join_messages_`.

@@ -9,6 +9,10 @@ namespace {
 
 /// Renewals carry the acknowledgements. Only a link this busy gets one in a frame of its own.
 constexpr std::uint64_t acknowledge_every = 256;
+/// Half of the frames that a Redis list keeps. The receiver acknowledges well before the sender
+/// stops.
+constexpr std::size_t congestion_window = 128;
+constexpr std::uint64_t acknowledge_names_every = 32;
 /// How many payloads one round sends again on one link.
 constexpr std::size_t resend_window = 64;
 /// A payload further ahead than this is dropped, and comes again.
@@ -17,10 +21,11 @@ constexpr std::uint64_t buffer_window = 1024;
 }  // namespace
 
 Links::Links(const Settings& settings, const FrameCodec& codec, const MembershipTable& table,
-             FrameBatch& frames, Peer self, Generation generation)
+             const Contacts& contacts, FrameBatch& frames, Peer self, Generation generation)
     : settings_(&settings),
       codec_(&codec),
       table_(&table),
+      contacts_(&contacts),
       frames_(&frames),
       self_(self),
       generation_(generation),
@@ -42,12 +47,17 @@ Links::Link& Links::link_to(Peer peer) {
 void Links::post(Peer to, Packet::Body body, std::optional<NodeId> via) {
   Link& link = links_[to.node.index()];
   std::uint64_t acknowledged = 0;
-  if (link.peer == to.incarnation) acknowledged = link.reported = link.delivered;
+  if (link.peer == to.incarnation) {
+    acknowledged = link.reported = link.delivered;
+    link.names_unreported = 0;
+  }
   codec_->write({self_, to, via, generation_, acknowledged, std::move(body)}, *frames_);
 }
 
 void Links::post_through_others(Peer to, const Data& data) {
-  for (const NodeId relay : settings_->others().without(to)) post(to, data, relay);
+  for (const NodeId relay : settings_->others().without(to)) {
+    if (!data.payload.names || !contacts_->reads_only_version_1(relay)) post(to, data, relay);
+  }
 }
 
 void Links::send(Peer to, Payload payload, bool relay_too) {
@@ -62,6 +72,11 @@ void Links::send(Peer to, Payload payload, bool relay_too) {
   post(to, data);
   if (relay_too) post_through_others(to, data);
   link.unacknowledged.push_back(std::move(data));
+}
+
+bool Links::congested(Peer to) const {
+  const Link& link = links_[to.node.index()];
+  return link.peer == to.incarnation && link.unacknowledged.size() >= congestion_window;
 }
 
 void Links::resend() {
@@ -87,6 +102,7 @@ void Links::acknowledge(Peer from, std::uint64_t number) {
 std::optional<Payload> Links::accept(Peer from, Data data, bool open) {
   Link& link = link_to(from);
   if (data.number <= link.delivered) return std::nullopt;
+  if (data.payload.names) ++link.names_unreported;
   if (open && data.number == link.delivered + 1) {
     link.buffered.erase(++link.delivered);
     return std::move(data.payload);
@@ -108,7 +124,9 @@ std::optional<Payload> Links::take_buffered(Peer from) {
 void Links::acknowledge_if_due(Peer from, std::optional<NodeId> via) {
   // What came through a relay is answered the same way, as the direct path may be cut.
   const Link& link = link_to(from);
-  if (via || link.delivered - link.reported >= acknowledge_every) post(from, Ack{}, via);
+  if (via || link.delivered - link.reported >= acknowledge_every ||
+      link.names_unreported >= acknowledge_names_every)
+    post(from, Ack{}, via);
 }
 
 }  // namespace ringcheck::runtime

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "impl/lock/membership/contacts.hpp"
 #include "impl/lock/membership/table.hpp"
 
 // Reliable FIFO links over a transport that loses, repeats and reorders (lease rule 6): sequence
@@ -18,13 +19,16 @@ class Links {
  public:
   /// All that is passed by reference must outlive it.
   Links(const Settings& settings, const FrameCodec& codec, const MembershipTable& table,
-        FrameBatch& frames, Peer self, Generation generation);
+        const Contacts& contacts, FrameBatch& frames, Peer self, Generation generation);
 
   /// Sends one packet, once. Like every packet, it acknowledges what has come from `to`.
   void post(Peer to, Packet::Body body, std::optional<NodeId> via = {});
   /// Sends the payload until it is acknowledged or `to` is down. With `relay_too`, even the first
   /// copy goes through the other nodes as well.
   void send(Peer to, Payload payload, bool relay_too);
+  /// Whether so much awaits an acknowledgement that a transport might drop more. Only the named
+  /// locks can send that much, and they wait while this is so.
+  [[nodiscard]] bool congested(Peer to) const;
   /// Sends again, directly and through every other node, what the last round did not get
   /// acknowledged. Call it just before each round.
   void resend();
@@ -50,6 +54,7 @@ class Links {
     // Incoming.
     std::map<std::uint64_t, Payload> buffered{};
     std::uint64_t delivered = 0;
+    std::uint64_t names_unreported = 0;  ///< Batches that have come since `reported` last rose.
     std::uint64_t reported = 0;  ///< The highest number that the peer has been told is delivered.
   };
 
@@ -59,6 +64,7 @@ class Links {
   const Settings* settings_;
   const FrameCodec* codec_;
   const MembershipTable* table_;
+  const Contacts* contacts_;
   FrameBatch* frames_;
   Peer self_;
   Generation generation_;

@@ -7,18 +7,30 @@
 
 namespace ringcheck::runtime {
 
+bool has_names(const Settings& settings) {
+  const Setup joiner{Peer{settings.self}, settings.nodes, {}};
+  return settings.protocol->recovers &&
+         detail::view_of(*settings.protocol->make(joiner)) != nullptr;
+}
+
 Member::Member(Settings settings, StoredState stored, Time now)
     : settings_(validated(std::move(settings))),
       codec_(settings_),
       table_(settings_.nodes),
+      contacts_(settings_),
       voter_(settings_, now),
       jitter_(static_cast<std::uint32_t>(settings_.seed ^ settings_.seed >> 32) * max_nodes +
               settings_.self.index() + 1),
       now_(now),
-      stored_(stored),
-      generation_(stored.generation),
-      postponed_(settings_.nodes) {
+      stored_(std::move(stored)),
+      generation_(std::max(stored_.generation, settings_.floor_generation())),  // Lease rule 11.
+      postponed_(settings_.nodes),
+      inherited_(settings_.nodes) {
   table_.mark_down(self());
+  if (const auto cause = Admission::cause_at_start(settings_, stored_)) withhold(*cause);
+  if (settings_.lends_guards && stored_.incarnation != Incarnation::none) {
+    silent_until_ = now + settings_.lease;
+  }
 }
 
 template <class Handler>
@@ -31,6 +43,7 @@ const Output& Member::input(Time now, Handler handler) {
     if (session_ && session_->lease().expired(now_)) lapse(Notice::Kind::expired);
     if (!closed_) handler();
     if (session_) advance();
+    if (admission_ && !closed_) seek_admission();
     RINGCHECK_ASSERT(phase_ != Phase::inside || (session_ && now_ < held_until()));
   } catch (const FenceOverflow& overflow) {
     recover_from_overflow(overflow.epoch);
@@ -44,7 +57,7 @@ const Output& Member::input(Time now, Handler handler) {
     fail(fmt::format("protocol '{}' has thrown something that is not a std::exception",
                      settings_.protocol->name));
   }
-  if (!session_ && !writing_ && !closed_) store_next_incarnation();
+  if (!writing_ && !closed_) store_if_due();
   return out_;
 }
 
@@ -56,8 +69,10 @@ const Output& Member::receive(Time now, std::string_view frame) {
   return input(now, [&] {
     std::optional<Packet> packet = read(frame);
     if (!packet) return;
-    if (packet->to.node == settings_.self) return handle(*packet);
-    out_.frames.add(packet->to.node, frame);  // Lease rule 6: this node is a relay.
+    // Lease rule 6: this node may be a relay.
+    if (packet->to.node != settings_.self) return out_.frames.add(packet->to.node, frame);
+    contacts_.note(*packet, now_);
+    handle(*packet);
   });
 }
 
@@ -83,13 +98,40 @@ const Output& Member::release(Time now, std::uint64_t fence) {
   });
 }
 
+const Output& Member::acquire_name(Time now, const std::string& name, Wish wish) {
+  return input(now, [&] {
+    Names::Effects effects;
+    names_.request(name, wish, effects);
+    if (session_) session_->apply(std::move(effects));
+  });
+}
+
+const Output& Member::give_up_name(Time now, const std::string& name) {
+  return input(now, [&] {
+    Names::Effects effects;
+    names_.give_up(name, effects);
+    if (session_) session_->apply(std::move(effects));
+  });
+}
+
+const Output& Member::inquire(Time now, NodeId to, Packet::Body body) {
+  return input(now, [&] { post(to, std::move(body)); });
+}
+
+const Output& Member::interrupt(Time now) {
+  return input(now, [&] { lapse(Notice::Kind::interrupted); });
+}
+
 const Output& Member::close(Time now) {
   return input(now, [&] { leave(Notice::Kind::closed); });
 }
 
 Time Member::next_wake() const {
   if (session_) return session_->next_wake();
-  return closed_ || writing_ ? never : now_;
+  if (closed_) return never;
+  if (admission_) return next_probe_;
+  if (writing_) return never;
+  return store_due_ ? now_ : std::max(now_, silent_until_);
 }
 
 Time Member::held_until() const {
@@ -110,18 +152,25 @@ std::optional<Packet> Member::read(std::string_view frame) {
     if (packet.from.node == packet.to.node) throw detail::DecodeError("it is for its own sender");
     return packet;
   } catch (const detail::DecodeError& error) {
+    if (const auto* foreign = dynamic_cast<const ForeignFrame*>(&error))
+      contacts_.note(*foreign, now_);
     out_.refusal = fmt::format("node {} refuses a frame: {}", settings_.self.index(), error.what());
     return std::nullopt;
   }
 }
 
 void Member::handle(Packet& packet) {
+  if (admission_ || !packet.belongs_to_session()) return handle_outside_session(packet);
   // Lease rule 4: the sender gave up its guard before it said GOODBYE.
   if (std::holds_alternative<Goodbye>(packet.body)) return table_.mark_down(packet.from);
   // Lease rule 5: a lower generation is ignored, and a higher one ends this session.
   if (packet.generation < generation_) return;
   if (packet.generation > generation_) take_generation(packet.generation, false);
   learn_from(packet);
+  if (shows_twin(packet)) {
+    withhold(Admission::Cause::outdated);
+    return lapse(Notice::Kind::outdated);
+  }
 
   const auto* exists = std::get_if<Exists>(&packet.body);
   if (!session_) {
@@ -148,7 +197,15 @@ void Member::learn_from(const Packet& packet) {
       table_.mark_down({node, vote->notes[node.index()].down});
     }
   }
-  if (session_ && table_.is_down(self())) lapse(Notice::Kind::outdated);
+}
+
+// Lease rule 10: others know of an incarnation, or answer a round, that this process has not had.
+bool Member::shows_twin(const Packet& packet) const {
+  if (table_.latest(self()).incarnation > std::max(stored_.incarnation, superseded_)) return true;
+  if (!session_) return false;
+  const auto* vote = std::get_if<Vote>(&packet.body);
+  return table_.is_down(self()) ||
+         (vote != nullptr && packet.to == self() && vote->round > session_->lease().last_round());
 }
 
 void Member::count(NodeId voter, const Vote& vote) {
@@ -157,6 +214,11 @@ void Member::count(NodeId voter, const Vote& vote) {
 
 void Member::advance() {
   if (now_ >= session_->next_round()) {
+    store_due_ = store_due_ || (!writing_ && knows_of_new_era());
+    // This comes first, as a connection ends at the first frame that is refused.
+    for (const NodeId node : settings_.others()) {
+      if (!contacts_.mismatch(node, now_).empty()) probe(node);
+    }
     // Lease rule 2. The period varies by a quarter either way, or all nodes would fall into step.
     const auto share = static_cast<Duration::rep>(768 + jitter_() % 513);
     const Exists exists = session_->renew(settings_.renewal_period() * share / 1024);
@@ -208,11 +270,13 @@ void Member::lapse(Notice::Kind why) {
 
 // Lease rule 3: the session is destroyed, so nothing of it can act again. The voter lives on.
 void Member::end_session(Notice::Kind why) {
-  if (phase_ == Phase::inside) {
-    phase_ = Phase::idle;
-    out_.lost = true;
-  }
   if (!session_) return;
+  if (phase_ == Phase::inside || names_.holds_any()) {
+    out_.lost = true;
+    if (settings_.lends_guards) silent_until_ = lease_end();
+  }
+  if (phase_ == Phase::inside) phase_ = Phase::idle;
+  names_.lapse();
   const Notice notice{why, why == Notice::Kind::expired ? session_->lease().end() : now_, self(),
                       stored_.generation};
   out_.notices.push_back(notice);
@@ -223,25 +287,43 @@ void Member::end_session(Notice::Kind why) {
   table_.mark_down(self());
 }
 
+void Member::store_if_due() {
+  if (session_ && !store_due_) return;
+  StoredState next = stored_;
+  if (admission_) {
+    admission_->record_change(next);
+  } else if (!session_ && now_ >= silent_until_) {
+    add_next_incarnation(next);
+  }
+  if (closed_ || (!std::exchange(store_due_, false) && next == stored_)) return;
+  next.seen = seen();
+  out_.store = writing_ = std::move(next);
+}
+
 // Lease rule 1: the next session starts only in `finish_write`, once this is on disk.
-void Member::store_next_incarnation() {
-  const Incarnation last = std::max(stored_.incarnation, table_.latest(settings_.self).incarnation);
+void Member::add_next_incarnation(StoredState& state) {
+  const Incarnation last = std::max(stored_.incarnation, superseded_);
   if (last >= last_incarnation) {
     return fail("it has used its last incarnation; start a new cluster");
   }
-  out_.store = writing_ = StoredState{successor(last), generation_};
+  state = {successor(last), generation_, recorded(settings_)};
 }
 
 void Member::finish_write() {
   if (!writing_) return;
-  RINGCHECK_ASSERT(!session_ && writing_->generation >= stored_.generation);
+  RINGCHECK_ASSERT(writing_->generation >= stored_.generation);
+  const bool begins = writing_->incarnation != stored_.incarnation;
   if (stored_.generation != writing_->generation) voter_.change_generation(now_);
   stored_ = *std::exchange(writing_, std::nullopt);
   // What has been learned during the write may call for another.
-  if (stored_.generation != generation_ || self() <= table_.latest(settings_.self)) return;
+  if (!begins || admission_ || stored_.generation != generation_ ||
+      self() <= table_.latest(settings_.self) || stored_.incarnation <= superseded_) {
+    return;
+  }
+  RINGCHECK_ASSERT(!session_);
   table_.learn(self());
-  session_.emplace(MemberSession::Context{settings_, codec_, table_, out_, now_}, self(),
-                   generation_, std::exchange(founding_, false));
+  session_.emplace(MemberSession::Context{settings_, codec_, table_, contacts_, names_, out_, now_},
+                   self(), generation_, std::exchange(founding_, false));
   for (std::optional<Packet>& waiting : postponed_) {
     if (auto packet = std::exchange(waiting, std::nullopt)) handle(*packet);
   }
@@ -250,7 +332,8 @@ void Member::finish_write() {
 void Member::leave(Notice::Kind why) {
   end_session(why);
   closed_ = true;
-  if (stored_.incarnation == Incarnation::none) return;
+  // A node that withholds its vote may have a twin, for which it must not speak.
+  if (stored_.incarnation == Incarnation::none || admission_ || now_ < silent_until_) return;
   for (const NodeId node : settings_.others()) {
     codec_.write({self(), table_.latest(node), {}, stored_.generation, 0, Goodbye{}}, out_.frames);
   }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "impl/lock/membership/admission.hpp"
 #include "impl/lock/membership/voter.hpp"
 #include "impl/lock/session/session.hpp"
 
@@ -15,9 +16,12 @@
 
 namespace ringcheck::runtime {
 
+/// Whether named locks can run beside the protocol, which takes the shipped view change.
+[[nodiscard]] bool has_names(const Settings& settings);
+
 /// Runs one `MemberSession` after another, and holds what outlasts a lapse: the stored state, the
-/// voter, the membership table and the application's request. Between two sessions a write is under
-/// way, and the node neither votes nor sends.
+/// voter, the membership table and the application's requests. Between two sessions the node
+/// does not vote: a write is under way, or it waits to be admitted, or for lent guards to run out.
 ///
 /// Calls must not overlap, but may come from any thread. Each takes `now`, which must be read from
 /// the node's clock *after* the input has arrived, and never goes back. Each returns what to do,
@@ -50,6 +54,14 @@ class Member {
   /// Gives up the grant that came with `fence`. It does nothing if that grant is lost or released
   /// already. The guard must read as invalid before this call's frames are sent.
   const Output& release(Time now, std::uint64_t fence);
+  /// The same for a name, of which it may hold and want many. `give_up_name` cancels or releases.
+  /// Requires: `has_names(settings())`.
+  const Output& acquire_name(Time now, const std::string& name, Wish wish);
+  const Output& give_up_name(Time now, const std::string& name);
+  /// Sends a `Query` or `Holdings`, once.
+  const Output& inquire(Time now, NodeId to, Packet::Body body);
+  /// The frames of the last output will never be sent, so the incarnation has to end.
+  const Output& interrupt(Time now);
   /// Leaves for good, with frames that spare the others the wait for a lease. A lock that is held
   /// is reported lost. It needs no write, and later calls do nothing.
   const Output& close(Time now);
@@ -60,6 +72,18 @@ class Member {
   /// The lock is held while the clock reads less than this. Renewals raise it, and it is
   /// `Time::min()` when the lock is not held. A guard must read the clock each time it is asked.
   [[nodiscard]] Time held_until() const;
+
+  /// The end of the present lease, or `Time::min()`.
+  [[nodiscard]] Time lease_end() const { return session_ ? session_->lease().end() : Time::min(); }
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Contacts& contacts() const { return contacts_; }
+  [[nodiscard]] const Names& names() const { return names_; }
+  /// Null unless a shipped protocol is running.
+  [[nodiscard]] const detail::View* view() const { return session_ ? session_->view() : nullptr; }
+  [[nodiscard]] bool withholds_vote() const { return admission_.has_value(); }
+  /// For people: what keeps the node from getting a lease. Empty if only time is needed.
+  [[nodiscard]] std::string obstacle(Time now) const;
 
   /// The current incarnation, or the last one while a write is awaited.
   [[nodiscard]] Peer self() const { return {settings_.self, stored_.incarnation}; }
@@ -77,15 +101,26 @@ class Member {
   std::optional<Packet> read(std::string_view frame);
   void handle(Packet& packet);
   void learn_from(const Packet& packet);
+  [[nodiscard]] bool shows_twin(const Packet& packet) const;
   void count(NodeId voter, const Vote& vote);
   void advance();
+
+  // In withholding.cpp.
+  void withhold(Admission::Cause cause);
+  void seek_admission();
+  void probe(NodeId node);
+  void post(NodeId to, Packet::Body body);
+  void handle_outside_session(Packet& packet);
+  [[nodiscard]] Incarnations seen() const;
+  [[nodiscard]] bool knows_of_new_era() const;
 
   void found_generation();
   void take_generation(Generation generation, bool as_founder);
   void recover_from_overflow(Epoch epoch);
   void lapse(Notice::Kind why);
   void end_session(Notice::Kind why);
-  void store_next_incarnation();
+  void store_if_due();
+  void add_next_incarnation(StoredState& state);
   void finish_write();
   void leave(Notice::Kind why);
   void fail_without_recovery(std::string_view cause);
@@ -94,6 +129,7 @@ class Member {
   Settings settings_;
   FrameCodec codec_;
   MembershipTable table_;
+  Contacts contacts_;
   Voter voter_;
   std::minstd_rand jitter_;
   Output out_;
@@ -101,11 +137,21 @@ class Member {
 
   StoredState stored_;
   std::optional<StoredState> writing_;
+  bool store_due_ = true;  ///< Even if no session begins. The first write tries the disk.
   Generation generation_;  ///< The highest that it has seen, which may not be on disk yet.
   bool founding_ = false;  ///< The next session is the founder of `generation_`.
   std::vector<std::optional<Packet>> postponed_;  ///< By node: an EXISTS that came during a write.
   std::optional<std::pair<Generation, Epoch>> last_overflow_;
 
+  std::optional<Admission> admission_;
+  Time next_probe_;
+  Incarnations inherited_;  ///< By node: what those who admitted it had seen.
+  /// The next incarnation is above this one, which is known to be of no running process.
+  Incarnation superseded_ = Incarnation::none;
+  /// Lease rule 12: until then, a guard that it has lent may still read as valid.
+  Time silent_until_ = Time::min();
+
+  Names names_;
   std::optional<MemberSession> session_;
   Phase phase_ = Phase::idle;  ///< The application's. It is `inside` only during a session.
   bool closed_ = false;

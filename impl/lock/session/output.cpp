@@ -12,6 +12,9 @@ void Output::clear() {
   frames.buffer.clear();
   store.reset();
   granted.reset();
+  names_granted.clear();
+  names_refused.clear();
+  inquiry.reset();
   refusal.clear();
   failure.clear();
 }
@@ -38,6 +41,8 @@ std::string describe(const Notice& notice) {
       return "resumes in the new ring";
     case Notice::Kind::peer_down:
       return fmt::format("learns that node {} is down", notice.peer.node.index());
+    case Notice::Kind::peer_joined:
+      return fmt::format("learns that node {} is back", notice.peer.node.index());
     case Notice::Kind::expired:
       return "lapses, because its lease has run out";
     case Notice::Kind::superseded:
@@ -45,7 +50,9 @@ std::string describe(const Notice& notice) {
     case Notice::Kind::overflowed:
       return "lapses, because the next fence would not fit";
     case Notice::Kind::outdated:
-      return "lapses, because its stored state is older than what others know of it";
+      return "lapses, because its id is running twice, or its state file is an older copy";
+    case Notice::Kind::interrupted:
+      return "lapses, because its disk is full";
     case Notice::Kind::closed:
       return "closes";
     case Notice::Kind::failed:

@@ -11,9 +11,12 @@ MemberSession::MemberSession(Context context, Peer self, Generation generation, 
       self_(self),
       generation_(generation),
       founder_(founder),
+      began_(context.now),
       lease_(context.settings),
-      links_(context.settings, context.codec, context.table, context.out.frames, self, generation),
+      links_(context.settings, context.codec, context.table, context.contacts, context.out.frames,
+             self, generation),
       next_round_(context.now),
+      in_ring_(context.settings.nodes),
       present_(context.settings.nodes) {
   present_[self.node.index()] = self.incarnation;
   emit(Notice::Kind::started);
@@ -42,6 +45,10 @@ void MemberSession::answer(Peer asker, const Exists& exists, Vote vote) {
   links_.post(asker, std::move(vote));
   if (exists.claim == LeaseClaim::none) return;
   context_.table.learn_leased(asker);
+  if (exists.claim == LeaseClaim::member && !context_.table.is_down(asker) &&
+      std::exchange(in_ring_[asker.node.index()], asker.incarnation) != asker.incarnation) {
+    emit(Notice::Kind::peer_joined, asker);
+  }
   Incarnation& present = present_[asker.node.index()];
   present = std::max(present, asker.incarnation);
   if (context_.settings.protocol->recovers || exists.founders.empty()) return;
@@ -84,6 +91,10 @@ void MemberSession::advance(bool wanted) {
   driver_->run_pending(wanted);
 }
 
+void MemberSession::apply(Names::Effects effects) {
+  if (driver_) driver_->names().apply(std::move(effects));
+}
+
 Time MemberSession::next_wake() const {
   if (!lease_.since()) return next_round_;
   const Time due = std::min(next_round_, lease_.end());
@@ -122,8 +133,8 @@ std::optional<Setup> MemberSession::setup_if_ready() {
 }
 
 void MemberSession::start_protocol(const Setup& setup) {
-  driver_.emplace(Driver::Context{context_.settings, context_.table, lease_, links_, context_.out,
-                                  context_.now},
+  driver_.emplace(DriverContext{context_.settings, context_.table, context_.contacts, lease_,
+                                links_, context_.names, context_.out, context_.now},
                   setup, generation_);
   if (!setup.founders.empty()) emit(founder_ ? Notice::Kind::founded : Notice::Kind::joined);
   // What died before now is not worth a notice.

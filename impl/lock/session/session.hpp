@@ -23,6 +23,8 @@ class MemberSession {
     const Settings& settings;
     const FrameCodec& codec;
     MembershipTable& table;
+    const Contacts& contacts;
+    Names& names;
     Output& out;
     const Time& now;
   };
@@ -41,7 +43,11 @@ class MemberSession {
   void receive_on_link(Packet& packet);
   /// Does all that is due, apart from renewing. `wanted`: the application is waiting or inside.
   void advance(bool wanted);
+  /// Takes the effects of the application's request for a name, or its release.
+  void apply(Names::Effects effects);
 
+  [[nodiscard]] Time began() const { return began_; }
+  [[nodiscard]] const detail::View* view() const { return driver_ ? driver_->view() : nullptr; }
   [[nodiscard]] const Lease& lease() const { return lease_; }
   [[nodiscard]] bool has_node() const { return driver_.has_value(); }
   [[nodiscard]] Time next_round() const { return next_round_; }
@@ -67,10 +73,12 @@ class MemberSession {
   Peer self_;
   Generation generation_;
   bool founder_;
+  Time began_;
   Lease lease_;
   Links links_;
   Time next_round_;
   std::optional<Driver> driver_;
+  Incarnations in_ring_;  ///< By node: the latest that has claimed to be a member.
 
   // For a protocol without recovery.
   Incarnations present_;   ///< The incarnations that have claimed a lease in this generation.

@@ -13,12 +13,12 @@ using runtime::Time;
 
 constexpr double ticks_per_lease = 1e9;
 
+}  // namespace
+
 void trace(Leases now, std::size_t node, std::string_view what) {
   static const bool wanted = std::getenv("RINGCHECK_TRACE") != nullptr;
   if (wanted) fmt::print("{:9.4f} node {} {}\n", now, node, what);
 }
-
-}  // namespace
 
 void require(bool holds, std::string_view otherwise) {
   if (!holds) throw Broken(std::string{otherwise});
@@ -27,24 +27,32 @@ void require(bool holds, std::string_view otherwise) {
 Cluster::Cluster(const ClusterConfig& plan)
     : plan_(plan),
       random_(plan.seed),
-      codec_(settings(0)),
-      hosts_(plan.nodes),
-      wires_(plan.nodes * plan.nodes) {
-  for (Host& host : hosts_) {
+      hosts_(plan.nodes + plan.spares),
+      wires_(size() * size()),
+      names_(plan.names) {
+  for (std::size_t node = 0; node < size(); ++node) {
+    Host& host = hosts_[node];
+    host.id = NodeId{node};
+    host.terms.nodes = plan.nodes;
+    host.names.resize(plan.names);
     // Mostly at the extremes, where a missing margin shows.
     host.clock_rate = chance(0.7) ? (chance(0.5) ? 0.99 : 1.01) : between(0.99, 1.01);
   }
 }
 
 runtime::Settings Cluster::settings(std::size_t node) const {
-  return {.protocol = plan_.protocol,
-          .self = NodeId{node},
-          .nodes = plan_.nodes,
+  const Host& host = hosts_[node];
+  return {.protocol = host.old_release ? protocol_without_names() : plan_.protocol,
+          .self = host.id,
+          .nodes = host.terms.nodes,
+          .lease = runtime::Duration{static_cast<std::int64_t>(host.terms.lease * ticks_per_lease)},
           // Scripts allow an idle token a tenth of a lease to come round.
           .idle_hold = std::chrono::milliseconds{20},
           .fence = plan_.fence,
           .seed = plan_.seed,
-          .keep_log = true};
+          .keep_log = true,
+          .fence_floor = host.fence_floor,
+          .lends_guards = plan_.lends_guards};
 }
 
 double Cluster::between(double least, double most) {
@@ -100,29 +108,74 @@ void Cluster::call(std::size_t node, const Call& input) {
   if (!host.member || now_ < host.paused_until) return;
   const Peer before = host.member->self();
   const Output& out = input(*host.member, clock(node, now_));
+  answer_names(node, out);
   if (out.lost) {
-    require(host.guard.has_value(), "a loss is reported although nothing was held");
-    host.guard.reset();
+    require(host.guard ||
+                std::ranges::any_of(host.names, [](auto& use) { return use.guard.has_value(); }),
+            "a loss is reported although nothing was held");
     ++host.losses;
-    think(node);
+    lose_guards(node);
   }
+  const auto left =
+      host.member->lease_end() - std::min(clock(node, now_), host.member->lease_end());
+  host.lease_end = now_ + static_cast<double>(left.count()) / ticks_per_lease / host.clock_rate;
   for (const log::Record& record : out.records) check(node, record, before);
   for (const Notice& notice : out.notices) check(node, notice);
   for (const auto& entry : out.frames.slices) {
-    transmit(node, entry.to.index(), std::string{out.frames.bytes(entry)});
+    // Twins share their frames at random, as they do a Redis list.
+    const bool to_twin = hosts_.back().id == entry.to && hosts_.back().member &&
+                         size() - 1 != entry.to.index() &&
+                         (!hosts_[entry.to.index()].member || chance(0.5));
+    transmit(node, to_twin ? size() - 1 : entry.to.index(), std::string{out.frames.bytes(entry)});
   }
   if (out.store) write(node, *out.store);
   if (out.granted) enter(node, *out.granted);
-  require(out.refusal.empty(), out.refusal);
+  require(out.refusal.empty() ||
+              (may_differ && out.refusal.find("another cluster") != std::string::npos),
+          out.refusal);
   require(out.failure.empty() || may_fail, out.failure);
   if (!out.failure.empty()) host.failure = out.failure;
 
-  if (holds(node)) {
-    for (std::size_t other = 0; other < size(); ++other) {
-      require(other == node || !holds(other), "two guards are valid");
-    }
-  }
+  require_alone(node);
   set_alarm(node);
+}
+
+void Cluster::require_alone(std::size_t node) const {
+  const auto require_one = [&](const auto& holder, Leases lent_until) {
+    if (!holder(node)) return;
+    require(now_ >= lent_until, "a guard that was lent is still valid");
+    for (std::size_t other = 0; other < size(); ++other) {
+      require(other == node || !holder(other), "two guards are valid");
+    }
+  };
+  require_one([&](std::size_t at) { return holds(at); }, lent_until_);
+  for (std::size_t name = 0; name < names_.size(); ++name) {
+    require_one([&](std::size_t at) { return holds_name(at, name); }, names_[name].lent_until);
+  }
+}
+
+void Cluster::lose_guards(std::size_t node) {
+  Host& host = hosts_[node];
+  const Leases lent_until = plan_.lends_guards ? host.lease_end : 0;
+  if (std::exchange(host.guard, std::nullopt)) {
+    lent_until_ = std::max(lent_until_, lent_until);
+    think(node);
+  }
+  for (std::size_t name = 0; name < names_.size(); ++name) {
+    if (!std::exchange(host.names[name].guard, std::nullopt)) continue;
+    names_[name].lent_until = std::max(names_[name].lent_until, lent_until);
+    plan_name(node, name, between(0.001, 0.1));
+  }
+}
+
+runtime::StoredState Cluster::stored(std::size_t node) const {
+  const Host& host = hosts_[node];
+  return host.state_file ? runtime::parse_state(*host.state_file, host.id, "state")
+                         : runtime::StoredState{};
+}
+
+std::string Cluster::obstacle(std::size_t node) const {
+  return hosts_[node].member->obstacle(clock(node, now_));
 }
 
 bool Cluster::holds(std::size_t node) const {
@@ -150,11 +203,20 @@ void Cluster::set_alarm(std::size_t node) {
   });
 }
 
-void Cluster::transmit(std::size_t from, std::size_t to, const std::string& frame) {
+void Cluster::transmit(std::size_t from, std::size_t to, std::string frame) {
   ++frames_sent;
+  const runtime::FrameCodec& codec = *hosts_[from].codec;
+  if (hosts_[from].old_release) {
+    Packet packet = codec.read(frame);
+    if (packet.version() > 1) return;
+    if (packet.from.node == hosts_[from].id) packet.sender_version = 1;
+    runtime::FrameBatch unpadded;
+    codec.write(packet, unpadded);
+    frame = unpadded.buffer;
+  }
   const Wire& path = wire(from, to);
   if (filter || path.loses_exists) {
-    const Packet packet = codec_.read(frame);
+    const Packet packet = codec.read(frame);
     const Hop hop{from, to, packet, frame};
     if (filter && !filter(hop)) return;
     if (path.loses_exists && hop.is<runtime::Exists>() != nullptr) return;
@@ -168,13 +230,18 @@ void Cluster::transmit(std::size_t from, std::size_t to, const std::string& fram
 
 void Cluster::inject(std::size_t to, const std::string& frame) {
   if (now_ < hosts_[to].paused_until) return later(to, 0, [this, to, frame] { inject(to, frame); });
+  if (Host& host = hosts_[to];
+      host.member && host.old_release && host.codec->read(frame).version() > 1) {
+    ++host.unreadable_frames;
+    return;
+  }
   call(to, [&](Member& member, Time time) -> const Output& { return member.receive(time, frame); });
 }
 
 void Cluster::write(std::size_t node, const runtime::StoredState& state) {
   Host& host = hosts_[node];
   require(!host.being_written, "two writes overlap");
-  host.being_written = runtime::state_text(state, NodeId{node});
+  host.being_written = runtime::state_text(state, host.id);
   later(node, host.write_time, [this, node] {
     hosts_[node].state_file = std::exchange(hosts_[node].being_written, std::nullopt);
     call(node, &Member::stored);
@@ -185,8 +252,8 @@ void Cluster::check(std::size_t node, const Notice& notice) {
   Host& host = hosts_[node];
   trace(now_, node, describe(notice));
   if (notice.kind == Notice::Kind::started) {
-    const runtime::StoredState used{notice.self.incarnation, notice.generation};
-    require(host.state_file == runtime::state_text(used, NodeId{node}),
+    const runtime::StoredState used = stored(node);
+    require(used.incarnation == notice.self.incarnation && used.generation == notice.generation,
             "an incarnation begins before it is stored");
     require(std::exchange(host.last_incarnation, used.incarnation) < used.incarnation,
             "an incarnation is used twice");
@@ -196,6 +263,7 @@ void Cluster::check(std::size_t node, const Notice& notice) {
   if (notice.kind == Notice::Kind::founded || notice.kind == Notice::Kind::joined)
     host.in_ring = true;
   if (notice.ends_session()) {
+    ++host.lapses;
     if (std::exchange(host.in_ring, false)) ++host.member_lapses;
     const auto called = host.called_down.find(notice.self.incarnation);
     require(called == host.called_down.end() || clock(node, called->second) >= notice.at,
@@ -226,9 +294,7 @@ void Cluster::enter(std::size_t node, std::uint64_t fence) {
   require(std::exchange(host.waiting, false), "a grant comes that nobody waits for");
   host.guard = fence;
   require(holds(node), "a grant comes without a lease");
-  for (std::size_t other = 0; other < size(); ++other) {
-    require(other == node || !holds(other), "two guards are valid");
-  }
+  require_alone(node);
   require(std::exchange(last_fence_, fence) < fence, "a fence does not rise");
   ++host.entries;
   plan_turn(node, chance(long_holds) ? between(0, 3) : between(0.01, 0.05), &Cluster::release);
@@ -272,17 +338,19 @@ void Cluster::release(std::size_t node) {
 
 void Cluster::start(std::size_t node) {
   Host& host = hosts_[node];
-  if (host.member) return;
-  trace(now_, node, "boots");
-  runtime::StoredState stored;
-  if (host.state_file) stored = runtime::parse_state(*host.state_file, NodeId{node}, "state");
+  if (host.member || host.id.index() >= host.terms.nodes) return;
+  trace(now_, node,
+        fmt::format("boots as one of {}, with a lease of {}", host.terms.nodes, host.terms.lease));
   ++host.boots;
   host.clock_offset = between(0, 1000);
   host.failure.clear();
   runtime::Settings own = settings(node);
   own.seed = random_();
-  host.member.emplace(std::move(own), stored, clock(node, now_));
+  host.codec.emplace(own);
+  host.member.emplace(std::move(own), stored(node), clock(node, now_));
   think(node);
+  for (std::size_t name = 0; name < names_.size(); ++name)
+    plan_name(node, name, between(0.001, 0.1));
   set_alarm(node);
 }
 
@@ -293,8 +361,9 @@ void Cluster::kill(std::size_t node) {
   // A write that was under way may have reached the disk, or not.
   if (host.being_written && chance(0.5)) host.state_file = host.being_written;
   host.being_written.reset();
+  lose_guards(node);
+  for (NamedUse& use : host.names) use.wish = runtime::Wish::none;
   host.member.reset();
-  host.guard.reset();
   host.waiting = host.in_ring = false;
   host.paused_until = 0;
   host.alarm = runtime::never;
@@ -310,6 +379,19 @@ void Cluster::pause(std::size_t node, Leases span) {
   if (!host.member) return;
   trace(now_, node, "pauses");
   host.paused_until = std::max(host.paused_until, now_ + span);
+}
+
+void Cluster::restart_with(std::size_t node, Terms terms) {
+  may_differ = true;
+  kill(node);
+  hosts_[node].terms = terms;
+  start(node);
+}
+
+void Cluster::wipe(std::size_t node) {
+  kill(node);
+  trace(now_, node, "loses its disk");
+  hosts_[node].state_file.reset();
 }
 
 void Cluster::start_all() {

@@ -25,9 +25,13 @@ class Broken : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 void require(bool holds, std::string_view otherwise);
+/// Prints a line if RINGCHECK_TRACE is set.
+void trace(Leases now, std::size_t node, std::string_view what);
 
 /// The three shipped protocols.
 [[nodiscard]] const std::vector<const detail::ProtocolDescriptor*>& protocols();
+/// The second of them, as a type that the lock does not know and so runs no named locks beside.
+[[nodiscard]] const detail::ProtocolDescriptor* protocol_without_names();
 
 /// The path from one node to another.
 struct Wire {
@@ -51,8 +55,31 @@ struct Hop {
   }
 };
 
+/// The settings that an operator changes.
+struct Terms {
+  std::size_t nodes = 3;
+  Leases lease = 1;
+  bool operator==(const Terms&) const = default;
+};
+
+/// What an application does with one named lock.
+struct NamedUse {
+  runtime::Wish wish = runtime::Wish::none;  ///< While it waits.
+  std::optional<std::uint64_t> guard;
+  unsigned entries = 0;
+  unsigned refusals = 0;
+  unsigned turn = 0;
+};
+
 /// A machine, with the application that runs on it.
 struct Host {
+  // These four take effect at the next start.
+  NodeId id;  ///< Its own place, unless it is the twin of another.
+  Terms terms;
+  std::uint64_t fence_floor = 0;
+  /// Stands in for release 0.1: it sends only frames of version 1, unpadded, and takes no others.
+  bool old_release = false;
+
   std::optional<runtime::Member> member;
   std::optional<std::string> state_file;
   Leases write_time = 0.002;
@@ -64,14 +91,19 @@ struct Host {
 
   bool waiting = false;
   std::optional<std::uint64_t> guard;  ///< The fence, until it releases or is told of a loss.
+  std::vector<NamedUse> names;
   unsigned entries = 0;
   unsigned losses = 0;
   unsigned member_lapses = 0;
+  unsigned lapses = 0;
+  unsigned unreadable_frames = 0;  ///< That came while it ran the old release.
   std::string failure;
 
   // The cluster's own bookkeeping.
   unsigned boots = 0;
-  unsigned turn = 0;  ///< Rises when the application's pending step is called off.
+  std::optional<runtime::FrameCodec> codec;
+  Leases lease_end = 0;  ///< As of its last input.
+  unsigned turn = 0;     ///< Rises when the application's pending step is called off.
   runtime::Time alarm = runtime::never;
   std::optional<std::string> being_written;
   bool in_ring = false;
@@ -85,12 +117,16 @@ struct ClusterConfig {
   std::size_t nodes = 3;
   std::uint64_t seed = 0;
   runtime::FenceLayout fence{};
+  std::size_t names = 0;   ///< How many named locks each application uses, beside the one lock.
+  std::size_t spares = 0;  ///< Hosts beyond `nodes`, to grow into or to run a twin.
+  /// A guard that its host has not released then stays valid until the end of its lease.
+  bool lends_guards = false;
 };
 
 /// Real members on virtual time, with clocks that drift by up to 1%. After every input it checks
-/// that at most one guard is valid, fences rise, no incarnation that was called down still has a
-/// lease, links deliver once and in order, and nothing is used before it is stored. Throws
-/// `Broken`.
+/// that each lock has at most one valid guard, its fences rise, no incarnation that was called down
+/// still has a lease, links deliver once and in order, and nothing is used before it is stored.
+/// Throws `Broken`.
 class Cluster {
  public:
   explicit Cluster(const ClusterConfig& plan);
@@ -110,7 +146,14 @@ class Cluster {
   void acquire(std::size_t node);
   void cancel(std::size_t node);
   void release(std::size_t node);
+  void acquire_name(std::size_t node, std::size_t name, runtime::Wish wish = runtime::Wish::wait);
+  void give_up_name(std::size_t node, std::size_t name);
   void inject(std::size_t to, const std::string& frame);
+
+  /// Kills the node if it runs, and starts it with these settings.
+  void restart_with(std::size_t node, Terms terms);
+  /// Kills the node, and deletes its state file.
+  void wipe(std::size_t node);
 
   void start_all();
   void kill_all();
@@ -126,8 +169,13 @@ class Cluster {
   [[nodiscard]] Leases now() const { return now_; }
   /// What the node's guard would answer now.
   [[nodiscard]] bool holds(std::size_t node) const;
+  [[nodiscard]] bool holds_name(std::size_t node, std::size_t name) const;
+  [[nodiscard]] runtime::StoredState stored(std::size_t node) const;
+  [[nodiscard]] std::string obstacle(std::size_t node) const;
   [[nodiscard]] bool all_active() const;
   [[nodiscard]] std::uint64_t last_fence() const { return last_fence_; }
+  /// Of any lock.
+  [[nodiscard]] std::uint64_t highest_fence() const;
   /// The node that last founded or announced a ring.
   [[nodiscard]] std::size_t leader() const { return leader_; }
   [[nodiscard]] double between(double least, double most);
@@ -143,7 +191,8 @@ class Cluster {
   double long_holds = 0;
   /// The share of its waits that it gives up after a short time.
   double give_ups = 0.1;
-  bool may_fail = false;  ///< Whether a member may stop with an error.
+  bool may_differ = false;  ///< Whether members may have different settings.
+  bool may_fail = false;    ///< Whether a member may stop with an error.
   std::uint64_t frames_sent = 0;
   std::uint64_t wake_ups = 0;
 
@@ -158,22 +207,33 @@ class Cluster {
   void later(std::size_t node, Leases delay, std::function<void()> action);
   void call(std::size_t node, const Call& input);
   void set_alarm(std::size_t node);
-  void transmit(std::size_t from, std::size_t to, const std::string& frame);
+  void transmit(std::size_t from, std::size_t to, std::string frame);
   void write(std::size_t node, const runtime::StoredState& state);
   void enter(std::size_t node, std::uint64_t fence);
   void plan_turn(std::size_t node, Leases delay, void (Cluster::*action)(std::size_t));
   void think(std::size_t node);
+  void lose_guards(std::size_t node);
+  void require_alone(std::size_t node) const;
+  // In named_locks.cpp.
+  void answer_names(std::size_t node, const runtime::Output& out);
+  void plan_name(std::size_t node, std::size_t name, Leases delay);
+
   void check(std::size_t node, const Notice& notice);
   void check(std::size_t node, const log::Record& record, Peer self);
 
   ClusterConfig plan_;
   std::mt19937_64 random_;
-  runtime::FrameCodec codec_;
   std::vector<Host> hosts_;
   std::vector<Wire> wires_;
   std::multimap<Leases, std::function<void()>> events_;
   Leases now_ = 0;
   std::uint64_t last_fence_ = 0;
+  Leases lent_until_ = 0;  ///< A guard that has outlived its member is valid until then.
+  struct NamedLock {
+    std::uint64_t last_fence = 0;
+    Leases lent_until = 0;
+  };
+  std::vector<NamedLock> names_;
   std::size_t leader_ = 0;
 };
 

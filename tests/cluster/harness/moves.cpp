@@ -5,7 +5,8 @@ namespace {
 
 bool carries(const Hop& hop, std::string_view name) {
   const auto* data = hop.is<runtime::Data>();
-  return data != nullptr && data->payload.message->text().starts_with(name);
+  return data != nullptr && data->payload.message &&
+         data->payload.message->text().starts_with(name);
 }
 
 }  // namespace
@@ -18,6 +19,12 @@ void form(Cluster& cluster) {
   require(cluster.leader() == a, "A does not lead");
 }
 
+void give_state(Cluster& cluster, std::initializer_list<std::size_t> nodes) {
+  for (const std::size_t node : nodes) {
+    cluster[node].state_file = runtime::state_text({Incarnation::first}, NodeId{node});
+  }
+}
+
 std::uint64_t take(Cluster& cluster, std::size_t node, Leases within) {
   cluster.acquire(node);
   return await_grant(cluster, node, within);
@@ -26,6 +33,17 @@ std::uint64_t take(Cluster& cluster, std::size_t node, Leases within) {
 std::uint64_t await_grant(Cluster& cluster, std::size_t node, Leases within) {
   cluster.run_until([&] { return cluster.holds(node); }, within, "a grant does not come in time");
   return *cluster[node].guard;
+}
+
+std::uint64_t take_name(Cluster& cluster, std::size_t node, std::size_t name, Leases within) {
+  cluster.acquire_name(node, name);
+  return await_name(cluster, node, name, within);
+}
+
+std::uint64_t await_name(Cluster& cluster, std::size_t node, std::size_t name, Leases within) {
+  cluster.run_until([&] { return cluster.holds_name(node, name); }, within,
+                    "a grant does not come in time");
+  return *cluster[node].names[name].guard;
 }
 
 bool carries_token(const Hop& hop) {

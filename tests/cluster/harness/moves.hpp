@@ -13,10 +13,15 @@ inline constexpr std::size_t c = 2;
 
 /// Starts all nodes, with applications that do only what they are told, and waits for one ring.
 void form(Cluster& cluster);
+/// Gives these nodes a state file, so that they vote as soon as they start.
+void give_state(Cluster& cluster, std::initializer_list<std::size_t> nodes);
 /// Has the node acquire, and waits for its grant. Returns the fence.
 std::uint64_t take(Cluster& cluster, std::size_t node, Leases within = 0.5);
 /// Waits for a grant that has been asked for. Returns the fence.
 std::uint64_t await_grant(Cluster& cluster, std::size_t node, Leases within);
+/// The same two for a named lock.
+std::uint64_t take_name(Cluster& cluster, std::size_t node, std::size_t name, Leases within = 0.5);
+std::uint64_t await_name(Cluster& cluster, std::size_t node, std::size_t name, Leases within);
 /// Whether the frame carries the protocol's token, under any of its names.
 [[nodiscard]] bool carries_token(const Hop& hop);
 

@@ -41,11 +41,6 @@ void repair(Cluster& cluster, std::size_t node) {
   cluster.start(node);
 }
 
-void repair_all(Cluster& cluster) {
-  for (std::size_t node = 0; node < cluster.size(); ++node) repair(cluster, node);
-  cluster.long_holds = 0;
-}
-
 void leave_one_fault(Cluster& cluster) {
   const std::size_t node = cluster.pick(cluster.size());
   const NodeSet few = minority_with(cluster, node);
@@ -70,10 +65,21 @@ bool reaches_majority(Cluster& cluster, std::size_t node) {
     const bool wired = !cluster.wire(node, other).cut && !cluster.wire(other, node).cut;
     if (cluster[other].member && (other == node || wired)) ++reached;
   }
-  return cluster[node].member && 2 * reached > cluster.size();
+  return cluster[node].member && 2 * reached > cluster[node].terms.nodes;
+}
+
+std::vector<unsigned> entries_by_lock(const Host& host) {
+  std::vector all{host.entries};
+  for (const NamedUse& use : host.names) all.push_back(use.entries);
+  return all;
 }
 
 }  // namespace
+
+void repair_all(Cluster& cluster) {
+  for (std::size_t node = 0; node < cluster.size(); ++node) repair(cluster, node);
+  cluster.long_holds = 0;
+}
 
 NodeSet minority_with(Cluster& cluster, std::size_t node) {
   NodeSet few;
@@ -134,15 +140,17 @@ void expect_service(Cluster& cluster, bool lapses_allowed) {
   constexpr Leases stretch = 2;
   for (const Leases end = cluster.now() + 40; cluster.now() < end;) {
     std::vector<Peer> incarnations(cluster.size());
-    std::vector<unsigned> entries(cluster.size());
+    std::vector<std::vector<unsigned>> entries(cluster.size());
     std::vector<std::size_t> due;
     for (std::size_t node = 0; node < cluster.size(); ++node) {
       if (!reaches_majority(cluster, node)) continue;
       due.push_back(node);
       incarnations[node] = cluster[node].member->self();
-      entries[node] = cluster[node].entries;
+      entries[node] = entries_by_lock(cluster[node]);
     }
-    const auto served = [&](std::size_t node) { return cluster[node].entries > entries[node]; };
+    const auto served = [&](std::size_t node) {
+      return std::ranges::equal(entries_by_lock(cluster[node]), entries[node], std::greater{});
+    };
     const auto steady = [&](std::size_t node) {
       return lapses_allowed || cluster[node].member->self() == incarnations[node];
     };

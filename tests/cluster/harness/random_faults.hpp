@@ -21,12 +21,18 @@ struct FaultSchedule {
 void run_faults(const FaultSchedule& schedule);
 /// Injects them into a minority only, and expects that no other member ever lapses.
 void run_faults_on_minority(const FaultSchedule& schedule);
+/// Mixes the faults with rolling changes of size and lease, finished or not, and with lost disks.
+/// Then it finishes the last change, and expects every member to be served. It needs five hosts.
+void run_changes(const FaultSchedule& schedule);
 
+/// Mends every wire and disk, and starts every member that is down.
+void repair_all(Cluster& cluster);
 /// A random minority, as large as can be, that includes `node`.
 [[nodiscard]] NodeSet minority_with(Cluster& cluster, std::size_t node);
 /// One fault at `victims` or on their wires, and the time until the next.
 void inject_fault(Cluster& cluster, std::uint32_t fault, NodeSet victims);
-/// Each running node with two-way wires to a majority enters, in a stretch in which none lapses.
+/// Each running node with two-way wires to a majority enters every lock, in a stretch in which none
+/// lapses.
 void expect_service(Cluster& cluster, bool lapses_allowed = false);
 
 }  // namespace ringcheck::sim

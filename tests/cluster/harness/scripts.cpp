@@ -1,5 +1,8 @@
 #include "tests/cluster/harness/scripts.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 #include "tests/cluster/harness/moves.hpp"
 #include "tests/cluster/harness/random_faults.hpp"
 
@@ -174,6 +177,7 @@ void unknown_joiner_dies(Cluster& cluster) {
 
 /// B takes a generation, and its disk stalls until A holds in a lower one. A never hears of it.
 void founder_wakes_late(Cluster& cluster) {
+  give_state(cluster, {a, b, c});
   for (const std::size_t node : {a, b, c}) cluster[node].busy = false;
   cluster.start(b);
   cluster.start(c);
@@ -198,6 +202,7 @@ void founder_is_slow_to_get_a_lease(Cluster& cluster) {
 }
 
 void lowest_node_is_deaf(Cluster& cluster) {
+  give_state(cluster, {a, b, c});
   cluster.isolate(a, true, false);
   cluster.start_all();
   expect_service(cluster);
@@ -301,12 +306,10 @@ void node_dies_each_time_it_joins(Cluster& cluster) {
   require(cluster[a].entries - before >= 15, "a crash loop keeps the ring frozen");
 }
 
-}  // namespace
-
-const std::vector<Script>& scripts() {
+std::vector<Script> lease_scripts() {
 #define SCRIPT(play, ...) \
   Script { #play, play, __VA_ARGS__ }
-  static const std::vector<Script> all{
+  return {
       SCRIPT(all_restart, 3),
       SCRIPT(votes_come_late, 3),
       SCRIPT(votes_for_an_earlier_incarnation_come_again, 3),
@@ -333,12 +336,24 @@ const std::vector<Script>& scripts() {
       SCRIPT(node_dies_each_time_it_joins, 3),
   };
 #undef SCRIPT
+}
+
+}  // namespace
+
+const std::vector<Script>& scripts() {
+  static const std::vector<Script> all = [] {
+    std::vector<Script> joined = lease_scripts();
+    std::ranges::copy(name_scripts(), std::back_inserter(joined));
+    std::ranges::copy(change_scripts(), std::back_inserter(joined));
+    return joined;
+  }();
   return all;
 }
 
 std::string play(const Script& script, std::uint64_t seed) {
   try {
-    Cluster cluster{{protocols()[seed % protocols().size()], script.nodes, seed, script.fence}};
+    Cluster cluster{{protocols()[seed % protocols().size()], script.nodes, seed, script.fence,
+                     script.names, script.spares, script.lends_guards}};
     script.play(cluster);
     return {};
   } catch (const Broken& broken) {

@@ -17,8 +17,14 @@ struct Script {
   void (*play)(Cluster&);
   std::size_t nodes = 3;
   runtime::FenceLayout fence{};
+  std::size_t names = 0;
+  std::size_t spares = 0;
+  bool lends_guards = false;
 };
+/// Those of the leases, followed by the two lists below.
 [[nodiscard]] const std::vector<Script>& scripts();
+[[nodiscard]] std::vector<Script> name_scripts();
+[[nodiscard]] std::vector<Script> change_scripts();
 
 /// Returns what broke, or nothing. The seed also picks the protocol.
 [[nodiscard]] std::string play(const Script& script, std::uint64_t seed);

@@ -1,7 +1,7 @@
 set(lock "${PROJECT_SOURCE_DIR}/impl/lock")
 set(copy "${CMAKE_CURRENT_BINARY_DIR}/planted_member.cpp")
 file(GLOB sources CONFIGURE_DEPENDS "${lock}/formats/*.cpp" "${lock}/membership/*.cpp"
-                                    "${lock}/session/*.cpp")
+                                    "${lock}/names/*.cpp" "${lock}/session/*.cpp")
 add_custom_command(
   OUTPUT "${copy}"
   COMMAND "${CMAKE_COMMAND}" "-Dsources=${sources}" "-Dcopy=${copy}"
@@ -11,7 +11,7 @@ add_custom_command(
 
 add_library(planted_member STATIC "${copy}")
 target_include_directories(planted_member PRIVATE "${PROJECT_SOURCE_DIR}")
-target_link_libraries(planted_member PUBLIC ringcheck::model fmt::fmt)
+target_link_libraries(planted_member PUBLIC ringcheck::impl fmt::fmt)
 target_compile_options(planted_member PRIVATE -O0)
 set_target_properties(planted_member PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 

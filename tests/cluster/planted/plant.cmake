@@ -31,7 +31,7 @@ endfunction()
 
 # Rule 1.
 plant(Member::Member [[
-  if (bug("incarnation not stored")) stored_.incarnation = {};
+  if (bug("incarnation not stored")) stored_.incarnation = std::min(stored_.incarnation, Incarnation::first);
   if (bug("generation not stored")) stored_.generation = generation_ = {};]])
 
 # Rule 2.
@@ -124,5 +124,66 @@ plant(Driver::resend_join [[
   Incarnation& called = join_sent_to_[self_.node.index()];
   if (bug("join sent once") && std::exchange(called, self_.incarnation) == self_.incarnation) return;]])
 plant(MemberSession::start_due [[if (bug("joins at once") && !founder_) return *lease_.since();]])
+
+# Rule 8.
+plant(Admission::tally [[
+  for (auto& heard : const_cast<Admission*>(this)->heard_) {
+    if (!heard || !bug("blank member counts")) continue;
+    heard->answer.seen[settings_->self.index()] = {};
+    const_cast<Admission*>(this)->had_state_ = false;
+  }]])
+plant(Admission::meets_every_majority [[
+  if (bug("any majority restores a member")) return settings_->is_majority(others.size() + 1);]])
+plant(Member::knows_of_new_era [[if (bug("members not stored")) return false;]])
+plant(Admission::is_new_member [[
+  if (bug("no wait for witnesses") && settings_->is_majority(tally.answered.size() + 1)) return true;
+  if (bug("new members do not wait") && settings_->is_majority(tally.blank.size() + 1)) return true;]])
+plant(far_above [[if (bug("next incarnation after a wipe")) return known;]])
+
+# Rule 9.
+plant(Admission::cause_at_start [[
+  if (bug("changed member votes") && stored.incarnation != Incarnation::none) return std::nullopt;]])
+plant(Admission::cluster_not_left [[if (bug("old majority not awaited")) return std::nullopt;]])
+plant(Admission::quiet_until [[
+  if (bug("waits for the new lease")) return since_ + settings_->lease_and_margin();]])
+plant(former_clusters [[
+  if (bug("going back is free") && stored.former.sizes.contains(settings.nodes) &&
+      stored.settings.nodes != settings.nodes) return {};]])
+plant(Admission::record_change [[
+  if ((bug("change stored at once") || bug("change keeps the generation")) && cause_ == Cause::changed) {
+    if (bug("change stored at once") && state.settings != recorded(*settings_)) {
+      state.generation = next_after(state.generation);
+    }
+    state.settings = recorded(*settings_);
+    state.former = former_;
+  }]])
+
+# Rule 10.
+plant(Voter::use_of [[if (bug("twin not looked for")) return ProbeAnswer::IdUse::free;]])
+plant(Admission::may_vote [[if (bug("outdated twin goes on") && cause_ == Cause::outdated) return true;]])
+
+# Rule 11.
+plant(Member::Member [[if (bug("floor not applied")) generation_ = stored_.generation;]])
+plant(Admission::floor_applies [[if (bug("floor never spent")) return settings_->fence_floor != 0;]])
+
+# Rule 12.
+plant(Member::wake [[
+  if (bug("lender restarts at once") && store_due_ && !session_) silent_until_ = {};]])
+plant(Member::leave [[if (bug("lender says goodbye")) settings_.lends_guards = false;]])
+plant(Member::lapse [[if (bug("lender returns at once")) settings_.lends_guards = false;]])
+
+# The name rules, in their order.
+plant(Names::tell_head [[if (bug("holds not reported") && kind == Kind::hold) return;]])
+plant(Names::on_client_message [[if (bug("no wait for reports")) missing_ = {};]])
+plant(Names::receive [[
+  if (bug("earlier epoch taken") && head_ && message.epoch != epoch_) {
+    return receive(from, {message.kind, epoch_, message.name, message.fence}, out);
+  }]])
+plant(Names::grant [[if (bug("name fence without epoch")) last_fence_ = Fence{Epoch{}, last_fence_.count()};]])
+plant(Names::request [[
+  if (bug("second request at once") && phase(name) == Phase::idle) own_.erase(name);]])
+plant(Names::on_answer [[
+  if (bug("late grant kept") && phase(answer.name) == Phase::idle) return void(own_.erase(answer.name));]])
+plant(Names::take_back [[if (bug("overflow drops a request")) return;]])
 
 file(WRITE "${copy}" "${text}")

@@ -21,6 +21,7 @@ constexpr std::string_view false_down = "an incarnation that was called down had
 constexpr std::string_view no_service = "service does not return";
 constexpr std::string_view no_grant = "a grant does not come in time";
 constexpr std::string_view falling_fence = "a fence does not rise";
+constexpr std::string_view lent_guard = "a guard that was lent is still valid";
 
 constexpr Bug bugs[] = {
     {"incarnation not stored", "all_restart", "an incarnation is used twice"},
@@ -52,6 +53,34 @@ constexpr Bug bugs[] = {
     {"direct acknowledgement", "relayed_messages_come_to_rest", "a message is resent for ever"},
     {"join sent once", "founder_is_heard_of_late", no_service},
     {"joins at once", "node_dies_each_time_it_joins", "a crash loop keeps the ring frozen"},
+    {"blank member counts", "blank_member_meets_a_stale_one", falling_fence},
+    {"any majority restores a member", "blank_member_meets_a_stale_one", falling_fence},
+    {"members not stored", "late_member_loses_its_disk", falling_fence},
+    {"no wait for witnesses", "blank_majority_meets_a_slow_witness",
+     "an incarnation is used twice"},
+    {"next incarnation after a wipe", "frame_outlives_a_disk", two_guards},
+    {"changed member votes", "two_join_and_a_standby_follows", two_guards},
+    {"old majority not awaited", "two_join_and_a_standby_follows", two_guards},
+    {"waits for the new lease", "lease_is_shortened", two_guards},
+    {"new members do not wait", "new_members_are_a_majority", two_guards},
+    {"going back is free", "member_goes_back", two_guards},
+    {"change stored at once", "mistyped_setting_is_taken_back", no_grant},
+    {"change keeps the generation", "founder_sleeps_through_two_changes", falling_fence},
+    {"twin not looked for", "blank_twin_starts", two_guards},
+    {"outdated twin goes on", "twins_have_the_same_state", false_down},
+    {"floor not applied", "operator_gives_a_floor", falling_fence},
+    {"floor never spent", "floor_is_left_in_the_settings", falling_fence},
+    {"lender restarts at once", "lender_restarts_at_once", lent_guard},
+    {"lender says goodbye", "lender_closes", lent_guard},
+    {"lender returns at once", "lender_lapses_early", lent_guard},
+    {"holds not reported", "name_outlives_the_head", two_guards},
+    {"no wait for reports", "name_outlives_the_head", two_guards},
+    {"earlier epoch taken", "request_crosses_a_view_change", no_grant},
+    {"name fence without epoch", "name_outlives_the_head", falling_fence},
+    {"second request at once", "client_asks_again_at_once", no_grant},
+    {"late grant kept", "grant_crosses_a_withdrawal", no_grant},
+    {"overflow drops a request", "names_fill_the_fence",
+     "a loss is reported although nothing was held"},
 };
 
 class Planted : public testing::TestWithParam<Bug> {
@@ -87,6 +116,7 @@ bool random_faults_catch(std::string_view name, void (*run)(const FaultSchedule&
   bool caught = false;
   for (std::uint32_t seed = 0; seed < 200 && !caught; ++seed) {
     FaultSchedule schedule{{protocols()[seed % 3], 3, seed}, std::vector<std::uint32_t>(30)};
+    if (run == run_changes) schedule.plan.names = schedule.plan.spares = 2;
     std::ranges::generate(schedule.faults, [fault = seed * 100]() mutable { return ++fault; });
     try {
       run(schedule);
@@ -119,6 +149,11 @@ TEST(PlantedInRandomRuns, RandomRunsCatchBugsWithoutAScript) {
     EXPECT_TRUE(random_faults_catch(name, run_faults)) << name;
   }
   EXPECT_TRUE(random_faults_catch("one vacant vote is enough", run_faults_on_minority));
+  for (const char* name :
+       {"blank member counts", "changed member votes", "old majority not awaited",
+        "holds not reported", "no wait for reports", "second request at once", "late grant kept"}) {
+    EXPECT_TRUE(random_faults_catch(name, run_changes)) << name;
+  }
 }
 
 }  // namespace

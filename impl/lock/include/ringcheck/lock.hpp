@@ -9,16 +9,19 @@
 #include <stop_token>
 #include <string>
 
+#include <ringcheck/lock_status.hpp>
 #include <ringcheck/model.hpp>
 #include <ringcheck/transport.hpp>
 
-// A distributed lock that runs any protocol, with majority leases and fencing tokens.
+// A distributed lock that runs any protocol, with majority leases and fencing tokens, and any
+// number of named locks beside it.
 
 namespace ringcheck {
 
 namespace runtime {
 class LockRuntime;
-}
+struct Claim;
+}  // namespace runtime
 
 /// Something that happened to a member. Later releases may add kinds.
 struct LockEvent {
@@ -27,12 +30,17 @@ struct LockEvent {
     elected,    ///< It has founded its ring or, with a shipped protocol, taken the lead in it.
     peer_down,  ///< It has learned that another member is gone.
     lapsed,     ///< It is out of its ring, and will join again by itself.
-    trouble,    ///< A connection has failed, or a frame was refused.
+    trouble,    ///< A connection has failed, a frame was refused, or the disk is full.
     stopped,    ///< It has failed for good, and every acquire throws.
+    peer_up,    ///< A member that was reported gone is in the ring again.
+    waiting,    ///< It has been in no ring for a lease or more, and the text says why.
   };
   Kind kind{};
   /// For people. The wording may change.
   std::string text;
+  /// The member that it happened to, and the other one that it is about, if that is known.
+  NodeId node{};
+  std::optional<NodeId> peer{};
 };
 
 struct LockOptions {
@@ -47,6 +55,12 @@ struct LockOptions {
   /// Called on the lock's I/O thread, which renews no lease meanwhile. So it must be quick, and
   /// must not throw, acquire, or destroy the lock.
   std::function<void(const LockEvent&)> on_event{};
+  /// If not 0, every fence is above this. It also lets a member go on that waits for others who
+  /// will never return. docs/changes.md says when that is safe.
+  std::uint64_t fence_floor = 0;
+  /// Makes `Guard::valid_until` a promise that another process can rely on, whatever becomes of
+  /// this one. The price is a lease of silence after each start, and after each loss of a guard.
+  bool lends_guards = false;
 };
 
 /// One entry to the critical section. Destroying it releases the lock.
@@ -56,10 +70,14 @@ class Guard {
   Guard& operator=(Guard&& other) noexcept;
   ~Guard() { release(); }
 
-  /// Larger than that of every earlier entry, and never 0. Send it with each write.
+  /// Larger than that of every earlier entry to the same lock, and never 0. Send it with each
+  /// write.
   [[nodiscard]] std::uint64_t fence() const { return fence_; }
   /// Whether the lock is held at this instant, by the clock. Once false, it stays false.
   [[nodiscard]] bool valid() const;
+  /// The reading of `CLOCK_BOOTTIME` at which it stops being valid, unless the lease is renewed
+  /// first. Zero if it is not valid. See `LockOptions::lends_guards`.
+  [[nodiscard]] std::chrono::nanoseconds valid_until() const;
   /// Is stopped if the lock is lost before it is released. Callbacks on it are run on one of the
   /// lock's threads, under the rules of `LockOptions::on_event`.
   [[nodiscard]] std::stop_token lost() const;
@@ -68,11 +86,62 @@ class Guard {
 
  private:
   friend class Lock;
-  Guard(std::shared_ptr<runtime::LockRuntime> shared, std::uint64_t fence)
-      : runtime_(std::move(shared)), fence_(fence) {}
+  friend class LockRequest;
+  friend class NamedLock;
+  Guard(std::shared_ptr<runtime::LockRuntime> shared, std::shared_ptr<runtime::Claim> claim);
 
   std::shared_ptr<runtime::LockRuntime> runtime_;
+  std::shared_ptr<runtime::Claim> claim_;
   std::uint64_t fence_;
+};
+
+/// A request for a named lock that no thread waits for. Destroying it withdraws it.
+class LockRequest {
+ public:
+  LockRequest(LockRequest&& other) noexcept = default;
+  LockRequest& operator=(LockRequest&& other) noexcept;
+  ~LockRequest();
+
+  /// The guard, once, if the request has been granted. It never blocks.
+  ///
+  /// Throws: `LockError` if the lock is closed or has stopped for good.
+  [[nodiscard]] std::optional<Guard> take();
+  /// Whether it was made with `IfHeld::refuse`, and the lock was held.
+  [[nodiscard]] bool refused() const;
+
+ private:
+  friend class NamedLock;
+  LockRequest(std::shared_ptr<runtime::LockRuntime> shared, std::shared_ptr<runtime::Claim> claim)
+      : runtime_(std::move(shared)), claim_(std::move(claim)) {}
+
+  std::shared_ptr<runtime::LockRuntime> runtime_;
+  std::shared_ptr<runtime::Claim> claim_;
+};
+
+enum class IfHeld : std::uint8_t { wait, refuse };
+
+/// A handle to one named lock, from `Lock::named`. It is cheap, and any thread may call it. Its
+/// ways to acquire are those of `Lock`, and also throw `LockError` if the member has 20,000 guards
+/// and requests for names already.
+class NamedLock {
+ public:
+  [[nodiscard]] Guard acquire() const;
+  [[nodiscard]] std::optional<Guard> acquire(const std::stop_token& cancel) const;
+  [[nodiscard]] std::optional<Guard> try_acquire_for(std::chrono::duration<double> limit,
+                                                     const std::stop_token& cancel = {}) const;
+  /// Returns at once. `on_ready`, which may be empty, is called under the rules of
+  /// `LockOptions::on_event` when the request is granted or refused, or the lock stops. A grant
+  /// that is lost before it is taken comes again. A call may come after the request is destroyed.
+  [[nodiscard]] LockRequest request(std::function<void()> on_ready,
+                                    IfHeld if_held = IfHeld::wait) const;
+
+ private:
+  friend class Lock;
+  NamedLock(std::shared_ptr<runtime::LockRuntime> shared, std::string name)
+      : runtime_(std::move(shared)), name_(std::move(name)) {}
+
+  std::shared_ptr<runtime::LockRuntime> runtime_;
+  std::string name_;
 };
 
 /// One member of a cluster that shares a lock. Any thread may call it, and threads take turns in
@@ -97,6 +166,16 @@ class Lock {
   /// zero, or is not a number, makes one attempt without waiting.
   [[nodiscard]] std::optional<Guard> try_acquire_for(std::chrono::duration<double> limit,
                                                      const std::stop_token& cancel = {});
+
+  /// The lock of that name, which is independent of this one and of every other name.
+  ///
+  /// Throws: `LockError` unless the name is 1 to 200 bytes of UTF-8 with no control character, and
+  ///         the protocol is one of the three that are shipped.
+  [[nodiscard]] NamedLock named(std::string name);
+
+  /// Asks the other members what they hold, and waits up to 250 ms for them. It works on a lock
+  /// that has stopped too. Do not call it from a callback.
+  [[nodiscard]] LockStatus status();
 
   // For std::unique_lock and std::lock_guard.
   void lock() { held_ = acquire(); }

@@ -1,0 +1,1 @@
+ringcheck_layer(LIBRARY lock SOURCES names.cpp)

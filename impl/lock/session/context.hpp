@@ -1,0 +1,32 @@
+#pragma once
+
+#include <exception>
+
+#include "impl/lock/membership/contacts.hpp"
+#include "impl/lock/membership/lease.hpp"
+#include "impl/lock/session/links.hpp"
+#include "impl/lock/session/output.hpp"
+
+// What a session lends to the drivers of the protocol and of the named locks.
+
+namespace ringcheck::runtime {
+
+/// An entry would have a fence that does not fit. Nothing of it has been applied.
+struct FenceOverflow : std::exception {
+  explicit FenceOverflow(Epoch in) : epoch(in) {}
+  Epoch epoch;
+};
+
+/// All of these must outlive the driver.
+struct DriverContext {
+  const Settings& settings;
+  const MembershipTable& table;
+  const Contacts& contacts;
+  const Lease& lease;
+  Links& links;
+  Names& names;
+  Output& out;
+  const Time& now;
+};
+
+}  // namespace ringcheck::runtime

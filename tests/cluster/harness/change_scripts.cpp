@@ -1,0 +1,275 @@
+#include "tests/cluster/harness/moves.hpp"
+#include "tests/cluster/harness/random_faults.hpp"
+#include "tests/cluster/harness/scripts.hpp"
+
+// The scripts for lease rules 8 to 11: lost disks, changed settings, twins and the floor.
+
+namespace ringcheck::sim {
+namespace {
+
+void expect_obstacle(Cluster& cluster, std::size_t node, std::string_view words) {
+  require(cluster.obstacle(node).find(words) != std::string::npos,
+          "a member does not say why it waits");
+}
+
+void serve_until_a_cold_start(Cluster& cluster, std::initializer_list<std::size_t> nodes) {
+  for (const std::size_t node : nodes) cluster.start(node);
+  expect_service(cluster);
+  cluster.kill_all();
+}
+
+/// C is behind by two cold starts, which only A and B know of. Then B is blank, and A is down.
+void leave_a_stale_and_a_blank_member(Cluster& cluster) {
+  serve_until_a_cold_start(cluster, {a, b, c});
+  serve_until_a_cold_start(cluster, {a, b});
+  serve_until_a_cold_start(cluster, {a, b});
+  cluster.wipe(b);
+  // So that a wrong start shows in the fences, and not first in the incarnations.
+  cluster[b].last_incarnation = {};
+  cluster[b].called_down.clear();
+  cluster.start(b);
+  cluster.start(c);
+  cluster.run_for(6);
+  expect_obstacle(cluster, b, "it has lost its state");
+  expect_obstacle(cluster, c, "node 1 is withholding its vote");
+}
+
+// Rule 8.
+
+void blank_member_meets_a_stale_one(Cluster& cluster) {
+  leave_a_stale_and_a_blank_member(cluster);
+  cluster.start(a);
+  expect_service(cluster);
+}
+
+/// B is first heard of while C is in a ring, and so has no other reason to write.
+void late_member_loses_its_disk(Cluster& cluster) {
+  cluster.start(a);
+  cluster.start(c);
+  expect_service(cluster);
+  leave_a_stale_and_a_blank_member(cluster);
+}
+
+/// Two lose their disks, and the one who knows that is the last to answer.
+void blank_majority_meets_a_slow_witness(Cluster& cluster) {
+  serve_until_a_cold_start(cluster, {a, b, c});
+  serve_until_a_cold_start(cluster, {a, b, c});
+  cluster.wipe(a);
+  cluster.wipe(b);
+  cluster.wire(c, a).lag = cluster.wire(c, b).lag = 0.2;
+  cluster.start_all();
+  cluster.run_for(6);
+  expect_obstacle(cluster, a, "it has lost its state");
+}
+
+/// A frame of an incarnation that nobody heard of comes after B has been wiped, and holds.
+void frame_outlives_a_disk(Cluster& cluster) {
+  form(cluster);
+  std::string late;
+  cluster.filter = [&](const Hop& hop) {
+    if (hop.from == b && hop.to == a) late = hop.frame;
+    return hop.from != b;
+  };
+  for (int restarts = 0; restarts < 3; ++restarts) {
+    cluster.kill(b);
+    cluster.start(b);
+    cluster.run_for(0.01);
+  }
+  cluster.heal();
+  cluster.wipe(b);
+  cluster[b].last_incarnation = {};
+  cluster.start(b);
+  take(cluster, b, 3);
+  cluster.acquire(a);
+  cluster.wire(a, b).cut = cluster.wire(c, b).cut = true;
+  cluster.inject(a, late);
+  cluster.run_for(0.5);
+}
+
+// Rule 9.
+
+void two_join_and_a_standby_follows(Cluster& cluster) {
+  for (const std::size_t node : {3U, 4U}) cluster[node].busy = false;
+  form(cluster);
+  take(cluster, a);
+  for (const std::size_t node : {3U, 4U, 2U}) {
+    cluster.restart_with(node, {5});
+    cluster.acquire(node);
+  }
+  cluster.run_for(6);
+  require(cluster.holds(a), "the old cluster is disturbed");
+  expect_obstacle(cluster, c, "until 2 of the 3 members of its old cluster");
+  cluster.restart_with(b, {5});
+  cluster.run_until([&] { return cluster[3].in_ring && cluster[4].in_ring; }, 6,
+                    "service does not return");
+}
+
+void cluster_grows_and_shrinks(Cluster& cluster) {
+  cluster.start_all();
+  expect_service(cluster);
+  for (const std::size_t size : {5U, 3U, 5U}) {
+    for (std::size_t node = cluster.size(); node-- > 0;) {
+      cluster.restart_with(node, {size});
+      cluster.run_for(2);
+    }
+    expect_service(cluster);
+  }
+}
+
+void lease_is_shortened(Cluster& cluster) {
+  form(cluster);
+  take(cluster, a);
+  cluster.restart_with(b, {3, 0.2});
+  cluster.run_for(2);
+  expect_obstacle(cluster, b, "the lease is 1 s there and 0.2 s here");
+  cluster.restart_with(c, {3, 0.2});
+  take(cluster, b, 3);
+}
+
+/// Four new nodes are a majority of seven, but they hear that an old member is waiting.
+void new_members_are_a_majority(Cluster& cluster) {
+  form(cluster);
+  take(cluster, a);
+  for (std::size_t node = c; node < 7; ++node) {
+    cluster.restart_with(node, {7});
+    cluster.acquire(node);
+  }
+  cluster.run_for(6);
+  expect_obstacle(cluster, 6, "waits for the old members");
+}
+
+/// B has let C begin the cluster of five, and then goes back to A.
+void member_goes_back(Cluster& cluster) {
+  form(cluster);
+  cluster.restart_with(c, {5});
+  cluster.restart_with(b, {5});
+  cluster.run_for(0.5);
+  cluster.filter = [](const Hop& hop) { return hop.to != b || !hop.is<runtime::ProbeAnswer>(); };
+  cluster.run_until([&] { return !cluster[c].member->withholds_vote(); }, 2, "C is not admitted");
+  require(cluster[b].member->withholds_vote(), "the script lets B be admitted");
+  cluster.heal();
+  cluster.cut(b, c);
+  cluster.restart_with(b, {3});
+  cluster.restart_with(3, {5});
+  cluster.restart_with(4, {5});
+  take(cluster, c, 5);
+  cluster.acquire(a);
+  cluster.run_for(5);
+}
+
+void mistyped_setting_is_taken_back(Cluster& cluster) {
+  form(cluster);
+  cluster.kill(c);
+  cluster.restart_with(b, {5, 30});
+  cluster.run_for(2);
+  cluster.restart_with(b, {3});
+  take(cluster, b, 3.5);
+}
+
+/// C takes a generation and is cut off. The cluster of five gives the same one to A, and shrinks.
+void founder_sleeps_through_two_changes(Cluster& cluster) {
+  const auto lets_found = [](const Hop& hop, std::size_t founder) {
+    const auto* vote = hop.is<runtime::Vote>();
+    return vote == nullptr || !vote->vacant || hop.to == founder;
+  };
+  for (const std::size_t node : {a, b, c, std::size_t{3}}) cluster[node].busy = false;
+  give_state(cluster, {a, b, c});
+  cluster.start_all();
+  // Only C hears that the ring is vacant, and nobody hears of its generation.
+  cluster.filter = [&](const Hop& hop) {
+    const auto* exists = hop.is<runtime::Exists>();
+    return hop.packet.generation == runtime::Generation{} &&
+           (exists != nullptr ? hop.from == c : hop.to == c);
+  };
+  cluster.run_until([&] { return cluster[c].member->generation() != runtime::Generation{}; }, 2,
+                    "nobody takes a generation");
+  cluster.filter = [&](const Hop& hop) {
+    return hop.from != c && hop.to != c && lets_found(hop, a);
+  };
+  for (const std::size_t node : {a, b, std::size_t{3}}) cluster.restart_with(node, {5});
+  take(cluster, a, 6);
+  cluster.release(a);
+  cluster.kill(3);
+  cluster.filter = [&](const Hop& hop) { return lets_found(hop, c); };
+  for (const std::size_t node : {a, b}) cluster.restart_with(node, {3});
+  take(cluster, c, 8);
+}
+
+// Rule 10.
+
+void blank_twin_starts(Cluster& cluster) {
+  const std::size_t twin = 3;
+  form(cluster);
+  take(cluster, b);
+  cluster.acquire(a);
+  cluster[twin].id = NodeId{b};
+  cluster.start(twin);
+  cluster.run_until(
+      [&] { return cluster.obstacle(twin).find("running twice") != std::string::npos; }, 4,
+      "a member does not say why it waits");
+  cluster.run_for(3);
+  cluster.kill(b);
+  cluster.cancel(a);
+  cluster.release(a);
+  take(cluster, twin, 5);
+}
+
+void twins_have_the_same_state(Cluster& cluster) {
+  const std::size_t twin = 3;
+  form(cluster);
+  cluster.kill(b);
+  cluster[twin].id = NodeId{b};
+  cluster[twin].state_file = cluster[b].state_file;
+  cluster.start(b);
+  cluster.start(twin);
+  cluster.run_for(12);
+  require(cluster[b].lapses + cluster[twin].lapses < 10, "twins keep making each other lapse");
+  cluster.run_until(
+      [&] {
+        return (cluster.obstacle(b) + cluster.obstacle(twin)).find("running twice") !=
+               std::string::npos;
+      },
+      4, "a member does not say why it waits");
+}
+
+// Rule 11.
+
+void operator_gives_a_floor(Cluster& cluster) {
+  leave_a_stale_and_a_blank_member(cluster);
+  cluster[b].fence_floor = cluster.highest_fence();
+  cluster.kill(b);
+  cluster.start(b);
+  expect_service(cluster);
+}
+
+void floor_is_left_in_the_settings(Cluster& cluster) {
+  cluster[b].fence_floor = 1;
+  leave_a_stale_and_a_blank_member(cluster);
+}
+
+}  // namespace
+
+std::vector<Script> change_scripts() {
+#define SCRIPT(run, ...) \
+  Script { .name = #run, .play = run, __VA_ARGS__ }
+  return {
+      SCRIPT(blank_member_meets_a_stale_one, .names = 1),
+      SCRIPT(late_member_loses_its_disk),
+      SCRIPT(blank_majority_meets_a_slow_witness),
+      SCRIPT(frame_outlives_a_disk),
+      SCRIPT(two_join_and_a_standby_follows, .spares = 2),
+      SCRIPT(cluster_grows_and_shrinks, .names = 1, .spares = 2),
+      SCRIPT(lease_is_shortened),
+      SCRIPT(new_members_are_a_majority, .spares = 4),
+      SCRIPT(member_goes_back, .spares = 2),
+      SCRIPT(mistyped_setting_is_taken_back, .spares = 2),
+      SCRIPT(founder_sleeps_through_two_changes, .spares = 2),
+      SCRIPT(blank_twin_starts, .spares = 1),
+      SCRIPT(twins_have_the_same_state, .spares = 1),
+      SCRIPT(operator_gives_a_floor, .names = 1),
+      SCRIPT(floor_is_left_in_the_settings),
+  };
+#undef SCRIPT
+}
+
+}  // namespace ringcheck::sim
