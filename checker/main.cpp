@@ -34,14 +34,10 @@ Program ringcheck_program() {
        [](const OptionValues&) { return coordinator_as_published(); }, false},
   };
 
-  const OptionValues values = program.initial_values();
-  const std::vector<AnyModel> locks{ring(values), ring_on_demand(values), coordinator(values)};
-  program.commands = {
-      {"run", "Run a cluster on this machine as a real lock",
-       [locks](int argc, const char* const* argv) { return run_command(argc, argv, locks); }},
-      {"node", "Run one member of a cluster",
-       [locks](int argc, const char* const* argv) { return node_command(argc, argv, locks); }},
-  };
+  for (const LockCommand& command : lock_commands()) {
+    program.commands.push_back(
+        {std::string{command.name}, std::string{command.summary}, command.run});
+  }
   return program;
 }
 

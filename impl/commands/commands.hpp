@@ -1,21 +1,21 @@
 #pragma once
 
-#include <vector>
+#include <array>
+#include <string_view>
 
-#include <ringcheck/model.hpp>
-
-// The two commands that run a protocol as a real lock. `argv[0]` is the command's name, and
-// `--protocol` chooses among `protocols`. Each prints its own help and errors, and returns the exit
-// status. Call them before the process has started a thread: `run` forks its members.
+// The commands that run a protocol as a real lock: `run`, `node`, `serve`, `lock` and `status`.
+// They need nothing of the checker's.
 
 namespace ringcheck {
 
-/// `ringcheck run`: a whole cluster on this machine, counting in one file.
-[[nodiscard]] int run_command(int argc, const char* const* argv,
-                              const std::vector<AnyModel>& protocols);
+struct LockCommand {
+  std::string_view name;
+  std::string_view summary;
+  /// `argv[0]` is the command's name. It prints its own help and errors, and returns the exit
+  /// status. Call it before the process has started a thread.
+  int (*run)(int argc, const char* const* argv);
+};
 
-/// `ringcheck node`: one member of such a cluster.
-[[nodiscard]] int node_command(int argc, const char* const* argv,
-                               const std::vector<AnyModel>& protocols);
+[[nodiscard]] const std::array<LockCommand, 5>& lock_commands();
 
 }  // namespace ringcheck

@@ -11,7 +11,7 @@
 #include <optional>
 #include <system_error>
 
-#include "impl/commands/system.hpp"
+#include "impl/commands/system/system.hpp"
 #include "model/support/errors.hpp"
 
 namespace ringcheck::run {

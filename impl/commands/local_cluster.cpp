@@ -98,9 +98,9 @@ void LocalCluster::start(std::size_t node) {
     const EventSink report = [this](const MemberEvent& it) {
       std::ignore = ::write(events_out_.get(), &it, sizeof it);
     };
-    run_member(
-        plan_.workload, node, state_dir_.path(), [&] { return connect(node); }, *control_, report,
-        stop);
+    Workload workload = plan_.workload;
+    workload.lock.state_dir = state_dir_.path();
+    run_member(workload, node, [&] { return connect(node); }, *control_, report, stop);
   };
   MemberHandle& member = members_[node];
   if (plan_.transport == TransportKind::memory) {

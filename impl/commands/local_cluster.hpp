@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "impl/commands/plans.hpp"
-#include "impl/commands/system.hpp"
+#include "impl/commands/system/system.hpp"
 
 // Starts, kills and pauses the members of `ringcheck run`, and collects their events.
 

@@ -116,14 +116,14 @@ RunStatus run_node(const NodePlan& plan) {
     return failure.has_value();
   };
 
-  TerminationDetector termination{self, nodes, workload.lease};
+  TerminationDetector termination{self, nodes, workload.lock.lease};
   ScenarioControl control{.limit = workload.max_count};
   {
     const std::jthread member{[&](const std::stop_token& stop) {
       const auto connect = [&] {
         return std::make_unique<TerminationTransport>(std::move(transport), termination);
       };
-      run_member(workload, self, plan.state_dir, connect, control, report, stop);
+      run_member(workload, self, connect, control, report, stop);
     }};
     while (!termination.over() && !failed() && !Interrupts::raised(std::chrono::milliseconds{50})) {
       if (termination.finished() || count_without_lock(file) < workload.max_count) continue;

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <string>
 
 #include "impl/commands/workload.hpp"
@@ -31,7 +30,6 @@ struct ClusterPlan {
 struct NodePlan {
   Workload workload;
   TcpOptions tcp;
-  std::filesystem::path state_dir;
 };
 
 // These throw `InputError`.

@@ -119,7 +119,7 @@ class ScenarioRunner {
     await("the others to go on", [&, before = count_] { return count_ > before; });
     const std::chrono::duration<double> gap = SteadyClock::now() - fault_time;
     printer_.print_timed(fmt::format("the count goes on, {:.2f} leases after the fault",
-                                     gap / plan_.workload.lease));
+                                     gap / plan_.workload.lock.lease));
   }
 
   void await_joining(std::size_t node) {
@@ -133,7 +133,7 @@ class ScenarioRunner {
 
   void await(std::string_view goal, const std::function<bool()>& reached) {
     const auto stall_limit =
-        std::chrono::seconds{20} + 20 * plan_.workload.lease + plan_.workload.max_wait;
+        std::chrono::seconds{20} + 20 * plan_.workload.lock.lease + plan_.workload.max_wait;
     auto progress = SteadyClock::now();
     while (!reached()) {
       // Before the clock, since the time may have gone in a terminal that was on hold.
@@ -204,7 +204,7 @@ void check_plan(const ClusterPlan& plan) {
 
 /// The audit needs a log of every node, even one that never starts, and all from one run.
 void start_logs(const ClusterPlan& plan) {
-  const std::filesystem::path& folder = plan.workload.log_dir;
+  const std::filesystem::path& folder = plan.workload.lock.log_dir;
   for (const NodeId node : NodeSet::first(max_nodes)) {
     if (std::error_code unknown; std::filesystem::exists(log::file_of(folder, node), unknown)) {
       throw InputError(fmt::format("{}: it holds the logs of an earlier run; name a new --log-dir",
@@ -240,7 +240,7 @@ RunStatus run_cluster(ClusterPlan plan) {
         "{} is at {}, and this run needs {} more entries; raise --max-count or name a new --file",
         workload.file.string(), start.count, stages_of(plan)));
   }
-  if (!workload.log_dir.empty()) start_logs(plan);
+  if (!workload.lock.log_dir.empty()) start_logs(plan);
 
   EventPrinter printer{plan.slots()};
   std::string unfinished;

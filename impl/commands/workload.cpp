@@ -128,19 +128,15 @@ MemberEvent MemberEvent::with_text(Kind kind, std::size_t node, std::string_view
   return report;
 }
 
-void run_member(const Workload& workload, std::size_t node, const std::filesystem::path& state_dir,
+void run_member(const Workload& workload, std::size_t node,
                 const std::function<std::unique_ptr<Transport>()>& connect,
                 ScenarioControl& control, const EventSink& report, const std::stop_token& stop) {
-  const auto forward = [&](const LockEvent& event) {
+  LockOptions options = workload.lock;
+  options.on_event = [&](const LockEvent& event) {
     report(MemberEvent::with_text(event_kind(event.kind), node, event.text));
   };
   try {
-    Lock lock{*workload.protocol,
-              connect(),
-              {.state_dir = state_dir,
-               .lease = workload.lease,
-               .log_dir = workload.log_dir,
-               .on_event = forward}};
+    Lock lock{*workload.protocol, connect(), std::move(options)};
     CountingLoop{workload, node, control, report, stop}.count(lock);
   } catch (const std::exception& error) {
     report(MemberEvent::with_text(MemberEvent::Kind::failed, node, error.what()));

@@ -22,8 +22,8 @@ struct Workload {
   std::filesystem::path file;
   std::uint64_t max_count = 100;
   std::chrono::microseconds max_wait{5000};
-  std::chrono::milliseconds lease{1000};
-  std::filesystem::path log_dir;
+  /// All but `on_event`.
+  LockOptions lock;
   /// The file refuses a fence that is not above its last.
   bool check_fences = false;
   /// Another cluster may have written the file, so a larger fence in it is an error.
@@ -69,7 +69,7 @@ struct ScenarioControl {
 
 /// Joins the cluster and counts, and then goes on voting, until `stop`. Throws nothing: an error is
 /// reported as `failed`. `report` is called from two threads.
-void run_member(const Workload& workload, std::size_t node, const std::filesystem::path& state_dir,
+void run_member(const Workload& workload, std::size_t node,
                 const std::function<std::unique_ptr<Transport>()>& connect,
                 ScenarioControl& control, const EventSink& report, const std::stop_token& stop);
 

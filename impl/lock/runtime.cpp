@@ -38,6 +38,7 @@ LockRuntime::LockRuntime(AnyModel protocol, std::unique_ptr<Transport> transport
       transport_(std::move(transport)),
       state_file_(std::in_place, options.state_dir, transport_->self()),
       log_dir_(options.log_dir),
+      max_log_bytes_(options.max_log_bytes),
       member_(
           {.protocol = &protocol_.descriptor(),
            .self = transport_->self(),
@@ -208,7 +209,8 @@ void LockRuntime::store(Held& held) {
 
 void LockRuntime::open_log() {
   if (log_dir_.empty()) return;
-  log_.emplace(log_dir_, protocol_.descriptor(), transport_->self(), transport_->nodes());
+  log_.emplace(log_dir_, protocol_.descriptor(), transport_->self(), transport_->nodes(),
+               max_log_bytes_);
 }
 
 void LockRuntime::report_full_disk() {

@@ -110,6 +110,7 @@ class LockRuntime final : private Transport::Receiver {
   std::unique_ptr<Transport> transport_;
   std::optional<StateFile> state_file_;
   const std::filesystem::path log_dir_;
+  const std::uint64_t max_log_bytes_;
   std::optional<log::Writer> log_;  ///< Also empty while its disk is full.
 
   std::mutex mutex_;

@@ -544,6 +544,14 @@ TEST_F(Logged, EachNameIsALockOfItsOwn) {
   EXPECT_EQ(verdict_of(audit({{enter("a", 1)}, {enter("b", 2)}}), mutual_exclusion), "violated");
 }
 
+TEST(Samples, OfVersionTwoPass) {
+  const Audit audit = audit_logs(RINGCHECK_SOURCE_DIR "/tests/audit/version-2", shipped());
+  for (const std::string_view name : {mutual_exclusion, fence_order, conformance}) {
+    EXPECT_EQ(verdict_of(audit, name), "holds-on-samples");
+  }
+  EXPECT_EQ(audit.lost_holdings.size(), 1);
+}
+
 TEST_F(Logged, TheWriterRotatesWithinItsLimitAndTheRestIsAudited) {
   const ProtocolDescriptor& ring = shipped().front().descriptor();
   EXPECT_THROW((log::Writer{folder_.path(), ring, NodeId{0}, 2, 1000}), InputError);

@@ -57,6 +57,15 @@ TEST_F(Command, HasTheExitStatusesOfACheck) {
   EXPECT_EQ(ringcheck("audit ."), 3);
 }
 
+TEST_F(Command, AuditsWhatRotationLeavesOfARealRun) {
+  ASSERT_EQ(ringcheck("run --max-count 12000 --max-wait 0 --file count --log-dir logs "
+                      "--max-log-size 1M"),
+            0);
+  EXPECT_EQ(ringcheck("audit logs"), 0) << output_;
+  EXPECT_THAT(output_, testing::ContainsRegex("mutual-exclusion +holds-on-samples"));
+  EXPECT_THAT(output_, HasSubstr("Rotation has deleted the start of"));
+}
+
 /// The protocol, the scenario and the transport.
 using RunPlan = std::tuple<std::string, std::string, std::string>;
 

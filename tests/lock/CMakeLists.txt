@@ -28,3 +28,7 @@ if(TARGET PkgConfig::hiredis)
   target_compile_definitions(lock_test_protocols PUBLIC RINGCHECK_HAS_REDIS)
   target_compile_definitions(run_test PRIVATE RINGCHECK_HAS_REDIS)
 endif()
+
+foreach(part IN ITEMS Commands Faults Changes)
+  ringcheck_script_test(Serve.${part} serve_test.py ${part})
+endforeach()

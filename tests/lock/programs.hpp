@@ -13,7 +13,7 @@
 #include <thread>
 #include <vector>
 
-#include "impl/commands/system.hpp"
+#include "impl/commands/system/system.hpp"
 
 // Other programs, for the lock's tests and its benchmark.
 

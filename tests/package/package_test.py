@@ -108,6 +108,58 @@ class Debian(Consumer):
         self.assertTrue((prefix / "share/doc/ringcheck/docs/tutorial.md").is_file())
         self.assert_lock_works_alone(f"-DCMAKE_PREFIX_PATH={prefix}")
 
+        self.environment["PATH"] = f"{prefix}/bin:{self.environment['PATH']}"
+        self.assert_it_guards_a_command()
+        self.assert_the_manual_has_every_flag(prefix)
+        self.assert_the_unit_starts_the_member_of_the_cron_page(prefix)
+
+    def assert_it_guards_a_command(self):
+        script = code_blocks("docs/serve.md")[0][2].replace(":7000", f":{free_port()}")
+        self.assertRegex(self.output_of("timeout", "120", "sh", "-ec", script), r"\nmy fence is [1-9]\d*\n")
+
+    def assert_the_manual_has_every_flag(self, prefix):
+        def offered(*words):
+            script = ('source "$0"; COMP_WORDS=(ringcheck "$@"); COMP_CWORD=$#; '
+                      '_ringcheck ringcheck "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}"')
+            completion = prefix / "share/bash-completion/completions/ringcheck"
+            return set(self.output_of("bash", "-c", script, completion, *words).split())
+
+        page = (prefix / "share/man/man1/ringcheck.1").read_text().replace("\\-", "-")
+        self.assertLessEqual({"check", "audit", "serve", "lock", "status"}, offered(""))
+        for command in offered(""):
+            usage = self.output_of("ringcheck", command, "--help")
+            flags = set(re.findall(r"(?m)(?:^  |(?<=\w),)(--[\w-]+)", usage))
+            self.assertEqual(offered(command, "--"), flags)
+            section = page.split(f'.SH "RINGCHECK {command.upper()}"')[1].split(".SH")[0]
+            for flag in flags - {"--help"}:
+                self.assertRegex(section, rf"{flag}(, \S+)?\\fR .*\n\\&[A-Z]")
+        self.assertEqual(offered("serve", "--protocol", "r"), {"ring", "ring-on-demand"})
+        self.assertEqual(offered("--property", "mutual"), {"mutual-exclusion"})
+        self.assertEqual(offered("lock", "x", "--", "ls", "--"), set())
+
+    def assert_the_unit_starts_the_member_of_the_cron_page(self, prefix):
+        """With a cluster of one on loopback, and the page's paths inside this folder."""
+        unit = (prefix / "lib/systemd/system/ringcheck.service").read_text()
+        blocks = code_blocks("docs/cron.md")
+        files = {name: text for _, name, text in blocks}
+        script = "\n".join([
+            blocks[0][2], "mv a.example.pem member.pem; mv a.example.key member.key",
+            files[re.search("EnvironmentFile=(.*)", unit)[1]], re.search("ExecStart=(.*)", unit)[1] + " &",
+            "trap 'kill $!' EXIT; until ringcheck status --state-dir /var/lib/ringcheck; do sleep 0.5; done",
+            files["/etc/cron.d/report"].split(" root ")[1]])
+        port = free_port()
+        for theirs, ours in [("a.example:7000,b.example:7000,c.example:7000", f"127.0.0.1:{port}"),
+                             ("0.0.0.0:7000", f"127.0.0.1:{port}"), ("/etc/ringcheck/", ""), ("/var/lib/", ""),
+                             ("--lease 10s", "--lease 1s"), ("group ringcheck", f"group {os.getegid()}"),
+                             ("/usr/local/bin/report", "echo the report is made")]:
+            self.assertIn(theirs, script)
+            script = script.replace(theirs, ours)
+        self.assertIn("the report is made", self.output_of("timeout", "120", "sh", "-ec", script))
+
+    def test_the_command_without_the_checker_needs_no_z3(self):
+        self.assertIn("libz3", self.output_of("ldd", BUILD / "bin/ringcheck"))
+        self.assertNotIn("libz3", self.output_of("ldd", BUILD / "bin/ringcheck-lock"))
+
 
 class Fetched(Consumer):
     def repository(self):

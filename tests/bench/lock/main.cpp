@@ -2,10 +2,10 @@
 //
 //   lock-bench [SECONDS [ROUNDS]]
 //
-// The contenders take turns within each round, and each row is that of its median round.
+// The contenders take turns within each round, and each row is that of its median round. The
+// tables of names.hpp follow.
 
 #include <fmt/format.h>
-#include <hiredis/hiredis.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/mman.h>
@@ -18,7 +18,8 @@
 #include <ringcheck/ring.hpp>
 #include <ringcheck/ring_on_demand.hpp>
 
-#include "tests/lock/programs.hpp"
+#include "tests/bench/lock/names.hpp"
+#include "tests/bench/lock/redis_lock.hpp"
 
 namespace ringcheck::run {
 namespace {
@@ -90,34 +91,6 @@ class BareRing {
   FileDescriptor next_;
   FileDescriptor previous_;
   char token_ = 0;
-};
-
-/// The single-server recipe in Redis's manual. It retries at once, which is its fastest.
-class RedisLock {
- public:
-  RedisLock(std::size_t id, const ReservedPort& port)
-      : id_(static_cast<int>(id)), server_(redisConnect("127.0.0.1", port.number()), redisFree) {}
-
-  void lock() {
-    while (type_of(redisCommand(server_.get(), "SET lock %d NX PX 1000", id_)) == REDIS_REPLY_NIL) {
-    }
-  }
-  void unlock() {
-    type_of(redisCommand(
-        server_.get(), "EVAL %s 1 lock %d",
-        "if redis.call('get', KEYS[1]) == ARGV[1] then redis.call('del', KEYS[1]) end", id_));
-  }
-
- private:
-  static int type_of(void* raw) {
-    const std::unique_ptr<void, void (*)(void*)> reply{raw, freeReplyObject};
-    const int type = reply ? static_cast<redisReply*>(raw)->type : REDIS_REPLY_ERROR;
-    if (type == REDIS_REPLY_ERROR) throw std::runtime_error("a Redis command has failed");
-    return type;
-  }
-
-  int id_;
-  std::unique_ptr<redisContext, void (*)(redisContext*)> server_;
 };
 
 struct Result {
@@ -252,6 +225,7 @@ int main(int argc, char** argv) try {
     for (run::Contender& it : contenders) it.results.push_back(run::measure(it, length));
   }
   run::print_table(contenders);
+  run::measure_names(rounds);
 } catch (const std::exception& error) {
   fmt::print(stderr, "lock-bench: {}\n", error.what());
   return 1;

@@ -10,10 +10,16 @@
 #include <string>
 #include <utility>
 
-// What a cluster on one machine borrows from the system. Each is given back by its destructor, and
+// What the commands borrow from the system. Each is given back by its destructor, and
 // each constructor throws `std::system_error` if the system refuses.
 
 namespace ringcheck::run {
+
+/// Throws `errno` as a `std::system_error` unless `succeeded`.
+void require_success(bool succeeded, const char* what);
+
+/// For what `waitpid` says of a process that has ended: its exit status, or 128 plus the signal.
+[[nodiscard]] int shell_status(int how);
 
 class FileDescriptor {
  public:
@@ -66,7 +72,7 @@ class ChildProcess {
   ~ChildProcess();
 
   void signal(int number) const;
-  /// Its exit status, or 128 plus the signal that ended it. Nothing if it outlasts `limit`.
+  /// Its `shell_status`. Nothing if it outlasts `limit`.
   std::optional<int> wait(std::chrono::milliseconds limit);
   [[nodiscard]] pid_t pid() const { return pid_; }
 

@@ -1,4 +1,4 @@
-#include "impl/commands/system.hpp"
+#include "impl/commands/system/system.hpp"
 
 #include <netinet/in.h>
 #include <sys/prctl.h>
@@ -11,13 +11,12 @@
 #include <thread>
 
 namespace ringcheck::run {
-namespace {
 
 void require_success(bool succeeded, const char* what) {
   if (!succeeded) throw std::system_error(errno, std::generic_category(), what);
 }
 
-}  // namespace
+int shell_status(int how) { return WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how); }
 
 FileDescriptor::~FileDescriptor() {
   if (number_ >= 0) ::close(number_);
@@ -78,7 +77,7 @@ std::optional<int> ChildProcess::wait(std::chrono::milliseconds limit) {
     int how = 0;
     // It fails only if SIGCHLD is ignored, and then the child is gone too.
     if (::waitpid(pid_, &how, WNOHANG) != 0) {
-      status_ = WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how);
+      status_ = shell_status(how);
     } else if (std::chrono::steady_clock::now() >= end) {
       break;
     } else {

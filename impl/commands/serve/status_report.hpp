@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <ringcheck/lock_status.hpp>
+
+// What `ringcheck status` prints.
+
+namespace ringcheck::run {
+
+enum class StatusFormat : std::uint8_t { text, json, prometheus };
+
+[[nodiscard]] std::optional<StatusFormat> status_format_named(std::string_view name);
+
+/// With no line break at the end.
+[[nodiscard]] std::string status_report(const LockStatus& status, StatusFormat format);
+
+}  // namespace ringcheck::run

@@ -1,0 +1,1 @@
+ringcheck_layer(LIBRARY run SOURCES system.cpp)

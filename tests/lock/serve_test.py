@@ -1,0 +1,389 @@
+"""`ringcheck serve`, `lock` and `status`, as real processes."""
+
+import fcntl
+import os
+import pty
+import re
+import select
+import shutil
+import signal
+import socket
+import stat
+import termios
+import threading
+import time
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from signal import SIGCONT, SIGINT, SIGKILL, SIGSTOP
+
+from serving import AMPLE, BUILD, RINGCHECK, WITNESS, Cluster, children_of, eventually
+
+LOST = 75
+UNAVAILABLE = 69
+FAILED = 125
+
+# A job that notes SIGTERM and goes on, with a child that ignores it.
+STUBBORN = WITNESS + "trap 'echo >>terms' TERM; (trap '' TERM; exec sleep 100) &\n"
+ESCAPING = "(trap '' TERM; exec setsid sleep 100) &\n"
+
+
+class Case(unittest.TestCase):
+    def assert_one_holder(self, cluster, entries):
+        self.assertEqual(cluster.lines("overlaps"), [])
+        fences = [int(it) for it in cluster.lines("fences")]
+        self.assertEqual(fences, sorted(set(fences)))
+        self.assertGreaterEqual(len(fences), entries)
+
+
+class Faults(Case):
+    """A job runs through member 0 and another waits at member 1, when something goes wrong."""
+
+    def survive(self, fault, status, warned):
+        with Cluster(lease=3, relayed=True) as cluster:
+            for member in range(3):
+                cluster.start(member)
+            # Only the supervisor can find a process that has left the group.
+            wrapper = cluster.hold(0, STUBBORN + (ESCAPING if warned else ""))
+            successor = cluster.lock(1, WITNESS)
+            cluster.await_waiting(2, 1)
+            fault(cluster, wrapper, children_of(wrapper.pid)[0])
+            self.assertEqual(successor.wait(AMPLE), 0)
+            self.assert_one_holder(cluster, 2)
+            self.assertEqual(len(cluster.lines("terms")), int(warned))
+            wrapper.send_signal(SIGCONT)
+            self.assertEqual(wrapper.wait(AMPLE), status)
+            if status == LOST:
+                self.assertIn("the lock is lost", wrapper.stdout.read())
+
+    def test_the_job_is_gone_before_the_next_starts(self):
+        def member_cut_off(cluster, wrapper, supervisor):
+            cluster.cut.set()
+
+        def member_paused(cluster, wrapper, supervisor):
+            cluster.members[0].send_signal(SIGSTOP)
+
+        def member_stopped(cluster, wrapper, supervisor):
+            self.assertEqual(cluster.stop(0), 0)
+
+        def member_killed_and_restarted(cluster, wrapper, supervisor):
+            cluster.stop(0, SIGKILL)
+            cluster.start(0)
+
+        def wrapper_killed(cluster, wrapper, supervisor):
+            os.killpg(wrapper.pid, SIGKILL)
+
+        def wrapper_paused_and_member_cut_off(cluster, wrapper, supervisor):
+            wrapper.send_signal(SIGSTOP)
+            cluster.cut.set()
+
+        def supervisor_killed(cluster, wrapper, supervisor):
+            os.kill(supervisor, SIGKILL)
+
+        def supervisor_paused(cluster, wrapper, supervisor):
+            os.kill(supervisor, SIGSTOP)
+
+        def all_paused(cluster, wrapper, supervisor):
+            for process in supervisor, wrapper.pid, cluster.members[0].pid:
+                os.kill(process, SIGSTOP)
+
+        def all_killed(cluster, wrapper, supervisor):
+            for process in supervisor, wrapper.pid:
+                os.kill(process, SIGSTOP)
+            for process in supervisor, wrapper.pid:
+                os.kill(process, SIGKILL)
+            member_killed_and_restarted(cluster, wrapper, supervisor)
+
+        cases = [(member_cut_off, LOST, True), (member_paused, LOST, True), (member_stopped, LOST, True),
+                 (member_killed_and_restarted, LOST, True), (wrapper_killed, -SIGKILL, True),
+                 (wrapper_paused_and_member_cut_off, LOST, True), (supervisor_killed, LOST, False),
+                 (supervisor_paused, LOST, False), (all_paused, LOST, False), (all_killed, -SIGKILL, False)]
+        # Side by side, since each spends its time waiting for leases.
+        with ThreadPoolExecutor(len(cases)) as pool:
+            for name, result in [(case[0].__name__, pool.submit(self.survive, *case)) for case in cases]:
+                with self.subTest(name):
+                    result.result()
+
+
+class Commands(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.cluster = cls.enterClassContext(Cluster(lease=2))
+        cls.cluster.start(0, "--log-dir", "logs")
+        cls.cluster.start(1, "--log-dir", "logs", "--allow-group", os.getegid())
+        cls.cluster.start(2, "--log-dir", "logs", program=BUILD / "bin/ringcheck-lock")
+        cls.cluster.await_service(0, 1, 2)
+
+    def setUp(self):
+        for name in "overlaps", "fences", "terms":
+            (self.cluster.folder / name).unlink(missing_ok=True)
+
+    def lock(self, *words, member=0, **options):
+        return self.cluster.run("lock", "--state-dir", member, *words, **options)
+
+    def hold(self, member, script="", name="job"):
+        wrapper = self.cluster.hold(member, script, name)
+        self.addCleanup(wrapper.wait, AMPLE)
+        self.addCleanup(wrapper.terminate)
+        return wrapper
+
+    def test_the_command_runs_as_it_would_without_the_lock(self):
+        self.assertEqual(self.lock("a b", "--", "printf", "%s|", "$HOME *", "--help", "--"), (0, "$HOME *|--help|--|"))
+        self.assertEqual(self.lock("x", "--", "cat", input="text", stdin=None), (0, "text"))
+        self.assertEqual(self.lock("x", "--", "sh", "-c", "exit 42")[0], 42)
+        self.assertEqual(self.lock("x", "--", "sh", "-c", "kill -PIPE $$")[0], 128 + signal.SIGPIPE)
+        self.assertEqual(self.lock("x", "--", "ls", "/proc/self/fd")[1].split(), ["0", "1", "2", "3"])
+        self.assertRegex(self.lock("x", "--", "grep", "SigBlk", "/proc/self/status")[1], r"\s0+$")
+        self.assertEqual(self.lock("x", "--", "./absent")[0], 127)
+        self.assertEqual(self.lock("x", "--", "/")[0], 126)
+
+    def test_bad_usage_says_what_to_do(self):
+        for words, status, text in [(["x", "true"], FAILED, "write NAME -- COMMAND"),
+                                    (["--", "true"], FAILED, "NAME is required"),
+                                    (["-w", "soon", "x", "--", "true"], FAILED, "such as 1.5"),
+                                    (["-E", "256", "x", "--", "true"], FAILED, "from 0 to 255"),
+                                    (["x\nrelease", "--", "true"], FAILED, "line break"),
+                                    (["x" * 201, "--", "true"], FAILED, "200"),
+                                    (["x" * 9000, "--", "true"], FAILED, "shorter name")]:
+            result = self.lock(*words)
+            self.assertEqual(result[0], status, result)
+            self.assertIn(text, result[1])
+        status, output = self.lock("x", "--", "true", member="nowhere")
+        self.assertEqual(status, UNAVAILABLE)
+        self.assertIn("start 'ringcheck serve'", output)
+        status, output = self.cluster.run("serve", "--id", 0, "--peers", "127.0.0.1:1", "--state-dir", 0)
+        self.assertEqual(status, 2)
+        self.assertIn("a member serves from there already", output)
+
+    def test_it_gives_up_as_flock_does(self):
+        self.hold(0)
+        for member in 0, 1:
+            self.assertEqual(self.lock("-n", "job", "--", "echo", member=member), (1, ""))
+        self.assertEqual(self.lock("-nE", "0", "job", "--", "echo", member=1), (0, ""))
+        start = time.monotonic()
+        self.assertEqual(self.lock("-w", "0.5", "-E", "9", "job", "--", "echo", member=2), (9, ""))
+        self.assertGreaterEqual(time.monotonic() - start, 0.5)
+        self.assertEqual(self.lock("-n", "other", "--", "echo", member=1), (0, "\n"))
+
+    def test_the_witness_sees_two_jobs_that_run_at_once(self):
+        self.hold(0, WITNESS)
+        self.assertEqual(self.lock("other", "--", "sh", "-c", WITNESS)[0], 0)
+        self.assertEqual(len(self.cluster.lines("overlaps")), 1)
+
+    def test_a_job_outlasts_leases_and_gets_the_wrappers_signals(self):
+        wrapper = self.hold(0, "trap 'echo usr1' USR1; trap 'exit 7' TERM")
+        time.sleep(1.5 * self.cluster.lease)
+        wrapper.send_signal(signal.SIGUSR1)
+        eventually(lambda: wrapper.stdout.readline() == "usr1\n", "the job gets the signal")
+        wrapper.terminate()
+        self.assertEqual(wrapper.wait(AMPLE), 7)
+
+    def test_what_a_job_leaves_behind_is_ended_first(self):
+        script = STUBBORN + ESCAPING + "sleep 0.2; exit 5"
+        jobs = [self.cluster.lock(member, script) for member in (0, 0, 1)]
+        self.assertEqual([job.wait(AMPLE) for job in jobs], [5, 5, 5])
+        self.assert_one_holder(self.cluster, 3)
+
+    def test_a_waiter_that_is_interrupted_or_stopped_keeps_nobody_out(self):
+        holder = self.hold(0)
+        interrupted = self.cluster.spawn("lock", "--state-dir", 1, "job", "--", "sh", "-c", WITNESS,
+                                         preexec_fn=lambda: signal.signal(SIGINT, signal.SIG_DFL))
+        self.cluster.await_waiting(0, 1)
+        interrupted.send_signal(SIGINT)
+        self.assertEqual(interrupted.wait(AMPLE), -SIGINT)
+        self.cluster.await_waiting(0, 0)
+
+        stopped = self.cluster.lock(1, WITNESS)
+        self.cluster.await_waiting(0, 1)
+        stopped.send_signal(SIGSTOP)
+        holder.terminate()
+        self.cluster.await_waiting(0, 0)
+        later = self.hold(2, WITNESS)
+        stopped.send_signal(SIGCONT)
+        self.cluster.await_waiting(0, 1)
+        later.terminate()
+        self.assertEqual(stopped.wait(AMPLE), 0)
+        self.assert_one_holder(self.cluster, 2)
+
+    def test_the_member_keeps_its_promise_when_the_connection_breaks(self):
+        with socket.socket(socket.AF_UNIX) as client:
+            client.connect(str(self.cluster.folder / "0/member.sock"))
+            with client.makefile() as answers:
+                client.sendall(b"ringcheck/1 wait promised\n")
+                self.assertEqual([answers.readline().split()[0] for _ in range(2)], ["queued", "granted"])
+                asked = time.monotonic()
+                client.sendall(b"renew\n")
+                left = int(answers.readline().removeprefix("left")) / 1e9
+        self.assertEqual(self.lock("promised", "--", "true", member=1)[0], 0)
+        self.assertGreater(time.monotonic(), asked + left)
+
+    def test_a_job_can_use_the_terminal(self):
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        self.addCleanup(os.close, theirs)
+
+        def become_login_shell():
+            fcntl.ioctl(0, termios.TIOCSCTTY)
+            signal.signal(SIGINT, signal.SIG_DFL)
+
+        self.cluster.spawn("--norc", "-i", "+o", "history", program="bash", stdin=theirs, stdout=theirs,
+                           preexec_fn=become_login_shell)
+
+        def enter(keys, awaited):
+            os.write(ours, keys.encode())
+            shown = ""
+            while awaited not in shown:
+                self.assertTrue(select.select([ours], [], [], AMPLE)[0], shown)
+                shown += os.read(ours, 4096).decode()
+
+        echo = "sh -c 'echo $((6 * 7)); while read x; do echo \"<$x>\"; done'"
+        enter(f"'{RINGCHECK}' lock --state-dir 0 tty -- {echo}\n", "42\r")
+        enter("one\n", "<one>")
+        enter("\x1a", "Stopped")
+        enter("fg\n", "done")
+        enter("two\n", "<two>")
+        enter("\x03", "^C")
+        enter("echo status $?\n", "status 130")
+
+    def test_only_the_members_user_or_its_group_may_ask(self):
+        modes = [stat.S_IMODE((self.cluster.folder / f"{member}/member.sock").stat().st_mode) for member in (0, 1)]
+        self.assertEqual(modes, [0o600, 0o660])
+        if os.geteuid() != 0:
+            return
+        self.cluster.folder.chmod(0o755)
+        nobody = {"user": 65534, "executable": shutil.copy(BUILD / "bin/ringcheck-lock", self.cluster.folder)}
+        status, output = self.lock("x", "--", "true", **nobody)
+        self.assertEqual(status, FAILED)
+        self.assertIn("--allow-group", output)
+        self.assertEqual(self.lock("x", "--", "true", member=1, **nobody), (0, ""))
+
+    def test_status_names_holders_and_waiters_in_each_format(self):
+        name = 'say "hi" \\ é'
+        holder = self.hold(1, WITNESS, name)
+        waiter = self.cluster.lock(2, "true", name=name)
+        self.cluster.await_waiting(0, 1)
+        status = self.cluster.status(0)
+        self.assertEqual(status["locks"], [
+            {"name": name, "holder": 1, "fence": int(self.cluster.lines("fences")[0]), "waiters": [2]}])
+        self.assertEqual((status["majority"], status["spare"], len(status["members"])), (True, 1, 3))
+        self.assertTrue(0 < status["lease_left"] <= self.cluster.lease)
+
+        code, text = self.cluster.run("status", "--state-dir", 0)
+        self.assertEqual(code, 0)
+        self.assertRegex(text, rf"(?s)can spare 1 member.*{status['leader']}  leader.* 1  \d+ +2 +{re.escape(name)}\n")
+        metrics = self.cluster.run("status", "--state-dir", 1, "--prometheus")[1].splitlines()
+        self.assertIn(r'ringcheck_lock_holder{name="say \"hi\" \\ é"} 1', metrics)
+        self.assertIn("# TYPE ringcheck_entries_total counter", metrics)
+        for line in metrics:
+            self.assertRegex(line, r'^(# (HELP|TYPE) \w+ .+|\w+(\{\w+="([^"\\]|\\.)*"\})? [\d.e+-]+)$')
+        holder.terminate()
+        self.assertEqual(waiter.wait(AMPLE), 0)
+
+    def test_the_logs_of_named_locks_pass_the_audit(self):
+        for member in 0, 1, 2:
+            self.assertEqual(self.lock("audited", "--", "true", member=member)[0], 0)
+        self.cluster.await_waiting(0, 0)
+        eventually(lambda: self.cluster.run("audit", "logs")[0] != 3, "the logs are read between two messages")
+        status, output = self.cluster.run("audit", "logs")
+        self.assertEqual(status, 0, output)
+        for verdict in "mutual-exclusion", "fence-order", "conformance":
+            self.assertRegex(output, verdict + " +holds-on-samples")
+
+
+class Changes(Case):
+    def test_a_minority_says_so_and_a_waiter_outlasts_a_restart(self):
+        with Cluster(lease=1) as cluster:
+            cluster.start(0)
+            waiter = cluster.lock(0, WITNESS)
+            for flags in ["-n"], ["-w", "0.1"]:
+                status, output = cluster.run("lock", "--state-dir", 0, *flags, "-E", 0, "other", "--", "true")
+                self.assertEqual(status, UNAVAILABLE)
+                self.assertIn("cannot serve", output)
+            status, output = cluster.run("status", "--state-dir", 0)
+            self.assertEqual(status, 1)
+            self.assertIn("No majority", output)
+            self.assertEqual(cluster.stop(0), 0)
+            self.assertEqual(cluster.run("status", "--state-dir", 0)[0], 2)
+            for member in 0, 1:
+                cluster.start(member)
+            self.assertEqual(waiter.wait(AMPLE), 0)
+
+    def test_three_members_become_five_and_three_again_under_load(self):
+        with Cluster(lease=1) as cluster, ThreadPoolExecutor(5) as pool:
+            over = threading.Event()
+
+            def load(member):
+                while not over.wait(0.1):
+                    cluster.run("lock", "--state-dir", member, "-w", 2, "job", "--", "sh", "-c", WITNESS + "sleep 0.1")
+
+            def start(member, size):
+                cluster.start(member, "--log-dir", "logs", size=size)
+
+            def await_jobs(*members):
+                cluster.await_service(*members)
+                enough = len(cluster.lines("fences")) + 5
+                eventually(lambda: len(cluster.lines("fences")) >= enough, "jobs run")
+
+            def roll(size):
+                for member in 2, 1, 0:
+                    self.assertEqual(cluster.stop(member), 0)
+                    start(member, size)
+                    time.sleep(3.5 * cluster.lease)  # Long enough for a second ring to be founded.
+
+            loads = [pool.submit(load, member) for member in range(5)]
+            try:
+                for member in 0, 1, 2:
+                    start(member, 3)
+                await_jobs(0, 1, 2)
+                for member in 3, 4:
+                    start(member, 5)
+                roll(5)
+                await_jobs(*range(5))
+                self.assertEqual(len(cluster.status(0)["members"]), 5)
+                roll(3)
+                for member in 3, 4:
+                    cluster.stop(member)
+                await_jobs(0, 1, 2)
+            finally:
+                over.set()
+            for result in loads:
+                result.result()
+            self.assert_one_holder(cluster, 15)
+            for member in 0, 1, 2:
+                cluster.stop(member)
+            status, output = cluster.run("audit", "logs")
+            self.assertEqual(status, 0, output)
+
+
+@unittest.skipUnless(os.environ.get("RINGCHECK_OLD"), "set RINGCHECK_OLD to the ringcheck of an earlier release")
+class Upgrade(Case):
+    def test_members_are_upgraded_one_at_a_time(self):
+        for protocol in "ring", "ring-on-demand", "coordinator":
+            with self.subTest(protocol), Cluster(lease=1) as cluster:
+                def start(member, program):
+                    cluster.start(member, "--protocol", protocol, "--file", "count", "--max-count", 10**9,
+                                  "--max-wait", "20ms", "--log-dir", "logs", command="node", program=program)
+
+                def await_all_counting():
+                    known = len(cluster.lines("count"))
+                    eventually(lambda: {line.split()[1] for line in cluster.lines("count")[known + 20:-1]} ==
+                               {"0", "1", "2"}, "each member counts")
+
+                for member in range(3):
+                    start(member, os.environ["RINGCHECK_OLD"])
+                await_all_counting()
+                for member in range(3):
+                    cluster.stop(member)
+                    start(member, RINGCHECK)
+                    await_all_counting()
+                for member in range(3):
+                    cluster.stop(member)
+                counts, _, fences = zip(*(map(int, line.split()) for line in cluster.lines("count")))
+                self.assertEqual(list(counts), list(range(1, len(counts) + 1)))
+                self.assertEqual(list(fences), sorted(set(fences)))
+                self.assertEqual(fences[0] >> 40, fences[-1] >> 40, "the cluster had a cold start")
+                status, output = cluster.run("audit", "logs")
+                self.assertEqual(status, 0, output)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,141 @@
+"""Clusters of `ringcheck serve` on loopback, and jobs that notice a second holder."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+BUILD = Path(os.environ["RINGCHECK_BUILD_DIR"])
+RINGCHECK = BUILD / "bin/ringcheck"
+AMPLE = 60  # Seconds. Far longer than anything takes, even on a loaded machine.
+
+# Every process of a job inherits the kernel's lock on "witness", so the next job gets that only if
+# all of them are gone.
+WITNESS = "exec 9>witness; flock -n 9 || echo $RINGCHECK_FENCE >>overlaps; echo $RINGCHECK_FENCE >>fences\n"
+
+
+def eventually(holds, what):
+    end = time.monotonic() + AMPLE
+    while not (result := holds()):
+        if time.monotonic() > end:
+            raise AssertionError(f"this never happens: {what}")
+        time.sleep(0.05)
+    return result
+
+
+def children_of(pid):
+    return [int(it) for it in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+class Relay:
+    """Passes connections on to a port, and swallows their bytes once `cut` is set."""
+
+    def __init__(self, port, cut):
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self.listener.getsockname()[1]
+        threading.Thread(target=self.accept, args=(port, cut), daemon=True).start()
+
+    def accept(self, port, cut):
+        while True:
+            near = self.listener.accept()[0]
+            far = socket.socket()
+            far.connect_ex(("127.0.0.1", port))
+            for ends in (near, far), (far, near):
+                threading.Thread(target=self.copy, args=(*ends, cut), daemon=True).start()
+
+    @staticmethod
+    def copy(source, target, cut):
+        with contextlib.suppress(OSError):
+            while data := source.recv(65536):
+                if not cut.is_set():
+                    target.sendall(data)
+        with contextlib.suppress(OSError):
+            target.shutdown(socket.SHUT_RDWR)
+        source.close()
+
+
+class Cluster:
+    """Member I serves from the folder "I". With `relayed`, setting `cut` cuts member 0 off."""
+
+    def __init__(self, lease, relayed=False):
+        self.cleanup = contextlib.ExitStack()
+        self.folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ringcheck-")))
+        self.lease = lease
+        self.ports = [self.reserve_port() for _ in range(5)]
+        self.cut = threading.Event()
+        self.relays = [Relay(port, self.cut).port for port in self.ports[:3]] if relayed else self.ports
+        self.members = {}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, kind, error, _):
+        if error:
+            for output in sorted(self.folder.glob("*.out")):
+                print(f"--- {output.name}\n" + "\n".join(output.read_text().splitlines()[-30:]))
+        self.cleanup.close()
+
+    def reserve_port(self):
+        reserved = self.cleanup.enter_context(socket.socket())
+        reserved.bind(("127.0.0.1", 0))
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        return reserved.getsockname()[1]
+
+    def spawn(self, *words, program=RINGCHECK, **options):
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT,
+                   "start_new_session": True, "text": True, "cwd": self.folder} | options
+        process = self.cleanup.enter_context(subprocess.Popen([program, *map(str, words)], **options))
+        self.cleanup.callback(process.kill)
+        return process
+
+    def start(self, member, *flags, size=3, command="serve", **options):
+        ports = [self.relays[other] if (member == 0) != (other == 0) else self.ports[other] for other in range(size)]
+        with open(self.folder / f"{member}.out", "a") as output:
+            self.members[member] = self.spawn(
+                command, "--id", member, "--peers", ",".join(f"127.0.0.1:{port}" for port in ports),
+                "--state-dir", member, "--lease", f"{self.lease}s", *flags, stdout=output, **options)
+        if command == "serve":
+            eventually(lambda: self.status(member), f"member {member} answers")
+
+    def stop(self, member, how=signal.SIGTERM):
+        self.members[member].send_signal(how)
+        return self.members[member].wait(AMPLE)
+
+    def await_service(self, *members):
+        for member in members:
+            eventually(lambda: self.status(member).get("serving"), f"member {member} serves")
+
+    def run(self, *words, **options):
+        """The exit status, and both outputs."""
+        options = {"stdin": subprocess.DEVNULL, "executable": RINGCHECK} | options
+        done = subprocess.run(["ringcheck", *map(str, words)], cwd=self.folder, text=True, timeout=AMPLE,
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+        return done.returncode, done.stdout
+
+    def status(self, member):
+        code, output = self.run("status", "--state-dir", member, "--json")
+        return json.loads(output) if code in (0, 1) else {}
+
+    def lock(self, member, script, *flags, name="job"):
+        return self.spawn("lock", "--state-dir", member, *flags, name, "--", "sh", "-c", script)
+
+    def hold(self, member, script="", name="job"):
+        """Returns once the job runs. It ends by itself only long after the test should have."""
+        wrapper = self.lock(member, f"{script}\necho running; for i in $(seq 100); do sleep 1 & wait $!; done",
+                            name=name)
+        line = wrapper.stdout.readline()
+        assert line == "running\n", line
+        return wrapper
+
+    def await_waiting(self, member, count):
+        eventually(lambda: self.status(member).get("waiting") == count, f"{count} requests wait")
+
+    def lines(self, name):
+        path = self.folder / name
+        return path.read_text().splitlines() if path.exists() else []
