@@ -224,5 +224,24 @@ TEST(BrokenContract, ProtocolThatRecoversNeedsFencesAndAStanding) {
               testing::ThrowsMessage<InputError>(HasSubstr("give it a standing()")));
 }
 
+TEST(BrokenContract, ModelThatTheLockWouldNotRunAsCheckedIsRefused) {
+  const auto refusal_of = [](const detail::ProtocolDescriptor& protocol) -> std::string {
+    try {
+      return failure_of(protocol, 1);
+    } catch (const InputError& error) {
+      return error.what();
+    }
+  };
+  const Model<Server> plain{"server", Mistake::none};
+  EXPECT_THAT(refusal_of(Model<Server>{plain}.at_most_inside(2).descriptor()),
+              HasSubstr("one holder"));
+  Model<Server> acting = plain;
+  acting.action("nap", [](const Server&) { return true; }, [](Server&, Server::Out&) {});
+  EXPECT_THAT(refusal_of(acting.descriptor()), HasSubstr("has actions"));
+  detail::ProtocolDescriptor no_lock = plain.descriptor();
+  no_lock.has_lock = false;
+  EXPECT_THAT(refusal_of(no_lock), HasSubstr("is no lock"));
+}
+
 }  // namespace
 }  // namespace ringcheck::sim

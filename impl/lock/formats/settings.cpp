@@ -72,15 +72,6 @@ Settings validated(Settings settings) {
         fmt::format("a fence floor of {} leaves too few fences above it; use one of at most {}",
                     settings.fence_floor, highest_floor));
   }
-  // A node that called itself a member from the start would keep every ring from being founded.
-  const detail::ProtocolDescriptor& protocol = *settings.protocol;
-  const Setup joiner{Peer{settings.self}, settings.nodes, {}};
-  if (protocol.recovers && protocol.make(joiner)->standing() != Standing::joining) {
-    throw InputError(fmt::format(
-        "protocol '{}' has peer_down(), but does not say when a node has joined; give it a "
-        "standing() that is Standing::joining while a node made without founders is in no ring",
-        protocol.name));
-  }
   return settings;
 }
 

@@ -5,7 +5,36 @@
 
 #include <ringcheck/detail/assert.hpp>
 
+#include "model/semantics/contract.hpp"
+#include "model/support/errors.hpp"
+
 namespace ringcheck::runtime {
+namespace {
+
+/// Throws `InputError` unless the lock would run the very protocol that was checked.
+Settings with_runnable_protocol(Settings settings) {
+  const detail::ProtocolDescriptor& protocol = *settings.protocol;
+  const auto refuse = [&](std::string_view why) {
+    throw InputError(fmt::format("protocol '{}' {}", protocol.name, why));
+  };
+  if (!protocol.has_lock) refuse("is no lock; give it request() and release()");
+  if (protocol.most_inside != 1) {
+    refuse("lets several nodes inside, but a lock has one holder; remove at_most_inside()");
+  }
+  if (const auto parts = parts_beyond_handlers(protocol)) {
+    refuse(fmt::format("has {}, which a lock does not run; give it a model without them", *parts));
+  }
+  // A node that called itself a member from the start would keep every ring from being founded.
+  const Setup joiner{Peer{settings.self}, settings.nodes, {}};
+  if (protocol.recovers && protocol.make(joiner)->standing() != Standing::joining) {
+    refuse(
+        "has peer_down(), but does not say when a node has joined; give it a standing() that is "
+        "Standing::joining while a node made without founders is in no ring");
+  }
+  return settings;
+}
+
+}  // namespace
 
 bool has_names(const Settings& settings) {
   const Setup joiner{Peer{settings.self}, settings.nodes, {}};
@@ -14,7 +43,7 @@ bool has_names(const Settings& settings) {
 }
 
 Member::Member(Settings settings, StoredState stored, Time now)
-    : settings_(validated(std::move(settings))),
+    : settings_(with_runnable_protocol(validated(std::move(settings)))),
       codec_(settings_),
       table_(settings_.nodes),
       contacts_(settings_),
