@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(ringcheck VERSION 0.1.0 LANGUAGES CXX)
+project(ringcheck VERSION 0.2.0 LANGUAGES CXX)
 
 option(RINGCHECK_BUILD_CHECKER "Build the checker, which needs Z3, and the whole command" ON)
 option(RINGCHECK_BUILD_COMMAND "Without the checker, build a command for the lock" ${PROJECT_IS_TOP_LEVEL})

@@ -8,7 +8,7 @@ if(RINGCHECK_INSTALL)
   ringcheck_script_test(Package.Installed package_test.py Installed)
   ringcheck_script_test(Package.Debian package_test.py Debian)
   ringcheck_script_test(Package.Fetched package_test.py Fetched)
-  ringcheck_script_test(Docs.Readme package_test.py Readme)
+  ringcheck_script_test(Docs.Readme readme_test.py)
   ringcheck_script_test(Docs.Tutorial tutorial_test.py Tutorial)
   ringcheck_script_test(Docs.Guide tutorial_test.py Guide)
   # They compile, so they take longest and should start first.
