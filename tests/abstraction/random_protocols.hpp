@@ -4,6 +4,7 @@
 #include <set>
 
 #include "checker/explicit/explorer.hpp"
+#include "properties/runs/catalogue.hpp"
 #include "properties/runs/scheduler.hpp"
 #include "tests/abstraction/support.hpp"
 
