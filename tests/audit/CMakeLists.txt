@@ -1,4 +1,5 @@
-ringcheck_test(audit-test SOURCES audit_test.cpp LIBRARIES ringcheck::checker ringcheck_mutants ZLIB::ZLIB)
+ringcheck_test(audit-test SOURCES findings_test.cpp input_test.cpp random_runs_test.cpp rotation_test.cpp
+               LIBRARIES ringcheck::checker ringcheck_mutants ZLIB::ZLIB)
 ringcheck_test(audit-real-test LABEL release SOURCES real_runs_test.cpp
                LIBRARIES ringcheck::checker ringcheck::lock ringcheck_mutants)
 add_dependencies(audit-real-test ringcheck)
