@@ -44,7 +44,7 @@ class Auditor {
     if (auto warning = generations_overlap(logs_)) audit_.check.warnings.push_back(*warning);
     if (!logs_.truncated.empty()) {
       audit_.check.warnings.push_back(fmt::format(
-          "Rotation has deleted the start of {}. The verdicts cover the last {} of the {} entries "
+          "Rotation has deleted the start of {}. The verdicts cover {} of the {} entries "
           "that are left.",
           count_of(logs_.truncated.size(), "log"), with_commas(order_.holdings.size()),
           with_commas(audit_.entries)));
@@ -92,22 +92,31 @@ class Auditor {
     };
     if (search.undecided) {
       record(name, Verdict::unknown, *search.undecided);
-    } else if (holdings.empty() && audit_.entries > 0) {
-      record(name, Verdict::unknown, no_start);
     } else if (search.overlapped) {
-      record_violation(
-          name, overlap_of(holdings[*search.overlapped], holdings[*search.overlapped + 1].enter));
-    } else if (std::ranges::none_of(std::views::iota(std::size_t{0}, holdings.size()),
-                                    changes_hands)) {
+      record_overlap(holdings[*search.overlapped], holdings[*search.overlapped + 1]);
+    } else if (std::ranges::any_of(std::views::iota(std::size_t{0}, holdings.size()),
+                                   changes_hands)) {
+      record(name, Verdict::holds_on_samples, "in every causal schedule of this run");
+    } else if (holdings.size() < audit_.entries) {
+      record(name, Verdict::unknown, no_start);
+    } else {
       record(name, Verdict::not_exercised,
              holdings.empty()                            ? "nobody entered"
              : logs_.events[holdings.back().enter].named ? "no lock changed hands"
                                                          : "only one node entered");
-    } else {
-      record(name, Verdict::holds_on_samples, "in every causal schedule of this run");
     }
     if (!search.undecided)
       list_lost_holdings(search.overlapped ? *search.overlapped + 1 : holdings.size());
+  }
+
+  void record_overlap(const Holding& first, const Holding& second) {
+    const Finding overlap = overlap_of(first, second.enter);
+    if (first.early || second.early) {
+      record(property::mutual_exclusion, Verdict::unknown,
+             overlap.detail + "; a deleted line could order them only if the nodes' clocks differ");
+    } else {
+      record_violation(property::mutual_exclusion, overlap);
+    }
   }
 
   [[nodiscard]] Finding overlap_of(const Holding& first, EventId second) const {
@@ -128,11 +137,10 @@ class Auditor {
     for (std::size_t next = 0; next < ordered; ++next) {
       const Holding* const before = holding_before(logs_, order_, next);
       if (before == nullptr) continue;
-      const auto [enter, leave] = *before;
-      const LogEvent& last = logs_.events[leave];
+      const LogEvent& last = logs_.events[before->leave];
       if (last.kind == EventKind::release) continue;
-      audit_.lost_holdings.push_back({last.node, last.kind == EventKind::end, logs_.place(enter),
-                                      logs_.place(leave),
+      audit_.lost_holdings.push_back({last.node, last.kind == EventKind::end,
+                                      logs_.place(before->enter), logs_.place(before->leave),
                                       logs_.place(order_.holdings[next].enter)});
     }
   }
@@ -149,7 +157,8 @@ class Auditor {
       if (before == nullptr || !logs_.events[before->enter].fence) continue;
       compared = true;
       const std::uint64_t earlier = logs_.events[before->enter].fence.value();
-      if (fence > earlier) continue;
+      const bool order_in_doubt = !ordered_ && (before->early || order_.holdings[index].early);
+      if (fence > earlier || order_in_doubt || logs_.events[enter].deleted) continue;
       record_violation(name, {fmt::format("node {} enters{} with {} at {}, after fence {} at {}",
                                           node_of(enter), name_text(logs_.events[enter]),
                                           fence ? fmt::format("fence {}", *fence) : "no fence",

@@ -29,6 +29,8 @@ struct Holding {
   EventId enter = 0;
   /// The release, or else the last event of the life.
   EventId leave = 0;
+  /// Its end may have led to a deleted event, so it can seem to overlap a holding that it precedes.
+  bool early = false;
 };
 
 struct CausalOrder {
@@ -41,8 +43,8 @@ struct CausalOrder {
   std::vector<std::size_t> position;
   /// A vector clock for each event: by node, how many of its events are this one or lead to it.
   std::vector<std::uint32_t> clocks;
-  /// By the name of the lock, and then in the order of their entries in `schedule`. Those that
-  /// truncation.hpp calls early are left out.
+  /// By the name of the lock, and then in the order of their entries in `schedule`. Most that are
+  /// early are left out: see truncation.hpp.
   std::vector<Holding> holdings;
   /// The first `down` whose subject is seen to act after it. Such a `down` has no `cause`.
   std::optional<Finding> false_down;

@@ -12,13 +12,14 @@ std::optional<std::string> generations_overlap(const Logs& logs) {
   };
   const auto time = [&](std::optional<EventId> at) { return at ? logs.events[*at].time_us : 0; };
   std::map<std::uint64_t, GenerationTimes> generations;
-  bool inside = false;
+  std::size_t held = 0;
   for (EventId at = 0; at < logs.events.size(); ++at) {
     const EventKind kind = logs.events[at].kind;
-    if (kind == EventKind::enter) inside = true;
-    if (kind == EventKind::release || kind == EventKind::begin) inside = false;
-    // A paused process logs its end late, which matters only if it still held the lock.
-    if (time(at) == 0 || (kind == EventKind::end && !inside)) continue;
+    if (kind == EventKind::enter) ++held;
+    if (kind == EventKind::release) --held;
+    if (kind == EventKind::begin) held = 0;
+    // A paused process logs its end late, which matters only if it still held a lock.
+    if (time(at) == 0 || (kind == EventKind::end && held == 0)) continue;
     auto& [entry, last] = generations[logs.life_of(at).generation];
     if (time(at) > time(last)) last = at;
     if (kind == EventKind::enter && (!entry || time(at) < time(entry))) entry = at;

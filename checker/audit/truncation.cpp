@@ -12,6 +12,18 @@ bool is_old_enough(const Logs& logs, Peer life) {
   return log.first == log.past || life <= logs.life_of(log.first).self;
 }
 
+/// The `time_us` by which every deleted line had been written, or nothing if a log does not say.
+std::optional<std::uint64_t> end_of_deleted_lines(const Logs& logs) {
+  constexpr std::uint64_t clock_skew_us = 1'000'000;
+  std::uint64_t latest = 0;
+  for (const NodeId node : logs.truncated) {
+    const NodeLog& log = logs.nodes[node.index()];
+    if (log.first == log.past || logs.events[log.first].time_us == 0) return std::nullopt;
+    latest = std::max(latest, logs.events[log.first].time_us);
+  }
+  return latest + clock_skew_us;
+}
+
 }  // namespace
 
 bool send_was_deleted(const Logs& logs, const LogEvent& receipt) {
@@ -54,7 +66,13 @@ void drop_early_holdings(const Logs& logs, CausalOrder& order) {
     early[at] = true;
     for_each_cause(logs, order, at, [&](EventId cause) { early[cause] = true; });
   }
-  std::erase_if(order.holdings, [&](const Holding& holding) { return early[holding.leave]; });
+  for (Holding& holding : order.holdings) holding.early = early[holding.leave];
+  const std::uint64_t cut = end_of_deleted_lines(logs).value_or(UINT64_MAX);
+  std::erase_if(order.holdings, [&](const Holding& it) {
+    // A paused process logs the end of its life late, and a killed one never.
+    const EventId last_act = logs.events[it.leave].ends_life() ? it.leave - 1 : it.leave;
+    return it.early && logs.events[last_act].time_us <= cut;
+  });
 }
 
 }  // namespace ringcheck::audit

@@ -6,6 +6,10 @@
 // moment. A chain of causes that ran through a deleted event is broken, and the two holdings that
 // it ordered would seem to overlap. So an event is *early* if it may have led to a deleted one, and
 // holdings that end early are left out. Every chain from any other holding is whole.
+//
+// Without a message between them, even a node's last event is early. So a holding stays if the
+// clocks say that it ended after all deleted events. If it then overlaps another, the verdict is
+// unknown.
 
 namespace ringcheck::audit {
 

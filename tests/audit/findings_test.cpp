@@ -157,6 +157,9 @@ TEST_F(Logged, GenerationsThatOverlapByTheirOwnClocksGetAWarning) {
                                       "3 s before node-0.jsonl:4")));
   }
   EXPECT_THAT(warnings({at("enter", 7), at("release", 8)}), testing::SizeIs(1));
+  version_ = 2;
+  EXPECT_THAT(warnings({enter("a", 1), enter("b", 2), release("b"), at("end", 9)}),
+              testing::SizeIs(1));
   EXPECT_THAT(warnings({at("enter", 1), at("release", 2), at("end", 9)}), testing::IsEmpty());
 }
 

@@ -30,7 +30,9 @@ inline std::string line(std::string_view event, std::string_view fields = "") {
   return fmt::format(R"({{"event":"{}"{}{}}})", event, fields.empty() ? "" : ",", fields);
 }
 inline std::string enter(int fence) { return line("enter", fmt::format(R"("fence":{})", fence)); }
-inline std::string send(int to, int id) { return line("send", fmt::format(R"("to":{},"id":{})", to, id)); }
+inline std::string send(int to, int id) {
+  return line("send", fmt::format(R"("to":{},"id":{})", to, id));
+}
 inline std::string receive(int from, int id, int life = 1) {
   return line("receive", fmt::format(R"("from":{},"id":{},"life":{})", from, id, life));
 }

@@ -64,6 +64,58 @@ TEST_F(Logged, TheWriterRotatesWithinItsLimitAndTheRestIsAudited) {
   EXPECT_EQ(verdict_of(audit(), mutual_exclusion), "violated");
 }
 
+/// What rotation has left of a run: each node is in its first life, and its log starts at 100 s.
+class Truncated : public Logged {
+ protected:
+  Audit audit(const std::vector<Lines>& nodes) {
+    version_ = 2;
+    write(nodes, R"(,"continued":true,"life":1,"time_us":100000000)");
+    for (std::size_t node = 0; node < nodes.size(); ++node) replace(node, line("begin"), "");
+    return Logged::audit();
+  }
+  static Lines at(int seconds, Lines lines) {
+    for (std::string& it : lines) it.insert(1, fmt::format(R"("time_us":{}000000,)", seconds));
+    return lines;
+  }
+};
+
+TEST_F(Truncated, AHoldingWhoseEntryIsDeletedStillKeepsOthersOut) {
+  const Lines heir{receive(0, 1), enter("a", 2), release("a"), send(0, 1)};
+  const Audit twice = audit({{send(1, 1), receive(1, 1), release("a")}, heir});
+  EXPECT_THAT(blamed(twice, mutual_exclusion),
+              testing::ElementsAre("node-0.jsonl:1", "node-1.jsonl:4"));
+
+  const Audit sound = audit({{release("a"), send(1, 1), receive(1, 1)}, heir});
+  EXPECT_EQ(verdict_of(sound, mutual_exclusion), "holds-on-samples");
+  EXPECT_EQ(sound.check.status(), Status::passed);
+  EXPECT_THROW(audit({{release("a"), release("a")}}), InputError);
+}
+
+TEST_F(Truncated, ClustersThatNeverMeetDoNotPassForOneThatFollowedTheOther) {
+  const auto holders_at = [&](int seconds) {
+    write({{}, {}, at(seconds, {enter(7), release()})});
+    const std::string whole = take(2);
+    audit({at(200, {enter(8), release(), send(1, 1), receive(1, 1)}),
+           at(200, {receive(0, 1), enter(9), release(), send(0, 1)}),
+           {}});
+    rewrite(2, whole);
+    return Logged::audit();
+  };
+  // A deleted line may have said that node 2 was down, but not if it still ran long afterwards.
+  EXPECT_EQ(holders_at(50).check.status(), Status::passed);
+  const Audit split = holders_at(200);
+  EXPECT_EQ(split.check.status(), Status::inconclusive);
+  EXPECT_THAT(result_of(split, mutual_exclusion).note, HasSubstr("node-2.jsonl:3"));
+}
+
+TEST_F(Truncated, LeavingOutAllButOneNodesEntriesIsNoPass) {
+  write({{}, {enter(7), release()}});
+  const std::string whole = take(1);
+  audit({{enter(8), release()}, {}});
+  rewrite(1, whole);
+  EXPECT_EQ(Logged::audit().check.status(), Status::inconclusive);
+}
+
 /// Deletes a random part of the first third of each log, as rotation would have.
 void delete_starts(const fs::path& folder, std::uint64_t seed) {
   std::mt19937_64 random{seed};

@@ -33,7 +33,9 @@ struct NodeHistory {
   std::string last_line;
   std::string last_entry;
   std::set<std::string> inside;  ///< The names that it holds. The unnamed lock's is empty.
-  bool may_be_inside = false;    ///< The life began in a file that has been deleted.
+  /// Set while the life runs that began in a deleted file: the names that it has had lines for.
+  std::optional<std::set<std::string>> names_since_cut;
+  std::vector<LogEvent> deleted_entries;  ///< Of that life. Their releases are left.
 
   [[nodiscard]] bool running() const { return !events.empty() && !events.back().ends_life(); }
 
@@ -47,6 +49,13 @@ struct NodeHistory {
   void add_implied_end() {
     if (running())
       add({EventKind::implied_end, events.back().node, 0, events.back().file, events.back().line});
+  }
+
+  /// The node was inside when its log was cut, so they go straight after its first `begin`.
+  void restore_deleted_entries() {
+    if (deleted_entries.empty()) return;
+    events.insert(events.begin() + 1, deleted_entries.begin(), deleted_entries.end());
+    for (LoggedLife& life : lives) life.last += deleted_entries.size();
   }
 };
 
@@ -71,6 +80,7 @@ class LogReader {
     std::size_t events = 0;
     for (NodeHistory& history : histories_) {
       history.add_implied_end();
+      history.restore_deleted_entries();
       events += history.events.size();
     }
     logs_.events.reserve(events);
@@ -162,11 +172,7 @@ class LogReader {
     read_fields(line, event);
     if (version_ > 1) read_name(line, event);
     if (event.kind == EventKind::enter) enter(event, history);
-    if (event.kind == EventKind::release && history.inside.erase(event.label) == 0 &&
-        !history.may_be_inside) {
-      throw BadLine(
-          R"(the node is not inside; restore the "enter" before this, or remove this line if it is a copy)");
-    }
+    if (event.kind == EventKind::release) release(event, history);
     history.add(std::move(event));
   }
 
@@ -223,8 +229,8 @@ class LogReader {
   void continue_life(const LogLine& line, bool first, NodeHistory& history) {
     if (first) {
       begin(line, *node_, history);
-      history.add({EventKind::begin, *node_, 0, logs_.files.size() - 1, line_});
-      history.may_be_inside = true;
+      history.add({EventKind::begin, *node_, 0, logs_.files.size() - 1, line_, line.time_us()});
+      history.names_since_cut.emplace();
     } else if (!history.running() ||
                history.lives.back().self.incarnation != line.incarnation(Incarnation::none)) {
       throw BadLine("it continues a life that is not running; restore the file before this one");
@@ -278,6 +284,20 @@ class LogReader {
     }
     history.last_entry = history.last_line;
     history.inside.insert(event.label);
+    if (history.names_since_cut) history.names_since_cut->insert(event.label);
+  }
+
+  static void release(const LogEvent& event, NodeHistory& history) {
+    if (history.inside.erase(event.label) > 0) return;
+    if (!history.names_since_cut || !history.names_since_cut->insert(event.label).second) {
+      throw BadLine(
+          R"(the node is not inside; restore the "enter" before this, or remove this line if it is a copy)");
+    }
+    LogEvent& entry = history.deleted_entries.emplace_back(history.events.front());
+    entry.kind = EventKind::enter;
+    entry.label = event.label;
+    entry.named = event.named;
+    entry.deleted = true;
   }
 
   void begin(const LogLine& line, NodeId node, NodeHistory& history) const {
@@ -302,7 +322,7 @@ class LogReader {
     }
     history.lives.push_back(std::move(life));
     history.inside.clear();
-    history.may_be_inside = false;
+    history.names_since_cut.reset();
   }
 
   Logs logs_;

@@ -50,7 +50,7 @@ struct LogEvent {
   std::size_t life = 0;  ///< An index into `Logs::lives`.
   std::size_t file = 0;  ///< An index into `Logs::files`.
   std::size_t line = 0;
-  std::uint64_t time_us = 0;  ///< By its writer's clock, or 0. No verdict depends on it.
+  std::uint64_t time_us = 0;  ///< By its writer's clock, or 0. No pass or violation rests on it.
   /// The sender, the receiver or the one that is down. A receiver's life may be `none`, for any.
   Peer peer{};
   log::MessageId id = 0;
@@ -59,6 +59,8 @@ struct LogEvent {
   std::string body{};   ///< As `log::body_text`.
   /// It belongs to the named locks, so the protocol's handlers had no part in it.
   bool named = false;
+  /// It stands for an entry that rotation has deleted, whose fence is not known.
+  bool deleted = false;
 
   [[nodiscard]] bool ends_life() const { return kind >= EventKind::end; }
   /// A step is an input to a handler, followed by the lines for that handler's effects.
@@ -89,7 +91,8 @@ struct Logs {
   std::size_t repeated_lines = 0;
   std::string first_repeated;
   /// The nodes whose oldest files rotation has deleted. If one was in a life at the start of what
-  /// is left, its first event is a `begin` that stands for the deleted one.
+  /// is left, its first event is a `begin` that stands for the deleted one. An `enter` follows for
+  /// each lock that it then held and is seen to release.
   NodeSet truncated;
   /// Why a part of a log is known to be missing, if one is.
   std::optional<std::string> gap;
