@@ -1,6 +1,7 @@
 """`ringcheck serve`, `lock` and `status`, as real processes."""
 
 import fcntl
+import json
 import os
 import pty
 import re
@@ -16,7 +17,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from signal import SIGCONT, SIGINT, SIGKILL, SIGSTOP
 
-from serving import AMPLE, BUILD, RINGCHECK, WITNESS, Cluster, children_of, eventually
+from serving import AMPLE, LOCK_ONLY, RINGCHECK, WITNESS, Cluster, children_of, eventually
 
 LOST = 75
 UNAVAILABLE = 69
@@ -110,7 +111,7 @@ class Commands(Case):
         cls.cluster = cls.enterClassContext(Cluster(lease=2))
         cls.cluster.start(0, "--log-dir", "logs")
         cls.cluster.start(1, "--log-dir", "logs", "--allow-group", os.getegid())
-        cls.cluster.start(2, "--log-dir", "logs", program=BUILD / "bin/ringcheck-lock")
+        cls.cluster.start(2, "--log-dir", "logs", program=LOCK_ONLY)
         cls.cluster.await_service(0, 1, 2)
 
     def setUp(self):
@@ -250,7 +251,7 @@ class Commands(Case):
         if os.geteuid() != 0:
             return
         self.cluster.folder.chmod(0o755)
-        nobody = {"user": 65534, "executable": shutil.copy(BUILD / "bin/ringcheck-lock", self.cluster.folder)}
+        nobody = {"user": 65534, "executable": shutil.copy(LOCK_ONLY, self.cluster.folder)}
         status, output = self.lock("x", "--", "true", **nobody)
         self.assertEqual(status, FAILED)
         self.assertIn("--allow-group", output)
@@ -260,17 +261,22 @@ class Commands(Case):
         name = 'say "hi" \\ é'
         holder = self.hold(1, WITNESS, name)
         waiter = self.cluster.lock(2, "true", name=name)
-        self.cluster.await_waiting(0, 1)
-        status = self.cluster.status(0)
+
+        def report(member, whole, *flags):
+            """A status leaves out members that are slow to answer, so it may take several tries."""
+            def attempt():
+                code, text = self.cluster.run("status", "--state-dir", member, *flags)
+                return code == 0 and re.search(whole, text, re.DOTALL) and text
+            return eventually(attempt, f"the status matches {whole}")
+
+        status = json.loads(report(0, '"spare": 1,.*"held": 1,.*"waiting": 1,', "--json"))
         self.assertEqual(status["locks"], [
             {"name": name, "holder": 1, "fence": int(self.cluster.lines("fences")[0]), "waiters": [2]}])
         self.assertEqual((status["majority"], status["spare"], len(status["members"])), (True, 1, 3))
         self.assertTrue(0 < status["lease_left"] <= self.cluster.lease)
 
-        code, text = self.cluster.run("status", "--state-dir", 0)
-        self.assertEqual(code, 0)
-        self.assertRegex(text, rf"(?s)can spare 1 member.*{status['leader']}  leader.* 1  \d+ +2 +{re.escape(name)}\n")
-        metrics = self.cluster.run("status", "--state-dir", 1, "--prometheus")[1].splitlines()
+        report(0, rf"can spare 1 member.*{status['leader']}  leader.* 1  \d+ +2 +{re.escape(name)}\n")
+        metrics = report(1, "ringcheck_serving 1", "--prometheus").splitlines()
         self.assertIn(r'ringcheck_lock_holder{name="say \"hi\" \\ é"} 1', metrics)
         self.assertIn("# TYPE ringcheck_entries_total counter", metrics)
         for line in metrics:
@@ -282,8 +288,8 @@ class Commands(Case):
         for member in 0, 1, 2:
             self.assertEqual(self.lock("audited", "--", "true", member=member)[0], 0)
         self.cluster.await_waiting(0, 0)
-        eventually(lambda: self.cluster.run("audit", "logs")[0] != 3, "the logs are read between two messages")
-        status, output = self.cluster.run("audit", "logs")
+        status, output = eventually(lambda: (result := self.cluster.run("audit", "logs"))[0] != 3 and result,
+                                    "the logs are read between two messages")
         self.assertEqual(status, 0, output)
         for verdict in "mutual-exclusion", "fence-order", "conformance":
             self.assertRegex(output, verdict + " +holds-on-samples")
@@ -294,8 +300,9 @@ class Changes(Case):
         with Cluster(lease=1) as cluster:
             cluster.start(0)
             waiter = cluster.lock(0, WITNESS)
-            for flags in ["-n"], ["-w", "0.1"]:
-                status, output = cluster.run("lock", "--state-dir", 0, *flags, "-E", 0, "other", "--", "true")
+            cluster.await_waiting(0, 1)
+            for words in ["-n", "other"], ["-n", "job"], ["-w", "0.1", "other"]:
+                status, output = cluster.run("lock", "--state-dir", 0, "-E", 0, *words, "--", "true")
                 self.assertEqual(status, UNAVAILABLE)
                 self.assertIn("cannot serve", output)
             status, output = cluster.run("status", "--state-dir", 0)
@@ -356,6 +363,8 @@ class Changes(Case):
 
 @unittest.skipUnless(os.environ.get("RINGCHECK_OLD"), "set RINGCHECK_OLD to the ringcheck of an earlier release")
 class Upgrade(Case):
+    """CI cannot afford to build a second release. There, `Upgrade` in tests/cluster simulates one."""
+
     def test_members_are_upgraded_one_at_a_time(self):
         for protocol in "ring", "ring-on-demand", "coordinator":
             with self.subTest(protocol), Cluster(lease=1) as cluster:

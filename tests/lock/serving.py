@@ -13,6 +13,7 @@ from pathlib import Path
 
 BUILD = Path(os.environ["RINGCHECK_BUILD_DIR"])
 RINGCHECK = BUILD / "bin/ringcheck"
+LOCK_ONLY = BUILD / "bin/ringcheck-lock"
 AMPLE = 60  # Seconds. Far longer than anything takes, even on a loaded machine.
 
 # Every process of a job inherits the kernel's lock on "witness", so the next job gets that only if
@@ -119,7 +120,8 @@ class Cluster:
         return done.returncode, done.stdout
 
     def status(self, member):
-        code, output = self.run("status", "--state-dir", member, "--json")
+        # It is asked often, and the command without Z3 and MPI starts much sooner.
+        code, output = self.run("status", "--state-dir", member, "--json", executable=LOCK_ONLY)
         return json.loads(output) if code in (0, 1) else {}
 
     def lock(self, member, script, *flags, name="job"):

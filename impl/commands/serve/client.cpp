@@ -77,10 +77,11 @@ class LockWaiter {
       } catch (const Unavailable&) {  // NOLINT(bugprone-empty-catch): it is being restarted.
       }
     }
-    if (grant || held_) return grant;
-    // An outage must not pass for a job that is running elsewhere.
+    if (grant) return grant;
+    // An outage must not pass for a job that is running elsewhere. A member also says "held" if
+    // another of its own clients is only waiting.
     const std::string problem = ask_status(plan_.state_dir, "text").problem;
-    if (problem.empty() && !tries_once_) return std::nullopt;
+    if (problem.empty() && (held_ || !tries_once_)) return std::nullopt;
     throw Unavailable(plan_.state_dir, problem.empty() ? "the cluster does not answer"
                                                        : "the member cannot serve: " + problem);
   }

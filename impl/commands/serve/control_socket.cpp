@@ -19,6 +19,9 @@ namespace ringcheck::run {
 namespace {
 
 constexpr const char* socket_name = "member.sock";
+/// The socket gets its name only when it is ready, or a client that waits through a restart could
+/// find it with the wrong mode and give up.
+constexpr const char* draft_name = "member.sock.new";
 
 FileDescriptor unix_socket() {
   FileDescriptor socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
@@ -27,9 +30,9 @@ FileDescriptor unix_socket() {
 }
 
 /// An address holds only 107 bytes, so the folder is named by its descriptor.
-sockaddr_un address_in(const FileDescriptor& folder) {
+sockaddr_un address_in(const FileDescriptor& folder, const char* name) {
   sockaddr_un address{AF_UNIX, {}};
-  fmt::format("/proc/self/fd/{}/{}", folder.get(), socket_name)
+  fmt::format("/proc/self/fd/{}/{}", folder.get(), name)
       .copy(address.sun_path, sizeof address.sun_path - 1);
   return address;
 }
@@ -129,7 +132,7 @@ Channel connect_to_member(const std::filesystem::path& state_dir) {
   const FileDescriptor folder{::open(state_dir.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)};
   require_success(folder.get() >= 0, "open");
   FileDescriptor socket = unix_socket();
-  const sockaddr_un address = address_in(folder);
+  const sockaddr_un address = address_in(folder, socket_name);
   require_success(
       ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0,
       "connect");
@@ -147,17 +150,18 @@ ControlListener::ControlListener(const std::filesystem::path& state_dir, const s
           "{}: a member serves from there already; stop it, or give this one a folder of its own",
           state_dir.string()));
     }
-    ::unlinkat(folder_.get(), socket_name, 0);
+    ::unlinkat(folder_.get(), draft_name, 0);
     socket_ = unix_socket();
-    const sockaddr_un address = address_in(folder_);
+    const sockaddr_un address = address_in(folder_, draft_name);
     require_success(
         ::bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0,
         "cannot make a socket there");
     // Nobody can connect before `listen`, so there is no moment at which the mode is too wide.
-    require_success(::fchownat(folder_.get(), socket_name, static_cast<uid_t>(-1), allowed, 0) == 0,
+    require_success(::fchownat(folder_.get(), draft_name, static_cast<uid_t>(-1), allowed, 0) == 0,
                     "cannot give its socket to a group that this user is not in");
-    require_success(::fchmodat(folder_.get(), socket_name, group.empty() ? 0600 : 0660, 0) == 0 &&
-                        ::listen(socket_.get(), SOMAXCONN) == 0,
+    require_success(::fchmodat(folder_.get(), draft_name, group.empty() ? 0600 : 0660, 0) == 0 &&
+                        ::listen(socket_.get(), SOMAXCONN) == 0 &&
+                        ::renameat(folder_.get(), draft_name, folder_.get(), socket_name) == 0,
                     "cannot listen there");
   } catch (const std::system_error& error) {
     throw InputError(fmt::format("{}: {}; name a local folder that you may write to",

@@ -88,8 +88,7 @@ class Server {
       accept_clients();
       answer_status();
       for (Client& client : clients_) advance(client);
-      const Time now = boot_time();
-      clients_.remove_if([&](const Client& client) { return client.over(now) && drop(client); });
+      drop_finished_clients();
     }
     if (const auto reason = failure()) throw LockError(*reason);
     say("leaves");
@@ -213,10 +212,12 @@ class Server {
     client.channel.send(fmt::format("left {}", (until - now).count()));
   }
 
-  /// Returns true, for the sake of `remove_if`.
-  bool drop(const Client& client) const {
-    if (client.guard) say(fmt::format("releases '{}'", client.name));
-    return true;
+  void drop_finished_clients() {
+    clients_.remove_if([this, now = boot_time()](const Client& client) {
+      if (!client.over(now)) return false;
+      if (client.guard) say(fmt::format("releases '{}'", client.name));
+      return true;
+    });
   }
 
   /// A status takes a round trip, which must not delay renewals, so another thread fetches it.
