@@ -20,7 +20,8 @@ listing { listing = NF; next }
 
 /^          / { help = substr($0, 31); next }
 { end_flag() }
-!NF || /^Usage:/ || /^  -h,--help/ { next }
+!NF || /^  -h,--help/ { next }
+/^Usage: / { print "usage\t" substr($0, 8); next }
 /^ / { flag = $0; next }
 /:$/ { sub(/:$/, ""); print "group\t" $0; next }
 { print "text\t" $0 }

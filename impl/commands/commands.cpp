@@ -152,11 +152,18 @@ int serve_command(int argc, const char* const* argv) {
   });
 }
 
+/// CLI11 never sees the command, so its own line would leave that out.
+struct LockUsage : CLI::Formatter {
+  std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
+    return "Usage: ringcheck lock [OPTIONS] NAME -- COMMAND...\n";
+  }
+};
+
 int lock_command(int argc, const char* const* argv) {
-  CLI::App app{"Runs a command while it holds a lock: ringcheck lock [OPTIONS] NAME -- COMMAND...",
-               "ringcheck lock"};
+  CLI::App app{"Runs a command while it holds a named lock.", "ringcheck lock"};
+  app.formatter(std::make_shared<LockUsage>());
   LockPlan plan;
-  add_option(app, "NAME", "", "The lock", [&](const std::string& name) {
+  add_option(app, "NAME", "", "The lock's name", [&](const std::string& name) {
     plan.name = name;
   })->required();
   add_member_folder(app, plan.state_dir);
@@ -170,7 +177,7 @@ int lock_command(int argc, const char* const* argv) {
   app.footer(
       "The command runs with no shell, and with the lock's fence in RINGCHECK_FENCE.\n"
       "If the lock is lost, its processes get SIGTERM and then SIGKILL.\n"
-      "Exit status: the command's, 69 no member or no majority, 75 the lock was lost, 125 bad "
+      "Exit status: the command's, 1 it gave up, 69 no member or majority, 75 lock lost, 125 bad "
       "usage.");
 
   // What follows "--" is the command's own, even where it looks like a flag.
