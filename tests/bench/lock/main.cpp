@@ -1,9 +1,9 @@
 // Three processes on loopback take and release a lock as fast as they can.
 //
-//   lock-bench [SECONDS [ROUNDS]]
+//   lock-bench [SECONDS|names [ROUNDS]]
 //
 // The contenders take turns within each round, and each row is that of its median round. The
-// tables of names.hpp follow.
+// tables of names.hpp follow, or with "names" come alone.
 
 #include <fmt/format.h>
 #include <netinet/in.h>
@@ -214,8 +214,13 @@ void print_table(std::vector<Contender>& contenders) {
 
 int main(int argc, char** argv) try {
   using namespace ringcheck;
-  const run::Seconds length{argc > 1 ? std::stod(argv[1]) : 2};
+  const std::string first = argc > 1 ? argv[1] : "2";
   const int rounds = argc > 2 ? std::stoi(argv[2]) : 3;
+  if (first == "names") {
+    run::measure_names(rounds);
+    return 0;
+  }
+  const run::Seconds length{std::stod(first)};
   std::vector<run::Contender> contenders{{"bare socket ring"},
                                          {"Redis SET NX PX", {}, true},
                                          {"ring", Model<Ring>{"ring"}},

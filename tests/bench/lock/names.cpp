@@ -93,8 +93,8 @@ NodeId await_whole_ring(Lock& lock) {
 
 struct Entrant {
   std::string name;
-  std::size_t members =
-      0;  ///< 0 for Redis. With one more than there are clients, the leader is none.
+  /// 0 for Redis. If there is one more than there are clients, the leader takes no names itself.
+  std::size_t members = 0;
   std::vector<double> rates{};
   Footprint growth{};  ///< The most of any process in any round.
 };
