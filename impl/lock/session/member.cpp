@@ -344,6 +344,8 @@ void Member::finish_write() {
   const bool begins = writing_->incarnation != stored_.incarnation;
   if (stored_.generation != writing_->generation) voter_.change_generation(now_);
   stored_ = *std::exchange(writing_, std::nullopt);
+  // Lease rule 9: a change of settings has taken the next generation, which answers must carry.
+  generation_ = std::max(generation_, stored_.generation);
   // What has been learned during the write may call for another.
   if (!begins || admission_ || stored_.generation != generation_ ||
       self() <= table_.latest(settings_.self) || stored_.incarnation <= superseded_) {

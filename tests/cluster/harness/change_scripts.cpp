@@ -167,12 +167,9 @@ void mistyped_setting_is_taken_back(Cluster& cluster) {
 }
 
 /// C takes a generation and is cut off. The cluster of five gives the same one to A, and shrinks.
+/// B has missed that generation, so it has to learn from A's answers that it is used up.
 void founder_sleeps_through_two_changes(Cluster& cluster) {
-  const auto lets_found = [](const Hop& hop, std::size_t founder) {
-    const auto* vote = hop.is<runtime::Vote>();
-    return vote == nullptr || !vote->vacant || hop.to == founder;
-  };
-  for (const std::size_t node : {a, b, c, std::size_t{3}}) cluster[node].busy = false;
+  for (std::size_t node = 0; node < cluster.size(); ++node) cluster[node].busy = false;
   give_state(cluster, {a, b, c});
   cluster.start_all();
   // Only C hears that the ring is vacant, and nobody hears of its generation.
@@ -183,15 +180,23 @@ void founder_sleeps_through_two_changes(Cluster& cluster) {
   };
   cluster.run_until([&] { return cluster[c].member->generation() != runtime::Generation{}; }, 2,
                     "nobody takes a generation");
+  const runtime::Generation taken = cluster[c].member->generation();
   cluster.filter = [&](const Hop& hop) {
-    return hop.from != c && hop.to != c && lets_found(hop, a);
+    const auto* vote = hop.is<runtime::Vote>();
+    if (vote != nullptr && vote->vacant && hop.to != a) return false;
+    return hop.from != c && hop.to != c && (hop.to != b || hop.packet.generation < taken);
   };
-  for (const std::size_t node : {a, b, std::size_t{3}}) cluster.restart_with(node, {5});
+  for (const std::size_t node : {0U, 1U, 3U, 4U}) cluster.restart_with(node, {5});
   take(cluster, a, 6);
-  cluster.release(a);
+  require(cluster[a].member->generation() == taken, "the script gives A another generation");
   cluster.kill(3);
-  cluster.filter = [&](const Hop& hop) { return lets_found(hop, c); };
-  for (const std::size_t node : {a, b}) cluster.restart_with(node, {3});
+  cluster.kill(4);
+  cluster.filter = [&](const Hop& hop) {
+    return hop.from != a || !hop.packet.belongs_to_session();
+  };
+  cluster.restart_with(a, {3});
+  cluster.run_for(2);
+  cluster.restart_with(b, {3});
   take(cluster, c, 8);
 }
 

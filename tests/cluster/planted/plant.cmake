@@ -157,6 +157,10 @@ plant(Admission::record_change [[
     state.settings = recorded(*settings_);
     state.former = former_;
   }]])
+plant(Member::handle_outside_session [[
+  if (bug("answer has the former generation") && admission_ && !stored_.former.sizes.empty()) {
+    generation_ = Generation{static_cast<std::uint32_t>(stored_.generation) - 1};
+  }]])
 
 # Rule 10.
 plant(Voter::use_of [[if (bug("twin not looked for")) return ProbeAnswer::IdUse::free;]])

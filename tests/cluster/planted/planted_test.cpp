@@ -66,6 +66,7 @@ constexpr Bug bugs[] = {
     {"going back is free", "member_goes_back", two_guards},
     {"change stored at once", "mistyped_setting_is_taken_back", no_grant},
     {"change keeps the generation", "founder_sleeps_through_two_changes", falling_fence},
+    {"answer has the former generation", "founder_sleeps_through_two_changes", falling_fence},
     {"twin not looked for", "blank_twin_starts", two_guards},
     {"outdated twin goes on", "twins_have_the_same_state", false_down},
     {"floor not applied", "operator_gives_a_floor", falling_fence},
