@@ -68,7 +68,7 @@ struct Settings {
   /// all, and it backs off to this as the lock stays unused.
   Duration idle_hold = std::chrono::milliseconds{100};
   FenceLayout fence{};
-  /// For the jitter between renewals. It is mixed with `self`.
+  /// For the jitter between renewals, and to tell apart the probes of two processes with one id.
   std::uint64_t seed = 0;
   /// Whether to fill `Output::records`, which slows each hand-off.
   bool keep_log = false;
@@ -86,7 +86,7 @@ struct Settings {
   [[nodiscard]] std::uint64_t identity() const;
 };
 
-/// Throws `InputError` if a setting is out of range, or the protocol cannot run as a lock.
+/// Throws `InputError` if there is no protocol, or a setting is out of range.
 [[nodiscard]] Settings validated(Settings settings);
 
 }  // namespace ringcheck::runtime

@@ -48,8 +48,8 @@ class StateReader {
   [[noreturn]] void damaged(std::string_view cause) const {
     throw InputError(fmt::format(
         "{}: the lock's state file is damaged: {}. Do not edit it or restore an older copy. If "
-        "the other nodes are running, delete it and start this node "
-        "again; deleting it on a majority of the nodes can make fences fall",
+        "the other nodes are running, delete it and start this node again; deleting it on a "
+        "majority of the nodes can make fences fall",
         path_, cause));
   }
 
@@ -113,8 +113,7 @@ StoredState parse_state(std::string_view text, NodeId node, std::string_view pat
   if (version < 1 || version > state_version) {
     throw InputError(
         fmt::format("{}: the lock's state file has version {}, and this release reads versions 1 "
-                    "to {}; run the "
-                    "release that wrote it",
+                    "to {}; run the release that wrote it",
                     path, version, state_version));
   }
   const NodeId owner{reader.field<std::uint32_t>("node")};

@@ -34,7 +34,7 @@ class Member {
   /// `stored` is what the state file holds, or the default if there is none. Nothing happens
   /// until the first call, which is due at once and asks for a write.
   ///
-  /// Throws: `InputError` if a setting is out of range.
+  /// Throws: `InputError` if a setting is out of range, or the protocol cannot run as a lock.
   Member(Settings settings, StoredState stored, Time now);
   Member(const Member&) = delete;
   Member& operator=(const Member&) = delete;
