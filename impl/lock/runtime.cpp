@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <array>
 #include <cerrno>
+#include <exception>
 #include <random>
 #include <system_error>
 #include <utility>
@@ -16,12 +16,12 @@ static_assert(max_frame_bytes <= Transport::max_frame);
 /// When a thread that polls for itself stops asking, the I/O thread takes over within two of these.
 constexpr std::chrono::milliseconds stand_by_time{1};
 
-/// The errors of the state file and the log give the system's own words for the cause.
-bool is_for_lack_of_space(const std::exception& error) {
-  return std::ranges::any_of(std::array{ENOSPC, EDQUOT}, [&](int code) {
-    return std::string_view{error.what()}.find(std::generic_category().message(code)) !=
-           std::string_view::npos;
-  });
+/// An error of the state file or the log has the system's own nested in it.
+bool is_for_lack_of_space(const std::exception& error) try {
+  std::rethrow_if_nested(error);
+  return false;
+} catch (const std::system_error& cause) {
+  return cause.code().value() == ENOSPC || cause.code().value() == EDQUOT;
 }
 
 std::uint64_t random_seed() {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <cerrno>
 #include <chrono>
+#include <exception>
 #include <nlohmann/json.hpp>
 #include <system_error>
 
@@ -27,10 +28,10 @@ void require(bool succeeded) {
         "{}: another running node writes this log; give each cluster a log folder of its own",
         path.string()));
   }
-  throw InputError(
-      fmt::format("{}: cannot write the log: {}; name a log folder that has room and "
-                  "that you may write to",
-                  path.string(), error.code().message()));
+  std::throw_with_nested(
+      InputError(fmt::format("{}: cannot write the log: {}; name a log folder that has room and "
+                             "that you may write to",
+                             path.string(), error.code().message())));
 }
 
 /// The effects of a line that was never finished never left, so nothing is lost with it. Returns

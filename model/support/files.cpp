@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <exception>
 #include <system_error>
 #include <tuple>
 
@@ -114,11 +115,11 @@ void replace_or_overwrite(const fs::path& target, std::string_view content) {
 }
 
 [[noreturn]] void throw_unwritable(const fs::path& path, const std::system_error& error) {
-  throw InputError(
+  std::throw_with_nested(InputError(
       fmt::format("{}: cannot write it: {}; {}", printable(path.string()), error.code().message(),
                   error.code() == std::errc::device_or_resource_busy
                       ? "it has to be replaced in one step, so mount its folder and not the file"
-                      : "name a file in a folder that exists and that you may write to"));
+                      : "name a file in a folder that exists and that you may write to")));
 }
 
 }  // namespace
