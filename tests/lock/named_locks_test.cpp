@@ -9,6 +9,7 @@
 #include "impl/lock/clock.hpp"
 #include "impl/lock/events.hpp"
 #include "tests/lock/cluster.hpp"
+#include "tests/lock/programs.hpp"
 
 namespace {
 std::atomic<bool> fsync_finds_no_room = false;
@@ -271,6 +272,32 @@ TEST(Events, NameTheSettingThatDiffersOverTcp) {
   EXPECT_TRUE(cluster.reports(0, Event::trouble, "the lease is 0.9 s there and 0.6 s here"));
   cluster.acquire(1).release();
 }
+
+#ifdef RINGCHECK_HAS_REDIS
+
+TEST(Events, SayThatAnIdIsRunningTwiceOverRedis) {
+  const RedisServer server;
+  side_by_side(std::vector<std::string>{"empty", "copied"}, [&](const std::string& state) {
+    const auto connect = [&](std::size_t id) {
+      return redis_transport({id, Cluster::size, server.port.address(), state});
+    };
+    Cluster cluster{"ring-on-demand", connect};
+    cluster.await_ring();
+    const ScratchFolder folder;
+    if (state == "copied") std::filesystem::copy(cluster.folder.path(), folder.path());
+    Lock twin{protocol_named("ring-on-demand"),
+              connect(1),
+              {.state_dir = folder.path(), .lease = cluster.lease}};
+    // The twin with the copy starts a later incarnation, so it is the first process that gives way.
+    Lock& loser = state == "copied" ? cluster[1] : twin;
+    EXPECT_TRUE(eventually(
+        [&] { return testing::Value(loser.status().problem, HasSubstr("running twice")); }));
+    EXPECT_LT(twin.status().counters.lapses + cluster[1].status().counters.lapses, 10);
+    cluster.acquire(0).release();
+  });
+}
+
+#endif
 
 TEST(FullDisk, ForTheStateFileIsWaitedOut) {
   Cluster cluster{"ring-on-demand"};

@@ -118,6 +118,7 @@ bool random_faults_catch(std::string_view name, void (*run)(const FaultSchedule&
   for (std::uint32_t seed = 0; seed < 200 && !caught; ++seed) {
     FaultSchedule schedule{{protocols()[seed % 3], 3, seed}, std::vector<std::uint32_t>(30)};
     if (run == run_changes) schedule.plan.names = schedule.plan.spares = 2;
+    schedule.plan.lends_guards = name.starts_with("lender");
     std::ranges::generate(schedule.faults, [fault = seed * 100]() mutable { return ++fault; });
     try {
       run(schedule);
@@ -152,6 +153,7 @@ TEST(PlantedInRandomRuns, RandomRunsCatchBugsWithoutAScript) {
   EXPECT_TRUE(random_faults_catch("one vacant vote is enough", run_faults_on_minority));
   for (const char* name :
        {"blank member counts", "changed member votes", "old majority not awaited",
+        "waits for the new lease", "lender restarts at once", "name fence without epoch",
         "holds not reported", "no wait for reports", "second request at once", "late grant kept"}) {
     EXPECT_TRUE(random_faults_catch(name, run_changes)) << name;
   }
