@@ -3,7 +3,7 @@
 import re
 import unittest
 
-from reports import CHASE, HERE, HOSTILE, RINGCHECK, TAKEOVER, InBrowser, Reports
+from reports import CHASE, FORGOTTEN_PROMISE, HERE, HOSTILE, PAXOS, RINGCHECK, TAKEOVER, InBrowser, Reports
 
 # Wires end a little short of the step that takes them, so only a sender's step may lie on one.
 LAYOUT_FAULTS = """{
@@ -93,6 +93,7 @@ class Page(InBrowser):
     def test_a_search_that_shows_too_little_does_not_look_like_a_pass(self):
         self.show("--protocol coordinator --depth unlimited --timeout 100ms --no-smt", status=3)
         self.assertEqual(self.texts("h2 .chip"), ["inconclusive"])
+        self.assertIn("Time ran out; ", self.browser.evaluate("document.body.innerText"))
         self.show("--protocol ring-on-demand --requests 0 --property mutual-exclusion --no-smt", status=3)
         self.assertEqual(self.texts("h2 .chip"), ["inconclusive"])
         self.show("--protocol ring --property request-order --no-smt", status=3)
@@ -177,6 +178,17 @@ class Page(InBrowser):
         names_that_overlap, wires_through_steps = self.browser.evaluate(LAYOUT_FAULTS)
         self.assertEqual(names_that_overlap, 0)
         self.assertEqual(wires_through_steps, 0)
+
+    def test_paxos_is_told_in_its_own_terms(self):
+        [result] = self.show(FORGOTTEN_PROMISE, program=PAXOS)
+        self.assertNotRegex(self.browser.evaluate("document.body.innerText"), "token|waiting|inside|request")
+        self.assertEqual(self.texts(".states [data-name=chosen]"), ["red", "- blue", "-"])
+        crash = [step["kind"] for step in result["properties"][0]["trace"]["steps"]].index("crash") + 1
+        self.browser.click(f".row[data-step='{crash}']", across=0.1)
+        self.assertEqual(self.texts(".changes li"), ["up down", "promised: 2 0"])
+        self.resize(390, 664)
+        names_that_overlap, _ = self.browser.evaluate(LAYOUT_FAULTS)
+        self.assertEqual(names_that_overlap, 0)
 
     def test_users_text_stays_text(self):
         self.show("--nodes 2 --requests 1 --no-smt", program=HOSTILE)

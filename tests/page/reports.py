@@ -11,10 +11,12 @@ from browser import Browser
 
 BUILD = Path(os.environ["RINGCHECK_BUILD_DIR"])
 RINGCHECK = BUILD / "bin/ringcheck"
+PAXOS = BUILD / "bin/paxos"
 HOSTILE = BUILD / "tests/bin/hostile-protocol"
 HERE = Path(__file__).resolve().parent
 
 TAKEOVER = "--protocol coordinator-as-published --crashes 1 --property mutual-exclusion --no-smt"
+FORGOTTEN_PROMISE = "--nodes 3 --crashes 1 --restarts 1 --bug 1"
 CHASE = "--protocol ring-as-published --nodes 3 --property message-cost --no-smt"
 
 # An element is in sight if nothing clips it, and the diagram's heads and words do not lie over it.

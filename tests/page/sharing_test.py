@@ -47,10 +47,11 @@ class Sharing(InBrowser):
             self.assert_at(step)
 
     def test_it_holds_the_command_that_made_it(self):
-        arguments = [*TAKEOVER.split(), "--nodes", "3", "--trace", "it's <b>.trace", "--html", "page.html"]
+        arguments = [*TAKEOVER.split(), "--nodes", "3", "--trace", "it's  <b>.trace", "--html", "page.html"]
         self.output_of(RINGCHECK, *arguments)
         self.browser.open(self.folder / "page.html")
-        self.assertEqual(shlex.split(self.texts(".command")[0]), ["ringcheck", *arguments])
+        shown = self.browser.evaluate("document.querySelector('.command').innerText")
+        self.assertEqual(shlex.split(shown), ["ringcheck", *arguments])
 
     def test_it_saves_the_trace_and_the_mermaid_of_the_command_line(self):
         self.show(f"{TAKEOVER} --nodes 3 --clock every-message --trace written.trace")
@@ -79,7 +80,9 @@ class Sharing(InBrowser):
     def test_printing_gives_every_step(self):
         self.replay_laps(nodes=5, steps=39)
         self.browser.click("[aria-label='To the start']")
-        printed = pdf.text_of(self.browser.pdf())
+        paper = self.browser.pdf()
+        self.assertLessEqual(paper.count(b"/Type /Page\n"), 4)
+        printed = pdf.text_of(paper)
         for step in range(1, 40):
             node = step // 2 % 5
             words = "runsitstimersendsTOKEN" if step % 2 else f"getsTOKENfrom{(node - 1) % 5}"
@@ -100,20 +103,35 @@ class Sizes(InBrowser):
                     self.assert_in_sight(part)
         self.assertLessEqual(*self.browser.evaluate("[document.documentElement.scrollWidth, innerWidth]"))
 
+    def assert_all_lanes_fit(self):
+        self.assertLessEqual(*self.browser.evaluate(
+            "(({scrollWidth, clientWidth}) => [scrollWidth, clientWidth])(document.querySelector('.sequence'))"))
+
     def test_five_nodes_on_a_phone(self):
         self.resize(*PHONE)
         self.show(f"{TAKEOVER} --nodes 5")
         self.browser.evaluate("scrollBy(0, document.querySelector('.verdicts').getBoundingClientRect().top)")
         self.assert_in_sight(".verdicts .link")
-        self.assertLessEqual(*self.browser.evaluate(
-            "(({scrollWidth, clientWidth}) => [scrollWidth, clientWidth])(document.querySelector('.sequence'))"))
+        self.assert_all_lanes_fit()
         self.assert_each_step_is_in_sight()
 
     def test_twelve_nodes_on_a_phone(self):
         self.resize(*PHONE)
         self.replay_laps(nodes=12, steps=24)
         self.assertEqual(len(self.texts(".lanes span")), 12)
+        self.assertEqual(self.texts(".lanes i"), ["↔ 12 nodes"])
         self.assert_each_step_is_in_sight()
+
+    def test_twelve_nodes_on_a_laptop(self):
+        self.replay_laps(nodes=12, steps=24)
+        self.assert_all_lanes_fit()
+        self.assertEqual(self.texts(".lanes i"), ["node"])
+
+    def test_properties_that_break_together_are_marked_within_a_phone(self):
+        self.resize(*PHONE)
+        self.show("--protocol ring-on-demand --nodes 3 --drops 1 --no-smt")
+        self.browser.box(".sequence")
+        self.assert_in_sight(".flag span")
 
     def test_the_nodes_that_take_no_step_can_be_shown(self):
         self.resize(*PHONE)

@@ -47,5 +47,5 @@ function drawLanes(layout, first, end, now) {
 
 /** How the row of a position is tinted. */
 function rowClasses(timeline, position) {
-  return [timeline.step(position)?.fault && "fault", timeline.breaks(position) && "breaks", timeline.inLoop(position) && "looping"];
+  return [timeline.step(position)?.fault && "fault", timeline.breaks(position).length > 0 && "breaks", timeline.inLoop(position) && "looping"];
 }

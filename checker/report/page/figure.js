@@ -4,6 +4,7 @@ class Figure {
   static lineHeight = 15;
   static letters = 56;
   static letterWidth = 7.3;
+  /** Two parts fit on a sheet of A4 or Letter. */
   static partHeight = 420;
 
   constructor(timeline, lanes) {
@@ -40,7 +41,7 @@ class Figure {
 
   /** The whole run, in parts between which a sheet of paper may end. */
   parts() {
-    const [all, each] = [this.lines.length, Math.ceil(Figure.partHeight / this.layout.rowHeight)];
+    const [all, each] = [this.lines.length, Math.max(Math.floor(Figure.partHeight / this.layout.rowHeight), 1)];
     return span(0, Math.ceil(all / each)).map((part) => this.part(part * each, Math.min((part + 1) * each, all)));
   }
 
@@ -62,7 +63,7 @@ class Figure {
       svg("line", { x2: width, y1: y, y2: y }), svg("text", { x: 8, y: y + 4 }, text));
     const flags = (position) => [
       position - 1 === timeline.loopStart && flag("loop", top(position), "↻ repeats for ever"),
-      timeline.breaks(position) && flag("", top(position + 1), timeline.breaks(position))];
+      timeline.breaks(position).length > 0 && flag("", top(position + 1), timeline.breaks(position).join("; "))];
     const lanes = drawLanes(layout, first, end, timeline.length);
     return svg("svg", { class: "figure", width, height, viewBox: `0 0 ${width} ${height}` },
       svg("rect", { class: "ground", width, height }),

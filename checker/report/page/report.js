@@ -18,12 +18,14 @@ function drawReport({ command, notes, terminalText, checks }) {
   const viewers = checks.map((check) =>
     check.traces.map((trace) => new Viewer(check, trace, traces.indexOf(trace) + 1, traces.length > 1)));
   const link = (check, index) => html("a", { href: `#check-${index}` }, check.protocol, " ", outcome(check));
+  const text = html("details", { class: "card terminal" }, html("summary", {}, "The report as text"), html("pre", {}, terminalText));
+  // Only the text says what would let an unfinished check finish.
+  text.open = checks.some((check) => check.inconclusive);
   document.title = `${checks.map((check) => check.protocol).join(", ")} · ringcheck`;
   document.body.append(
     html("header", {}, html("h1", {}, "ringcheck"), html("code", { class: "command" }, command),
       notes.map((note) => html("p", { class: "note" }, note)), checks.length > 1 && html("nav", {}, checks.map(link))),
-    html("main", {}, checks.map((check, index) => checkSection(check, viewers[index], index)),
-      html("details", { class: "card terminal" }, html("summary", {}, "The report as text"), html("pre", {}, terminalText))));
+    html("main", {}, checks.map((check, index) => checkSection(check, viewers[index], index)), text));
   followAddress(viewers.flat());
   listenForKeys(viewers.flat());
 }

@@ -2,7 +2,7 @@
 function drawRing(timeline, position) {
   const nodes = timeline.states[position];
   const orbit = nodes.length === 1 ? 0 : 104;
-  const radius = Math.min(22, 300 / nodes.length);
+  const radius = Math.min(22, 300 / (nodes.length + 7)); // Neighbours leave room for an arrow.
   const place = (node, distance = orbit) => {
     const angle = (2 * Math.PI * node) / nodes.length;
     return { x: distance * Math.sin(angle), y: -distance * Math.cos(angle) };

@@ -2,6 +2,8 @@
 class Sequence {
   /** The rows that are drawn begin and end at multiples of this, so that scrolling seldom redraws. */
   static batch = 16;
+  /** Twelve lanes fit on a laptop, and five on a phone. */
+  static leastLaneWidth = 38;
 
   constructor(timeline, lanes, choose) {
     this.timeline = timeline;
@@ -62,7 +64,7 @@ class Sequence {
     const setting = (name) => parseFloat(getComputedStyle(element).getPropertyValue(name));
     this.letters = setting("--message-letters");
     this.drawn.replaceChildren(...this.wordiest().map((position) => this.row(position)));
-    const heights = [...this.drawn.querySelectorAll(".words")].map((words) => words.offsetHeight + 13);
+    const heights = [...this.drawn.querySelectorAll(".words")].map((words) => words.offsetHeight + 16);
     const rowHeight = clamp(Math.max(...heights), 44, 140);
     element.style.setProperty("--row-height", `${rowHeight}px`);
     this.rows.style.height = `${(timeline.length + 1) * rowHeight}px`;
@@ -70,10 +72,12 @@ class Sequence {
     this.laidOutFor = element.offsetWidth;
     this.wordsWidth = setting("--words-width");
     const share = Math.floor((element.clientWidth - this.wordsWidth) / Math.max(lanes.length, 2));
-    const laneWidth = Math.max(share, setting("--least-lane-width"));
+    const laneWidth = Math.max(share, Sequence.leastLaneWidth);
     this.layout = new Layout(timeline, lanes, laneWidth, rowHeight);
     element.style.setProperty("--lanes-width", `${this.layout.width}px`);
-    this.heads.replaceChildren(html("i", {}, "node"), ...lanes.map((node) => html("span", { style: `width:${laneWidth}px` }, node)));
+    // Many browsers hide their scroll bars, so the heading tells of lanes that are out of view.
+    const heading = laneWidth > share ? `↔ ${count(lanes.length, "node")}` : "node";
+    this.heads.replaceChildren(html("i", {}, heading), ...lanes.map((node) => html("span", { style: `width:${laneWidth}px` }, node)));
     this.shown = null;
   }
 
@@ -96,13 +100,13 @@ class Sequence {
   row(position) {
     const { timeline } = this;
     const [what, effects] = this.words(position);
-    const breaks = timeline.breaks(position);
+    const [broken, ...alsoBroken] = timeline.breaks(position);
     const kind = classes("row", ...rowClasses(timeline, position), position === this.position && "current", position > this.position && "future");
     return html("div", { ...kind, "data-step": position },
       html("div", { class: "side-note" },
         html("span", { class: "number" }, position > 0 && position),
         html("span", { class: "words" }, html("b", {}, what), html("small", {}, effects))),
       position - 1 === timeline.loopStart && html("div", { class: "flag loop" }, html("span", {}, "↻ repeats for ever")),
-      breaks && html("div", { class: "flag" }, html("span", {}, breaks)));
+      broken && html("div", { class: "flag" }, html("span", {}, broken, alsoBroken.length > 0 && `, and ${alsoBroken.length} more`)));
   }
 }

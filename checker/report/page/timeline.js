@@ -60,10 +60,9 @@ class Timeline {
     return (this.step(position) ?? this.trace).tokensInFlight.includes(message.index);
   }
 
-  /** "single-token is violated", if properties first break at `position`. Otherwise empty. */
+  /** "single-token is violated", for each property that first breaks at `position`. */
   breaks(position) {
-    return this.trace.violations.filter(({ steps }) => steps === position)
-      .map(({ property, outcome }) => `${property} ${outcome}`).join("; ");
+    return this.trace.violations.filter(({ steps }) => steps === position).map(({ property, outcome }) => `${property} ${outcome}`);
   }
 
   /** A node's status, or "clash" if it is inside together with too many others. */
