@@ -37,6 +37,7 @@ std::vector<std::string> remedies_for(const std::vector<Growth>& growing, const 
   const bool fields = any([](const Growth& it) { return it.part == Part::field; });
   const bool messages = any([](const Growth& it) { return it.part == Part::message; });
   const bool links = any([](const Growth& it) { return it.part == Part::link; });
+  const bool numbers = any([](const Growth& it) { return it.measure == Growth::Measure::number; });
   const bool plain_numbers = any([](const Growth& it) {
     return it.part == Part::field && it.measure == Growth::Measure::number && !it.counter;
   });
@@ -45,6 +46,8 @@ std::vector<std::string> remedies_for(const std::vector<Growth>& growing, const 
     if (helps) remedies.emplace_back(remedy);
   };
   offer(check.has_lock && !check.system.requests, "limit the requests, as with --requests 2");
+  // Fences and clocks rise with each request, so a high limit looks like none.
+  offer(numbers && check.system.requests > 2U, "lower --requests");
   offer(fields, "limit the fields with `bool within_bound() const` on the node");
   offer(plain_numbers && check.has_lock,
         "make a logical clock a ringcheck::Timestamp, which can be proved with no limit");
@@ -68,7 +71,8 @@ std::vector<GrowthRemark> growth_remarks(const Check& check) {
     return {
         {"About", "the size",
          "no link, and no field in RINGCHECK_FIELDS, was seen to keep growing, so the space may "
-         "be finite and only large; try fewer nodes or faults, or --engine symbolic"}};
+         "be finite and only large; try fewer nodes or faults, or, for a lock or a "
+         "pairwise_invariant, --engine symbolic"}};
   }
   std::vector<GrowthRemark> remarks;
   for (const Part part : {Part::field, Part::message, Part::link}) {

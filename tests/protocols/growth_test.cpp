@@ -183,6 +183,11 @@ TEST(Growth, SaysWhatWouldBoundAClockWhenMemoryRunsOut) {
   EXPECT_TRUE(explained(model, {.nodes = 2, .requests = 2}, 99).complete);
 }
 
+TEST(Growth, AsksForFewerRequestsWhereTheirLimitIsTooHigh) {
+  EXPECT_THAT(explained(Model<RicartAgrawala>{"many"}, {.nodes = 2, .requests = 50}, 100).text,
+              HasSubstr("To end the growth: lower --requests; or "));
+}
+
 TEST(Growth, FindsAClockThatAWideSearchHadNoTimeToRaise) {
   const Explained wide = explained(Model<RicartAgrawala>{"wide"}, {.nodes = 5});
   ASSERT_THAT(wide.parts(), ElementsAre("field clock", "field stamp", "message Ask"));
