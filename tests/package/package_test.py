@@ -115,7 +115,9 @@ class Debian(Consumer):
 
     def assert_it_guards_a_command(self):
         script = code_blocks("docs/serve.md")[0][2].replace(":7000", f":{free_port()}")
-        self.assertRegex(self.output_of("timeout", "120", "sh", "-ec", script), r"\nmy fence is [1-9]\d*\n")
+        empty = self.folder / "empty"  # The consumer has left the state of another cluster here.
+        empty.mkdir()
+        self.assertRegex(self.output_of("timeout", "120", "sh", "-ec", script, cwd=empty), r"\nmy fence is [1-9]\d*\n")
 
     def assert_the_manual_has_every_flag(self, prefix):
         def offered(*words):
