@@ -13,7 +13,7 @@ BIN = Path(os.environ["RINGCHECK_BUILD_DIR"]) / "bin"
 LOOPBACK = ("mpirun --allow-run-as-root --mca btl self,tcp --mca btl_tcp_if_include lo "
             "--mca oob_tcp_if_include lo").split()
 MPIRUN = LOOPBACK + "--oversubscribe --bind-to none --mca mpi_yield_when_idle 1".split()
-PATH_PROPERTIES = {"starvation-freedom", "bounded-overtaking", "message-cost", "fence-order"}
+PATH_PROPERTIES = {"starvation-freedom", "bounded-overtaking", "message-cost", "fence-order", "elects"}
 
 
 def start(ranks, command):
@@ -59,6 +59,11 @@ class Ranks(unittest.TestCase):
         result = self.agree("ringcheck --protocol coordinator-as-published --nodes 3 --requests 1 "
                             "--crashes 1 --no-smt", 1)
         self.assertEqual(result["properties"][0]["verdict"], "violated")
+
+    def test_actions_durable_members_initial_states_and_persistent_links(self):
+        self.agree("two-phase-commit --nodes 4 --links persistent --crashes 1 --restarts 1 --bug 1", 1)
+        result = self.agree("ring-election --nodes 4", 0)
+        self.assertIn("elects", [it["name"] for it in result["not_checked"]])
 
     def test_the_documented_line_leaves_each_rank_all_cores(self):
         page = (Path(os.environ["RINGCHECK_SOURCE_DIR"]) / "docs/explorer.md").read_text()

@@ -114,6 +114,43 @@ TEST(OneLiners, AScenarioNamesTheLineThatFails) {
   EXPECT_THAT(complaint(passes_scenario(model, "no-such.trace")), HasSubstr("no-such.trace"));
 }
 
+/// Node 0 may pay node 1 once, and node 1 counts the payments that reach it.
+struct Payer {
+  struct Pay {
+    auto operator<=>(const Pay&) const = default;
+  };
+  using Message = std::variant<Pay>;
+  explicit Payer(const ringcheck::Setup& setup) : owes(setup.self.node == NodeId{0}) {}
+  [[nodiscard]] bool can_pay() const { return owes; }
+  void pay(Effects<Message>& out) {
+    owes = false;
+    out.send(NodeId{1}, Pay{});
+  }
+  void receive(NodeId /*from*/, const Pay& /*pay*/, Effects<Message>& /*out*/) {
+    received = std::min(received + 1, 2);
+  }
+  auto operator<=>(const Payer&) const = default;
+  bool owes;
+  int received = 0;
+};
+
+TEST(OneLiners, CheckAModelThatIsNoLock) {
+  const auto received = [](const Snapshot<Payer>& all) { return all.node(NodeId{1})->received; };
+  Model<Payer> model{"payer"};
+  model.invariant("paid-once", [=](const Snapshot<Payer>& all) { return received(all) < 2; });
+  model.eventually("paid", [=](const Snapshot<Payer>& all) { return received(all) > 0; });
+  Model<Payer> unfair = model;
+  unfair.action("pay", &Payer::can_pay, &Payer::pay);
+  model.fair_action("pay", &Payer::can_pay, &Payer::pay);
+
+  EXPECT_TRUE(passes_check(model, {.nodes = 2}));
+  EXPECT_TRUE(passes_random_runs(model, {.nodes = 2}));
+  EXPECT_TRUE(fails_check(unfair, "paid", {.nodes = 2}));
+  const TestOptions persistent{.nodes = 2, .persistent_links = true};
+  EXPECT_EQ(replayed_length(model, passes_check(model, persistent), "paid-once"), 3U);
+  EXPECT_EQ(replayed_length(model, passes_random_runs(model, persistent), "paid-once"), 3U);
+}
+
 TEST(OneLiners, BadOptionsFailWithTheCause) {
   const std::vector<std::pair<TestOptions, std::string>> cases{
       {{.nodes = 0}, "nodes is 0; use 1 to 64"},
