@@ -1,5 +1,6 @@
 #include "impl/commands/commands.hpp"
 
+#include <fmt/format.h>
 #include <csignal>
 #include <cstdlib>
 

@@ -1,5 +1,6 @@
 #include "impl/commands/flags.hpp"
 
+#include <fmt/format.h>
 #include <charconv>
 #include <map>
 

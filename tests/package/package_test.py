@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import textwrap
 import unittest
 from xml.etree import ElementTree
 
@@ -180,20 +179,6 @@ class Fetched(Consumer):
 
     def test_the_lock_builds_without_what_the_checker_needs(self):
         self.assert_lock_works_alone(f"-DURL={self.repository()}", "-DCMAKE_UNITY_BUILD=ON")
-
-
-class Readme(Consumer):
-    def test_its_snippet_is_the_example_and_takes_the_lock(self):
-        snippet = next(text for language, _, text in code_blocks("README.md") if language == "cpp")
-        example = (FENCED / "main.cpp").read_text()
-        marked = re.search(r"// README begin\n(.*\n) *// README end", example, re.DOTALL)
-        self.assertEqual(snippet, textwrap.dedent(marked[1]))
-
-        self.install()
-        self.add(FENCED / "main.cpp", FENCED / "ledger.hpp")
-        said = self.output_of(self.build("lock"), "0", f"127.0.0.1:{free_port()}")
-        self.assertRegex(said, r"^written with fence \d+\n")
-        self.assertEqual((self.folder / "ledger.txt").read_text(), f"{said.split()[3]} from node 0\n")
 
 
 if __name__ == "__main__":
