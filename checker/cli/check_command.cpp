@@ -235,9 +235,10 @@ class Session {
                                    flags_.trace->string()));
     }
     if (flags_.html) {
-      write(*flags_.html, html_page(checks_, protocols(),
-                                    {flags_.command_line, plan_.options.all, plan_.properties,
-                                     notes_, verdicts_text(checks_, notes_, status)}));
+      write(*flags_.html,
+            html_page(checks_, protocols(),
+                      {flags_.command_line, plan_.options.all, plan_.properties, notes_,
+                       verdicts_text(checks_, notes_, status), !missed_.empty()}));
     }
     if (flags_.junit) write(*flags_.junit, junit_report(checks_, plan_.properties, missed_));
   }

@@ -96,8 +96,8 @@ class Page(InBrowser):
         self.assertIn("Time ran out; ", self.browser.evaluate("document.body.innerText"))
         self.show("--protocol ring-on-demand --requests 0 --property mutual-exclusion --no-smt", status=3)
         self.assertEqual(self.texts("h2 .chip"), ["inconclusive"])
-        self.show("--protocol ring --property request-order --no-smt", status=3)
-        self.assertEqual(self.texts("h2 .chip"), ["nothing was shown", "1 not checked"])
+        self.show("--protocol ring --property mutual-exclusion --property request-order --no-smt", status=3)
+        self.assertEqual(self.texts("h2 .chip"), ["inconclusive"])
 
     def test_only_a_complete_search_is_green(self):
         self.show("--protocol coordinator --nodes 6 --depth 4 --no-smt", status=0)

@@ -19,6 +19,7 @@ struct PageOrigin {
   std::vector<std::string> named{};
   std::vector<std::string> notes{};
   std::string terminal_text{};  ///< What the text report says below its diagrams.
+  bool missed = false;          ///< One of `named` was checked on no protocol.
 };
 
 /// One page that needs no other file and no network: verdicts, counts, and each annotated trace to
