@@ -104,15 +104,17 @@ class LockWaiter {
     return std::nullopt;
   }
 
-  /// A job that started late in a lease would be ended at once.
+  /// A job that started late in a lease would be ended at once. If round trips are so slow that
+  /// every promise is late, the grant is given back, so that other machines can have the lock.
   static bool await_fresh_promise(Grant& grant) {
-    while (true) {
+    for (const Time end = boot_time() + grant.lease; boot_time() < end;) {
       grant.ask_to_renew();
       const auto answer = grant.channel.await(grant.asked_at + grant.lease);
       if (!answer || !grant.take_renewal(*answer)) return false;
       if (grant.valid_until > boot_time() + grant.lease * 2 / 3) return true;
       std::this_thread::sleep_for(grant.renewal_period());
     }
+    return false;
   }
 
   const LockPlan& plan_;

@@ -8,8 +8,6 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
-#include <map>
-#include <sstream>
 
 #include "model/support/text.hpp"
 
@@ -29,29 +27,17 @@ std::vector<pid_t> descendants_outside(pid_t group) {
   std::error_code ignored;
   // The numbers in the /proc of another namespace would be those of other processes here.
   if (fs::read_symlink("/proc/self", ignored) != std::to_string(::getpid())) return {};
-  struct Process {
-    pid_t id = 0;
-    pid_t group = 0;
-  };
-  std::multimap<pid_t, Process> by_parent;
-  for (const fs::path& folder : fs::directory_iterator{"/proc", ignored}) {
-    const auto id = whole_number(folder.filename().string(), 1, INT32_MAX);
-    std::string stat;
-    if (!id || !std::getline(std::ifstream{folder / "stat"}, stat, '\0')) continue;
-    // The line is "ID (NAME) STATE PARENT GROUP ...", and the name may have any character.
-    std::istringstream fields{stat.substr(stat.rfind(')') + 1)};
-    char state = 0;
-    pid_t parent = 0;
-    Process process{static_cast<pid_t>(*id)};
-    if (fields >> state >> parent >> process.group) by_parent.emplace(parent, process);
-  }
+  // A scan of all processes could outlast the time that is left of a lease.
   std::vector<pid_t> outside;
   for (std::vector<pid_t> parents{::getpid()}; !parents.empty();) {
-    const pid_t parent = parents.back();
+    const std::string threads = fmt::format("/proc/{}/task", parents.back());
     parents.pop_back();
-    while (const auto child = by_parent.extract(parent)) {
-      parents.push_back(child.mapped().id);
-      if (child.mapped().group != group) outside.push_back(child.mapped().id);
+    for (const fs::path& thread : fs::directory_iterator{threads, ignored}) {
+      std::ifstream children{thread / "children"};
+      for (pid_t child = 0; children >> child;) {
+        parents.push_back(child);
+        if (::getpgid(child) != group) outside.push_back(child);
+      }
     }
   }
   return outside;
