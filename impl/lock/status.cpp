@@ -21,14 +21,14 @@ std::string problem_of(const Member& member, NodeId node, Time now) {
   return {};
 }
 
-LockStatus membership_of(const Member& member, Time now) {
+LockStatus membership_of(const Member& member, bool disk_full, Time now) {
   const Settings& settings = member.settings();
   const Contacts& contacts = member.contacts();
   LockStatus status{settings.self, member.standing() != Standing::joining};
   const detail::View* view = status.in_ring ? member.view() : nullptr;
   if (view != nullptr) status.leader = view->head().node;
   if (member.lease_end() > now) status.lease_left = member.lease_end() - now;
-  if (!status.in_ring) status.problem = member.obstacle(now);
+  if (!status.in_ring) status.problem = disk_full ? "its disk is full" : member.obstacle(now);
   if (!status.in_ring && status.problem.empty()) status.problem = "it is about to join";
 
   std::size_t voters = 0;
@@ -36,7 +36,7 @@ LockStatus membership_of(const Member& member, Time now) {
     LockStatus::Member& it = status.members.emplace_back(LockStatus::Member{node});
     if (node == settings.self) {
       it = {node, status.in_ring, Duration{}, true};
-      if (!member.withholds_vote()) ++voters;
+      if (!member.withholds_vote() && (status.in_ring || !disk_full)) ++voters;
       continue;
     }
     if (const auto heard = contacts.last_heard(node)) it.last_heard = now - *heard;
@@ -90,11 +90,10 @@ LockStatus LockRuntime::status() {
                            [&] { return answers.size() >= asked || !stopped_.empty(); });
 
   if (stopped_.empty()) apply(member_.wake(boot_time()));
-  LockStatus status = membership_of(member_, boot_time());
+  LockStatus status = membership_of(member_, disk_full_, boot_time());
   answers[status.node] = holdings(number);
   add_holdings(queries_.extract(number).mapped(), status);
   status.counters = counters_;
-  if (disk_full_ && !status.in_ring) status.problem = "its disk is full";
   if (!stopped_.empty()) {
     status = {.node = status.node,
               .problem = stopped_,

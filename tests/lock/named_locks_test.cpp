@@ -259,14 +259,18 @@ TEST(Events, NameTheSettingThatDiffersOverTcp) {
   Cluster cluster{"ring", [&](std::size_t id) { return tcp_transport(loopback.options(id)); }};
   cluster.await_ring();
   cluster.members[2].lock.reset();
+  const ReservedPort fourth;
+  TcpOptions larger = loopback.options(2);
+  larger.peers.push_back(fourth.address());
   Lock changed{protocol_named("coordinator"),
-               tcp_transport(loopback.options(2)),
+               tcp_transport(larger),
                {.state_dir = cluster.folder.path(), .lease = 900ms}};
   EXPECT_TRUE(eventually([&] {
     return testing::Value(
         changed.status().problem,
         testing::AllOf(HasSubstr("until 2 of the 3 members"),
                        HasSubstr("the protocol is 'ring' there and 'coordinator' here"),
+                       HasSubstr("the number of nodes is 3 there and 4 here"),
                        HasSubstr("the lease is 0.6 s there and 0.9 s here")));
   }));
   EXPECT_TRUE(cluster.reports(0, Event::trouble, "the lease is 0.9 s there and 0.6 s here"));
@@ -308,6 +312,7 @@ TEST(FullDisk, ForTheStateFileIsWaitedOut) {
   cluster.members[1].cut_off = false;
   EXPECT_FALSE(cluster[1].try_acquire_for(cluster.lease));
   EXPECT_EQ(cluster[1].status().problem, "its disk is full");
+  EXPECT_EQ(cluster[1].status().spare, 0);
   fsync_finds_no_room = false;
   cluster.acquire(1).release();
 }

@@ -359,6 +359,7 @@ class Changes(Case):
                 cluster.stop(member)
             status, output = cluster.run("audit", "logs")
             self.assertEqual(status, 0, output)
+            self.assertNotIn("overlap:", output)
 
 
 @unittest.skipUnless(os.environ.get("RINGCHECK_OLD"), "set RINGCHECK_OLD to the ringcheck of an earlier release")
@@ -392,6 +393,7 @@ class Upgrade(Case):
                 self.assertEqual(fences[0] >> 40, fences[-1] >> 40, "the cluster had a cold start")
                 status, output = cluster.run("audit", "logs")
                 self.assertEqual(status, 0, output)
+                self.assertNotIn("overlap:", output)
 
 
 if __name__ == "__main__":

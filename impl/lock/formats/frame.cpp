@@ -267,6 +267,7 @@ std::string differences(const Probe& theirs, const Probe& ours) {
   foreign.sender = packet.from.node;
   foreign.sender_version = packet.sender_version;
   foreign.names_the_setting = !which.empty();
+  foreign.is_probe = theirs != nullptr;
   throw ForeignFrame{foreign};
 }
 

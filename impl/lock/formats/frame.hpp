@@ -144,6 +144,7 @@ struct ForeignFrame : detail::DecodeError {
   NodeId sender;
   unsigned sender_version = 1;
   bool names_the_setting = false;
+  bool is_probe = false;  ///< Any other frame shows that its sender has been admitted.
 };
 
 /// Frames to send, in one buffer that is reused from call to call.

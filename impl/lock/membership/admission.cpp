@@ -79,7 +79,7 @@ void Admission::record_change(StoredState& state) const {
 }
 
 ProbeAnswer::Role Admission::role(Time now) const {
-  if (cause_ == Cause::blank) return Role::blank;
+  if (cause_ == Cause::blank) return in_other_cluster_ ? Role::leaving : Role::blank;
   if (cause_ == Cause::outdated) return Role::voter;
   // Lease rule 9: others may count on this only once a restart cannot undo it.
   const bool stored = stored_->settings == recorded(*settings_);
@@ -149,8 +149,8 @@ bool Admission::may_vote(const Tally& tally, Time now) const {
 bool Admission::is_new_member(const Tally& tally, Time now) const {
   if (meets_every_majority(tally.voters)) return true;
   const std::size_t settled = tally.voters.size() + tally.blank.size();
-  // Lease rule 9: new nodes must not begin a larger cluster while its old members still wait.
-  if (tally.voters.empty() && settled < tally.answered.size()) return false;
+  // Lease rule 9: new nodes must not begin a larger cluster while the old one may still serve.
+  if (in_other_cluster_ || (tally.voters.empty() && settled < tally.answered.size())) return false;
   return settings_->is_majority(settled + 1) &&
          (tally.answered == settings_->others() || now >= since_ + settings_->lease / 2);
 }
@@ -199,6 +199,10 @@ std::string Admission::obstacle(Time now) const {
         "it has lost its state, so it withholds its vote until it hears from {} members that have "
         "theirs; if they are gone for good, {}",
         (settings_->nodes + 1) / 2, by_floor);
+  }
+  if (cause_ == Cause::blank && !heard.had_state && in_other_cluster_) {
+    return "it has no state, and a cluster with other settings counts it as a member; give all "
+           "members the same settings, or stop that cluster for good and restart this member";
   }
   if (cause_ == Cause::blank && heard.voters.empty() && heard.blank != heard.answered) {
     return "it is new, and waits for the old members to finish their change of settings";

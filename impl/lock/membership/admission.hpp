@@ -44,6 +44,8 @@ class Admission {
   void hear(NodeId from, Generation generation, ProbeAnswer answer);
   /// Release 0.1 answers no probe, so its heartbeat has to stand in for an answer.
   void hear_old_release(const Packet& heartbeat, Time now);
+  /// A running cluster with other settings has this node among its members.
+  void hear_other_cluster() { in_other_cluster_ = true; }
 
   /// Records a change of settings in `state`, once there is another node that could rely on it.
   /// Until then a mistyped setting can be taken back at no cost.
@@ -88,7 +90,8 @@ class Admission {
   Cause cause_;
   Time since_;
   FormerClusters former_;
-  bool had_state_ = false;                   ///< An answer has said so, however long ago.
+  bool had_state_ = false;  ///< An answer has said so, however long ago.
+  bool in_other_cluster_ = false;
   std::vector<std::optional<Heard>> heard_;  ///< By node: its latest answer.
 };
 

@@ -181,8 +181,10 @@ std::optional<Packet> Member::read(std::string_view frame) {
     if (packet.from.node == packet.to.node) throw detail::DecodeError("it is for its own sender");
     return packet;
   } catch (const detail::DecodeError& error) {
-    if (const auto* foreign = dynamic_cast<const ForeignFrame*>(&error))
+    if (const auto* foreign = dynamic_cast<const ForeignFrame*>(&error)) {
       contacts_.note(*foreign, now_);
+      if (admission_ && !foreign->is_probe) admission_->hear_other_cluster();
+    }
     out_.refusal = fmt::format("node {} refuses a frame: {}", settings_.self.index(), error.what());
     return std::nullopt;
   }

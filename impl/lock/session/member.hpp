@@ -145,7 +145,7 @@ class Member {
 
   std::optional<Admission> admission_;
   Time next_probe_;
-  Incarnations inherited_;  ///< By node: what those who admitted it had seen.
+  Incarnations inherited_;  ///< By node: what those who answered its probes had seen.
   /// The next incarnation is above this one, which is known to be of no running process.
   Incarnation superseded_ = Incarnation::none;
   /// Lease rule 12: until then, a guard that it has lent may still read as valid.

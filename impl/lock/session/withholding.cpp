@@ -48,6 +48,9 @@ void Member::handle_outside_session(Packet& packet) {
   } else if (auto* answer = std::get_if<ProbeAnswer>(&packet.body)) {
     // The clock of another process with this id means nothing here.
     if (admission_ && answer->id.process == settings_.seed && answer->id.sent <= now_) {
+      // Lease rule 8: a blank node passes on whom the others know, or two could pass for new.
+      answer->seen.resize(settings_.nodes);
+      std::ranges::transform(inherited_, answer->seen, inherited_.begin(), std::ranges::max);
       admission_->hear(from, packet.generation, std::move(*answer));
     }
   } else if (!packet.belongs_to_session()) {
@@ -84,7 +87,7 @@ std::string Member::obstacle(Time now) const {
   }
   std::vector<std::size_t> silent;
   std::vector<std::size_t> withholding;
-  std::size_t voters = 1;
+  std::size_t voters = admission_ ? 0 : 1;
   for (const NodeId node : settings_.others()) {
     if (const std::string_view why = contacts_.mismatch(node, now); !why.empty()) {
       causes.push_back(fmt::format("it refuses node {}, because {}", node.index(), why));

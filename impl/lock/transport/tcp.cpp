@@ -24,8 +24,10 @@ using ConnectionPtr = std::shared_ptr<Connection>;
 constexpr std::size_t longest_hello = 256;
 constexpr std::string_view welcome = "welcome";
 
-std::string hello(std::size_t from, std::size_t to, std::size_t nodes) {
-  return fmt::format("ringcheck/1 from={} to={} nodes={}", from, to, nodes);
+/// The number of nodes follows. A wrong one is let in, so that the lock learns of the other cluster
+/// from the frame that it refuses.
+std::string hello(std::size_t from, std::size_t to) {
+  return fmt::format("ringcheck/1 from={} to={} nodes=", from, to);
 }
 
 std::string framed(std::string_view frame) {
@@ -110,7 +112,7 @@ class Dialer {
     if (!connection_->is_certified_for(context_.peers[to_].host)) {
       return give_up("its certificate does not name that host");
     }
-    connection_->write(framed(hello(context_.self, to_, context_.peers.size())),
+    connection_->write(framed(hello(context_.self, to_) + std::to_string(context_.peers.size())),
                        then([this] { await_welcome(); }));
   }
 
@@ -260,7 +262,7 @@ class Listener {
     }
     const std::size_t nodes = context_.peers.size();
     std::size_t from = 0;
-    while (from < nodes && *heard != hello(from, context_.self, nodes)) ++from;
+    while (from < nodes && !heard->starts_with(hello(from, context_.self))) ++from;
 
     std::string answer{welcome};
     if (from == nodes || from == context_.self) {

@@ -62,6 +62,24 @@ void blank_majority_meets_a_slow_witness(Cluster& cluster) {
   expect_obstacle(cluster, a, "it has lost its state");
 }
 
+/// The same, but B is cut off from the one who knows, and only A can tell it.
+void blank_member_is_the_only_witness(Cluster& cluster) {
+  serve_until_a_cold_start(cluster, {a, b, c});
+  serve_until_a_cold_start(cluster, {a, b});
+  cluster.wipe(a);
+  cluster.wipe(b);
+  cluster.cut(b, c);
+  cluster.start(a);
+  cluster.start(c);
+  cluster.run_for(1);
+  cluster.start(b);
+  cluster.run_for(2);
+  cluster.heal();
+  cluster.run_for(6);
+  expect_obstacle(cluster, b, "it has lost its state");
+  expect_obstacle(cluster, b, "node 0 is withholding its vote");
+}
+
 /// A frame of an incarnation that nobody heard of comes after B has been wiped, and holds.
 void frame_outlives_a_disk(Cluster& cluster) {
   form(cluster);
@@ -101,6 +119,24 @@ void two_join_and_a_standby_follows(Cluster& cluster) {
   expect_obstacle(cluster, c, "until 2 of the 3 members of its old cluster");
   cluster.restart_with(b, {5});
   cluster.run_until([&] { return cluster[3].in_ring && cluster[4].in_ring; }, 6,
+                    "service does not return");
+}
+
+/// With the two new nodes, C would be a blank majority of five.
+void two_join_and_a_standby_is_replaced(Cluster& cluster) {
+  for (const std::size_t node : {3U, 4U}) cluster[node].busy = false;
+  form(cluster);
+  take(cluster, a);
+  cluster.wipe(c);
+  // So that a wrong start shows in the guards, and not first in the incarnations.
+  cluster[c].last_incarnation = {};
+  cluster[c].called_down.clear();
+  for (const std::size_t node : {2U, 3U, 4U}) cluster.restart_with(node, {5});
+  cluster.acquire(3);
+  cluster.run_for(6);
+  expect_obstacle(cluster, c, "a cluster with other settings counts it as a member");
+  for (const std::size_t node : {b, a}) cluster.restart_with(node, {5});
+  cluster.run_until([&] { return cluster[c].in_ring && cluster[4].in_ring; }, 8,
                     "service does not return");
 }
 
@@ -261,8 +297,10 @@ std::vector<Script> change_scripts() {
       SCRIPT(blank_member_meets_a_stale_one, .names = 1),
       SCRIPT(late_member_loses_its_disk),
       SCRIPT(blank_majority_meets_a_slow_witness),
+      SCRIPT(blank_member_is_the_only_witness),
       SCRIPT(frame_outlives_a_disk),
       SCRIPT(two_join_and_a_standby_follows, .spares = 2),
+      SCRIPT(two_join_and_a_standby_is_replaced, .spares = 2),
       SCRIPT(cluster_grows_and_shrinks, .names = 1, .spares = 2),
       SCRIPT(lease_is_shortened),
       SCRIPT(new_members_are_a_majority, .spares = 4),

@@ -136,6 +136,7 @@ plant(Admission::meets_every_majority [[
   if (bug("any majority restores a member")) return settings_->is_majority(others.size() + 1);]])
 plant(Member::knows_of_new_era [[if (bug("members not stored")) return false;]])
 plant(Admission::is_new_member [[
+  if (bug("other cluster ignored")) const_cast<Admission*>(this)->in_other_cluster_ = false;
   if (bug("no wait for witnesses") && settings_->is_majority(tally.answered.size() + 1)) return true;
   if (bug("new members do not wait") && settings_->is_majority(tally.blank.size() + 1)) return true;]])
 plant(far_above [[if (bug("next incarnation after a wipe")) return known;]])
@@ -157,7 +158,10 @@ plant(Admission::record_change [[
     state.settings = recorded(*settings_);
     state.former = former_;
   }]])
+plant(Admission::role [[
+  if (bug("other cluster ignored")) const_cast<Admission*>(this)->in_other_cluster_ = false;]])
 plant(Member::handle_outside_session [[
+  if (bug("blank member tells nothing") && admission_) inherited_.assign(settings_.nodes, {});
   if (bug("answer has the former generation") && admission_ && !stored_.former.sizes.empty()) {
     generation_ = Generation{static_cast<std::uint32_t>(stored_.generation) - 1};
   }]])
