@@ -62,7 +62,7 @@ std::string line_of(const World& world, const Step& step) {
   if (step.kind == StepKind::begin) return fmt::format("{} {}", verb, step.position + 1);
   if (is_action(step.kind)) {
     const detail::Action& action = world.protocol().actions.at(step.position);
-    const std::string line = fmt::format("{} {} {}", verb, node, word_for(action.name));
+    std::string line = fmt::format("{} {} {}", verb, node, word_for(action.name));
     if (action.show_argument == nullptr) return line;
     // Two arguments may be shown alike, and then only the number tells them apart.
     const std::string shown = action.show_argument(step.argument);

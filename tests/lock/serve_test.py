@@ -227,7 +227,7 @@ class Commands(Case):
             signal.signal(SIGINT, signal.SIG_DFL)
 
         self.cluster.spawn("--norc", "-i", "+o", "history", program="bash", stdin=theirs, stdout=theirs,
-                           preexec_fn=become_login_shell)
+                           preexec_fn=become_login_shell, env=os.environ | {"PS1": "prompt>"})
 
         def enter(keys, awaited):
             os.write(ours, keys.encode())
@@ -242,7 +242,8 @@ class Commands(Case):
         enter("\x1a", "Stopped")
         enter("fg\n", "done")
         enter("two\n", "<two>")
-        enter("\x03", "^C")
+        # Until the job has ended, its `read` could take a byte of the next line.
+        enter("\x03", "prompt>")
         enter("echo status $?\n", "status 130")
 
     def test_only_the_members_user_or_its_group_may_ask(self):
