@@ -52,6 +52,7 @@ class Attempt {
     result_ = &result;
     for_each_start(real_, [&](const std::vector<Step>& steps, const Monitor& run) {
       std::vector<Id> guards;
+      guards.reserve(steps.size());
       for (const Step& step : steps) guards.push_back(space_.encoding.guard_of(step));
       for (const Property& property : properties_) {
         if (is_open(property) && run.violation(property.name) != nullptr)

@@ -31,7 +31,7 @@ struct Erratic {
     return value >> 8;
   }
   [[nodiscard]] std::uint64_t roll(std::uint64_t input) const {
-    return hash(hash(seed, input), self.index() * 8 + mood * 2 + unsigned{memory});
+    return hash(hash(seed, input), (self.index() * 4 + mood) * 2 + unsigned{memory});
   }
 
   void begin_with(unsigned choice) { mood = static_cast<unsigned>(roll(choice) % 3); }

@@ -70,7 +70,7 @@ struct Client {
 
 class Server {
  public:
-  explicit Server(ServePlan plan)
+  explicit Server(const ServePlan& plan)
       : node_(plan.tcp.id),
         lease_(plan.options.lease),
         listener_(plan.options.state_dir, plan.allowed_group),
@@ -261,6 +261,6 @@ class Server {
 
 }  // namespace
 
-void serve(ServePlan plan) { Server{std::move(plan)}.run(); }
+void serve(const ServePlan& plan) { Server{plan}.run(); }
 
 }  // namespace ringcheck::run

@@ -19,6 +19,6 @@ struct ServePlan {
 ///
 /// Requires: this process has one thread.
 /// Throws:   `std::runtime_error` if the member cannot start, or has stopped for good.
-void serve(ServePlan plan);
+void serve(const ServePlan& plan);
 
 }  // namespace ringcheck::run
