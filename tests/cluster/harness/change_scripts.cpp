@@ -128,6 +128,7 @@ void two_join_and_a_standby_is_replaced(Cluster& cluster) {
   form(cluster);
   take(cluster, a);
   cluster.wipe(c);
+  cluster.run_for(2);
   // So that a wrong start shows in the guards, and not first in the incarnations.
   cluster[c].last_incarnation = {};
   cluster[c].called_down.clear();
