@@ -22,7 +22,8 @@ ClaimPtr LockRuntime::acquire(std::string name, const Deadline& deadline,
                               const std::stop_token& cancel) {
   require_owner();
   auto claim = std::make_shared<Claim>(std::move(name), Wish::wait);
-  const std::stop_callback interrupt{cancel, [&] {
+  // The callback has its own pointer, as it can still run after `return` has moved from `claim`.
+  const std::stop_callback interrupt{cancel, [this, claim] {
                                        const Held held{mutex_};
                                        signal(claim);
                                      }};

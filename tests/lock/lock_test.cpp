@@ -87,6 +87,19 @@ TEST(Lock, AThreadThatNeverRestsDoesNotStarveTheOthers) {
   });
 }
 
+TEST(Lock, MayBeCancelledJustAsItIsGranted) {
+  Cluster cluster{"ring-on-demand"};
+  cluster.await_ring();
+  for (int round = 0; round < 300; ++round) {
+    std::atomic<int> entries = 0;
+    const std::jthread greedy{[&](const std::stop_token& stop) {
+      while (cluster[0].acquire(stop)) ++entries;
+    }};
+    while (entries < 2) std::this_thread::yield();
+  }
+  EXPECT_TRUE(cluster.acquire(1).valid());
+}
+
 TEST(Guard, OfAPausedHolderIsInvalidByTheClockAlone) {
   for_each_protocol([](Cluster& cluster) {
     const Guard stale = cluster.acquire(1);
