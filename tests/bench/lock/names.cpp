@@ -37,8 +37,9 @@ struct Footprint {
     const auto entries = [](const char* folder) {
       return std::distance(std::filesystem::directory_iterator{folder}, {});
     };
-    return {entries("/proc/self/task"), entries("/proc/self/fd"),
-            static_cast<std::ptrdiff_t>(resident_bytes())};
+    // This comes first, as its first call opens a file that stays open.
+    const auto resident = static_cast<std::ptrdiff_t>(resident_bytes());
+    return {entries("/proc/self/task"), entries("/proc/self/fd"), resident};
   }
 };
 
