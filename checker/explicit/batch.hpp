@@ -52,6 +52,7 @@ struct StateFacts {
   std::uint32_t kinds = 0;       ///< The `bit` of each `StepKind` that is possible.
   std::uint32_t violations = 0;  ///< The `row_flag::violations` of its rows.
   std::uint32_t reordered = 0;
+  std::uint32_t ignored = 0;  ///< The deliveries that do nothing, and were given no move.
   bool recovery_in_flight = false;
 
   [[nodiscard]] bool can_move() const {

@@ -17,11 +17,15 @@ namespace ringcheck::explorer {
 template <std::size_t Words>
 class EnabledSteps {
  public:
-  EnabledSteps(const TransitionTable& tables, const Layout& layout, Batch& batch)
+  /// With `skips_ignored`, which requires persistent links, a delivery that is known to do nothing
+  /// is only counted.
+  EnabledSteps(const TransitionTable& tables, const Layout& layout, Batch& batch,
+               bool skips_ignored = false)
       : tables_(tables),
         layout_(layout),
         faulty_(tables.system().has_fault_steps()),
         acts_(!tables.protocol().actions.empty()),
+        skips_ignored_(skips_ignored),
         in_flight_(tables.channels().in_flight().data()),
         lookups_(lookups_of(tables, layout)),
         batch_(batch) {}
@@ -35,7 +39,11 @@ class EnabledSteps {
       origin.key = key;
       origin.state = first + added;
       origin.moves_begin = static_cast<std::uint32_t>(batch_.move_count);
-      add_ordinary_moves(key, origin.facts);
+      if (skips_ignored_) {
+        add_ordinary_moves<true>(key, origin.facts);
+      } else {
+        add_ordinary_moves<false>(key, origin.facts);
+      }
       if (acts_) add_actions();
       if (faulty_) add_faults();
       origin.moves_end = static_cast<std::uint32_t>(batch_.move_count);
@@ -47,6 +55,7 @@ class EnabledSteps {
  private:
   // Which steps a node has is hard to predict. So the usual ones are always written, and only those
   // that are possible are counted.
+  template <bool SkipsIgnored>
   [[gnu::always_inline]] void add_ordinary_moves(const Word* key, StateFacts& facts) {
     const std::size_t origin = batch_.origins.size() - 1;
     const std::size_t usual = 5 * lookups_.size();  // Three of its own, and two deliveries.
@@ -55,7 +64,8 @@ class EnabledSteps {
     bool recovering = false;
     std::uint32_t kinds = 0;
     for (std::size_t node = 0; const NodeLookup& lookup : lookups_) {
-      const LocalFacts& local = lookup.facts[lookup.local.get<Words>(key)];
+      const Id local_id = lookup.local.get<Words>(key);
+      const LocalFacts& local = lookup.facts[local_id];
       const InboxFacts& box = lookup.inbox_facts[lookup.inbox.get<Words>(key)];
       const Id message = box.begin;
       // Only a persistent link holds messages for a node that is down.
@@ -71,15 +81,25 @@ class EnabledSteps {
       offer_own(StepKind::request);
       offer_own(StepKind::release);
       offer_own(StepKind::timer);
-      end[0] = {origin, node, StepKind::deliver, message};
-      end[1] = {origin, node, StepKind::deliver, message + 1};
-      if (deliveries > 2) [[unlikely]] {
-        batch_.move_count = static_cast<std::size_t>(end - batch_.moves.data());
-        end = room_for(deliveries + usual);
-        for (Id at = 2; at < deliveries; ++at)
-          end[at] = {origin, node, StepKind::deliver, message + at};
+      if constexpr (SkipsIgnored) {
+        if (deliveries > 2) end = room_after(end, deliveries + usual);
+        const std::uint64_t ignored = lookup.ignored[local_id];
+        const Move* const first = end;
+        for (Id at = message; at < message + deliveries; ++at) {
+          *end = {origin, node, StepKind::deliver, at};
+          end += (ignored & envelope_bit(in_flight_[at].envelope)) == 0 ? 1 : 0;
+        }
+        facts.ignored += deliveries - static_cast<Id>(end - first);
+      } else {
+        end[0] = {origin, node, StepKind::deliver, message};
+        end[1] = {origin, node, StepKind::deliver, message + 1};
+        if (deliveries > 2) [[unlikely]] {
+          end = room_after(end, deliveries + usual);
+          for (Id at = 2; at < deliveries; ++at)
+            end[at] = {origin, node, StepKind::deliver, message + at};
+        }
+        end += deliveries;
       }
-      end += deliveries;
       ++node;
     }
     batch_.move_count = static_cast<std::size_t>(end - batch_.moves.data());
@@ -92,6 +112,12 @@ class EnabledSteps {
   Move* room_for(std::size_t more) {
     lengthen(batch_.moves, batch_.move_count + more);
     return batch_.moves.data() + batch_.move_count;
+  }
+
+  /// The same, for a caller that has written moves up to `end`.
+  Move* room_after(const Move* end, std::size_t more) {
+    batch_.move_count = static_cast<std::size_t>(end - batch_.moves.data());
+    return room_for(more);
   }
 
   // The rest is about the newest origin.
@@ -173,6 +199,7 @@ class EnabledSteps {
   const Layout& layout_;
   const bool faulty_;
   const bool acts_;
+  const bool skips_ignored_;
   const InFlight* const in_flight_;
   const std::vector<NodeLookup> lookups_;
   Batch& batch_;

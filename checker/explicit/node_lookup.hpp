@@ -17,6 +17,7 @@ struct alignas(128) NodeLookup {
   IdMap::View pushes;
   Field local;
   Field inbox;
+  const std::uint64_t* ignored;
 
   [[nodiscard]] const LocalFacts& local_in(const Word* key) const { return facts[local.get(key)]; }
 };
@@ -30,7 +31,8 @@ struct alignas(128) NodeLookup {
     const std::size_t node = lookups.size();
     lookups.push_back({table.facts.data(), tables.channels().inbox_facts(node).data(),
                        table.rows.view(), tables.channels().pushes(node).view(),
-                       layout.fields()[local_field(node)], layout.fields()[inbox_field(node)]});
+                       layout.fields()[local_field(node)], layout.fields()[inbox_field(node)],
+                       table.ignored.data()});
   }
   return lookups;
 }

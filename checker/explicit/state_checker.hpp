@@ -44,6 +44,8 @@ class StateChecker {
     return facts.count.members() == 0;
   }
 
+  /// Whether an open property is shown the states before and after each step.
+  [[nodiscard]] bool reads_steps() const { return !on_steps_.empty(); }
   /// The situations of the states so far.
   [[nodiscard]] const Coverage& coverage() const { return coverage_; }
   /// By property: the least witness.

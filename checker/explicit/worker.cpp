@@ -52,7 +52,11 @@ void Worker::work(Superstep& superstep) {
 
 template <std::size_t Words>
 void Worker::work_with(Superstep& superstep) {
-  EnabledSteps<Words> enabled{space_.tables, space_.layout, batch_};
+  // Most deliveries on persistent links do nothing. Only these three need to see such steps.
+  const bool sees_every_step =
+      superstep.keeps_edges || checker.reads_steps() || space_.tables.protocol().state_bound;
+  EnabledSteps<Words> enabled{space_.tables, space_.layout, batch_,
+                              space_.tables.system().persistent && !sees_every_step};
   Successors<Words> successors{space_.tables, space_.layout, batch_, misses};
   const std::size_t miss_limit = most_misses / space_.tables.nodes().size();
   bool too_many_misses = false;
@@ -93,31 +97,21 @@ void Worker::finish_batch(Superstep& superstep) {
     }
     counted.exempt += checker.check(batch_, origin, superstep.pass) ? 1U : 0U;
     counted.coverage.reordered += origin.facts.reordered;
+    counted.coverage.steps[index_of(StepKind::deliver)] += origin.facts.ignored;
   }
 
-  // A cut step has no successor, so the keys of the others are moved together. Most deliveries on
-  // persistent links change nothing, and only a graph needs to look those up.
-  const bool skips_loops = space_.tables.system().persistent && !superstep.keeps_edges;
+  // A cut step has no successor, so the keys of the others are moved together.
   const std::size_t words = space_.layout.words<Words>();
   Word* const keys = batch_.keys.data();
   std::size_t count = 0;
-  std::size_t steps = 0;
   for (std::size_t move = 0; move < batch_.move_count; ++move) {
     const Label label = batch_.labels[move];
-    const Word* const key = keys + move * words;
     const std::size_t taken = label.cut() ? 0 : 1;
-    Word change = 1;
-    if (skips_loops) {
-      const Word* const before = batch_.origins[batch_.moves[move].origin()].key;
-      change = 0;
-      for (std::size_t at = 0; at < words; ++at) change |= key[at] ^ before[at];
-    }
-    for (std::size_t at = 0; at < words; ++at) keys[count * words + at] = key[at];
-    count += change != 0 ? taken : 0;
-    steps += taken;
+    for (std::size_t at = 0; at < words; ++at) keys[count * words + at] = keys[move * words + at];
+    count += taken;
     counted.coverage.steps[index_of(label.kind())] += taken;
   }
-  counted.coverage.cut = edges - steps;
+  counted.coverage.cut = edges - count;
 
   if (outboxes.size() > 1) count = send_away(count, superstep);
   const bool fits =

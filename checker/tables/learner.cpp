@@ -138,6 +138,11 @@ std::uint64_t TransitionTable::record_rows(std::span<const PendingRow> pending_r
         id = intern(node, pending.hash, fresh.states.take(pending.new_state), facts);
       row.after = id;
     }
+    const InputId input = pending.notes.input;
+    if (kind_of(input) == InputKind::message && row.after == pending.local && sends == 0 &&
+        row.flags == 0) {
+      nodes_[node].ignored[pending.local] |= envelope_bit(envelope_in(input));
+    }
     checksum = mixed(mixed(checksum, sends), mixed(pending.hash, IdMap::key(row.after, row.flags)));
     rows_.push_back(row);
   }

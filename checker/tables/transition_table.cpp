@@ -143,7 +143,7 @@ bool TransitionTable::may_arrive(const Outgoing& send) const {
 Input TransitionTable::input_of(InputId input) const {
   const InputKind kind = kind_of(input);
   if (kind == InputKind::message) {
-    const Envelope& envelope = channels_.envelope(static_cast<Id>(input) >> 3);
+    const Envelope& envelope = channels_.envelope(envelope_in(input));
     return {kind, envelope.from, envelope.message};
   }
   if (kind == InputKind::action) return call_of(input).input(protocol_);
@@ -166,6 +166,7 @@ Id TransitionTable::intern(std::size_t node, std::uint64_t hash, LocalState&& st
   std::ranges::copy(actions_of(state), std::back_inserter(table.actions));
   table.action_ends.push_back(static_cast<Id>(table.actions.size()));
   table.facts.push_back(facts);
+  table.ignored.push_back(0);
   return table.states.add(hash, std::move(state));
 }
 

@@ -35,6 +35,8 @@ enum class InputId : Id {};
   const Id detail = static_cast<Id>(input) >> 3;
   return {NodeId{detail % max_nodes}, static_cast<Incarnation>(detail / max_nodes)};
 }
+/// Requires: `input` is a message.
+[[nodiscard]] constexpr Id envelope_in(InputId input) { return static_cast<Id>(input) >> 3; }
 /// Requires: `input` is an action.
 [[nodiscard]] constexpr ActionCall call_of(InputId input) {
   return ActionCall::unpacked(static_cast<Id>(input) >> 3);
@@ -128,11 +130,18 @@ struct EnabledAction {
   bool operator==(const EnabledAction&) const = default;
 };
 
+/// Only the first 64 envelopes have a bit.
+[[nodiscard]] constexpr std::uint64_t envelope_bit(Id envelope) {
+  return std::uint64_t{envelope < 64} << envelope % 64;
+}
+
 /// One node's states, and its handler runs.
 struct NodeTable {
   Table<LocalFacts> facts;
   IdMap rows;  ///< By local state and input.
   Interner<LocalState> states;
+  /// By local state: the `envelope_bit` of each message whose row is known to do nothing at all.
+  Table<std::uint64_t> ignored;
   /// Those of all local states, one state after another. `action_ends` has a 0 and then each end.
   Table<EnabledAction> actions;
   Table<Id> action_ends{0};

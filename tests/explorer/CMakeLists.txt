@@ -1,5 +1,5 @@
 ringcheck_test(explorer_test LABEL threaded
-  SOURCES differential_test.cpp explore_test.cpp naive.cpp parts_test.cpp
+  SOURCES differential_test.cpp explore_test.cpp ignored_test.cpp naive.cpp parts_test.cpp
   LIBRARIES ringcheck::checker ringcheck::impl ringcheck_mutants rapidcheck rapidcheck_gtest)
 
 if(TARGET PkgConfig::OPEN_MPI)

@@ -15,15 +15,20 @@ constexpr int general_cases = 200;
 constexpr int general_cases = 20;
 #endif
 
-void expect_the_same_counts(Case (*draw)(), int cases) {
-  check_cases("counts", cases, [draw] {
+void expect_the_same_counts(Case (*draw)(), int cases,
+                            const std::vector<std::string>& properties = {}) {
+  check_cases("counts", cases, [&] {
     const auto [model, system] = draw();
     const World start{model.descriptor(), system, fences_for(system)};
     const std::size_t depth = naive::explore(start, pick(0, 30), 100).states_by_depth.size() - 1;
     const naive::Space plain = naive::explore(start, depth, 100'000);
-    const Explored tuned = explore(
-        model.descriptor(), {.system = system, .depth = depth, .lockstep_steps = 100}, pick(1, 3));
+    const Explored tuned =
+        explore(model.descriptor(),
+                {.system = system, .depth = depth, .properties = properties, .lockstep_steps = 100},
+                pick(1, 3));
     RC_ASSERT(!tuned.discrepancy);
+    // A search ends early once all that it was asked about is violated.
+    RC_PRE(properties.empty() || tuned.ending != Ending::violation);
     RC_ASSERT(tuned.states_by_depth == plain.states_by_depth);
     RC_ASSERT(tuned.transitions == plain.transitions);
     RC_ASSERT(tuned.complete() == plain.complete);
@@ -39,6 +44,11 @@ TEST(AgainstNaive, CountsTheSameStatesAndTransitions) {
 
 TEST(AgainstNaive, CountsTheSameForAnyModel) {
   expect_the_same_counts(any_general_case, general_cases);
+}
+
+// With no property of steps or paths, the explorer skips deliveries that do nothing.
+TEST(AgainstNaive, CountsTheSameForAnInvariantAlone) {
+  expect_the_same_counts(any_general_case, general_cases, {"invariant"});
 }
 
 /// Returns the properties that were ever violated.
