@@ -38,6 +38,8 @@ struct Check {
   std::vector<AnnotatedTrace> annotated_traces{};
   /// The hooks that add or cut steps, of those that the protocol has. A misspelt one is missing.
   std::optional<std::vector<std::string>> step_hooks{};
+  /// The model's actions, as a report lists them.
+  std::vector<std::string> actions{};
   /// Whole sentences that a report must show, such as that a run contradicts a proof.
   std::vector<std::string> warnings{};
   /// The verdicts show nothing or cannot be trusted, and the last warning says why.

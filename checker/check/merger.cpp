@@ -96,11 +96,8 @@ void Merger::describe_protocol() {
         {protocol_.has_bound || protocol_.state_bound, "within_bound"}}) {
     if (present) hooks.emplace_back(name);
   }
-  std::vector<std::string> actions;
-  actions.reserve(protocol_.actions.size());
   for (const detail::Action& action : protocol_.actions)
-    actions.push_back(action.name + (action.fair ? " (fair)" : ""));
-  if (!actions.empty()) hooks.push_back("the actions " + listed(actions));
+    check_.actions.push_back(action.name + (action.fair ? " (fair)" : ""));
   for (const auto& [name, essential] : protocol_.private_hooks) {
     if (essential) continue;
     check_.warnings.push_back(fmt::format(

@@ -52,7 +52,8 @@ void Worker::work(Superstep& superstep) {
 
 template <std::size_t Words>
 void Worker::work_with(Superstep& superstep) {
-  // Most deliveries on persistent links do nothing. Only these three need to see such steps.
+  // Most deliveries on persistent links do nothing. A graph and a step invariant still need them,
+  // and so does a bound on the whole state, which cuts them from a start that is beyond it.
   const bool sees_every_step =
       superstep.keeps_edges || checker.reads_steps() || space_.tables.protocol().state_bound;
   EnabledSteps<Words> enabled{space_.tables, space_.layout, batch_,

@@ -12,9 +12,9 @@ namespace ringcheck {
 namespace {
 
 constexpr std::size_t report_width = 100;
-constexpr std::array<std::string_view, 10> topic_order{
-    "Violated",    "Not exercised", "About",   "Unknown",       "Not proved",
-    "Not checked", "Step",          "Warning", "Still growing", "To end"};
+constexpr std::array<std::string_view, 11> topic_order{
+    "Violated", "Not exercised", "About",   "Unknown",       "Not proved", "Not checked",
+    "Step",     "Actions",       "Warning", "Still growing", "To end"};
 
 std::string paragraph(std::string_view text) {
   return listed(wrapped(printable(text), report_width - 2), "\n  ") + '\n';
@@ -240,6 +240,8 @@ void add_remarks(const Check& check, Remarks& remarks) {
   if (const auto& hooks = check.step_hooks) {
     remarks.add("Step", "hooks found", hooks->empty() ? "none" : listed(*hooks), check.protocol);
   }
+  if (!check.actions.empty())
+    remarks.add("Actions", "found", listed(check.actions), check.protocol);
   if (check.exploration && check.exploration->chose_depth) {
     remarks.add(
         "About", "the depth",

@@ -130,7 +130,7 @@ struct EnabledAction {
   bool operator==(const EnabledAction&) const = default;
 };
 
-/// Only the first 64 envelopes have a bit.
+/// Only the first 64 envelopes have a bit. The others get 0, so they never count as ignored.
 [[nodiscard]] constexpr std::uint64_t envelope_bit(Id envelope) {
   return std::uint64_t{envelope < 64} << envelope % 64;
 }

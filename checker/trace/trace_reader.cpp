@@ -220,23 +220,23 @@ class TraceParser {
   }
 
   Expectation expectation(LineScanner& words) const {
-    using Kind = Expectation::Kind;
     const std::vector<std::string> kinds{"inside", "waiting", "down",  "token",
                                          "link",   "field",   "fence", "violated"};
     const auto named = std::ranges::find(kinds, words.among(kinds, "something to expect"));
-    Expectation expected{static_cast<Kind>(named - kinds.begin())};
-    if (expected.kind == Kind::link) {
+    Expectation expected{static_cast<Expectation::Kind>(named - kinds.begin())};
+    if (expected.kind == Expectation::Kind::link) {
       expected.from = node(words);
       words.require(LineScanner::arrow, "expect link 0->1 none");
     }
-    if (expected.kind == Kind::link || expected.kind == Kind::field) expected.node = node(words);
-    if (expected.kind == Kind::field) {
+    if (expected.kind == Expectation::Kind::link || expected.kind == Expectation::Kind::field)
+      expected.node = node(words);
+    if (expected.kind == Expectation::Kind::field) {
       expected.field = words.next("the field's name");
     } else if (words.take("none")) {
       return expected;
     }
 
-    if (expected.kind > Kind::token) {
+    if (expected.kind > Expectation::Kind::token) {
       do {
         expected.words.push_back(words.next("what is expected"));
       } while (!words.done());

@@ -57,6 +57,7 @@ class Examples(InFolder):
 
     def test_two_phase_commit(self):
         self.holding("two-phase-commit", "consistent")
+        self.assertIn("Actions found: prepare, commit, abort (fair)", self.output("two-phase-commit"))
         self.holding("two-phase-commit --crashes 2 --restarts 2", "consistent")
         self.assert_bug_is_found("two-phase-commit", "consistent", "does abort", "prepared -> aborted",
                                  "one has committed, but the other has aborted")

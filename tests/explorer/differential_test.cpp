@@ -46,7 +46,7 @@ TEST(AgainstNaive, CountsTheSameForAnyModel) {
   expect_the_same_counts(any_general_case, general_cases);
 }
 
-// With no property of steps or paths, the explorer skips deliveries that do nothing.
+// Only with no property of steps or paths are deliveries on persistent links ever skipped.
 TEST(AgainstNaive, CountsTheSameForAnInvariantAlone) {
   expect_the_same_counts(any_general_case, general_cases, {"invariant"});
 }

@@ -98,6 +98,8 @@ class Page(InBrowser):
         self.assertEqual(self.texts("h2 .chip"), ["inconclusive"])
         self.show("--protocol ring --property mutual-exclusion --property request-order --no-smt", status=3)
         self.assertEqual(self.texts("h2 .chip"), ["inconclusive"])
+        self.show("--protocol ring --nodes 1 --drops 1 --no-smt", status=0)
+        self.assertEqual(self.texts("h2 .chip")[0], "nothing was shown")
 
     def test_only_a_complete_search_is_green(self):
         self.show("--protocol coordinator --nodes 6 --depth 4 --no-smt", status=0)
