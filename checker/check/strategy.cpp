@@ -118,9 +118,13 @@ class Sequence {
     }
     const auto best = std::ranges::find(known, property.name, &PropertyResult::name);
     const auto& search = merger_.check().exploration;
-    // If the random runs met no fence, the protocol has none.
-    if (best == known.end())
+    if (best == known.end()) {
+      // A complete search leaves it open only if the bound cuts steps, as it would in any engine.
+      if (property.kind == Property::Kind::starvation)
+        return !search || !search->complete() || strategy_.requests_are_default;
+      // If the random runs met no fence, the protocol has none.
       return !strategy_.combined || property.kind != Property::Kind::fence_order;
+    }
     if (best->verdict == Verdict::holds)
       return strategy_.requests_are_default && property.kind != Property::Kind::reachable;
     if (best->verdict == Verdict::holds_on_samples || best->verdict == Verdict::holds_to_depth)

@@ -95,6 +95,14 @@ class Choice(Commands):
         [result] = self.results("--protocol coordinator --nodes 3 --crashes 1 --requests unlimited --depth unlimited")
         self.assertIn("starvation-freedom", self.closed(result))
 
+    def test_a_bounded_space_that_was_listed_is_not_searched_again(self):
+        lamport = BUILD / "bin/lamport-mutex"
+        line = "--nodes 2 --max-clock 4 --no-smt --depth"
+        [listed] = self.results(f"{line} unlimited", 0, lamport)
+        self.assertNotIn("states_exact", listed)
+        [begun] = self.results(f"{line} 5", 0, lamport)
+        self.assertEqual(int(begun["states_exact"]), listed["states"])
+
     def test_a_deep_violation_fails_unless_a_depth_was_given(self):
         line = "--protocol duplicates-late --nodes 3 --property single-token"
         self.assertIn("need not be a shortest", " ".join(self.run_line(line, 1, SLIPS).split()))
