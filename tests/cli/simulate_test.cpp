@@ -3,6 +3,7 @@
 #include "impl/protocols/published/published.hpp"
 #include "properties/runs/validation.hpp"
 #include "tests/cli/in_process.hpp"
+#include "tests/cli/takeover.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/protocols/shipped.hpp"
 
@@ -55,8 +56,7 @@ TEST_F(Simulations, OverwriteNoTraceThatTheyWereNotToldTo) {
   const std::string name = "coordinator-as-published-seed-1";
   EXPECT_EQ(first_saved(""), name + ".trace");
   EXPECT_EQ(first_saved(""), name + ".trace");
-  const std::string edited =
-      "ringcheck-trace 1\nprotocol coordinator-as-published\nnodes 3\ncrashes 1\nrequest 1\nend\n";
+  const std::string edited = "# edited\n" + takeover;
   save(name + ".trace", edited);
   EXPECT_EQ(first_saved("--from " + name + ".trace"), name + ".2.trace");
   EXPECT_EQ(first_saved(""), name + ".3.trace");

@@ -7,6 +7,7 @@
 #include "impl/protocols/published/published.hpp"
 #include "model/semantics/budgets.hpp"
 #include "tests/cli/in_process.hpp"
+#include "tests/cli/takeover.hpp"
 #include "tests/mutants/mutants.hpp"
 #include "tests/protocols/shipped.hpp"
 
@@ -22,22 +23,6 @@ request 1
 deliver 1->0 REQUEST
 deliver 0->1 TOKEN
 expect inside 1
-end
-)";
-
-const std::string takeover = R"(ringcheck-trace 1
-protocol coordinator-as-published
-nodes 3
-crashes 1
-violates mutual-exclusion
-request 1
-deliver 1->0 REQUEST
-deliver 0->1 GRANT
-crash 0
-notice 0 at 2
-request 2
-deliver 2->2 REQUEST
-deliver 2->2 GRANT
 end
 )";
 
