@@ -22,6 +22,9 @@ class TransportDecorator : public Transport, protected Transport::Receiver {
     inner_->poll(limit, *this);
   }
   void wake() override { inner_->wake(); }
+  [[nodiscard]] std::optional<CertificateStatus> certificate_status() const override {
+    return inner_->certificate_status();
+  }
 
  protected:
   bool receive(NodeId from, std::string_view frame) override {

@@ -94,6 +94,7 @@ LockStatus LockRuntime::status() {
   answers[status.node] = holdings(number);
   add_holdings(queries_.extract(number).mapped(), status);
   status.counters = counters_;
+  if (stopped_.empty()) status.certificate = transport_->certificate_status();
   if (!stopped_.empty()) {
     status = {.node = status.node,
               .problem = stopped_,

@@ -39,7 +39,8 @@ inline const std::vector<std::string> protocol_names{"ring", "ring-on-demand", "
 /// Makes NAME.pem and NAME.key in `folder`: an authority, or else a certificate that `authority`
 /// has signed for `subject`, such as "IP:127.0.0.1". With no subject, that is an intermediate.
 inline void make_certificate(const std::filesystem::path& folder, const std::string& name,
-                             const std::string& authority = {}, const std::string& subject = {}) {
+                             const std::string& authority = {}, const std::string& subject = {},
+                             const std::string& extension = {}) {
   std::vector<std::string> words{"openssl", "req",         "-x509",   "-newkey",
                                  "ed25519", "-noenc",      "-subj",   "/CN=" + name,
                                  "-out",    name + ".pem", "-keyout", name + ".key"};
@@ -50,6 +51,7 @@ inline void make_certificate(const std::filesystem::path& folder, const std::str
     words.insert(words.end(),
                  {"-addext", "subjectAltName=" + subject, "-addext", "basicConstraints=CA:FALSE"});
   }
+  if (!extension.empty()) words.insert(words.end(), {"-addext", extension});
   Started openssl{folder, words};
   ASSERT_EQ(openssl.status(), 0) << openssl.output();
 }

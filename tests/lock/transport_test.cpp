@@ -6,6 +6,7 @@
 namespace ringcheck::run {
 namespace {
 
+using std::chrono::days;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
@@ -152,8 +153,9 @@ class Tls : public testing::Test {
     return tcp_transport(options);
   }
 
-  /// Has "ca" sign NAME.pem again, for a time that is given in days from now.
-  void set_dates(const std::string& name, long from, long until) const {
+  /// Has "ca" sign NAME.pem again, for a time that is counted from now.
+  void set_dates(const std::string& name, std::chrono::seconds from,
+                 std::chrono::seconds until) const {
     const auto open = [&](const std::string& file, const char* mode) {
       return std::unique_ptr<BIO, int (*)(BIO*)>{
           BIO_new_file((folder_.path() / file).c_str(), mode), BIO_free};
@@ -163,8 +165,8 @@ class Tls : public testing::Test {
     const std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)> key{
         PEM_read_bio_PrivateKey(open("ca.key", "r").get(), nullptr, nullptr, nullptr),
         EVP_PKEY_free};
-    X509_gmtime_adj(X509_getm_notBefore(certificate.get()), from * 86400);
-    X509_gmtime_adj(X509_getm_notAfter(certificate.get()), until * 86400);
+    X509_gmtime_adj(X509_getm_notBefore(certificate.get()), from.count());
+    X509_gmtime_adj(X509_getm_notAfter(certificate.get()), until.count());
     ASSERT_GT(X509_sign(certificate.get(), key.get(), nullptr), 0);
     ASSERT_EQ(PEM_write_bio_X509(open(name + ".pem", "w").get(), certificate.get()), 1);
   }
@@ -177,6 +179,13 @@ class Tls : public testing::Test {
       return inbox.troubles.find(text) != std::string::npos;
     });
     return testing::AssertionResult{found} << inbox.troubles;
+  }
+
+  /// Puts the certificate and key of `from` in the place of those of `to`.
+  void install(const std::string& from, const std::string& to) const {
+    for (const char* ending : {".pem", ".key"}) {
+      std::ofstream{folder_.path() / (to + ending)} << text_of(folder_.path() / (from + ending));
+    }
   }
 
   const ScratchFolder folder_;
@@ -195,7 +204,7 @@ TEST_F(Tls, RefusesWhoeverLacksTheRightCertificate) {
   make_certificate(folder_.path(), "outsider", "other-ca", "IP:127.0.0.1");
   make_certificate(folder_.path(), "misnamed", "ca", "DNS:elsewhere.invalid");
   make_certificate(folder_.path(), "expired", "ca", "IP:127.0.0.1");
-  set_dates("expired", -2, -1);
+  set_dates("expired", days{-2}, days{-1});
   const std::vector<std::pair<std::string, std::string>> cases{
       {"outsider", "its certificate is refused: unable to get local issuer certificate"},
       {"expired", "its certificate is refused: certificate has expired"},
@@ -234,20 +243,110 @@ TEST_F(Tls, TrustsAnIntermediateButNotItsRoot) {
 
 TEST_F(Tls, FollowsItsFilesAndWarnsOfTheirDates) {
   make_certificate(folder_.path(), "renewed", "ca", "IP:127.0.0.1");
-  set_dates("renewed", -2, -1);
+  set_dates("renewed", days{-2}, days{-1});
   const auto left = transport(0, "renewed");
   const auto right = transport(1, "member");
   Inbox inbox;
   EXPECT_TRUE(reports(*left, *right, inbox, "renewed.pem: certificate has expired"));
   EXPECT_THAT(inbox.frames, testing::IsEmpty());
 
-  set_dates("renewed", -300, 20);
+  set_dates("renewed", days{-300}, days{20});
   EXPECT_TRUE(reports(*left, *right, inbox, "the certificate of /CN=renewed expires at 2"));
   EXPECT_THAT(inbox.troubles, testing::Not(HasSubstr("/CN=member")));
 
   std::ofstream{folder_.path() / "member.key"} << "half a key";
   EXPECT_TRUE(reports(*left, *right, inbox, "keeps its old certificates"));
   EXPECT_THAT(inbox.frames, testing::Not(testing::IsEmpty()));
+}
+
+TEST_F(Tls, KeepsAGoodCertificateWhenTheOthersWouldRefuseItsRenewal) {
+  const std::filesystem::path& folder = folder_.path();
+  make_certificate(folder, "other-ca");
+  make_certificate(folder, "foreign", "other-ca", "IP:127.0.0.1");
+  make_certificate(folder, "misnamed", "ca", "DNS:elsewhere.invalid");
+  make_certificate(folder, "server", "ca", "IP:127.0.0.1", "extendedKeyUsage=serverAuth");
+  make_certificate(folder, "client", "ca", "IP:127.0.0.1", "extendedKeyUsage=clientAuth");
+  for (const char* name : {"expired", "early"})
+    make_certificate(folder, name, "ca", "IP:127.0.0.1");
+  set_dates("expired", days{-2}, days{-1});
+  set_dates("early", days{1}, days{2});
+  const std::vector<std::array<std::string, 3>> cases{
+      {"foreign", "ca", "unable to get local issuer certificate"},
+      {"foreign", "other-ca", "it comes from another authority"},
+      {"member", "other-ca", "unable to get local issuer certificate"},
+      {"misnamed", "ca", "it does not name the host 127.0.0.1"},
+      {"server", "ca", "does not allow a TLS client"},
+      {"client", "ca", "does not allow a TLS server"},
+      {"expired", "ca", "certificate has expired"},
+      {"early", "ca", "certificate is not yet valid"}};
+  side_by_side(cases, [&](const std::array<std::string, 3>& it) {
+    const std::string own = it[0] + "-" + it[1];
+    install("member", own);
+    install("ca", own + "-ca");
+    const Loopback net;
+    const auto start = [&](std::size_t id, const std::string& name, const std::string& ca) {
+      TcpOptions options = net.options(id);
+      options.tls = {folder / (ca + ".pem"), folder / (name + ".pem"), folder / (name + ".key")};
+      return tcp_transport(options);
+    };
+    const auto renewing = start(0, own, own + "-ca");
+    const auto other = start(1, "member", "ca");
+    install(it[0], own);
+    install(it[1], own + "-ca");
+    Inbox inbox;
+    ASSERT_TRUE(exchange_until(*renewing, *other, inbox, [&] { return !inbox.troubles.empty(); }));
+    ASSERT_THAT(inbox.troubles, testing::StartsWith("keeps its old certificates"));
+    const CertificateStatus status = renewing->certificate_status().value();
+    EXPECT_THAT(status.refused_renewal, HasSubstr(it[2]));
+    EXPECT_EQ(status.problem, "");
+    // These are the first connections, so they use whatever the member has now.
+    expect_whole_frames(*renewing, *other);
+    expect_whole_frames(*other, *renewing);
+  });
+}
+
+TEST_F(Tls, MovesToANewAuthorityThroughAFileWithBoth) {
+  const std::filesystem::path& folder = folder_.path();
+  make_certificate(folder, "next-ca");
+  make_certificate(folder, "next", "next-ca", "IP:127.0.0.1");
+  const auto moving = transport(0, "member");
+  const auto reloads = [&] {
+    Inbox inbox;
+    exchange_until(*moving, *moving, inbox, [&] { return !inbox.troubles.empty(); });
+    return inbox.troubles.starts_with("has loaded");
+  };
+  std::ofstream{folder / "ca.pem", std::ios::app} << text_of(folder / "next-ca.pem");
+  install("next", "member");
+  ASSERT_TRUE(reloads());
+  install("next-ca", "ca");
+  ASSERT_TRUE(reloads());
+  expect_whole_frames(*moving, *transport(1, "next"));
+}
+
+TEST_F(Tls, TheStatusShowsExpiryAndARefusedRenewal) {
+  const auto now = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  install("member", "first");
+  set_dates("first", days{-1}, days{100});
+  Cluster cluster{"ring", [&](std::size_t id) { return transport(id, id == 0 ? "first" : ""); }};
+  const auto status = [&] { return cluster[0].status().certificate.value(); };
+  EXPECT_FALSE(cluster[1].status().certificate);
+  // The authority has the 30 days that openssl gives by default, so it expires first.
+  EXPECT_EQ(std::chrono::round<days>(status().expires - now), days{30});
+
+  // This one is refused until its time comes, and is then used with no further change.
+  set_dates("first", std::chrono::seconds{4}, days{7});
+  EXPECT_TRUE(cluster.reports(0, LockEvent::Kind::trouble, "has loaded"));
+  EXPECT_GE(std::chrono::system_clock::now(), now + std::chrono::seconds{4});
+  EXPECT_EQ(std::chrono::round<days>(status().expires - now), days{7});
+  EXPECT_EQ(status().refused_renewal + status().problem, "");
+
+  set_dates("first", days{-2}, days{-1});
+  EXPECT_TRUE(
+      eventually([&] { return status().refused_renewal.find("expired") != std::string::npos; }));
+  set_dates("first", days{-1}, std::chrono::seconds{3});
+  cluster.start(0);
+  EXPECT_TRUE(
+      eventually([&] { return status().problem.find("has expired") != std::string::npos; }));
 }
 
 #ifdef RINGCHECK_HAS_REDIS

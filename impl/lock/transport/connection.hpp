@@ -14,9 +14,9 @@
 
 #include <ringcheck/detail/assert.hpp>
 
+#include "impl/lock/transport/credentials.hpp"
 #include "impl/lock/transport/limits.hpp"
 #include "impl/lock/transport/socket.hpp"
-#include "impl/lock/transport/tls.hpp"
 
 // Length-prefixed frames over one TCP connection, for both its dialing and its listening end.
 

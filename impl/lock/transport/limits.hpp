@@ -32,7 +32,7 @@ inline constexpr std::chrono::seconds reload_period{1};
 /// less.
 inline constexpr std::chrono::days expiry_notice{30};
 /// How often the dates of certificates are looked at, and how often a warning is repeated.
-inline constexpr std::chrono::minutes review_period{1};
+inline constexpr std::chrono::seconds review_period{60};
 inline constexpr std::chrono::minutes warning_period = std::chrono::days{1};
 
 /// How long a `poll` waits. It may return early, so the cap costs nothing and rules out overflow.

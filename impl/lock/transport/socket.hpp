@@ -85,6 +85,9 @@ class PrivateTransport final : public Transport {
   void wake() override {
     if (!used_by_parent()) inner().wake();
   }
+  [[nodiscard]] std::optional<CertificateStatus> certificate_status() const override {
+    return used_by_parent() ? std::nullopt : inner_->certificate_status();
+  }
 
  private:
   [[nodiscard]] bool used_by_parent() const { return used_ && owner_.inherited(); }

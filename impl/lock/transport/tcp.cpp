@@ -333,7 +333,7 @@ class TcpTransport final : public SocketTransport {
       context_.peers.push_back(address);
       dialers_.emplace_back(context_, dialers_.size());
     }
-    if (options.tls) context_.tls.emplace(*options.tls);
+    if (options.tls) context_.tls.emplace(*options.tls, context_.peers[options.id].host);
     listener_.emplace(
         context_,
         options.listen.empty() ? context_.peers[options.id] : parse_address(options.listen),
@@ -359,6 +359,10 @@ class TcpTransport final : public SocketTransport {
 
   void wake() override {
     asio::post(context_.io, [] {});
+  }
+
+  [[nodiscard]] std::optional<CertificateStatus> certificate_status() const override {
+    return context_.tls ? std::optional{context_.tls->status()} : std::nullopt;
   }
 
   void after_fork() override { context_.io.notify_fork(asio::io_context::fork_child); }

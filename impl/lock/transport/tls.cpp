@@ -4,15 +4,12 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
-#include <sys/stat.h>
 #include <algorithm>
 #include <array>
 #include <asio/ssl/error.hpp>
-#include <optional>
+#include <ctime>
 #include <system_error>
-#include <utility>
 
-#include "impl/lock/transport/limits.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck::runtime {
@@ -30,7 +27,37 @@ void require_loaded(int result, const std::filesystem::path& file, std::string_v
       fmt::format("{}: cannot use it: {}; give a PEM file with {}", file.string(), cause, wanted));
 }
 
-std::shared_ptr<asio::ssl::context> load_context(const TlsFiles& files) {
+using TlsSession = std::unique_ptr<SSL, void (*)(SSL*)>;
+
+TlsSession new_session(const TlsContext& context) {
+  TlsSession session{SSL_new(context->native_handle()), SSL_free};
+  if (!session) throw std::bad_alloc{};
+  return session;
+}
+
+std::chrono::sys_seconds time_of(const ASN1_TIME* time) {
+  std::tm fields{};
+  ASN1_TIME_to_tm(time, &fields);
+  return std::chrono::sys_seconds{std::chrono::seconds{::timegm(&fields)}};
+}
+
+Validity validity_of(const X509* certificate) {
+  std::array<char, 256> subject{};
+  X509_NAME_oneline(X509_get_subject_name(certificate), subject.data(), subject.size());
+  return {printable(subject.data()), time_of(X509_get0_notBefore(certificate)),
+          time_of(X509_get0_notAfter(certificate))};
+}
+
+std::string verification_fault(const SSL* session, std::string_view peer_role) {
+  const long result = SSL_get_verify_result(session);
+  if (result == X509_V_OK) return {};
+  if (result != X509_V_ERR_INVALID_PURPOSE) return X509_verify_cert_error_string(result);
+  return fmt::format("its key usage does not allow a TLS {}", peer_role);
+}
+
+}  // namespace
+
+TlsContext load_context(const TlsFiles& files) {
   auto loaded = std::make_shared<asio::ssl::context>(asio::ssl::context::tls);
   SSL_CTX* const context = loaded->native_handle();
   SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION);
@@ -53,104 +80,42 @@ std::shared_ptr<asio::ssl::context> load_context(const TlsFiles& files) {
   return loaded;
 }
 
-/// Changes when a file is written, replaced or given another mode, or a link to it is moved.
-std::string version_of(const TlsFiles& files) {
-  std::string version;
-  for (const std::filesystem::path* path : {&files.ca, &files.certificate, &files.key}) {
-    struct stat file{};
-    ::stat(path->c_str(), &file);
-    version += fmt::format("{} {} {}.{} ", file.st_ino, file.st_size, file.st_ctim.tv_sec,
-                           file.st_ctim.tv_nsec);
-  }
-  return version;
-}
+TlsTrial try_handshake(const TlsContext& client, const TlsContext& server,
+                       const std::string& host) {
+  const TlsSession dialer = new_session(client);
+  const TlsSession listener = new_session(server);
+  BIO* dialer_end = nullptr;
+  BIO* listener_end = nullptr;
+  // Room for the longest chain that OpenSSL accepts, so that each flight is written whole.
+  constexpr std::size_t room = std::size_t{2} * SSL_MAX_CERT_LIST_DEFAULT;
+  if (BIO_new_bio_pair(&dialer_end, room, &listener_end, room) != 1) throw std::bad_alloc{};
+  SSL_set_bio(dialer.get(), dialer_end, dialer_end);
+  SSL_set_bio(listener.get(), listener_end, listener_end);
 
-/// From now, if `from` is null.
-std::chrono::seconds time_between(const ASN1_TIME* from, const ASN1_TIME* to) {
-  int days = 0;
-  int seconds = 0;
-  ASN1_TIME_diff(&days, &seconds, from, to);
-  return std::chrono::days{days} + std::chrono::seconds{seconds};
-}
-
-std::optional<std::string> expiry_warning(const X509* certificate) {
-  const ASN1_TIME* const end = X509_get0_notAfter(certificate);
-  const auto lifetime = time_between(X509_get0_notBefore(certificate), end);
-  if (time_between(nullptr, end) > std::min<std::chrono::seconds>(expiry_notice, lifetime / 4)) {
-    return std::nullopt;
+  // Two round trips, and one more if the server asks for another key share.
+  ERR_clear_error();
+  for (int round = 0; round < 3; ++round) {
+    SSL_connect(dialer.get());
+    SSL_accept(listener.get());
   }
-  std::array<char, 256> subject{};
-  X509_NAME_oneline(X509_get_subject_name(certificate), subject.data(), subject.size());
-  std::tm when{};
-  ASN1_TIME_to_tm(end, &when);
-  std::array<char, 32> date{};
-  std::strftime(date.data(), date.size(), "%F %R UTC", &when);
-  return fmt::format("the certificate of {} expires at {}; replace its file, with no restart",
-                     printable(subject.data()), date.data());
-}
+  const char* const reason = ERR_reason_error_string(ERR_get_error());
+  ERR_clear_error();
 
-/// Verifies this member's certificate as the others will, and looks at each date in its chain.
-void review(SSL_CTX* context, const TlsFiles& files, std::vector<std::string>& news) {
-  const std::unique_ptr<X509_STORE_CTX, void (*)(X509_STORE_CTX*)> check{X509_STORE_CTX_new(),
-                                                                         X509_STORE_CTX_free};
-  STACK_OF(X509)* chain = nullptr;
-  SSL_CTX_get0_chain_certs(context, static_cast<void*>(&chain));
-  if (!check || X509_STORE_CTX_init(check.get(), SSL_CTX_get_cert_store(context),
-                                    SSL_CTX_get0_certificate(context), chain) != 1) {
-    throw std::bad_alloc{};
+  TlsTrial trial{verification_fault(dialer.get(), "server"),
+                 SSL_is_init_finished(dialer.get()) == 1,
+                 {validity_of(SSL_get_certificate(dialer.get()))}};
+  if (trial.fault.empty()) trial.fault = verification_fault(listener.get(), "client");
+  if (trial.fault.empty() && SSL_is_init_finished(listener.get()) != 1) {
+    trial.fault = reason != nullptr ? reason : "the handshake fails";
   }
-  if (X509_verify_cert(check.get()) != 1) {
-    ERR_clear_error();
-    news.push_back(fmt::format(
-        "members that trust {} will refuse {}: {}", files.ca.string(), files.certificate.string(),
-        X509_verify_cert_error_string(X509_STORE_CTX_get_error(check.get()))));
-    return;
+  if (trial.fault.empty() && !peer_is(dialer.get(), host)) {
+    trial.fault = fmt::format("it does not name the host {}", host);
   }
-  chain = X509_STORE_CTX_get0_chain(check.get());
-  for (int depth = 0; depth < sk_X509_num(chain); ++depth) {
-    if (auto warning = expiry_warning(sk_X509_value(chain, depth))) news.push_back(*warning);
+  const STACK_OF(X509)* const chain = SSL_get0_verified_chain(listener.get());
+  for (int depth = 1; depth < sk_X509_num(chain); ++depth) {
+    trial.chain.push_back(validity_of(sk_X509_value(chain, depth)));
   }
-}
-
-}  // namespace
-
-Credentials::Credentials(TlsFiles files)
-    : files_(std::move(files)), version_(version_of(files_)), context_(load_context(files_)) {
-  // A daemon changes its folder.
-  for (std::filesystem::path* path : {&files_.ca, &files_.certificate, &files_.key}) {
-    *path = std::filesystem::absolute(*path);
-  }
-}
-
-std::shared_ptr<asio::ssl::context> Credentials::context() const {
-  const std::lock_guard held{mutex_};
-  return context_;
-}
-
-void Credentials::refresh(std::vector<std::string>& news) {
-  const Clock::time_point now = Clock::now();
-  if (now < next_look_) return;
-  next_look_ = now + reload_period;
-  if (const std::string version = version_of(files_); std::exchange(version_, version) != version) {
-    try {
-      auto loaded = load_context(files_);
-      const std::lock_guard held{mutex_};
-      context_ = std::move(loaded);
-      failure_.clear();
-      next_review_ = now;
-      news.push_back(fmt::format("has loaded {} again", files_.certificate.string()));
-    } catch (const LockError& error) {
-      // Files are replaced one at a time, so this is reported only if the next look finds no
-      // change.
-      failure_ = error.what();
-    }
-  } else if (!failure_.empty()) {
-    news.push_back("keeps its old certificates: " + std::exchange(failure_, {}));
-  }
-  if (now < next_review_) return;
-  const std::size_t known = news.size();
-  review(context()->native_handle(), files_, news);
-  next_review_ = now + (news.size() > known ? warning_period : review_period);
+  return trial;
 }
 
 bool peer_is(const SSL* session, const std::string& host) {

@@ -4,7 +4,6 @@
 #include <asio/ssl/context.hpp>
 #include <chrono>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -14,32 +13,31 @@
 
 namespace ringcheck::runtime {
 
-/// A member's certificate, key and authority, which follow their files.
-class Credentials {
- public:
-  /// Throws `LockError`.
-  explicit Credentials(TlsFiles files);
+using TlsContext = std::shared_ptr<asio::ssl::context>;
 
-  /// For both ends of a new connection: mutual TLS 1.3 that trusts only `files.ca`. Any thread may
-  /// call it.
-  [[nodiscard]] std::shared_ptr<asio::ssl::context> context() const;
+/// For both ends of a connection: mutual TLS 1.3 that trusts only `files.ca`. Throws `LockError`.
+[[nodiscard]] TlsContext load_context(const TlsFiles& files);
 
-  /// Loads the files again if they have changed, and adds to `news` what an operator should know.
-  /// One thread calls it, as often as it likes.
-  void refresh(std::vector<std::string>& news);
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  TlsFiles files_;
-  std::string version_;  ///< Of the files, when they were last read.
-  std::string failure_;  ///< Why that failed, until it is reported.
-  Clock::time_point next_look_;
-  Clock::time_point next_review_;
-
-  mutable std::mutex mutex_;
-  std::shared_ptr<asio::ssl::context> context_;
+/// The dates of one certificate.
+struct Validity {
+  std::string subject;
+  std::chrono::sys_seconds from;
+  std::chrono::sys_seconds until;
 };
+
+struct TlsTrial {
+  /// Why a connection would fail, or empty.
+  std::string fault;
+  /// Whether the client found the server's certificate valid, whatever happened next.
+  bool server_accepted = false;
+  /// The client's certificate, and those above it if the server got as far as to verify it.
+  std::vector<Validity> chain;
+};
+
+/// Connects `client` to `server` in memory, so that every check of a real connection is made. The
+/// server's certificate has to name `host`.
+[[nodiscard]] TlsTrial try_handshake(const TlsContext& client, const TlsContext& server,
+                                     const std::string& host);
 
 /// Whether the other end of a finished handshake has a certificate for `host`.
 [[nodiscard]] bool peer_is(const SSL* session, const std::string& host);

@@ -14,6 +14,16 @@
 
 namespace ringcheck {
 
+/// The TLS certificate that a member shows on new connections.
+struct CertificateStatus {
+  /// When it expires, or one above it if that is sooner.
+  std::chrono::sys_seconds expires{};
+  /// Why the other members will refuse it, as when it has expired. Mostly empty.
+  std::string problem{};
+  /// Why the changed files on disk are not in use. A restart would load them. Mostly empty.
+  std::string refused_renewal{};
+};
+
 struct LockStatus {
   struct Member {
     NodeId node;
@@ -62,6 +72,8 @@ struct LockStatus {
   std::size_t held = 0;
   std::size_t waiting = 0;
   Counters counters{};
+  /// Nothing without TLS, or once the lock has stopped.
+  std::optional<CertificateStatus> certificate{};
 };
 
 }  // namespace ringcheck

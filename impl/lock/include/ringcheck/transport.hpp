@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <ringcheck/ids.hpp>
+#include <ringcheck/lock_status.hpp>
 
 // How the members of a lock reach each other: over TCP, Redis, memory or a transport of one's own.
 
@@ -53,6 +54,8 @@ class Transport {
   virtual void poll(std::chrono::nanoseconds limit, Receiver& receiver) = 0;
   /// Makes the current or the next `poll` return soon. Any thread may call it.
   virtual void wake() = 0;
+  /// Nothing unless it uses a TLS certificate. It never blocks, and any thread may call it.
+  [[nodiscard]] virtual std::optional<CertificateStatus> certificate_status() const { return {}; }
 
  protected:
   /// Throws `LockError` unless `self` is one of 1 to 64 `nodes`.
@@ -64,7 +67,7 @@ class Transport {
 };
 
 /// PEM files for mutual TLS. A member's certificate names its host as `peers` spells it. The files
-/// are read again when they change.
+/// are read again when they change, and used unless the other members would refuse them.
 struct TlsFiles {
   std::filesystem::path ca;
   std::filesystem::path certificate;
