@@ -45,7 +45,7 @@ ClaimPtr LockRuntime::acquire(std::string name, const Deadline& deadline,
 
 void LockRuntime::await_grant(Held& held, Claim& claim, const Deadline& deadline,
                               const std::stop_token& cancel) {
-  Time now = boot_time();
+  Time now = lease_time();
   streak_ = now < last_entry_ + short_break ? streak_ + 1 : 0;
   const bool polls_itself = streak_ >= long_streak;
   stand_by_ |= polls_itself;
@@ -65,7 +65,7 @@ void LockRuntime::await_grant(Held& held, Claim& claim, const Deadline& deadline
       claim.changed.wait_for(held, wait_between(now, end));
       std::erase(would_poll_, &claim);
     }
-    now = boot_time();
+    now = lease_time();
   }
   if (claim.state == State::granted) last_entry_ = now;
   if (polling_until_) return;
@@ -90,7 +90,7 @@ ClaimPtr LockRuntime::request(std::string name, Wish wish, std::function<void()>
 bool LockRuntime::take(Claim& claim) {
   require_owner();
   const Held held{mutex_};
-  const bool granted = stopped_.empty() && has_grant(claim, boot_time());
+  const bool granted = stopped_.empty() && has_grant(claim, lease_time());
   require_running();
   if (granted) begin_guard(claim);
   return granted;
@@ -156,7 +156,7 @@ void LockRuntime::dequeue(Claim& claim) {
   const State state = std::exchange(claim.state, State::over);
   if (state == State::refused || state == State::over || !remove(claim)) return;
   if (state == State::lost || !stopped_.empty()) return ask_member();
-  const Time now = boot_time();
+  const Time now = lease_time();
   if (!claim.name.empty()) return apply(member_.give_up_name(now, claim.name));
   apply(state == State::waiting ? member_.cancel(now) : member_.release(now, claim.fence));
 }
@@ -179,7 +179,7 @@ void LockRuntime::ask_member() noexcept {
   while (!to_ask_.empty() && stopped_.empty()) {
     const ClaimPtr claim = std::move(to_ask_.back());
     to_ask_.pop_back();
-    const Time now = boot_time();
+    const Time now = lease_time();
     perform(claim->name.empty() ? member_.acquire(now)
                                 : member_.acquire_name(now, claim->name, claim->wish));
   }

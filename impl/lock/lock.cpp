@@ -35,11 +35,13 @@ Guard& Guard::operator=(Guard&& other) noexcept {
   return *this;
 }
 
-bool Guard::valid() const { return valid_until().count() != 0; }
+bool Guard::valid() const {
+  return runtime_ && runtime_->valid_until(*claim_) != runtime::Time::min();
+}
 
 std::chrono::nanoseconds Guard::valid_until() const {
-  if (!runtime_) return {};
-  return std::max(runtime_->valid_until(*claim_), runtime::Time{}).time_since_epoch();
+  const runtime::Time until = runtime_ ? runtime_->valid_until(*claim_) : runtime::Time::min();
+  return until == runtime::Time::min() ? runtime::Duration{} : runtime::boot_reading_by(until);
 }
 
 std::stop_token Guard::lost() const {
@@ -76,7 +78,7 @@ std::optional<Guard> NamedLock::acquire(const std::stop_token& cancel) const {
 
 std::optional<Guard> NamedLock::try_acquire_for(std::chrono::duration<double> limit,
                                                 const std::stop_token& cancel) const {
-  const runtime::Time deadline = deadline_after(runtime::boot_time(), limit);
+  const runtime::Time deadline = deadline_after(runtime::lease_time(), limit);
   auto claim = runtime_->acquire(name_, [deadline](runtime::Time) { return deadline; }, cancel);
   if (!claim) return std::nullopt;
   return Guard{runtime_, std::move(claim)};

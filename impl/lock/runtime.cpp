@@ -49,17 +49,17 @@ LockRuntime::LockRuntime(AnyModel protocol, std::unique_ptr<Transport> transport
            .keep_log = !options.log_dir.empty(),
            .fence_floor = options.fence_floor,
            .lends_guards = options.lends_guards},
-          state_file_->read(), boot_time()),
+          state_file_->read(), lease_time()),
       has_names_(has_names(member_.settings())),
-      events_(transport_->self(), boot_time()) {
+      events_(transport_->self(), lease_time()) {
   open_log();
   transport_->wake();  // Its first use binds it to this process, even if nothing is sent yet.
   const Held held{mutex_};
   // The first write is made here, so that a disk that refuses it fails the constructor.
-  apply(member_.wake(boot_time()));
+  apply(member_.wake(lease_time()));
   if (const auto first = std::exchange(to_store_, std::nullopt)) {
     state_file_->write(*first);
-    apply(member_.stored(boot_time()));
+    apply(member_.stored(lease_time()));
   }
   require_running();
   io_thread_ = std::thread{&LockRuntime::run_io_thread, this};
@@ -86,7 +86,7 @@ void LockRuntime::require_running() const {
 void LockRuntime::close() noexcept {
   if (inherited()) return;
   Held held{mutex_};
-  if (stopped_.empty()) apply(member_.close(boot_time()));
+  if (stopped_.empty()) apply(member_.close(lease_time()));
   stop("the lock is closed");
   // From a callback, a thread cannot wait for itself. The destructor of `Lock` does the rest.
   if (std::this_thread::get_id() == io_thread_id_ || watchdog_.is_this_thread()) return;
@@ -105,11 +105,11 @@ void LockRuntime::close() noexcept {
 bool LockRuntime::receive(NodeId from, std::string_view frame) {
   const Held held{mutex_};
   if (!stopped_.empty()) return true;
-  const Output& output = member_.receive(boot_time(), frame);
+  const Output& output = member_.receive(lease_time(), frame);
   const bool refused = !output.refusal.empty();
   ++(refused ? counters_.frames_refused : counters_.frames_received);
   if (refused) {
-    events_.add_limited(boot_time(), LockEvent::Kind::trouble,
+    events_.add_limited(lease_time(), LockEvent::Kind::trouble,
                         fmt::format("{} (it came as from node {})", output.refusal, from.index()),
                         from);
   }
@@ -122,12 +122,12 @@ bool LockRuntime::receive(NodeId from, std::string_view frame) {
 void LockRuntime::trouble(std::string text) {
   const Held held{mutex_};
   if (!stopped_.empty()) return;
-  events_.add_limited(boot_time(), LockEvent::Kind::trouble, std::move(text));
+  events_.add_limited(lease_time(), LockEvent::Kind::trouble, std::move(text));
   if (!events_.empty()) wake_io_thread();
 }
 
 void LockRuntime::poll(Held& held, Time deadline, const Claim* claim) {
-  const Time now = boot_time();
+  const Time now = lease_time();
   if (member_.next_wake() <= now) {
     apply(member_.wake(now));
     deadline = now;  // That may have left the caller something to do.
@@ -155,7 +155,7 @@ void LockRuntime::run_io_thread() {
     if (has_callbacks()) run_callbacks(held);
     if (inherited()) return;
     if (!stopped_.empty()) continue;
-    const Time now = boot_time();
+    const Time now = lease_time();
     if (!disk_full_) events_.explain_wait(member_, now);
     const Time store_due = to_store_ ? store_at_ : never;
     // It polls even if more callbacks are due, or a stream of them would cost it the lease.
@@ -200,7 +200,7 @@ void LockRuntime::store(Held& held) {
     held.lock();
     to_store_.reset();
     disk_full_ = false;
-    if (stopped_.empty()) apply(member_.stored(boot_time()));
+    if (stopped_.empty()) apply(member_.stored(lease_time()));
   } catch (const std::exception& error) {
     if (!held) held.lock();
     is_for_lack_of_space(error) ? report_full_disk() : fail(error.what());
@@ -214,7 +214,7 @@ void LockRuntime::open_log() {
 }
 
 void LockRuntime::report_full_disk() {
-  const Time now = boot_time();
+  const Time now = lease_time();
   disk_full_ = true;
   store_at_ = now + std::min<Duration>(member_.settings().lease, std::chrono::seconds{1});
   if (!stopped_.empty()) return;
@@ -248,7 +248,7 @@ void LockRuntime::perform(const Output& output) noexcept {
   if (output.store || !events_.empty()) wake_io_thread();
   if (!output.failure.empty()) return fail(output.failure);
   // No effect may leave that is not logged. The next session waits until the log is open again.
-  if (!logged) return perform(member_.interrupt(boot_time()));
+  if (!logged) return perform(member_.interrupt(lease_time()));
   if (polling_until_ && member_.next_wake() < *polling_until_) {
     polling_until_ = member_.next_wake();
     transport_->wake();

@@ -76,7 +76,7 @@ LockStatus LockRuntime::status() {
   Held held{mutex_};
   const std::uint64_t number = ++last_query_;
   std::map<NodeId, Holdings>& answers = queries_[number];
-  const Time start = boot_time();
+  const Time start = lease_time();
   std::size_t asked = 0;
   for (const NodeId node : member_.settings().others()) {
     const Contacts& contacts = member_.contacts();
@@ -89,8 +89,8 @@ LockStatus LockRuntime::status() {
   query_answered_.wait_for(held, query_limit,
                            [&] { return answers.size() >= asked || !stopped_.empty(); });
 
-  if (stopped_.empty()) apply(member_.wake(boot_time()));
-  LockStatus status = membership_of(member_, disk_full_, boot_time());
+  if (stopped_.empty()) apply(member_.wake(lease_time()));
+  LockStatus status = membership_of(member_, disk_full_, lease_time());
   answers[status.node] = holdings(number);
   add_holdings(queries_.extract(number).mapped(), status);
   status.counters = counters_;
@@ -108,7 +108,7 @@ LockStatus LockRuntime::status() {
 void LockRuntime::handle_inquiry(Packet packet) {
   const NodeId from = packet.from.node;
   if (const auto* query = std::get_if<Query>(&packet.body)) {
-    return apply(member_.inquire(boot_time(), from, holdings(query->number)));
+    return apply(member_.inquire(lease_time(), from, holdings(query->number)));
   }
   auto& answer = std::get<Holdings>(packet.body);
   if (const auto open = queries_.find(answer.number); open != queries_.end()) {

@@ -19,7 +19,7 @@ LeaseWatchdog::GuardId LeaseWatchdog::begin(Time until) {
 
 void LeaseWatchdog::extend(Time until) {
   const std::lock_guard held{mutex_};
-  if (until > valid_until_ && boot_time() < valid_until_) valid_until_ = until;
+  if (until > valid_until_ && lease_time() < valid_until_) valid_until_ = until;
 }
 
 void LeaseWatchdog::revoke() {
@@ -37,7 +37,8 @@ void LeaseWatchdog::end(GuardId guard) {
 
 Time LeaseWatchdog::valid_until(GuardId guard) {
   const std::lock_guard held{mutex_};
-  return guard >= first_valid_ && boot_time() < valid_until_ ? valid_until_ : Time::min();
+  expire_if_due();  // So that it stays invalid even if the clock's next reading is a little lower.
+  return guard >= first_valid_ ? valid_until_ : Time::min();
 }
 
 std::stop_token LeaseWatchdog::lost(GuardId guard) {
@@ -61,7 +62,7 @@ void LeaseWatchdog::signal_losses() {
 }
 
 void LeaseWatchdog::expire_if_due() {
-  if (boot_time() < valid_until_) return;
+  if (lease_time() < valid_until_) return;
   first_valid_ = GuardId{begun_};
   if (watched_.empty()) return;
   for (auto& [guard, source] : std::exchange(watched_, {})) overdue_.push_back(std::move(source));
@@ -79,7 +80,7 @@ void LeaseWatchdog::join() {
 void LeaseWatchdog::run() {
   std::unique_lock held{mutex_};
   while (true) {
-    const Time now = boot_time();
+    const Time now = lease_time();
     wakes_at_ = next_signal();
     if (wakes_at_ <= now) {
       held.unlock();

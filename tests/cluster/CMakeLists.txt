@@ -7,7 +7,8 @@ ringcheck_target(cluster_harness)
 target_link_libraries(cluster_harness PUBLIC ringcheck::impl fmt::fmt)
 
 ringcheck_test(cluster_test
-  SOURCES formats_test.cpp known_failures_test.cpp member_test.cpp own_protocols_test.cpp
+  SOURCES formats_test.cpp known_failures_test.cpp lease_test.cpp member_test.cpp
+          own_protocols_test.cpp
   LIBRARIES cluster_harness ringcheck::lock rapidcheck)
 ringcheck_test(cluster_large_test LABEL release
   SOURCES joining_test.cpp names_explored_test.cpp recovery_times_test.cpp random_faults_test.cpp

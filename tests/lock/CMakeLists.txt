@@ -12,9 +12,14 @@ ringcheck_test(lock_test LABEL threaded
 # TSan does not let the child of a process with threads start one.
 ringcheck_test(fork_test LABEL release SOURCES fork_test.cpp LIBRARIES lock_test_protocols)
 
+# It replaces clock_gettime, so it is a program of its own.
+ringcheck_test(clock_test LABEL release SOURCES clock_test.cpp LIBRARIES ringcheck::model)
+
 ringcheck_test(commands_test LABEL threaded SOURCES commands_test.cpp
                LIBRARIES ringcheck::model ringcheck::run)
 add_dependencies(commands_test ringcheck)
+
+ringcheck_script_test(Changes changes_test.py Changes)
 
 add_library(jumping_clock MODULE jumping_clock.cpp)
 ringcheck_target(jumping_clock)
@@ -29,6 +34,6 @@ if(TARGET PkgConfig::hiredis)
   target_compile_definitions(run_test PRIVATE RINGCHECK_HAS_REDIS)
 endif()
 
-foreach(part IN ITEMS Commands Faults Changes)
+foreach(part IN ITEMS Commands Faults)
   ringcheck_script_test(Serve.${part} serve_test.py ${part})
 endforeach()

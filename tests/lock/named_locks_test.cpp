@@ -109,7 +109,7 @@ TEST(NamedLocks, AreLostTogetherAndAGrantThatWasNotTakenComesAgain) {
   const auto granted = std::make_shared<std::atomic<bool>>();
   LockRequest untaken = cluster[1].named("third").request([granted] { *granted = true; });
   EXPECT_TRUE(eventually([&] { return granted->load(); }));
-  EXPECT_LE(first.valid_until(), runtime::boot_time().time_since_epoch() + cluster.lease);
+  EXPECT_LE(first.valid_until(), runtime::read_clock(CLOCK_BOOTTIME) + cluster.lease);
 
   cluster.members[1].cut_off = true;
   const std::uint64_t meanwhile = take_named(cluster[2], "third").fence();
@@ -192,7 +192,7 @@ TEST(LentGuard, OutlastsTheCloseOfItsMember) {
   const std::chrono::nanoseconds promised = lent.valid_until();
   locks[1].close();
   const Guard next = take_named(locks[2], "job");
-  EXPECT_GE(runtime::boot_time().time_since_epoch(), promised);
+  EXPECT_GE(runtime::read_clock(CLOCK_BOOTTIME), promised);
 }
 
 TEST(Status, ShowsMembersHoldersAndWaitersFromAnyMember) {

@@ -11,7 +11,6 @@ import signal
 import socket
 import stat
 import termios
-import threading
 import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -294,107 +293,6 @@ class Commands(Case):
         self.assertEqual(status, 0, output)
         for verdict in "mutual-exclusion", "fence-order", "conformance":
             self.assertRegex(output, verdict + " +holds-on-samples")
-
-
-class Changes(Case):
-    def test_a_minority_says_so_and_a_waiter_outlasts_a_restart(self):
-        with Cluster(lease=1) as cluster:
-            cluster.start(0)
-            waiter = cluster.lock(0, WITNESS)
-            cluster.await_waiting(0, 1)
-            for words in ["-n", "other"], ["-n", "job"], ["-w", "0.1", "other"]:
-                status, output = cluster.run("lock", "--state-dir", 0, "-E", 0, *words, "--", "true")
-                self.assertEqual(status, UNAVAILABLE)
-                self.assertIn("cannot serve", output)
-            status, output = cluster.run("status", "--state-dir", 0)
-            self.assertEqual(status, 1)
-            self.assertIn("No majority", output)
-            self.assertEqual(cluster.stop(0), 0)
-            self.assertEqual(cluster.run("status", "--state-dir", 0)[0], 2)
-            for member in 0, 1:
-                cluster.start(member)
-            self.assertEqual(waiter.wait(AMPLE), 0)
-
-    def test_three_members_become_five_and_three_again_under_load(self):
-        with Cluster(lease=1) as cluster, ThreadPoolExecutor(5) as pool:
-            over = threading.Event()
-
-            def load(member):
-                while not over.wait(0.1):
-                    cluster.run("lock", "--state-dir", member, "-w", 2, "job", "--", "sh", "-c", WITNESS + "sleep 0.1")
-
-            def start(member, size):
-                cluster.start(member, "--log-dir", "logs", size=size)
-
-            def await_jobs(*members):
-                cluster.await_service(*members)
-                enough = len(cluster.lines("fences")) + 5
-                eventually(lambda: len(cluster.lines("fences")) >= enough, "jobs run")
-
-            def roll(size):
-                for member in 2, 1, 0:
-                    self.assertEqual(cluster.stop(member), 0)
-                    start(member, size)
-                    time.sleep(3.5 * cluster.lease)  # Long enough for a second ring to be founded.
-
-            loads = [pool.submit(load, member) for member in range(5)]
-            try:
-                for member in 0, 1, 2:
-                    start(member, 3)
-                await_jobs(0, 1, 2)
-                for member in 3, 4:
-                    start(member, 5)
-                roll(5)
-                await_jobs(*range(5))
-                self.assertEqual(len(cluster.status(0)["members"]), 5)
-                roll(3)
-                for member in 3, 4:
-                    cluster.stop(member)
-                await_jobs(0, 1, 2)
-            finally:
-                over.set()
-            for result in loads:
-                result.result()
-            self.assert_one_holder(cluster, 15)
-            for member in 0, 1, 2:
-                cluster.stop(member)
-            status, output = cluster.run("audit", "logs")
-            self.assertEqual(status, 0, output)
-            self.assertNotIn("overlap:", output)
-
-
-@unittest.skipUnless(os.environ.get("RINGCHECK_OLD"), "set RINGCHECK_OLD to the ringcheck of an earlier release")
-class Upgrade(Case):
-    """CI cannot afford to build a second release. There, `Upgrade` in tests/cluster simulates one."""
-
-    def test_members_are_upgraded_one_at_a_time(self):
-        for protocol in "ring", "ring-on-demand", "coordinator":
-            with self.subTest(protocol), Cluster(lease=1) as cluster:
-                def start(member, program):
-                    cluster.start(member, "--protocol", protocol, "--file", "count", "--max-count", 10**9,
-                                  "--max-wait", "20ms", "--log-dir", "logs", command="node", program=program)
-
-                def await_all_counting():
-                    known = len(cluster.lines("count"))
-                    eventually(lambda: {line.split()[1] for line in cluster.lines("count")[known + 20:-1]} ==
-                               {"0", "1", "2"}, "each member counts")
-
-                for member in range(3):
-                    start(member, os.environ["RINGCHECK_OLD"])
-                await_all_counting()
-                for member in range(3):
-                    cluster.stop(member)
-                    start(member, RINGCHECK)
-                    await_all_counting()
-                for member in range(3):
-                    cluster.stop(member)
-                counts, _, fences = zip(*(map(int, line.split()) for line in cluster.lines("count")))
-                self.assertEqual(list(counts), list(range(1, len(counts) + 1)))
-                self.assertEqual(list(fences), sorted(set(fences)))
-                self.assertEqual(fences[0] >> 40, fences[-1] >> 40, "the cluster had a cold start")
-                status, output = cluster.run("audit", "logs")
-                self.assertEqual(status, 0, output)
-                self.assertNotIn("overlap:", output)
 
 
 if __name__ == "__main__":

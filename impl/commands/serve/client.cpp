@@ -52,7 +52,7 @@ struct StatusAnswer {
 
 StatusAnswer ask_status(const std::filesystem::path& state_dir, std::string_view format) {
   Channel channel = ask_member(state_dir, fmt::format("status {}", format));
-  const Time deadline = boot_time() + answer_limit;
+  const Time deadline = lease_time() + answer_limit;
   const auto head = await_answer(channel, deadline);
   const auto report = channel.await_rest(deadline);
   if (!head || !report) throw Unavailable(state_dir, "the member does not answer; is it paused?");
@@ -70,7 +70,7 @@ class LockWaiter {
   /// Nothing if the lock is held. Throws `Unavailable`.
   std::optional<Grant> wait() {
     std::optional<Grant> grant = ask();
-    while (!grant && !held_ && boot_time() < deadline_) {
+    while (!grant && !held_ && lease_time() < deadline_) {
       std::this_thread::sleep_for(reconnect_pause);
       try {
         grant = ask();
@@ -107,11 +107,11 @@ class LockWaiter {
   /// A job that started late in a lease would be ended at once. If round trips are so slow that
   /// every promise is late, the grant is given back, so that other machines can have the lock.
   static bool await_fresh_promise(Grant& grant) {
-    for (const Time end = boot_time() + grant.lease; boot_time() < end;) {
+    for (const Time end = lease_time() + grant.lease; lease_time() < end;) {
       grant.ask_to_renew();
       const auto answer = grant.channel.await(grant.asked_at + grant.lease);
       if (!answer || !grant.take_renewal(*answer)) return false;
-      if (grant.valid_until > boot_time() + grant.lease * 2 / 3) return true;
+      if (grant.valid_until > lease_time() + grant.lease * 2 / 3) return true;
       std::this_thread::sleep_for(grant.renewal_period());
     }
     return false;
@@ -119,7 +119,7 @@ class LockWaiter {
 
   const LockPlan& plan_;
   const bool tries_once_;
-  const Time start_ = boot_time();
+  const Time start_ = lease_time();
   Time deadline_;
   bool held_ = false;
 };

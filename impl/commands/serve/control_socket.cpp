@@ -98,7 +98,7 @@ std::optional<ControlMessage> Channel::take() {
 }
 
 bool Channel::advance_by(Time deadline) {
-  if (!open() || boot_time() >= deadline) return false;
+  if (!open() || lease_time() >= deadline) return false;
   pollfd wanted = interest();
   poll_until({&wanted, 1}, deadline);
   advance();
@@ -124,7 +124,7 @@ void Channel::close() {
 
 void poll_until(std::span<pollfd> interests, Time deadline) {
   const auto wait =
-      std::chrono::ceil<std::chrono::milliseconds>(runtime::wait_between(boot_time(), deadline));
+      std::chrono::ceil<std::chrono::milliseconds>(runtime::wait_between(lease_time(), deadline));
   ::poll(interests.data(), interests.size(), static_cast<int>(wait.count()));
 }
 

@@ -26,8 +26,8 @@
 
 namespace ringcheck::run {
 
-using runtime::boot_time;
 using runtime::Duration;
+using runtime::lease_time;
 using runtime::Time;
 
 inline constexpr std::string_view control_version = "ringcheck/1";

@@ -54,12 +54,13 @@ KillTimer::KillTimer(runtime::Time when) {
 }
 
 void KillTimer::set(runtime::Time when) {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(when.time_since_epoch());
-  const itimerspec once{{}, {seconds.count(), (when.time_since_epoch() - seconds).count()}};
+  const runtime::Duration reading = runtime::boot_reading_by(when);
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(reading);
+  const itimerspec once{{}, {seconds.count(), (reading - seconds).count()}};
   require_success(::timer_settime(timer_, TIMER_ABSTIME, &once, nullptr) == 0,
                   "cannot set a timer");
   // A timer that is due already would fire soon, but this process could start a job first.
-  if (runtime::boot_time() >= when) ::raise(SIGKILL);
+  if (runtime::lease_time() >= when) ::raise(SIGKILL);
 }
 
 Job::Job(std::vector<std::string> command, const SignalQueue& signals) {

@@ -44,7 +44,7 @@ std::size_t room_for_clients() {
 struct Client {
   Channel channel;
   /// When the client is dropped, with its guard. It is never before `promised`.
-  Time deadline = boot_time() + client_patience;
+  Time deadline = lease_time() + client_patience;
   /// Its job may run until then, whatever becomes of the connection.
   Time promised = Time::min();
   bool has_asked = false;
@@ -59,7 +59,7 @@ struct Client {
     request.reset();
     format.reset();
     answered = true;
-    deadline = boot_time() + client_patience;
+    deadline = lease_time() + client_patience;
   }
 
   [[nodiscard]] bool over(Time now) const {
@@ -198,22 +198,22 @@ class Server {
     }
     client.request.reset();
     // A client that is stopped while it waits must not keep the lock from everyone else.
-    client.deadline = boot_time() + lease_;
+    client.deadline = lease_time() + lease_;
     say(fmt::format("grants '{}' to process {} with fence {}", client.name,
                     client.channel.peer_process(), client.guard->fence()));
     client.channel.send(fmt::format("granted {}", client.guard->fence()));
   }
 
   void renew(Client& client) const {
-    const Time until{client.guard->valid_until()};
-    const Time now = boot_time();
+    const Time until = runtime::lease_time_behind(client.guard->valid_until());
+    const Time now = lease_time();
     if (stopping_ || until <= now) return client.channel.send("lost");
     client.promised = client.deadline = until;
     client.channel.send(fmt::format("left {}", (until - now).count()));
   }
 
   void drop_finished_clients() {
-    clients_.remove_if([this, now = boot_time()](const Client& client) {
+    clients_.remove_if([this, now = lease_time()](const Client& client) {
       if (!client.over(now)) return false;
       if (client.guard) say(fmt::format("releases '{}'", client.name));
       return true;

@@ -73,7 +73,7 @@ class Supervisor {
       if (job_.gone()) return;
       // This goes on while the job is ending, so that one that is slow to die keeps the lock.
       renew();
-      const Time now = boot_time();
+      const Time now = lease_time();
       if (job_.status()) end_job("");
       if (!control_.wrapper_lives()) end_job("this command was killed");
       if (now >= before_the_end(term_margin)) end_job("the member's lease was not renewed in time");
@@ -106,7 +106,7 @@ class Supervisor {
       timer_.set(before_the_end(timer_margin));
     }
     if (!grant_.channel.open()) return end_job("the member has gone");
-    if (awaits_answer_ || boot_time() < grant_.asked_at + grant_.renewal_period()) return;
+    if (awaits_answer_ || lease_time() < grant_.asked_at + grant_.renewal_period()) return;
     grant_.ask_to_renew();
     awaits_answer_ = true;
   }
@@ -114,7 +114,7 @@ class Supervisor {
   void end_job(std::string_view loss) {
     if (ending()) return;
     if (!job_.status()) loss_ = loss;
-    kill_at_ = std::min(boot_time() + grant_.lease * (term_margin - kill_margin) / 20,
+    kill_at_ = std::min(lease_time() + grant_.lease * (term_margin - kill_margin) / 20,
                         before_the_end(kill_margin));
     job_.signal_all(SIGTERM);
     job_.signal_all(SIGCONT);
@@ -155,7 +155,7 @@ int supervise(Grant& grant, const std::vector<std::string>& command, const Signa
 }  // namespace
 
 void Grant::ask_to_renew() {
-  asked_at = boot_time();
+  asked_at = lease_time();
   channel.send("renew");
 }
 

@@ -52,8 +52,15 @@ struct FenceLayout {
   [[nodiscard]] std::uint64_t pack(Generation generation, Fence fence) const;
 };
 
-/// By the time one clock has counted this much, the lease is over on any other.
-[[nodiscard]] inline Duration with_margin(Duration lease) { return lease + lease / 20; }
+/// The most that a node's clock may run fast or slow.
+inline constexpr double max_drift = 0.02;
+
+/// By the time one clock has counted this much, any other has counted `span`.
+///
+/// The slowest clock takes span / 0.98 of true time to count it, in which the fastest counts
+/// span * 1.02 / 0.98, or 4.1% more. The rest of the 5% allows for the error of a reading.
+[[nodiscard]] inline Duration with_margin(Duration span) { return span + span / 20; }
+static_assert((1 + max_drift) / (1 - max_drift) < 1.05);
 
 /// `protocol`, `nodes`, `cluster`, `lease` and `fence` must be equal on all nodes. A frame from a
 /// node where one differs is refused as foreign.

@@ -56,10 +56,16 @@ void Lease::detect_failures(Round& round, const Vote& vote, MembershipTable& tab
   }
 }
 
-// The votes were cast at different moments. With the round's own duration added, the stretches in
-// which the voters renewed nothing all cover one common stretch of a whole lease.
+// Each vote was cast at some moment of the round. A voter whose age covers a lease and the whole
+// round has renewed nothing from a lease before the round until it began. Three clocks measure the
+// age, the lease and the round, so the margin applies to the sum.
+//
+// The round's duration is rounded up to L/128, L/64 and so on. Then every comparison is of one span
+// on one clock with a constant.
 Duration Lease::absence_limit(const Round& round, Time now) const {
-  return settings_->lease_and_margin() + (now - round.sent);
+  Duration longest_round = settings_->lease / 128;
+  while (now - round.sent > longest_round) longest_round = longest_round * 2;
+  return with_margin(settings_->lease + longest_round);
 }
 
 bool Lease::silent(NodeId node, Time now) const {

@@ -36,7 +36,8 @@ Cluster::Cluster(const ClusterConfig& plan)
     host.terms.nodes = plan.nodes;
     host.names.resize(plan.names);
     // Mostly at the extremes, where a missing margin shows.
-    host.clock_rate = chance(0.7) ? (chance(0.5) ? 0.99 : 1.01) : between(0.99, 1.01);
+    host.clock_rate =
+        1 + runtime::max_drift * (chance(0.7) ? (chance(0.5) ? -1 : 1) : between(-1, 1));
   }
 }
 

@@ -123,7 +123,7 @@ struct ClusterConfig {
   bool lends_guards = false;
 };
 
-/// Real members on virtual time, with clocks that drift by up to 1%. After every input it checks
+/// Real members on virtual time, with clocks that drift by up to 2%. After every input it checks
 /// that each lock has at most one valid guard, its fences rise, no incarnation that was called down
 /// still has a lease, links deliver once and in order, and nothing is used before it is stored.
 /// Throws `Broken`.

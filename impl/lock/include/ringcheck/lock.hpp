@@ -78,7 +78,8 @@ class Guard {
   /// Whether the lock is held at this instant, by the clock. Once false, it stays false.
   [[nodiscard]] bool valid() const;
   /// The reading of `CLOCK_BOOTTIME` at which it stops being valid, unless the lease is renewed
-  /// first. Zero if it is not valid. See `LockOptions::lends_guards`.
+  /// first. As NTP may slow that clock, it errs early, by up to 11% of the time that is left. Zero
+  /// if it is not valid. See `LockOptions::lends_guards`.
   [[nodiscard]] std::chrono::nanoseconds valid_until() const;
   /// Is stopped if the lock is lost before it is released. Callbacks on it are run on one of the
   /// lock's threads, under the rules of `LockOptions::on_event`.

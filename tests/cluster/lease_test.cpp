@@ -1,0 +1,74 @@
+// Lease rule 4 at the limit of the clocks' drift, with each frame placed by hand.
+
+#include <gtest/gtest.h>
+
+#include "impl/lock/membership/lease.hpp"
+#include "impl/lock/membership/voter.hpp"
+
+namespace ringcheck::runtime {
+namespace {
+
+/// A node's lease and voter. Its calls take true time, in leases.
+class DriftingNode {
+ public:
+  DriftingNode(std::size_t id, double rate)
+      : settings_{.self = NodeId{id}, .nodes = 3}, rate_(rate) {
+    table_.learn_leased(Peer{NodeId{0}});
+  }
+
+  Exists begin_round(double when) {
+    const Exists exists{lease_.open_round(table_, clock(when)), LeaseClaim::leased};
+    get_vote(*this, exists, when);
+    return exists;
+  }
+  void get_vote(DriftingNode& from, const Exists& exists, double when) {
+    const Vote vote = from.voter_.answer(settings_.self, exists, from.table_, from.clock(when));
+    std::ignore = lease_.count(from.settings_.self, vote, table_, clock(when));
+  }
+  [[nodiscard]] bool has_lease(double when) const { return clock(when) < lease_.end(); }
+  [[nodiscard]] bool calls_node_0_down() const { return table_.is_down(Peer{NodeId{0}}); }
+
+ private:
+  [[nodiscard]] Time clock(double when) const {
+    return Time{std::chrono::duration_cast<Duration>(settings_.lease * (when * rate_))};
+  }
+
+  Settings settings_;
+  double rate_;
+  Lease lease_{settings_};
+  Voter voter_{settings_, Time{}};
+  MembershipTable table_{3};
+};
+
+/// The holder is renewed by the third node until time 3. Just before that lease ends, the detector
+/// begins a round that takes `round_time` to reach the third node, and renews the holder itself.
+bool holder_is_called_down(double drift, double round_time) {
+  DriftingNode holder{0, 1 - drift};
+  DriftingNode detector{1, 1 - drift};
+  DriftingNode third{2, 1 + drift};
+  holder.get_vote(third, holder.begin_round(3), 3);
+  const double last_moment = 3 + 1 / (1 - drift) - 1e-6;
+  const Exists slow = detector.begin_round(last_moment);
+  holder.get_vote(detector, holder.begin_round(last_moment), last_moment);
+  detector.get_vote(third, slow, last_moment + round_time);
+  EXPECT_TRUE(holder.has_lease(last_moment + round_time));
+  return detector.calls_node_0_down();
+}
+
+bool some_round_calls_the_holder_down(double drift) {
+  for (int thousandths = 0; thousandths < 1020; ++thousandths) {
+    if (holder_is_called_down(drift, thousandths / 1000.0)) return true;
+  }
+  return false;
+}
+
+TEST(DriftMargin, CoversARoundOfAnyDurationAtTheStatedDrift) {
+  EXPECT_FALSE(some_round_calls_the_holder_down(max_drift));
+}
+
+TEST(DriftMargin, IsNotMuchWiderThanItHasToBe) {
+  EXPECT_TRUE(some_round_calls_the_holder_down(max_drift * 1.25));
+}
+
+}  // namespace
+}  // namespace ringcheck::runtime
