@@ -273,13 +273,12 @@ std::string next_line(std::istream& stream) {
 TraceFile parse_stream(std::istream& stream, const std::string& source) {
   TraceParser parser{source};
   for (bool first = true; stream.peek() != std::istream::traits_type::eof(); first = false) {
-    std::string line = next_line(stream);
+    const std::string line = next_line(stream);
     if (first && (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF"))) {
       throw InputError(source + ": the file is in UTF-16; save it as UTF-8");
     }
-    if (first && line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
     try {
-      parser.read(line);
+      parser.read(first ? without_byte_order_mark(line) : line);
     } catch (const InputError& error) {
       if (!stream.eof() || !parser.begun() || parser.over()) throw;
       throw InputError(fmt::format("{} (and {})", error.what(), TraceParser::cut));

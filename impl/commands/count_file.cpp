@@ -13,6 +13,7 @@
 
 #include "impl/commands/system/system.hpp"
 #include "model/support/errors.hpp"
+#include "model/support/text.hpp"
 
 namespace ringcheck::run {
 namespace {
@@ -20,7 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view blanks = " \t\r\n";
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::optional<CountEntry> parse_entry(std::string_view line) {
   CountEntry entry;
@@ -60,9 +60,8 @@ class OpenFile {
   [[nodiscard]] LastEntries last_entries() const {
     const std::string text = tail();
     const bool whole_file = text.size() < tail_size;
-    std::string_view rest = text;
-    const bool marked = rest.starts_with(byte_order_mark);
-    if (marked) rest.remove_prefix(byte_order_mark.size());
+    std::string_view rest = without_byte_order_mark(text);
+    const bool marked = rest.size() < text.size();
     const std::string_view line = take_last_line(rest);
     const bool only_line = rest.empty();
     if (line.empty() && whole_file) return {};

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <utf8.h>
 #include <algorithm>
-#include <bit>
 #include <charconv>
-#include <nlohmann/json.hpp>
+#include <iterator>
 #include <range/v3/view/chunk_by.hpp>
 
 #include "model/support/errors.hpp"
@@ -13,35 +13,21 @@
 namespace ringcheck {
 namespace {
 
-/// With U+FFFD for the bytes that are not UTF-8.
-std::string valid_utf8(std::string_view text) {
-  using nlohmann::json;
-  if (std::ranges::all_of(text, [](unsigned char it) { return it < 0x80; }))
-    return std::string{text};
-  return json::parse(json(text).dump(-1, ' ', false, json::error_handler_t::replace));
-}
-
 bool controls_terminal(unsigned code) {
   return code < 0x20 || (code >= 0x7F && code <= 0x9F) || code == 0x61C || code == 0x200E ||
          code == 0x200F || (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
 }
 
 std::string with_controls_replaced(std::string_view text, std::string (*replacement)(unsigned)) {
-  const std::string valid = valid_utf8(text);
+  std::string valid;
+  utf8::replace_invalid(text.begin(), text.end(), std::back_inserter(valid));
   std::string result;
-  for (std::size_t at = 0; at < valid.size();) {
-    // The first byte of a longer character has a leading one for each of its bytes.
-    const std::size_t first = at++;
-    const auto lead = static_cast<unsigned char>(valid[first]);
-    const int ones = std::countl_one(lead);
-    unsigned code = lead & (0x7FU >> ones);
-    for (int more = 1; more < ones; ++more) {
-      code = code << 6U | (static_cast<unsigned char>(valid[at++]) & 0x3FU);
-    }
-    if (controls_terminal(code)) {
+  for (auto next = valid.cbegin(); next != valid.cend();) {
+    const auto first = next;
+    if (const unsigned code = utf8::unchecked::next(next); controls_terminal(code)) {
       result += replacement(code);
     } else {
-      result.append(valid, first, at - first);
+      result.append(first, next);
     }
   }
   return result;
@@ -61,6 +47,10 @@ std::string_view trimmed(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));
   return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(utf8::starts_with_bom(text.begin(), text.end()) ? std::size(utf8::bom) : 0);
 }
 
 std::optional<std::uint64_t> whole_number(std::string_view text, std::uint64_t least,

@@ -13,6 +13,8 @@ namespace ringcheck {
 
 [[nodiscard]] std::string lowered(std::string_view text);
 [[nodiscard]] std::string_view trimmed(std::string_view text);
+/// Less the UTF-8 byte order mark that some editors put at the start of a file.
+[[nodiscard]] std::string_view without_byte_order_mark(std::string_view text);
 /// Digits and nothing else, if their value is within the range.
 [[nodiscard]] std::optional<std::uint64_t> whole_number(std::string_view text, std::uint64_t least,
                                                         std::uint64_t most);

@@ -218,7 +218,7 @@ TEST_F(Logged, ARepeatedLineIsNoSecondEvent) {
 }
 
 TEST(Samples, OfVersionTwoPass) {
-  const Audit audit = audit_logs(RINGCHECK_SOURCE_DIR "/tests/audit/version-2", shipped());
+  const Audit audit = audit_logs(RINGCHECK_SOURCE_DIR "/tests/formats/logs-v2", shipped());
   for (const std::string_view name : {mutual_exclusion, fence_order, conformance}) {
     EXPECT_EQ(verdict_of(audit, name), "holds-on-samples");
   }

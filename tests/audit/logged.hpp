@@ -75,7 +75,7 @@ class Logged : public testing::Test {
     }
   }
   void copy_sample() {
-    fs::copy(RINGCHECK_SOURCE_DIR "/tests/audit/version-1", folder_.path(),
+    fs::copy(RINGCHECK_SOURCE_DIR "/tests/formats/logs-v1", folder_.path(),
              fs::copy_options::overwrite_existing | fs::copy_options::recursive);
   }
 

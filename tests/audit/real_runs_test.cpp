@@ -33,7 +33,7 @@ class Command : public testing::Test {
 };
 
 TEST_F(Command, HasTheExitStatusesOfACheck) {
-  std::filesystem::copy(RINGCHECK_SOURCE_DIR "/tests/audit/version-1", folder_.path());
+  std::filesystem::copy(RINGCHECK_SOURCE_DIR "/tests/formats/logs-v1", folder_.path());
   EXPECT_EQ(ringcheck("audit . --json"), 0);
   EXPECT_THAT(output_, testing::StartsWith("{"));
   EXPECT_THAT(output_, HasSubstr(R"("version": 1)"));

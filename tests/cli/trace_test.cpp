@@ -41,7 +41,7 @@ Finished replayed(const std::string& text, const std::string& flags = "") {
 }
 
 std::string version_1_sample() {
-  return contents(RINGCHECK_SOURCE_DIR "/tests/cli/version-1.trace");
+  return contents(RINGCHECK_SOURCE_DIR "/tests/formats/version-1.trace");
 }
 
 TEST_F(Traces, VersionOneStillReplays) {

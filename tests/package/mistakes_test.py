@@ -24,13 +24,6 @@ class Mistakes(unittest.TestCase):
         for message in re.findall(r"^// names: (.*)", source.read_text(), re.MULTILINE):
             self.assertRegex(said, rf"diagnose_message.*(Body = |>, ){message}[\]>]")
 
-    def test_naming_the_clock_rule_with_a_rings_header_is_none(self):
-        for header in ("ring", "ring_on_demand"):
-            subprocess.run(
-                [os.environ["CXX"], "-std=c++20", "-fsyntax-only", "-xc++", f"-I{HERE}/../../model/include",
-                 f"-I{HERE}/../../impl/protocols/include", "-"],
-                input=f"#include <ringcheck/{header}.hpp>\nringcheck::ClockRule rule;", text=True, check=True)
-
 
 if __name__ == "__main__":
     unittest.main()

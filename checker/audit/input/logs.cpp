@@ -116,9 +116,7 @@ class LogReader {
 
   void read_line(std::string_view raw, bool may_be_cut) {
     using namespace std::string_view_literals;
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    std::string_view text = raw;
-    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+    std::string_view text = without_byte_order_mark(raw);
     // After a power cut, some file systems leave zeros where the last writes should be.
     text = text.substr(0, text.find_last_not_of(may_be_cut ? " \t\r\0"sv : " \t\r"sv) + 1);
     if (text.empty()) return;

@@ -7,6 +7,7 @@
 
 #include "impl/lock/formats/bytes.hpp"
 #include "model/support/errors.hpp"
+#include "model/support/text.hpp"
 
 namespace ringcheck::runtime {
 namespace {
@@ -18,8 +19,7 @@ class StateReader {
  public:
   StateReader(std::string_view text, std::string_view path) : path_(path) {
     if (text.size() > max_state_bytes) damaged("it is far too long");
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-    std::string lowered{text};
+    std::string lowered{without_byte_order_mark(text)};
     for (char& letter : lowered) {
       letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     }

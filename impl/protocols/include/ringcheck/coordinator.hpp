@@ -4,6 +4,7 @@
 // request with the least Lamport timestamp, and gets it back after each entry. See
 // docs/coordinator.md.
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -11,6 +12,12 @@
 #include <ringcheck/snapshot.hpp>
 
 namespace ringcheck {
+
+/// When a Lamport clock ticks. Both rules order causally related requests alike.
+enum class ClockRule : std::uint8_t {
+  requests,      ///< Only a request ticks it.
+  every_message  ///< Every send and every receipt ticks it too, as Lamport published.
+};
 
 class Coordinator {
  public:

@@ -9,17 +9,6 @@
 
 #include <ringcheck/protocol.hpp>
 
-namespace ringcheck {
-
-/// When a Lamport clock ticks. Both rules order causally related requests alike.
-/// Only the coordinator has a clock, but each protocol's header has to declare this.
-enum class ClockRule : std::uint8_t {
-  requests,      ///< Only a request ticks it.
-  every_message  ///< Every send and every receipt ticks it too, as Lamport published.
-};
-
-}  // namespace ringcheck
-
 namespace ringcheck::messages {
 
 /// The sender's epoch and Lamport clock, which every message carries. The rings have no clock.
