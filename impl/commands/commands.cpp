@@ -9,6 +9,7 @@
 #include <ringcheck/ring_on_demand.hpp>
 
 #include "impl/commands/flags.hpp"
+#include "impl/commands/job/messages.hpp"
 #include "impl/commands/plans.hpp"
 #include "impl/commands/serve/client.hpp"
 #include "impl/commands/serve/server.hpp"
@@ -141,6 +142,8 @@ int serve_command(int argc, const char* const* argv) {
   CLI::App app{"Runs a standing member of a cluster, which 'ringcheck lock' asks for named locks.",
                "ringcheck serve"};
   ServePlan plan;
+  // A busy machine stalls a process for a good part of a second, which would cost it its jobs.
+  plan.options.lease = std::chrono::seconds{10};
   plan.options.max_log_bytes = std::uint64_t{256} << 20;
   add_cluster(app, plan.tcp, plan.options);
   add_lock(app, plan.protocol, "coordinator", plan.options);
@@ -175,19 +178,22 @@ int lock_command(int argc, const char* const* argv) {
       ->excludes(once);
   add_number(app, "-E,--conflict-exit-code", plan.conflict_status, 0, 255,
              "The exit status when it gives up (1)");
+  app.add_flag("-o,--close", plan.job.ends_with_command,
+               "Release the lock when the command exits, and let what it started run on");
   app.footer(
       "The command runs with no shell, and with the lock's fence in RINGCHECK_FENCE.\n"
-      "If the lock is lost, its processes get SIGTERM and then SIGKILL.\n"
+      "The lock is held until all its processes have ended. If it is lost, they get SIGTERM and "
+      "then SIGKILL.\n"
       "Exit status: the command's, 1 it gave up, 69 no member or majority, 75 lock lost, 125 bad "
       "usage.");
 
   // What follows "--" is the command's own, even where it looks like a flag.
   const std::span words{argv, static_cast<std::size_t>(argc)};
   const auto dashes = std::ranges::find(words, std::string_view{"--"});
-  if (dashes != words.end()) plan.command.assign(dashes + 1, words.end());
-  app.allow_extras(plan.command.empty());
+  if (dashes != words.end()) plan.job.command.assign(dashes + 1, words.end());
+  app.allow_extras(plan.job.command.empty());
   const auto run = [&] {
-    if (plan.command.empty()) throw InputError("there is no command; write NAME -- COMMAND...");
+    if (plan.job.command.empty()) throw InputError("there is no command; write NAME -- COMMAND...");
     return lock_and_run(plan);
   };
   return parse_and_run(app, static_cast<int>(dashes - words.begin()), argv, run,
@@ -204,7 +210,9 @@ int status_command(int argc, const char* const* argv) {
   app.add_flag_callback(
          "--prometheus", [&] { format = "prometheus"; }, "Print Prometheus's text format")
       ->excludes(json);
-  app.footer("Exit status: 0 the member is serving, 1 it cannot, 2 bad usage or no answer.");
+  app.footer(
+      "Exit status: 0 the member is serving, 1 it cannot or its certificate is bad, 2 bad usage or "
+      "no answer.\nWith --prometheus, an outage is in the metrics and the status is 0.");
   return parse_and_run(app, argc, argv, [&] { return print_status(state_dir, format); });
 }
 

@@ -8,7 +8,6 @@
 #include <cstdio>
 #include <memory>
 #include <system_error>
-#include <utility>
 
 #include "model/support/files.hpp"
 
@@ -24,22 +23,14 @@ StateFile::StateFile(const fs::path& folder, NodeId node)
   }
   try {
     path_ = fs::absolute(path_);
-    fs::path made;
-    for (const fs::path& part : path_.parent_path()) {
-      const fs::path parent = std::exchange(made, made / part);
-      if (fs::is_directory(made) || !fs::create_directory(made)) continue;
-      // A synced file is still lost in a power cut if the folder's own name is not synced.
-      if (const File above{std::fopen(parent.c_str(), "re"), std::fclose})
-        ::fsync(::fileno(above.get()));
-    }
+    make_synced_folder(path_.parent_path());
     const fs::path lock_path = fs::path{path_}.replace_extension("lock");
     lock_file_ = PrivateDescriptor{
         [&] { return ::open(lock_path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666); }};
   } catch (const std::system_error& error) {
-    throw InputError(
-        fmt::format("{}: cannot keep the lock's state there: {}; name a folder that you may "
-                    "write to",
-                    folder.string(), error.code().message()));
+    throw InputError(fmt::format("{}: cannot keep the lock's state there: {}; {}", folder.string(),
+                                 error.code().message(),
+                                 advice_for(error.code(), "name a folder that you may write to")));
   }
   if (::flock(lock_file_.get(), LOCK_EX | LOCK_NB) != 0) {
     throw InputError(

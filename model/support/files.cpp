@@ -12,6 +12,7 @@
 #include <exception>
 #include <system_error>
 #include <tuple>
+#include <utility>
 
 #include "model/support/text.hpp"
 
@@ -115,11 +116,12 @@ void replace_or_overwrite(const fs::path& target, std::string_view content) {
 }
 
 [[noreturn]] void throw_unwritable(const fs::path& path, const std::system_error& error) {
-  std::throw_with_nested(InputError(
-      fmt::format("{}: cannot write it: {}; {}", printable(path.string()), error.code().message(),
-                  error.code() == std::errc::device_or_resource_busy
-                      ? "it has to be replaced in one step, so mount its folder and not the file"
-                      : "name a file in a folder that exists and that you may write to")));
+  std::throw_with_nested(InputError(fmt::format(
+      "{}: cannot write it: {}; {}", printable(path.string()), error.code().message(),
+      error.code() == std::errc::device_or_resource_busy
+          ? "it has to be replaced in one step, so mount its folder and not the file"
+          : advice_for(error.code(),
+                       "name a file in a folder that exists and that you may write to"))));
 }
 
 }  // namespace
@@ -130,6 +132,21 @@ void write_atomically(const fs::path& path, std::string_view content) try {
   replace_file(target, content, Durability::synced);
 } catch (const std::system_error& error) {
   throw_unwritable(path, error);
+}
+
+void make_synced_folder(const fs::path& folder) {
+  fs::path made;
+  for (const fs::path& part : fs::absolute(folder)) {
+    const fs::path parent = std::exchange(made, made / part);
+    if (fs::is_directory(made) || !fs::create_directory(made)) continue;
+    // A synced file is still lost in a power cut if the folder's own name is not synced.
+    if (::access(parent.c_str(), R_OK) == 0) ::fsync(OutputFile{parent, O_RDONLY}.descriptor);
+  }
+}
+
+std::string_view advice_for(std::error_code error, std::string_view usual) {
+  const bool full = error.value() == ENOSPC || error.value() == EDQUOT;
+  return full ? "make room on that disk, and keep the files that are in this folder" : usual;
 }
 
 void write_output(const fs::path& path, std::string_view content) try {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string_view>
+#include <system_error>
 
 #include "model/support/errors.hpp"
 
@@ -14,6 +15,12 @@ namespace ringcheck {
 ///
 /// Throws: `InputError` if it cannot be replaced, as a file that is itself a mount point cannot.
 void write_atomically(const std::filesystem::path& path, std::string_view content);
+
+/// Makes `folder` and those above it so that they outlast a power cut. Throws `std::system_error`.
+void make_synced_folder(const std::filesystem::path& folder);
+
+/// What a user is to do about a failed write: `usual`, unless the disk is full.
+[[nodiscard]] std::string_view advice_for(std::error_code error, std::string_view usual);
 
 /// For a report. It is not synced, and a file that cannot be replaced is overwritten in place.
 /// A stream is added to.

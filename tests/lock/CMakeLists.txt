@@ -15,7 +15,7 @@ ringcheck_test(fork_test LABEL release SOURCES fork_test.cpp LIBRARIES lock_test
 # It replaces clock_gettime, so it is a program of its own.
 ringcheck_test(clock_test LABEL release SOURCES clock_test.cpp LIBRARIES ringcheck::model)
 
-ringcheck_test(commands_test LABEL threaded SOURCES commands_test.cpp
+ringcheck_test(commands_test LABEL threaded SOURCES commands_test.cpp kill_timer_test.cpp
                LIBRARIES ringcheck::model ringcheck::run)
 add_dependencies(commands_test ringcheck)
 
@@ -34,6 +34,8 @@ if(TARGET PkgConfig::hiredis)
   target_compile_definitions(run_test PRIVATE RINGCHECK_HAS_REDIS)
 endif()
 
-foreach(part IN ITEMS Commands Faults)
-  ringcheck_script_test(Serve.${part} serve_test.py ${part})
-endforeach()
+ringcheck_script_test(Serve.Commands serve_test.py)
+ringcheck_script_test(Serve.Faults job_faults_test.py)
+ringcheck_script_test(Serve.Jobs job_test.py)
+ringcheck_script_test(Serve.Outages outage_test.py)
+ringcheck_script_test(Serve.Terminal terminal_test.py)

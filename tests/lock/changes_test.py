@@ -6,8 +6,7 @@ import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
-from serve_test import UNAVAILABLE, Case
-from serving import AMPLE, RINGCHECK, WITNESS, Cluster, eventually
+from serving import AMPLE, RINGCHECK, UNAVAILABLE, WITNESS, Case, Cluster, eventually
 
 
 class Changes(Case):

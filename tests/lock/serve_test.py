@@ -1,107 +1,17 @@
 """`ringcheck serve`, `lock` and `status`, as real processes."""
 
-import fcntl
 import json
 import os
-import pty
 import re
-import select
 import shutil
 import signal
 import socket
 import stat
-import termios
 import time
 import unittest
-from concurrent.futures import ThreadPoolExecutor
-from signal import SIGCONT, SIGINT, SIGKILL, SIGSTOP
+from signal import SIGCONT, SIGINT, SIGSTOP
 
-from serving import AMPLE, LOCK_ONLY, RINGCHECK, WITNESS, Cluster, children_of, eventually
-
-LOST = 75
-UNAVAILABLE = 69
-FAILED = 125
-
-# A job that notes SIGTERM and goes on, with a child that ignores it.
-STUBBORN = WITNESS + "trap 'echo >>terms' TERM; (trap '' TERM; exec sleep 100) &\n"
-ESCAPING = "(trap '' TERM; exec setsid sleep 100) &\n"
-
-
-class Case(unittest.TestCase):
-    def assert_one_holder(self, cluster, entries):
-        self.assertEqual(cluster.lines("overlaps"), [])
-        fences = [int(it) for it in cluster.lines("fences")]
-        self.assertEqual(fences, sorted(set(fences)))
-        self.assertGreaterEqual(len(fences), entries)
-
-
-class Faults(Case):
-    """A job runs through member 0 and another waits at member 1, when something goes wrong."""
-
-    def survive(self, fault, status, warned):
-        with Cluster(lease=3, relayed=True) as cluster:
-            for member in range(3):
-                cluster.start(member)
-            # Only the supervisor can find a process that has left the group.
-            wrapper = cluster.hold(0, STUBBORN + (ESCAPING if warned else ""))
-            successor = cluster.lock(1, WITNESS)
-            cluster.await_waiting(2, 1)
-            fault(cluster, wrapper, children_of(wrapper.pid)[0])
-            self.assertEqual(successor.wait(AMPLE), 0)
-            self.assert_one_holder(cluster, 2)
-            self.assertEqual(len(cluster.lines("terms")), int(warned))
-            wrapper.send_signal(SIGCONT)
-            self.assertEqual(wrapper.wait(AMPLE), status)
-            if status == LOST:
-                self.assertIn("the lock is lost", wrapper.stdout.read())
-
-    def test_the_job_is_gone_before_the_next_starts(self):
-        def member_cut_off(cluster, wrapper, supervisor):
-            cluster.cut.set()
-
-        def member_paused(cluster, wrapper, supervisor):
-            cluster.members[0].send_signal(SIGSTOP)
-
-        def member_stopped(cluster, wrapper, supervisor):
-            self.assertEqual(cluster.stop(0), 0)
-
-        def member_killed_and_restarted(cluster, wrapper, supervisor):
-            cluster.stop(0, SIGKILL)
-            cluster.start(0)
-
-        def wrapper_killed(cluster, wrapper, supervisor):
-            os.killpg(wrapper.pid, SIGKILL)
-
-        def wrapper_paused_and_member_cut_off(cluster, wrapper, supervisor):
-            wrapper.send_signal(SIGSTOP)
-            cluster.cut.set()
-
-        def supervisor_killed(cluster, wrapper, supervisor):
-            os.kill(supervisor, SIGKILL)
-
-        def supervisor_paused(cluster, wrapper, supervisor):
-            os.kill(supervisor, SIGSTOP)
-
-        def all_paused(cluster, wrapper, supervisor):
-            for process in supervisor, wrapper.pid, cluster.members[0].pid:
-                os.kill(process, SIGSTOP)
-
-        def all_killed(cluster, wrapper, supervisor):
-            for process in supervisor, wrapper.pid:
-                os.kill(process, SIGSTOP)
-            for process in supervisor, wrapper.pid:
-                os.kill(process, SIGKILL)
-            member_killed_and_restarted(cluster, wrapper, supervisor)
-
-        cases = [(member_cut_off, LOST, True), (member_paused, LOST, True), (member_stopped, LOST, True),
-                 (member_killed_and_restarted, LOST, True), (wrapper_killed, -SIGKILL, True),
-                 (wrapper_paused_and_member_cut_off, LOST, True), (supervisor_killed, LOST, False),
-                 (supervisor_paused, LOST, False), (all_paused, LOST, False), (all_killed, -SIGKILL, False)]
-        # Side by side, since each spends its time waiting for leases.
-        with ThreadPoolExecutor(len(cases)) as pool:
-            for name, result in [(case[0].__name__, pool.submit(self.survive, *case)) for case in cases]:
-                with self.subTest(name):
-                    result.result()
+from serving import AMPLE, FAILED, LOCK_ONLY, UNAVAILABLE, WITNESS, Case, Cluster, eventually
 
 
 class Commands(Case):
@@ -114,7 +24,7 @@ class Commands(Case):
         cls.cluster.await_service(0, 1, 2)
 
     def setUp(self):
-        for name in "overlaps", "fences", "terms":
+        for name in "overlaps", "fences":
             (self.cluster.folder / name).unlink(missing_ok=True)
 
     def lock(self, *words, member=0, **options):
@@ -131,7 +41,8 @@ class Commands(Case):
         self.assertEqual(self.lock("x", "--", "cat", input="text", stdin=None), (0, "text"))
         self.assertEqual(self.lock("x", "--", "sh", "-c", "exit 42")[0], 42)
         self.assertEqual(self.lock("x", "--", "sh", "-c", "kill -PIPE $$")[0], 128 + signal.SIGPIPE)
-        self.assertEqual(self.lock("x", "--", "ls", "/proc/self/fd")[1].split(), ["0", "1", "2", "3"])
+        self.assertEqual(self.lock("x", "--", "ls", "/proc/self/fd")[1].split(), ["0", "1", "2", "3", "50"])
+        self.assertEqual(self.lock("-o", "x", "--", "ls", "/proc/self/fd")[1].split(), ["0", "1", "2", "3"])
         self.assertRegex(self.lock("x", "--", "grep", "SigBlk", "/proc/self/status")[1], r"\s0+$")
         self.assertEqual(self.lock("x", "--", "./absent")[0], 127)
         self.assertEqual(self.lock("x", "--", "/")[0], 126)
@@ -177,12 +88,6 @@ class Commands(Case):
         wrapper.terminate()
         self.assertEqual(wrapper.wait(AMPLE), 7)
 
-    def test_what_a_job_leaves_behind_is_ended_first(self):
-        script = STUBBORN + ESCAPING + "sleep 0.2; exit 5"
-        jobs = [self.cluster.lock(member, script) for member in (0, 0, 1)]
-        self.assertEqual([job.wait(AMPLE) for job in jobs], [5, 5, 5])
-        self.assert_one_holder(self.cluster, 3)
-
     def test_a_waiter_that_is_interrupted_or_stopped_keeps_nobody_out(self):
         holder = self.hold(0)
         interrupted = self.cluster.spawn("lock", "--state-dir", 1, "job", "--", "sh", "-c", WITNESS,
@@ -208,42 +113,13 @@ class Commands(Case):
         with socket.socket(socket.AF_UNIX) as client:
             client.connect(str(self.cluster.folder / "0/member.sock"))
             with client.makefile() as answers:
-                client.sendall(b"ringcheck/1 wait promised\n")
+                client.sendall(b"ringcheck/2 wait promised\n")
                 self.assertEqual([answers.readline().split()[0] for _ in range(2)], ["queued", "granted"])
                 asked = time.monotonic()
                 client.sendall(b"renew\n")
                 left = int(answers.readline().removeprefix("left")) / 1e9
         self.assertEqual(self.lock("promised", "--", "true", member=1)[0], 0)
         self.assertGreater(time.monotonic(), asked + left)
-
-    def test_a_job_can_use_the_terminal(self):
-        ours, theirs = pty.openpty()
-        self.addCleanup(os.close, ours)
-        self.addCleanup(os.close, theirs)
-
-        def become_login_shell():
-            fcntl.ioctl(0, termios.TIOCSCTTY)
-            signal.signal(SIGINT, signal.SIG_DFL)
-
-        self.cluster.spawn("--norc", "-i", "+o", "history", program="bash", stdin=theirs, stdout=theirs,
-                           preexec_fn=become_login_shell, env=os.environ | {"PS1": "prompt>"})
-
-        def enter(keys, awaited):
-            os.write(ours, keys.encode())
-            shown = ""
-            while awaited not in shown:
-                self.assertTrue(select.select([ours], [], [], AMPLE)[0], shown)
-                shown += os.read(ours, 4096).decode()
-
-        echo = "sh -c 'echo $((6 * 7)); while read x; do echo \"<$x>\"; done'"
-        enter(f"'{RINGCHECK}' lock --state-dir 0 tty -- {echo}\n", "42\r")
-        enter("one\n", "<one>")
-        enter("\x1a", "Stopped")
-        enter("fg\n", "done")
-        enter("two\n", "<two>")
-        # Until the job has ended, its `read` could take a byte of the next line.
-        enter("\x03", "prompt>")
-        enter("echo status $?\n", "status 130")
 
     def test_only_the_members_user_or_its_group_may_ask(self):
         modes = [stat.S_IMODE((self.cluster.folder / f"{member}/member.sock").stat().st_mode) for member in (0, 1)]

@@ -9,6 +9,8 @@ import subprocess
 import tempfile
 import threading
 import time
+import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 BUILD = Path(os.environ["RINGCHECK_BUILD_DIR"])
@@ -16,9 +18,25 @@ RINGCHECK = BUILD / "bin/ringcheck"
 LOCK_ONLY = BUILD / "bin/ringcheck-lock"
 AMPLE = 60  # Seconds. Far longer than anything takes, even on a loaded machine.
 
+UNAVAILABLE = 69
+LOST = 75
+FAILED = 125
+
 # Every process of a job inherits the kernel's lock on "witness", so the next job gets that only if
 # all of them are gone.
 WITNESS = "exec 9>witness; flock -n 9 || echo $RINGCHECK_FENCE >>overlaps; echo $RINGCHECK_FENCE >>fences\n"
+
+# A Python job that lists the signals which come until none has for a while.
+COUNTS_SIGNALS = """
+import signal
+wanted = {signal.SIGINT, signal.SIGTERM}
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+print("counting", flush=True)
+names = []
+while info := signal.sigtimedwait(wanted, 0.8 if names else 100):
+    names.append(signal.Signals(info.si_signo).name)
+print("counted", *names)
+"""
 
 
 def eventually(holds, what):
@@ -32,6 +50,31 @@ def eventually(holds, what):
 
 def children_of(pid):
     return [int(it) for it in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def descendants_of(pid):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return [it for child in children_of(pid) for it in (child, *descendants_of(child))]
+    return []
+
+
+def supervisor_of(wrapper):
+    return children_of(wrapper.pid)[-1]
+
+
+class Case(unittest.TestCase):
+    def assert_one_holder(self, cluster, entries):
+        self.assertEqual(cluster.lines("overlaps"), [])
+        fences = [int(it) for it in cluster.lines("fences")]
+        self.assertEqual(fences, sorted(set(fences)))
+        self.assertGreaterEqual(len(fences), entries)
+
+    def side_by_side(self, check, cases):
+        """Calls `check` with the arguments of each case, all at once, since each mostly waits for leases."""
+        with ThreadPoolExecutor(len(cases)) as pool:
+            for case, result in [(case, pool.submit(check, *case)) for case in cases]:
+                with self.subTest([getattr(it, "__name__", it) for it in case]):
+                    result.result()
 
 
 class Relay:
@@ -88,19 +131,21 @@ class Cluster:
         reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         return reserved.getsockname()[1]
 
-    def spawn(self, *words, program=RINGCHECK, **options):
+    def spawn(self, *words, program=RINGCHECK, via=(), **options):
+        """`via` is a command that runs the program."""
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT,
                    "start_new_session": True, "text": True, "cwd": self.folder} | options
-        process = self.cleanup.enter_context(subprocess.Popen([program, *map(str, words)], **options))
+        process = self.cleanup.enter_context(subprocess.Popen([*map(str, [*via, program, *words])], **options))
         self.cleanup.callback(process.kill)
         return process
 
     def start(self, member, *flags, size=3, command="serve", **options):
         ports = [self.relays[other] if (member == 0) != (other == 0) else self.ports[other] for other in range(size)]
+        lease = ["--lease", f"{self.lease}s"] if self.lease else []
         with open(self.folder / f"{member}.out", "a") as output:
             self.members[member] = self.spawn(
                 command, "--id", member, "--peers", ",".join(f"127.0.0.1:{port}" for port in ports),
-                "--state-dir", member, "--lease", f"{self.lease}s", *flags, stdout=output, **options)
+                "--state-dir", member, *lease, *flags, stdout=output, **options)
         if command == "serve":
             eventually(lambda: self.status(member), f"member {member} answers")
 
@@ -124,13 +169,13 @@ class Cluster:
         code, output = self.run("status", "--state-dir", member, "--json", executable=LOCK_ONLY)
         return json.loads(output) if code in (0, 1) else {}
 
-    def lock(self, member, script, *flags, name="job"):
-        return self.spawn("lock", "--state-dir", member, *flags, name, "--", "sh", "-c", script)
+    def lock(self, member, script, *flags, name="job", **options):
+        return self.spawn("lock", "--state-dir", member, *flags, name, "--", "sh", "-c", script, **options)
 
-    def hold(self, member, script="", name="job"):
+    def hold(self, member, script="", name="job", **options):
         """Returns once the job runs. It ends by itself only long after the test should have."""
         wrapper = self.lock(member, f"{script}\necho running; for i in $(seq 100); do sleep 1 & wait $!; done",
-                            name=name)
+                            name=name, **options)
         line = wrapper.stdout.readline()
         assert line == "running\n", line
         return wrapper

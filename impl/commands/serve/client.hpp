@@ -4,9 +4,8 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "impl/commands/serve/supervisor.hpp"
+#include "impl/commands/job/wrapper.hpp"
 
 // `ringcheck lock` and `ringcheck status`, which ask the member that serves from a state folder.
 // Each returns its exit status, or throws `std::runtime_error`.
@@ -16,7 +15,7 @@ namespace ringcheck::run {
 struct LockPlan {
   std::filesystem::path state_dir;
   std::string name;
-  std::vector<std::string> command;
+  JobPlan job;
   /// How long to wait for a lock that is held. For ever, if it is not set.
   std::optional<Duration> wait;
   std::uint64_t conflict_status = 1;

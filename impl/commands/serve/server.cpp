@@ -10,15 +10,20 @@
 #include <list>
 #include <mutex>
 
-#include "impl/commands/serve/control_socket.hpp"
-#include "impl/commands/serve/signals.hpp"
+#include "impl/commands/serve/health.hpp"
+#include "impl/commands/serve/loan.hpp"
 #include "impl/commands/serve/status_report.hpp"
+#include "impl/commands/system/signals.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck::run {
 namespace {
 
-constexpr std::size_t max_clients = 4096;
+/// Clients that hold or wait for a lock.
+constexpr std::size_t max_lock_clients = 4096;
+/// Connections beyond those, so that `status` gets in and the others can be told to come back.
+constexpr std::size_t spare_connections = 16;
+constexpr rlim_t descriptors_of_a_client = 1 + CgroupHandle::file_count;
 /// Descriptors that clients may not take, since the member needs them for its peers and its files.
 constexpr rlim_t reserved_descriptors = 5 * max_nodes;
 constexpr std::size_t longest_request = 1024;
@@ -27,43 +32,48 @@ constexpr std::chrono::seconds client_patience{10};
 
 /// Drops the line rather than wait for a reader, since the wait would cost the lease.
 void print_event(std::string_view text) {
-  const std::string line = clipped(text, PIPE_BUF - 8) + '\n';
-  pollfd out{STDOUT_FILENO, POLLOUT, 0};
-  if (::poll(&out, 1, 0) > 0) std::ignore = ::write(STDOUT_FILENO, line.data(), line.size());
+  write_without_waiting(stdout, clipped(text, PIPE_BUF - 8) + '\n');
 }
 
-/// Raises the limit on descriptors as far as it may, and returns how many clients fit.
-std::size_t room_for_clients() {
+/// Raises the limit on descriptors as far as it may, and returns how many lock clients fit.
+std::size_t room_for_lock_clients() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = std::clamp(max_clients + reserved_descriptors, limit.rlim_cur, limit.rlim_max);
+  const rlim_t wanted = max_lock_clients * descriptors_of_a_client + reserved_descriptors;
+  limit.rlim_cur = std::clamp(wanted, limit.rlim_cur, limit.rlim_max);
   ::setrlimit(RLIMIT_NOFILE, &limit);
-  return std::min(max_clients, limit.rlim_cur - std::min(reserved_descriptors, limit.rlim_cur / 2));
+  const rlim_t left = limit.rlim_cur - std::min(reserved_descriptors, limit.rlim_cur / 2);
+  return std::min(max_lock_clients, left / descriptors_of_a_client);
 }
 
 struct Client {
   Channel channel;
-  /// When the client is dropped, with its guard. It is never before `promised`.
+  /// When the client is dropped, unless it has a loan.
   Time deadline = lease_time() + client_patience;
-  /// Its job may run until then, whatever becomes of the connection.
-  Time promised = Time::min();
   bool has_asked = false;
   bool answered = false;  ///< Nothing is left but to send what has been queued.
   std::string name{};
   std::optional<LockRequest> request{};
-  std::optional<Guard> guard{};
+  std::optional<Loan> loan{};
   std::optional<StatusFormat> format{};  ///< Set while it waits for a status.
+  /// It has tried for a name that another client waits for. A status will show whether that is
+  /// held.
+  bool is_behind_waiter = false;
+
+  [[nodiscard]] bool uses_lock() const { return request || loan; }
+  [[nodiscard]] bool awaits_status() const { return format || is_behind_waiter; }
 
   void finish(std::string_view answer) {
     channel.send(answer);
     request.reset();
     format.reset();
+    is_behind_waiter = false;
     answered = true;
     deadline = lease_time() + client_patience;
   }
 
   [[nodiscard]] bool over(Time now) const {
-    if (now < promised) return false;
+    if (loan) return loan->over(now, channel.open());
     return now >= deadline || !channel.open() || (answered && channel.flushed());
   }
 };
@@ -82,12 +92,13 @@ class Server {
 
   void run() {
     say("starts");
-    while (!stopping_ || !clients_.empty()) {
+    notify_ready();
+    while (!stopping_ || count(&Client::uses_lock) > 0) {
       wait();
       if (signals_.take() || failure()) stop();
       accept_clients();
-      answer_status();
       for (Client& client : clients_) advance(client);
+      answer_status();
       drop_finished_clients();
     }
     if (const auto reason = failure()) throw LockError(*reason);
@@ -116,15 +127,24 @@ class Server {
     return failure_;
   }
 
+  [[nodiscard]] std::size_t count(bool (Client::*is_counted)() const) const {
+    return static_cast<std::size_t>(std::ranges::count_if(clients_, is_counted));
+  }
+  /// Further clients wait in the kernel's queue.
+  [[nodiscard]] bool is_full() const { return clients_.size() >= room_ + spare_connections; }
+
   void wait() {
     std::vector<pollfd> interests{
         {wake_signal_.get(), POLLIN, 0}, signals_.interest(), listener_.interest()};
-    if (stopping_) interests.back().fd = -1;
+    if (is_full()) interests.back().fd = -1;
     const std::size_t first_client = interests.size();
+    const Time now = lease_time();
     Time deadline = Time::max();
     for (const Client& client : clients_) {
       interests.push_back(client.channel.interest());
-      deadline = std::min(deadline, client.channel.open() ? client.deadline : client.promised);
+      deadline =
+          std::min(deadline, client.loan ? client.loan->next_check(now, client.channel.open())
+                                         : client.deadline);
     }
     poll_until(interests, deadline);
     eventfd_t wakes = 0;
@@ -134,22 +154,24 @@ class Server {
     }
   }
 
-  /// Those who wait are sent away, and come back after a restart. Holders get no more renewals.
+  /// Those who wait are sent away, and come back after a restart. Holders get no more renewals, but
+  /// keep their locks until their jobs are gone.
   void stop() {
     if (std::exchange(stopping_, true)) return;
-    clients_.remove_if([](const Client& client) { return !client.guard; });
-    if (!clients_.empty()) say("waits for " + count_of(clients_.size(), "job") + " to be ended");
+    clients_.remove_if([](const Client& client) { return client.request.has_value(); });
+    if (count(&Client::uses_lock) > 0) say(why_stopping());
+  }
+
+  [[nodiscard]] std::string why_stopping() const {
+    return fmt::format("is stopping, and waits for {} to end",
+                       count_of(count(&Client::uses_lock), "job"));
   }
 
   void accept_clients() {
-    while (!stopping_) {
+    while (!is_full()) {
       std::optional<Channel> channel = listener_.accept();
       if (!channel) return;
-      if (clients_.size() < room_) {
-        clients_.push_back({std::move(*channel)});
-      } else {
-        channel->send(fmt::format("error the member has {} clients, its most; try later", room_));
-      }
+      clients_.push_back({std::move(*channel)});
     }
   }
 
@@ -157,18 +179,23 @@ class Server {
     while (const std::optional<ControlMessage> message = client.channel.take()) {
       if (!std::exchange(client.has_asked, true)) {
         begin(client, *message);
-      } else if (client.guard && message->word == "renew" && client.channel.flushed()) {
-        renew(client);
-      } else {
-        if (message->word == "release") client.promised = Time::min();
-        client.channel.close();
+      } else if (client.loan) {
+        serve_holder(client, *message);
+      } else if (client.request && message->word == "decide") {
+        take_grant(client);
+        if (client.request) request_lock(client, IfHeld::refuse);
       }
     }
     if (client.channel.unread() > longest_request) {
       client.channel.send("error the request is too long; give a shorter name");
       client.channel.close();
     }
+    if (!client.channel.open()) client.request.reset();
     if (client.request && woken_) take_grant(client);
+    if (client.loan && client.loan->becomes_overdue(lease_time())) {
+      say(fmt::format("keeps '{}' past its promise, until the job with fence {} is gone",
+                      client.name, client.loan->guard().fence()));
+    }
   } catch (const LockError& error) {
     client.finish("error " + printable(error.what()));
   }
@@ -178,44 +205,73 @@ class Server {
     const bool wants_lock = request.word == "wait" || request.word == "try";
     if (request.word == "status") client.format = status_format_named(request.rest);
     if (line.word != control_version || !(wants_lock || client.format)) {
-      return client.finish("error the member does not know this request; use its own ringcheck");
+      return client.finish(
+          "error the member is of another release; restart it, or use its ringcheck");
     }
-    if (!wants_lock) return answer_status();
+    if (!wants_lock) return;
+    if (stopping_) return client.finish("later the member " + why_stopping());
+    if (count(&Client::uses_lock) >= room_) {
+      return client.finish(
+          fmt::format("later the member has {} clients, its most; try later", room_));
+    }
     client.name = request.rest;
-    client.request =
-        lock_.named(client.name)
-            .request([this] { wake(); }, request.word == "try" ? IfHeld::refuse : IfHeld::wait);
     client.deadline = Time::max();
     client.channel.send(fmt::format("queued {}", lease_.count()));
-    take_grant(client);
+    request_lock(client, request.word == "try" ? IfHeld::refuse : IfHeld::wait);
+  }
+
+  void request_lock(Client& client, IfHeld if_held) {
+    client.request.reset();
+    // The lock would refuse a name that another client has asked for, even during an outage.
+    const auto is_rival = [&](const Client& it) {
+      return it.uses_lock() && it.name == client.name;
+    };
+    const auto rival =
+        if_held == IfHeld::refuse ? std::ranges::find_if(clients_, is_rival) : clients_.end();
+    if (rival == clients_.end()) {
+      client.request = lock_.named(client.name).request([this] { wake(); }, if_held);
+      take_grant(client);
+    } else if (rival->loan && rival->loan->guard().valid()) {
+      client.finish("held");
+    } else {
+      client.is_behind_waiter = true;
+    }
   }
 
   void take_grant(Client& client) {
-    client.guard = client.request->take();
-    if (!client.guard) {
+    std::optional<Guard> guard = client.request->take();
+    if (!guard) {
       if (client.request->refused()) client.finish("held");
       return;
     }
     client.request.reset();
-    // A client that is stopped while it waits must not keep the lock from everyone else.
-    client.deadline = lease_time() + lease_;
     say(fmt::format("grants '{}' to process {} with fence {}", client.name,
-                    client.channel.peer_process(), client.guard->fence()));
-    client.channel.send(fmt::format("granted {}", client.guard->fence()));
+                    client.channel.peer_process(), guard->fence()));
+    client.channel.send(fmt::format("granted {}", guard->fence()));
+    client.loan.emplace(std::move(*guard), lease_, lease_time());
   }
 
-  void renew(Client& client) const {
-    const Time until = runtime::lease_time_behind(client.guard->valid_until());
-    const Time now = lease_time();
-    if (stopping_ || until <= now) return client.channel.send("lost");
-    client.promised = client.deadline = until;
-    client.channel.send(fmt::format("left {}", (until - now).count()));
+  void serve_holder(Client& client, const ControlMessage& message) const {
+    if (message.word == "release") return release(client);
+    if (message.word == "cgroup")
+      client.loan->watch(CgroupHandle::from(client.channel.take_files()));
+    if (message.word != "renew" || !client.channel.flushed()) return;
+    if (stopping_) return client.channel.send("lost the member is stopping");
+    const std::optional<Duration> left = client.loan->renew();
+    client.channel.send(left ? fmt::format("left {}", left->count())
+                             : "lost the member has lost its lease");
+  }
+
+  void release(Client& client) const {
+    say(fmt::format("releases '{}'", client.name));
+    client.loan.reset();
+    client.channel.close();
   }
 
   void drop_finished_clients() {
-    clients_.remove_if([this, now = lease_time()](const Client& client) {
+    clients_.remove_if([this, now = lease_time()](Client& client) {
       if (!client.over(now)) return false;
-      if (client.guard) say(fmt::format("releases '{}'", client.name));
+      if (client.loan) release(client);
       return true;
     });
   }
@@ -224,16 +280,21 @@ class Server {
   void answer_status() {
     if (status_.valid()) {
       if (status_.wait_for(Duration::zero()) != std::future_status::ready) return;
-      const LockStatus status = status_.get();
+      LockStatus status = status_.get();
+      if (stopping_) status.problem = "it " + why_stopping();
       for (Client& client : clients_) {
-        if (!client.format) continue;
-        client.finish(fmt::format("status {}\n{}", printable(status.problem),
-                                  status_report(status, *client.format)));
+        if (client.is_behind_waiter) {
+          client.finish(shows_held(status, client.name) ? "held"
+                                                        : "later the cluster does not answer");
+        } else if (client.format) {
+          client.finish(fmt::format("{} {}\n{}", is_healthy(status) ? "status" : "unhealthy",
+                                    printable(status.problem),
+                                    status_report(status, *client.format)));
+        }
       }
     }
-    if (std::ranges::none_of(clients_, [](const Client& it) { return it.format.has_value(); }))
-      return;
-    std::packaged_task<LockStatus()> fetch{[this] { return lock_.status(); }};
+    if (count(&Client::awaits_status) == 0) return;
+    std::packaged_task<LockStatus()> fetch{[this] { return probe_cluster(lock_); }};
     status_ = fetch.get_future();
     fetcher_ = std::jthread{[this, task = std::move(fetch)]() mutable {
       task();
@@ -243,8 +304,8 @@ class Server {
 
   const std::size_t node_;
   const Duration lease_;
-  const std::size_t room_ = room_for_clients();
-  const SignalQueue signals_{SIGINT, SIGTERM, SIGHUP};
+  const std::size_t room_ = room_for_lock_clients();
+  const SignalQueue signals_{{SIGINT, SIGTERM, SIGHUP}};
   const FileDescriptor wake_signal_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   const ControlListener listener_;
 

@@ -1,11 +1,13 @@
 #include "impl/commands/serve/status_report.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "impl/commands/serve/health.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck::run {
@@ -47,8 +49,30 @@ std::string member_row(const LockStatus& status, const LockStatus::Member& membe
   if (member.node == status.leader) role = "leader";
   std::string row = fmt::format(
       "{:4}  {:<11}  {:<12}  {}", member.node.index(), role, heard,
-      member.problem.empty() && !member.reachable ? "silent" : printable(member.problem));
+      member.problem.empty() && !member.reachable ? "does not answer" : printable(member.problem));
   return row.erase(row.find_last_not_of(' ') + 1);
+}
+
+std::int64_t unix_time_of(const CertificateStatus& certificate) {
+  return certificate.expires.time_since_epoch().count();
+}
+
+void add_certificate_lines(const CertificateStatus& certificate, std::vector<std::string>& lines) {
+  const auto left = certificate.expires -
+                    std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  const std::string date = fmt::format("{:%F %R} UTC", fmt::gmtime(unix_time_of(certificate)));
+  const auto days = static_cast<std::uint64_t>(std::chrono::floor<std::chrono::days>(left).count());
+  lines.push_back(left.count() < 0
+                      ? fmt::format("Its certificate expired on {}.", date)
+                      : fmt::format("Its certificate expires on {}, in {}.", date,
+                                    days == 0 ? "under a day" : count_of(days, "day")));
+  if (!certificate.problem.empty()) {
+    lines.push_back("New connections will fail: " + printable(certificate.problem));
+  }
+  if (!certificate.refused_renewal.empty()) {
+    lines.push_back("The changed TLS files are not in use: " +
+                    printable(certificate.refused_renewal));
+  }
 }
 
 std::string status_text(const LockStatus& status) {
@@ -60,8 +84,9 @@ std::string status_text(const LockStatus& status) {
       !status.majority
           ? "No majority is there."
           : fmt::format("A majority is there, and can spare {}.",
-                        status.spare == 0 ? "no member" : count_of(status.spare, "member")),
-      "", "node  role         last heard"};
+                        status.spare == 0 ? "no member" : count_of(status.spare, "member"))};
+  if (status.certificate) add_certificate_lines(*status.certificate, lines);
+  lines.emplace_back("\nnode  role         last heard");
   for (const LockStatus::Member& member : status.members)
     lines.push_back(member_row(status, member));
 
@@ -102,7 +127,13 @@ std::string status_json(const LockStatus& status) {
               {"members", Json::array()},
               {"held", status.held},
               {"waiting", status.waiting},
-              {"locks", Json::array()}};
+              {"locks", Json::array()},
+              {"certificate", Json()}};
+  if (const auto& certificate = status.certificate) {
+    report["certificate"] = {{"expires", unix_time_of(*certificate)},
+                             {"problem", text_or_null(certificate->problem)},
+                             {"refused_renewal", text_or_null(certificate->refused_renewal)}};
+  }
   for (const LockStatus::Member& member : status.members) {
     report["members"].push_back(
         {{"node", member.node.index()},
@@ -149,15 +180,26 @@ class Metrics {
   std::vector<std::string> lines_;
 };
 
+Metrics serving_metric(bool serving) {
+  Metrics out;
+  out.begin("serving", "Whether this member can grant locks.").add(serving);
+  return out;
+}
+
 std::string status_metrics(const LockStatus& status) {
   const auto number = [](auto value) { return static_cast<double>(value); };
-  Metrics out;
-  out.begin("serving", "Whether this member can grant locks.").add(status.problem.empty());
+  Metrics out = serving_metric(status.problem.empty());
   out.begin("is_leader", "Whether this member leads.").add(status.leader == status.node);
   out.begin("majority", "Whether a majority answers this member.").add(status.majority);
   out.begin("spare_members", "How many more members may fail.").add(number(status.spare));
   out.begin("lease_left_seconds", "What is left of this member's lease.")
       .add(in_seconds(status.lease_left));
+  if (const auto& certificate = status.certificate) {
+    out.begin("certificate_expiry_timestamp_seconds", "When this member's certificate expires.")
+        .add(number(unix_time_of(*certificate)));
+    out.begin("certificate_ok", "Whether the certificates in use and on disk would be accepted.")
+        .add(is_sound(*certificate));
+  }
   out.begin("member_in_ring", "Whether the member is in the ring.");
   for (const auto& member : status.members) out.add(member.in_ring, member.node);
   out.begin("member_reachable", "Whether the member answers.");
@@ -189,6 +231,8 @@ std::optional<StatusFormat> status_format_named(std::string_view name) {
   if (name == "prometheus") return StatusFormat::prometheus;
   return std::nullopt;
 }
+
+std::string metrics_of_absent_member() { return serving_metric(false).text(); }
 
 std::string status_report(const LockStatus& status, StatusFormat format) {
   if (format == StatusFormat::text) return status_text(status);

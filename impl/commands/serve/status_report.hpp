@@ -18,4 +18,7 @@ enum class StatusFormat : std::uint8_t { text, json, prometheus };
 /// With no line break at the end.
 [[nodiscard]] std::string status_report(const LockStatus& status, StatusFormat format);
 
+/// What `StatusFormat::prometheus` says where no member answers.
+[[nodiscard]] std::string metrics_of_absent_member();
+
 }  // namespace ringcheck::run

@@ -1,1 +1,1 @@
-ringcheck_layer(LIBRARY run SOURCES system.cpp)
+ringcheck_layer(LIBRARY run USES model/support SOURCES cgroup.cpp processes.cpp signals.cpp system.cpp)

@@ -1,12 +1,19 @@
 #include "impl/commands/system/system.hpp"
 
+#include <fcntl.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <algorithm>
 #include <cerrno>
+#include <climits>
+#include <cstddef>
 #include <cstdio>
+#include <cstdlib>
 #include <system_error>
 #include <thread>
 
@@ -20,6 +27,33 @@ int shell_status(int how) { return WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTE
 
 FileDescriptor::~FileDescriptor() {
   if (number_ >= 0) ::close(number_);
+}
+
+std::array<FileDescriptor, 2> make_pipe() {
+  std::array<int, 2> ends{};
+  require_success(::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0, "cannot make a pipe");
+  return {FileDescriptor{ends[0]}, FileDescriptor{ends[1]}};
+}
+
+std::size_t write_without_waiting(std::FILE* stream, std::string_view text) {
+  pollfd room{::fileno(stream), POLLOUT, 0};
+  if (text.empty() || ::poll(&room, 1, 0) <= 0) return 0;
+  const ssize_t written =
+      ::write(room.fd, text.data(), std::min<std::size_t>(text.size(), PIPE_BUF));
+  return written > 0 ? static_cast<std::size_t>(written) : 0;
+}
+
+void notify_ready() {
+  const char* const path = std::getenv("NOTIFY_SOCKET");
+  if (path == nullptr) return;
+  sockaddr_un address{AF_UNIX, {}};
+  const std::size_t length = std::string_view{path}.copy(address.sun_path, sizeof address.sun_path);
+  if (path[0] == '@') address.sun_path[0] = '\0';  // It is in the abstract namespace.
+  const FileDescriptor socket{::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  constexpr std::string_view ready = "READY=1";
+  ::sendto(socket.get(), ready.data(), ready.size(), MSG_NOSIGNAL,
+           reinterpret_cast<const sockaddr*>(&address),
+           static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + length));
 }
 
 ReservedPort::ReservedPort() : socket_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <sys/types.h>
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <cstdint>
+#include <cstdio>
 #include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 // What the commands borrow from the system. Each is given back by its destructor, and
@@ -35,6 +38,15 @@ class FileDescriptor {
  private:
   int number_;
 };
+
+/// The end to read and the end to write. Neither blocks, or outlasts an `exec`.
+[[nodiscard]] std::array<FileDescriptor, 2> make_pipe();
+
+/// Writes up to PIPE_BUF bytes of `text` if `stream` has room, and returns how many.
+std::size_t write_without_waiting(std::FILE* stream, std::string_view text);
+
+/// Tells the service manager that this service has started, if one asks for that. See sd_notify(3).
+void notify_ready();
 
 /// A loopback port that a server may listen on with SO_REUSEADDR, and that the kernel gives to
 /// nobody else, even while that server is down.

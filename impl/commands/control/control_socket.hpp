@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <poll.h>
 
@@ -15,14 +16,18 @@
 // The Unix socket in a state folder, by which `lock` and `status` reach the member that `serve`
 // runs. Each message is a line that starts with a word. Times are in nanoseconds.
 //
-//   ringcheck/1 wait NAME      queued LEASE, and later: granted FENCE
-//   ringcheck/1 try NAME       the same, or later: held
+//   ringcheck/2 wait NAME      queued LEASE, and later: granted FENCE
+//     decide                   makes that request a "try"
+//   ringcheck/2 try NAME       the same, or later: held
 //     renew                    left TIME, for which nobody else gets the lock unless it is
-//                              released; or: lost
+//                              released; or: lost WHY
+//     cgroup                   comes with the files of the job's `CgroupHandle`
 //     release
-//   ringcheck/1 status FORMAT  status PROBLEM, and then the report until the connection ends
+//   ringcheck/2 status FORMAT  status PROBLEM or unhealthy PROBLEM, and then the report until the
+//                              connection ends. A member that serves has no PROBLEM.
 //
-// The member may answer a first line with "error TEXT" instead.
+// In place of those, the member may answer "error TEXT", or "later WHY" if it is worth asking
+// again.
 
 namespace ringcheck::run {
 
@@ -30,7 +35,7 @@ using runtime::Duration;
 using runtime::lease_time;
 using runtime::Time;
 
-inline constexpr std::string_view control_version = "ringcheck/1";
+inline constexpr std::string_view control_version = "ringcheck/2";
 
 /// A line, or the rest of one, split at its first space.
 struct ControlMessage {
@@ -49,12 +54,17 @@ class Channel {
 
   /// Whether more may come. Lines that have come already can still be taken.
   [[nodiscard]] bool open() const { return socket_.get() >= 0; }
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
   [[nodiscard]] pollfd interest() const;
   [[nodiscard]] bool flushed() const { return unsent_.empty(); }
   [[nodiscard]] std::size_t unread() const { return received_.size(); }
   [[nodiscard]] pid_t peer_process() const;
 
   void send(std::string_view line);
+  /// Sends copies of `files` with the line, or nothing if the other end is behind with its reading.
+  void send_files(std::string_view line, std::span<const FileDescriptor> files);
+  /// The last files that have come, once.
+  [[nodiscard]] std::vector<FileDescriptor> take_files() { return std::exchange(files_, {}); }
   /// Writes and reads what it can.
   void advance();
   [[nodiscard]] std::optional<ControlMessage> take();
@@ -71,6 +81,7 @@ class Channel {
   FileDescriptor socket_;
   std::string received_;
   std::string unsent_;
+  std::vector<FileDescriptor> files_;
 };
 
 /// Waits until a descriptor is ready or `deadline` has come. It may return early.

@@ -1,4 +1,4 @@
-#include "impl/commands/serve/control_socket.hpp"
+#include "impl/commands/control/control_socket.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -10,9 +10,12 @@
 #include <unistd.h>
 #include <array>
 #include <cerrno>
+#include <cstring>
 #include <system_error>
 
+#include "impl/commands/system/cgroup.hpp"
 #include "model/support/errors.hpp"
+#include "model/support/files.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck::run {
@@ -36,6 +39,48 @@ sockaddr_un address_in(const FileDescriptor& folder, const char* name) {
       .copy(address.sun_path, sizeof address.sun_path - 1);
   return address;
 }
+
+/// Bytes, and room for the files that travel with them.
+class Parcel {
+ public:
+  explicit Parcel(std::span<char> bytes) : bytes_{bytes.data(), bytes.size()} {
+    header_.msg_iov = &bytes_;
+    header_.msg_iovlen = 1;
+    header_.msg_control = control_.data();
+    header_.msg_controllen = control_.size();
+  }
+  Parcel(const Parcel&) = delete;
+  Parcel& operator=(const Parcel&) = delete;
+
+  [[nodiscard]] msghdr* header() { return &header_; }
+
+  void attach(std::span<const FileDescriptor> files) {
+    std::array<int, most_files> numbers{};
+    for (std::size_t at = 0; at < files.size(); ++at) numbers.at(at) = files[at].get();
+    const std::size_t size = files.size() * sizeof(int);
+    header_.msg_controllen = CMSG_SPACE(size);
+    cmsghdr* const part = CMSG_FIRSTHDR(&header_);
+    part->cmsg_len = CMSG_LEN(size);
+    part->cmsg_level = SOL_SOCKET;
+    part->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(part), numbers.data(), size);
+  }
+
+  [[nodiscard]] std::vector<FileDescriptor> detach() {
+    const cmsghdr* const part = CMSG_FIRSTHDR(&header_);
+    if (part == nullptr || part->cmsg_type != SCM_RIGHTS) return {};
+    std::vector<int> numbers((part->cmsg_len - CMSG_LEN(0)) / sizeof(int));
+    std::memcpy(numbers.data(), CMSG_DATA(part), numbers.size() * sizeof(int));
+    return {numbers.begin(), numbers.end()};
+  }
+
+ private:
+  static constexpr std::size_t most_files = CgroupHandle::file_count;
+
+  iovec bytes_;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(most_files * sizeof(int))> control_{};
+  msghdr header_{};
+};
 
 gid_t group_id(const std::string& name) {
   if (const group* const found = ::getgrnam(name.c_str())) return found->gr_gid;
@@ -72,6 +117,14 @@ void Channel::send(std::string_view line) {
   flush();
 }
 
+void Channel::send_files(std::string_view line, std::span<const FileDescriptor> files) {
+  std::string text = fmt::format("{}\n", line);
+  Parcel parcel{text};
+  parcel.attach(files);
+  // The kernel takes so short a line whole or not at all.
+  if (flushed()) ::sendmsg(socket_.get(), parcel.header(), MSG_NOSIGNAL);
+}
+
 void Channel::flush() {
   if (flushed()) return;
   const ssize_t sent = ::send(socket_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
@@ -84,8 +137,12 @@ void Channel::advance() {
   if (!open()) return;
   flush();
   std::array<char, 4096> chunk;
-  const ssize_t size = ::recv(socket_.get(), chunk.data(), chunk.size(), 0);
-  if (size > 0) received_.append(chunk.data(), static_cast<std::size_t>(size));
+  Parcel parcel{chunk};
+  const ssize_t size = ::recvmsg(socket_.get(), parcel.header(), MSG_CMSG_CLOEXEC);
+  if (size > 0) {
+    received_.append(chunk.data(), static_cast<std::size_t>(size));
+    if (auto files = parcel.detach(); !files.empty()) files_ = std::move(files);
+  }
   if (size == 0 || (size < 0 && errno != EAGAIN)) close();
 }
 
@@ -142,7 +199,7 @@ Channel connect_to_member(const std::filesystem::path& state_dir) {
 ControlListener::ControlListener(const std::filesystem::path& state_dir, const std::string& group) {
   const gid_t allowed = group.empty() ? ::getegid() : group_id(group);
   try {
-    std::filesystem::create_directories(state_dir);
+    make_synced_folder(state_dir);
     folder_ = FileDescriptor{::open(state_dir.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     require_success(folder_.get() >= 0, "cannot open it");
     if (::flock(folder_.get(), LOCK_EX | LOCK_NB) != 0) {
@@ -164,8 +221,9 @@ ControlListener::ControlListener(const std::filesystem::path& state_dir, const s
                         ::renameat(folder_.get(), draft_name, folder_.get(), socket_name) == 0,
                     "cannot listen there");
   } catch (const std::system_error& error) {
-    throw InputError(fmt::format("{}: {}; name a local folder that you may write to",
-                                 state_dir.string(), error.what()));
+    throw InputError(
+        fmt::format("{}: {}; {}", state_dir.string(), error.what(),
+                    advice_for(error.code(), "name a local folder that you may write to")));
   }
 }
 
