@@ -1,5 +1,4 @@
 add_subdirectory(input)
 ringcheck_layer(LIBRARY checker USES checker/audit/input checker/check
                 SOURCES audit.cpp causal_order.cpp clock_check.cpp conformance.cpp
-                        excerpt.cpp overlap.cpp overtaking.cpp topological_sort.cpp truncation.cpp)
-ringcheck_uses(checker PkgConfig::Z3)
+                        excerpt.cpp overtaking.cpp topological_sort.cpp truncation.cpp)

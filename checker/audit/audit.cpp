@@ -8,7 +8,6 @@
 
 #include "checker/audit/clock_check.hpp"
 #include "checker/audit/conformance.hpp"
-#include "checker/audit/overlap.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 #include "properties/mutex/built_in.hpp"
@@ -18,6 +17,21 @@ namespace {
 
 constexpr const char* no_order = "the entries have no one order while mutual exclusion is in doubt";
 constexpr const char* no_start = "rotation has deleted the start of the run";
+
+/// The first holding that some causal schedule lets the next one overlap. Comparing neighbours is
+/// enough: if each holding of a lock ends before the next begins, no two overlap.
+std::optional<std::size_t> first_overlapped(const Logs& logs, const CausalOrder& order) {
+  for (std::size_t next = 1; next < order.holdings.size(); ++next) {
+    const Holding* const before = holding_before(logs, order, next);
+    const EventId enter = order.holdings[next].enter;
+    if (before != nullptr &&
+        logs.life_of(before->leave).generation == logs.life_of(enter).generation &&
+        !leads_to(logs, order, before->leave, enter)) {
+      return next - 1;
+    }
+  }
+  return std::nullopt;
+}
 
 class Auditor {
  public:
@@ -60,8 +74,8 @@ class Auditor {
  private:
   /// If a part of the logs is missing, a violation may be in it, so every verdict is `unknown`.
   PropertyResult& record(std::string_view name, Verdict verdict, std::string note) {
-    const EngineId engine = name == property::mutual_exclusion ? EngineId::z3 : EngineId::replay;
-    PropertyResult result{std::string{name}, engine, order_.gap ? Verdict::unknown : verdict,
+    PropertyResult result{std::string{name}, EngineId::replay,
+                          order_.gap ? Verdict::unknown : verdict,
                           order_.gap.value_or(std::move(note))};
     if (result.verdict == Verdict::holds_on_samples) result.traces = 1;
     return audit_.check.properties.emplace_back(std::move(result));
@@ -83,17 +97,14 @@ class Auditor {
   void check_exclusion() {
     const std::string_view name = property::mutual_exclusion;
     const std::vector<Holding>& holdings = order_.holdings;
-    const OverlapSearch search = search_overlap(logs_, order_);
-    audit_.queries = search.queries;
-    ordered_ = !search.overlapped && !search.undecided;
+    const std::optional<std::size_t> overlapped = first_overlapped(logs_, order_);
+    ordered_ = !overlapped;
     const auto changes_hands = [&](std::size_t index) {
       const Holding* const before = holding_before(logs_, order_, index);
       return before != nullptr && node_of(before->enter) != node_of(holdings[index].enter);
     };
-    if (search.undecided) {
-      record(name, Verdict::unknown, *search.undecided);
-    } else if (search.overlapped) {
-      record_overlap(holdings[*search.overlapped], holdings[*search.overlapped + 1]);
+    if (overlapped) {
+      record_overlap(holdings[*overlapped], holdings[*overlapped + 1]);
     } else if (std::ranges::any_of(std::views::iota(std::size_t{0}, holdings.size()),
                                    changes_hands)) {
       record(name, Verdict::holds_on_samples, "in every causal schedule of this run");
@@ -105,8 +116,7 @@ class Auditor {
              : logs_.events[holdings.back().enter].named ? "no lock changed hands"
                                                          : "only one node entered");
     }
-    if (!search.undecided)
-      list_lost_holdings(search.overlapped ? *search.overlapped + 1 : holdings.size());
+    list_lost_holdings(overlapped ? *overlapped + 1 : holdings.size());
   }
 
   void record_overlap(const Holding& first, const Holding& second) {
@@ -222,20 +232,31 @@ class Auditor {
   Audit audit_;
 };
 
+/// A violation stands, but nothing else can be said of logs that may be incomplete.
+void withhold_pass(const UnreadPart& part, Check& check) {
+  check.warnings.push_back(part.text());
+  for (PropertyResult& result : check.properties) {
+    if (result.verdict == Verdict::violated || result.verdict == Verdict::unknown) continue;
+    result = {result.name, result.engine, Verdict::unknown, part.place + " was not read"};
+  }
+}
+
 Audit audit_files(const LogFiles& files, const std::vector<AnyModel>& known) {
   const Logs logs = read_logs(files);
   const auto model = std::ranges::find(known, logs.protocol, &AnyModel::name);
-  return Auditor{logs, model == known.end() ? nullptr : &model->descriptor()}.run();
-}
-
-/// A violation stands, but nothing else can be said of logs that may be incomplete.
-void withhold_pass(const UnreadFile& file, Check& check) {
-  check.warnings.push_back(file.text());
-  for (PropertyResult& result : check.properties) {
-    if (result.verdict == Verdict::violated || result.verdict == Verdict::unknown) continue;
-    result = {result.name, result.engine, Verdict::unknown,
-              file.name + " may hold a part of the logs"};
+  Audit audit = Auditor{logs, model == known.end() ? nullptr : &model->descriptor()}.run();
+  for (const auto* unread : {&files.unread, &logs.unread}) {
+    for (const UnreadPart& part : *unread) withhold_pass(part, audit.check);
   }
+  const bool idle = std::ranges::all_of(audit.check.properties, [](const PropertyResult& it) {
+    return it.verdict == Verdict::not_exercised;
+  });
+  if ((audit.entries == 0 || idle) && audit.check.status() == Status::passed) {
+    audit.check.inconclusive = true;
+    audit.check.warnings.emplace_back(
+        "These logs show nothing about the lock. Audit a run in which it changes hands.");
+  }
+  return audit;
 }
 
 }  // namespace
@@ -255,17 +276,8 @@ Audit audit_logs(const std::filesystem::path& folder, const std::vector<AnyModel
     // A part that is missing may be the real cause.
     std::string message = error.what();
     if (files.gap) message += "\nBesides, " + printable(*files.gap) + '.';
-    for (const UnreadFile& file : files.unread) {
-      if (file.may_hold_events) message += '\n' + file.text();
-    }
+    for (const UnreadPart& part : files.unread) message += '\n' + part.text();
     throw InputError(message);
-  }
-  for (const UnreadFile& file : files.unread) {
-    if (file.may_hold_events) {
-      withhold_pass(file, audit.check);
-    } else {
-      audit.ignored_files.push_back(file.text());
-    }
   }
   audit.check.seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

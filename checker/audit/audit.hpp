@@ -35,12 +35,9 @@ struct Audit {
   Check check;
   std::size_t events = 0;
   std::size_t entries = 0;
-  std::size_t queries = 0;
   std::vector<LostHolding> lost_holdings{};
   /// One for each violated property.
   std::vector<Excerpt> excerpts{};
-  /// A sentence for each file that was not read and has no events. The others are warnings.
-  std::vector<std::string> ignored_files{};
 };
 
 /// Checks every schedule that the logs in `folder` allow. The verdicts are about this one run, and

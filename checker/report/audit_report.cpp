@@ -31,7 +31,6 @@ std::vector<std::string> notes_of(const Audit& audit) {
         lost.noticed ? "lapses or closes at" : "is killed, or its log stops, after", lost.last_line,
         lost.next_entry));
   }
-  notes.insert(notes.end(), audit.ignored_files.begin(), audit.ignored_files.end());
   return notes;
 }
 
@@ -114,15 +113,14 @@ std::string audit_text(const Audit& audit) {
 std::string audit_json(const Audit& audit) {
   const ProtocolDescriptor unused;  // It is needed only to annotate traces, and there are none.
   Json report =
-      Json::parse(json_report({&audit.check, 1}, {&unused},
-                              {.status = audit.check.status(), .notes = audit.ignored_files}));
+      Json::parse(json_report({&audit.check, 1}, {&unused}, {.status = audit.check.status()}));
   Json& result = report["results"][0];
   result.erase("requests");
   result.erase("faults");
   result["complete"] = false;
   result["events"] = audit.events;
   result["entries"] = audit.entries;
-  result["queries"] = audit.queries;
+  result["queries"] = 0;  // A key of version 1 of the report.
   result["lost_holdings"] = Json::array();
   for (const LostHolding& lost : audit.lost_holdings) {
     result["lost_holdings"].push_back({{"node", lost.node.index()},

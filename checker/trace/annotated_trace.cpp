@@ -46,7 +46,7 @@ std::string label_of(const World& world, const Step& step, std::string_view mess
     case StepKind::fair_action:
       return "does " + text_of(world.protocol().actions.at(step.position), step.argument);
     case StepKind::begin:
-      return "the nodes begin with " + world.initial_state(step).text;
+      return std::string{begin_remark} + world.initial_state(step).text;
   }
   return {};
 }

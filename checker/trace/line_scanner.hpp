@@ -27,6 +27,8 @@ class LineScanner {
     throw InputError(fmt::format("{}: {}", place_, cause));
   }
   [[nodiscard]] bool done() const { return rest_.empty(); }
+  /// What follows the #, once all words are taken.
+  [[nodiscard]] std::string_view comment() const { return comment_; }
 
   std::string next(std::string_view what) {
     if (done()) fail(fmt::format("the line ends where {} should be; add it", what));
@@ -70,7 +72,7 @@ class LineScanner {
   }
   void skip_blanks() {
     while (blank() > 0) rest_.remove_prefix(blank());
-    if (rest_.starts_with('#')) rest_ = {};
+    if (rest_.starts_with('#')) comment_ = std::exchange(rest_, {}).substr(1);
   }
   char pop() {
     const char letter = rest_.front();
@@ -96,6 +98,7 @@ class LineScanner {
   }
 
   std::string_view rest_;
+  std::string_view comment_;
   std::string place_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <ringcheck/detail/show.hpp>
 
+#include "checker/trace/misfit.hpp"
 #include "checker/trace/replay.hpp"
 #include "checker/trace/step_text.hpp"
 #include "model/support/errors.hpp"
@@ -22,19 +23,6 @@ using Names = std::vector<std::string>;
 constexpr std::size_t most_steps_listed = 40;
 /// A protocol may answer each message with another for ever.
 constexpr std::size_t most_steps_to_settle = 100'000;
-
-/// A value without regard to case or spacing, except that "1 2" is not "12".
-std::string normalized(const Names& words) {
-  const auto is_digit = [](char it) { return it >= '0' && it <= '9'; };
-  std::string text;
-  char previous = ' ';
-  for (const char letter : lowered(printable(listed(words, " ")))) {
-    if (previous == ' ' && is_digit(letter) && !text.empty() && is_digit(text.back())) text += ' ';
-    if (letter != ' ') text += letter;
-    previous = letter;
-  }
-  return text;
-}
 
 std::string or_none(const Names& words) {
   return words.empty() ? "none" : printable(listed(words, " "));
@@ -93,6 +81,7 @@ class TraceRunner {
     for (const TraceFile::Line& line : file_.lines) {
       place_ = place_of(file_, line.number);
       std::visit([&](const auto& content) { on(content); }, line.content);
+      if (result_.stuck && !result_.impossible_line) result_.impossible_line = line.number;
       // A change elsewhere may remove one step of a counterexample and leave its bug.
       if (result_.stuck && file_.violates.empty()) break;
     }
@@ -188,8 +177,9 @@ class TraceRunner {
       return;
     }
     const Names found = observe(expected);
-    const bool met = expected.kind == Kind::field ? normalized(found) == normalized(expected.words)
-                                                  : found == expected.words;
+    const bool met = expected.kind == Kind::field
+                         ? normalized(listed(found, " ")) == normalized(listed(expected.words, " "))
+                         : found == expected.words;
     if (met) return;
     record_unmet(place_, expected.words, found);
     if (result_.stuck) result_.unmet.back() += ", with the impossible steps left out";
@@ -297,6 +287,22 @@ class TraceRunner {
   Replay result_;
 };
 
+Replay run_with_fitting_fences(const ProtocolDescriptor& protocol, const TraceFile& file) {
+  const bool loops = std::ranges::any_of(file.lines, [](const TraceFile::Line& line) {
+    return std::holds_alternative<TraceFile::Loop>(line.content);
+  });
+  Replay counted = TraceRunner{protocol, file, Fences::counted}.run();
+  if (!counted.stuck || !loops || file.system.requests) return counted;
+  // With unlimited requests, the explorer found this loop under the counter abstraction. Messages
+  // on a reordering link are sorted by value, so a `position` may fit only under that abstraction.
+  try {
+    Replay hidden = TraceRunner{protocol, file, Fences::hidden}.run();
+    return hidden.stuck ? counted : hidden;
+  } catch (const AbstractionObserved&) {
+    return counted;
+  }
+}
+
 }  // namespace
 
 std::string Replay::problems() const {
@@ -308,19 +314,10 @@ std::string Replay::problems() const {
 Replay replay(const ProtocolDescriptor& protocol, const TraceFile& file) {
   TraceFile resolved = file;
   resolve_names(resolved, protocol);
-  const bool loops = std::ranges::any_of(file.lines, [](const TraceFile::Line& line) {
-    return std::holds_alternative<TraceFile::Loop>(line.content);
-  });
-  Replay counted = TraceRunner{protocol, resolved, Fences::counted}.run();
-  if (!counted.stuck || !loops || file.system.requests) return counted;
-  // With unlimited requests, the explorer found this loop under the counter abstraction. Messages
-  // on a reordering link are sorted by value, so a `position` may fit only under that abstraction.
-  try {
-    Replay hidden = TraceRunner{protocol, resolved, Fences::hidden}.run();
-    return hidden.stuck ? counted : hidden;
-  } catch (const AbstractionObserved&) {
-    return counted;
-  }
+  Replay run = run_with_fitting_fences(protocol, resolved);
+  // A violation is real, whatever is wrong with the file that led to it.
+  if (run.annotated.violations.empty()) refuse_misfit(protocol, resolved, run);
+  return run;
 }
 
 }  // namespace ringcheck

@@ -24,6 +24,28 @@ std::string word_for(std::string_view name) {
   return quoted + '"';
 }
 
+std::string single_spaced(std::string_view text) {
+  std::string result;
+  for (const char letter : printable(text)) {
+    result += letter;
+    if (result.ends_with("\xC2\xA0")) result.replace(result.size() - 2, 2, " ");
+    if (result.ends_with("  ")) result.pop_back();
+  }
+  return result;
+}
+
+std::string normalized(std::string_view value) {
+  const auto is_digit = [](char it) { return it >= '0' && it <= '9'; };
+  std::string text;
+  char previous = ' ';
+  for (const char letter : lowered(single_spaced(value))) {
+    if (previous == ' ' && is_digit(letter) && !text.empty() && is_digit(text.back())) text += ' ';
+    if (letter != ' ') text += letter;
+    previous = letter;
+  }
+  return text;
+}
+
 const std::string& name_of(const Envelope& envelope, const ProtocolDescriptor& protocol) {
   return protocol.message_names.at(envelope.message->kind());
 }

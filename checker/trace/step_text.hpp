@@ -16,12 +16,20 @@ inline constexpr std::array<std::string_view, step_kinds> step_verbs{
     "request", "release", "timer", "deliver",   "notice", "crash", "restart", "join",
     "lose",    "suspect", "drop",  "duplicate", "do",     "do",    "begin"};
 
+/// Comes before the initial state in the comment on a `begin` line, where replay reads it back.
+inline constexpr std::string_view begin_remark = "the nodes begin with ";
+
 [[nodiscard]] constexpr std::string_view verb_of(StepKind kind) {
   return step_verbs.at(static_cast<std::size_t>(kind));
 }
 
 /// `name` as one word of a trace file, in quotes if it needs them.
 [[nodiscard]] std::string word_for(std::string_view name);
+
+/// Printable, with one space for each run of blanks, no-break spaces included.
+[[nodiscard]] std::string single_spaced(std::string_view text);
+/// A value without regard to case or spacing, except that "1 2" is not "12".
+[[nodiscard]] std::string normalized(std::string_view value);
 
 [[nodiscard]] const std::string& name_of(const Envelope& envelope,
                                          const ProtocolDescriptor& protocol);

@@ -35,6 +35,7 @@ struct TraceFile {
     // An action is known by these two, and by `step.node`.
     std::string action{};
     std::string argument{};
+    std::string initial_state{};  ///< Of a `begin`, as it was saved. Empty if it was not.
   };
   /// Deliveries and failure notices, in step order, until none is left.
   struct Settle {};

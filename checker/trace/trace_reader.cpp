@@ -20,6 +20,13 @@ using Expectation = TraceFile::Expectation;
 
 constexpr std::size_t max_line_bytes = std::size_t{16} << 20U;
 
+/// The text after `begin_remark`, however that is spaced, or nothing.
+std::string saved_initial_state(std::string_view comment) {
+  const std::string text = single_spaced(comment);
+  const std::size_t remark = lowered(text).find(begin_remark);
+  return remark == std::string::npos ? "" : text.substr(remark + begin_remark.size());
+}
+
 /// Reads the signature, the header, the steps and `end`, one line at a time.
 class TraceParser {
  public:
@@ -178,6 +185,7 @@ class TraceParser {
     if (kind == StepKind::begin) {
       step_line.step.position = static_cast<std::uint32_t>(
           words.number("the number of an initial state", 1, max_initial_states) - 1);
+      step_line.initial_state = saved_initial_state(words.comment());
       return step_line;
     }
     if (kind == StepKind::notice || kind == StepKind::suspect) {

@@ -1,5 +1,6 @@
 ringcheck_test(audit-test SOURCES findings_test.cpp input_test.cpp random_runs_test.cpp rotation_test.cpp
-               LIBRARIES ringcheck::checker ringcheck_mutants ZLIB::ZLIB)
+                                  solver_test.cpp
+               LIBRARIES ringcheck::checker ringcheck_mutants PkgConfig::Z3 ZLIB::ZLIB)
 ringcheck_test(audit-real-test LABEL release SOURCES real_runs_test.cpp
                LIBRARIES ringcheck::checker ringcheck::lock ringcheck_mutants)
 add_dependencies(audit-real-test ringcheck)

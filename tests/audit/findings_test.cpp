@@ -160,7 +160,7 @@ TEST_F(Logged, GenerationsThatOverlapByTheirOwnClocksGetAWarning) {
   EXPECT_THAT(warnings({at("enter", 7), at("release", 8)}), testing::SizeIs(1));
   version_ = 2;
   EXPECT_THAT(warnings({enter("a", 1), enter("b", 2), release("b"), at("end", 9)}),
-              testing::SizeIs(1));
+              ElementsAre(HasSubstr("overlap"), HasSubstr("show nothing about the lock")));
   EXPECT_THAT(warnings({at("enter", 1), at("release", 2), at("end", 9)}), testing::IsEmpty());
 }
 

@@ -48,16 +48,45 @@ TEST_F(Logged, TheVersionOneSamplePassesHoweverItWasSaved) {
   const std::string text = text_of(file(0));
   std::string windows = "\xEF\xBB\xBF\r\n";
   for (const char letter : text) windows += letter == '\n' ? " \r\n\t\r\n" : std::string{letter};
-  Lines savings{windows, text.substr(0, text.size() - 1), text + std::string(9, '\0')};
-  const std::string next = line("end", R"("reason":"café","more":[true,-1.5,null])");
-  for (std::size_t kept = 1; kept < next.size(); kept += 2)
-    savings.push_back(text + next.substr(0, kept));
-  for (const std::string& saving : savings) {
+  for (const std::string& saving : {windows, text.substr(0, text.size() - 1)}) {
     rewrite(0, saving);
     const Audit result = audit();
     EXPECT_EQ(result.check.status(), Status::passed);
     EXPECT_EQ(result.events, clean.events);
   }
+}
+
+TEST_F(Logged, AnUnfinishedLineOrZerosWithholdThePass) {
+  const std::size_t events = (copy_sample(), audit().events);
+  const std::string text = text_of(file(0));
+  const std::string next = line("end", R"("reason":"café","more":[true,-1.5,null])");
+  Lines tails{std::string(9, '\0'), R"({"event":"requ)" + text_of(file(1))};
+  for (std::size_t kept = 1; kept < next.size(); kept += 2) tails.push_back(next.substr(0, kept));
+  for (const std::string& tail : tails) {
+    copy_sample();
+    if (tail.ends_with('\n')) take(1);
+    rewrite(0, text + tail);
+    const Audit result = audit();
+    EXPECT_EQ(result.check.status(), Status::inconclusive);
+    EXPECT_THAT(result.check.warnings, ElementsAre(HasSubstr("node-0.jsonl:94 was not read")));
+    EXPECT_EQ(result.events, events);
+  }
+  clear();
+  write({{enter(1)}, {enter(2)}});
+  append("node-1.jsonl", "{");
+  EXPECT_EQ(audit().check.status(), Status::violated);
+}
+
+TEST_F(Logged, ARunThatShowsNothingIsInconclusive) {
+  EXPECT_EQ(audit({{request()}, {request()}}).check.status(), Status::inconclusive);
+  EXPECT_EQ(audit({{enter(1), release()}, {}}).check.status(), Status::inconclusive);
+  // The handlers of this one conform, which says nothing of the lock.
+  clear();
+  LoggedRun{folder_.path(), shipped().front().descriptor(), {.nodes = 3, .requests = 0}, 1}.run_to(
+      50);
+  const Audit idle = audit();
+  EXPECT_EQ(verdict_of(idle, conformance), "holds-on-samples");
+  EXPECT_EQ(idle.check.status(), Status::inconclusive);
 }
 
 TEST_F(Logged, ABrokenLineIsRefusedWithItsPlace) {
@@ -126,8 +155,7 @@ TEST_F(Logged, TheSamplePassesHoweverItIsRotatedOrJoined) {
     for (const std::size_t node : {2U, 0U, 1U}) append(name, texts[node]);
     expect_whole(name);
   }
-  append("all.jsonl",
-         texts[0].substr(0, texts[0].size() - 1) + texts[1] + R"({"event":"requ)" + texts[2]);
+  append("all.jsonl", texts[0].substr(0, texts[0].size() - 1) + texts[1] + texts[2]);
   expect_whole("joined without line breaks");
 
   // Twelve parts each, cut anywhere, so that 10 has to sort before 9.
@@ -149,7 +177,7 @@ TEST_F(Logged, AMissingRotatedFileIsInconclusive) {
               HasSubstr("number 1, which follows node-0.jsonl.2"));
 }
 
-TEST_F(Logged, AnUnreadFileThatMayHoldEventsWithholdsThePass) {
+TEST_F(Logged, AnyUnreadFileWithholdsThePass) {
   const auto expect_withheld = [&](const std::string& name, const std::string& cause) {
     const Audit result = audit();
     EXPECT_EQ(result.check.status(), Status::inconclusive) << name;
@@ -157,7 +185,7 @@ TEST_F(Logged, AnUnreadFileThatMayHoldEventsWithholdsThePass) {
   };
   for (const std::string name : {"node-0.jsonl.bak", "node-0.log", ".node-0.jsonl", "old.tar.gz"}) {
     hide_violation_in(name);
-    expect_withheld(name, "it has events");
+    expect_withheld(name, "the name of a log");
   }
   fs::create_directory(folder_.path() / "archive");
   fs::rename(folder_.path() / "old.tar.gz", folder_.path() / "archive" / "old");
@@ -165,8 +193,9 @@ TEST_F(Logged, AnUnreadFileThatMayHoldEventsWithholdsThePass) {
   fs::remove_all(folder_.path() / "archive");
 
   for (const auto& [name, text, cause] :
-       {std::array<std::string, 3>{"old.zst", "\x28\xB5\x2F\xFD", "only gzip"},
-        {"node-0.jsonl.1.br", "packed", "format"},
+       {std::array<std::string, 3>{"old.zst", "\x28\xB5\x2F\xFD", "name"},
+        {"old.br", "packed", "name"},
+        {"notes", std::string(2 << 20, '\n') + enter(1), "name"},
         {"node-0.jsonl.gz", "", "in its place"}}) {
     append(name, text);
     expect_withheld(name, cause);
@@ -178,14 +207,11 @@ TEST_F(Logged, AnUnreadFileThatMayHoldEventsWithholdsThePass) {
   EXPECT_THAT(refusal(), HasSubstr("node-0.jsonl.1 was not read"));
 }
 
-TEST_F(Logged, OtherFilesAreNamedAndChangeNothing) {
+TEST_F(Logged, AnEmptyFileOrFolderHasNothingToRead) {
   copy_sample();
-  append("count.txt", "1 0 1\n");
-  const Audit result = audit();
-  EXPECT_EQ(result.check.status(), Status::passed);
-  for (const std::string& report : {audit_text(result), audit_json(result)}) {
-    EXPECT_THAT(report, HasSubstr("count.txt was not read: it has no events."));
-  }
+  append("report.txt", "");
+  fs::create_directory(folder_.path() / "old");
+  EXPECT_EQ(audit().check.status(), Status::passed);
 }
 
 TEST_F(Logged, GzipDataThatIsCutOrFollowedByTextIsRefused) {
@@ -195,6 +221,23 @@ TEST_F(Logged, GzipDataThatIsCutOrFollowedByTextIsRefused) {
   write_output(packed, whole.substr(0, whole.size() - 12));
   EXPECT_THAT(refusal(), AllOf(HasSubstr("node-0.jsonl.1.gz:"), HasSubstr("cut short")));
   write_output(packed, whole + enter(3) + '\n');
+  EXPECT_THAT(refusal(), HasSubstr("follows its gzip data"));
+  // Gzip data ends with its size, so a tail that ends in a small number could pass for it.
+  write_output(packed, whole + enter(3) + '\n' + std::string(4, '\0'));
+  EXPECT_THAT(refusal(), HasSubstr("follows its gzip data"));
+  write_output(packed, whole + std::string(100'000, '\0'));
+  EXPECT_EQ(audit().check.status(), Status::violated);
+}
+
+TEST_F(Logged, TextAfterMuchGzipDataIsRefusedToo) {
+  copy_sample();
+  append("blank.gz", std::string((1 << 20) - 1, ' ') + '\n');
+  const std::string mebibyte = text_of(folder_.path() / "blank.gz");
+  fs::remove(folder_.path() / "blank.gz");
+  append("node-0.jsonl.gz", take(0));
+  std::ofstream packed{folder_.path() / "node-0.jsonl.gz", std::ios::app};
+  for (int count = 0; count < 180; ++count) packed << mebibyte;
+  packed << enter(1) << std::endl;
   EXPECT_THAT(refusal(), HasSubstr("follows its gzip data"));
 }
 

@@ -33,28 +33,28 @@ class Command : public testing::Test {
 };
 
 TEST_F(Command, HasTheExitStatusesOfACheck) {
-  std::filesystem::copy(RINGCHECK_SOURCE_DIR "/tests/formats/logs-v1", folder_.path());
-  EXPECT_EQ(ringcheck("audit . --json"), 0);
+  std::filesystem::copy(RINGCHECK_SOURCE_DIR "/tests/formats/logs-v1", folder_.path() / "logs");
+  EXPECT_EQ(ringcheck("audit logs --json"), 0);
   EXPECT_THAT(output_, testing::StartsWith("{"));
   EXPECT_THAT(output_, HasSubstr(R"("version": 1)"));
 
-  EXPECT_EQ(ringcheck("audit . --clock every-message"), 1);
+  EXPECT_EQ(ringcheck("audit logs --clock every-message"), 1);
   EXPECT_THAT(output_, HasSubstr("conformance is violated"));
 
-  const std::filesystem::path file = log::file_of(folder_.path(), NodeId{1});
+  const std::filesystem::path file = log::file_of(folder_.path() / "logs", NodeId{1});
   const std::string text = text_of(file);
   std::ofstream{file} << text << R"({"event":"begin","life":99,"generation":99})" << '\n'
                       << R"({"event":"enter","fence":1})" << '\n';
-  EXPECT_EQ(ringcheck("audit ."), 1);
+  EXPECT_EQ(ringcheck("audit logs"), 1);
   EXPECT_THAT(output_, HasSubstr("fence-order is violated"));
 
   std::ofstream{file} << text << "oops\n";
-  EXPECT_EQ(ringcheck("audit ."), 2);
+  EXPECT_EQ(ringcheck("audit logs"), 2);
   EXPECT_THAT(output_,
               HasSubstr(fmt::format("node-1.jsonl:{}: ", std::ranges::count(text, '\n') + 1)));
 
   std::filesystem::remove(file);
-  EXPECT_EQ(ringcheck("audit ."), 3);
+  EXPECT_EQ(ringcheck("audit logs"), 3);
 }
 
 TEST_F(Command, AuditsWhatRotationLeavesOfARealRun) {

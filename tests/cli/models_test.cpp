@@ -107,6 +107,61 @@ TEST_F(Models, APersistentLinkOutlastsItsReceiver) {
   EXPECT_EQ(done.status, 0) << done.out << done.errors;
 }
 
+Model<Diner> diner_after(const std::vector<int>& earlier) {
+  return diner().initial_states([earlier](std::size_t) { return earlier; }, &Diner::begin_with);
+}
+
+Finished replay_of(const AnyModel& model, const std::string& steps) {
+  std::ofstream{"t.trace"} << "ringcheck-trace 1\nprotocol diner\nnodes 2\nviolates once\n"
+                           << steps << "\nend\n";
+  return run(model, "replay t.trace");
+}
+
+TEST_F(Models, AFileThatNeverWasARunIsNotFixed) {
+  const auto model = diner_after({0, 1}).invariant("once", at_most_once);
+  EXPECT_EQ(replay_of(model, "begin 2\ndo 0 order soup\ndeliver 0->1").status, 1);
+  for (const auto& [steps, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"begin 3\ndo 0 order soup", ":5: there is no initial state 3; the model has 2"},
+           {"do 0 order soup\ndeliver 0->1", ":5: the model has initial states"},
+           {"", "the model has initial states"},
+           {"begin 1\nbegin 2", ":6: only the first step"},
+           {"begin 2\ndo 0 order", ":6: no run has this step, as 'order' takes an argument"},
+           {"begin 2\ndo 0 order stew", ":6: 'stew' was not found among the arguments"},
+           {"begin 2\ndo 0 order 7",
+            "'7' was not found among the arguments of 'order' (soup, apple pie)"},
+           {"begin 2\ndeliver 1->0\ndo 0 order stew", ":7: 'stew' was not found"},
+           {"begin 2\nrequest 0", "diner is no lock"},
+           {"begin 2\ntimer 0", "diner has no timer"}}) {
+    const Finished refused = replay_of(model, steps);
+    EXPECT_EQ(refused.status, 2) << steps;
+    EXPECT_THAT(refused.errors, HasSubstr(cause));
+  }
+  EXPECT_THAT(replay_of(diner().invariant("once", at_most_once), "begin 1").errors,
+              HasSubstr("the model has no initial states"));
+  // A fix may well keep the guest from ordering twice.
+  const Finished fixed = replay_of(model, "begin 1\ndo 0 order soup\ndo 0 order 1\nsettle");
+  EXPECT_EQ(fixed.status, 0) << fixed.errors;
+  EXPECT_THAT(fixed.out, HasSubstr("Fixed"));
+}
+
+TEST_F(Models, ReplayNoticesThatTheInitialStateIsNotTheSavedOne) {
+  const auto replay_on = [](const std::vector<int>& earlier) {
+    return run(diner_after(earlier).invariant("once", at_most_once), "replay t.trace");
+  };
+  ASSERT_EQ(
+      run(diner_after({0, 1}).invariant("once", at_most_once), "--nodes 2 --trace t.trace").status,
+      1);
+  const Finished reordered = replay_on({1, 0});
+  EXPECT_EQ(reordered.status, 2);
+  EXPECT_THAT(reordered.errors, HasSubstr("initial state 1, but number 2 is 0; write 'begin 1'"));
+  EXPECT_THAT(replay_on({0, -1}).errors, HasSubstr("save the run again"));
+  EXPECT_EQ(replay_on({0, 2}).status, 1) << "a violation counts all the same";
+
+  const auto model = diner_after({0, 1}).invariant("once", at_most_once);
+  EXPECT_EQ(replay_of(model, "begin 1 #THE  NODES\tBEGIN\xC2\xA0WITH 0 # mine").status, 0);
+  EXPECT_EQ(replay_of(model, "begin 1 #THE  NODES\tBEGIN\xC2\xA0WITH 1 # mine").status, 2);
+}
+
 TEST_F(Models, DiagramsShowRepeatedDeliveriesAndWhatACrashKeeps) {
   std::ofstream{"t.trace"} << "ringcheck-trace 1\nprotocol diner\nnodes 2\nlinks persistent\n"
                               "crashes 2\ndo 0 order soup\ndeliver 0->1\ndeliver 0->1\n"

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <cctype>
+#include <random>
 
 #include "checker/report/text.hpp"
-#include "checker/trace/replay.hpp"
+#include "checker/trace/misfit.hpp"
 #include "impl/protocols/published/published.hpp"
 #include "model/semantics/budgets.hpp"
 #include "tests/cli/in_process.hpp"
@@ -147,6 +148,52 @@ TEST_F(Traces, ACounterexampleFailsUntilItIsFixed) {
   EXPECT_EQ(fixed.status, 0);
   EXPECT_THAT(fixed.out, AllOf(HasSubstr("t.trace:12: this step is not possible"),
                                HasSubstr("  release 1\n")));
+}
+
+TEST_F(Traces, AStepThatNoProtocolCouldTakeShowsNoFix) {
+  for (const auto& [steps, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"release 1", "node 1 has not requested"},
+           {"request 1\nrequest 1", "node 1 has not released"},
+           {"request 1\nsettle\nrelease 1\nrequest 1", "allows each node 1 request"},
+           {"crash 1\nrequest 1", "node 1 is down"},
+           {"request 3", "node 3 has not joined"},
+           {"deliver 3->0", "node 3 has not joined"},
+           {"restart 1", "node 1 is running"},
+           {"crash 1\njoin 1", "a dead node restarts"},
+           {"notice 0 at 1", "0 has not crashed"},
+           {"notice 1 at 1", "down itself"},
+           {"crash 0\nnotice 0' at 1", "0' has not started"},
+           {"crash 0\nsuspect 0 at 1", "takes 'notice'"},
+           {"request 1\nlose 1->0", "node 1 has not crashed"},
+           {"request 1\ndeliver 1->0 position 2", "keep their order"}}) {
+    const Finished refused = replayed(
+        "ringcheck-trace 1\nprotocol coordinator\nnodes 3\nrequests 1\nspares 1\ncrashes 1\n"
+        "restarts 1\nfalse-suspicions 1\nviolates mutual-exclusion\n" +
+        steps + "\nend\n");
+    EXPECT_EQ(refused.status, 2) << steps;
+    EXPECT_THAT(refused.errors, AllOf(HasSubstr("no run has this step"), HasSubstr(cause)));
+  }
+}
+
+TEST_F(Traces, NoRealRunIsTakenForAMisfit) {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    const AnyModel model = shipped::all()[seed % 3];
+    Trace trace{{.nodes = 3,
+                 .spares = 1,
+                 .requests = 2,
+                 .faults = {2, 2, 1, 1, 1},
+                 .reorder = seed % 2 == 0},
+                {}};
+    World world{model.descriptor(), trace.system, Fences::counted};
+    std::minstd_rand random{seed + 1};
+    for (std::vector<Step> steps; trace.steps.size() < 60 && !(steps = world.steps()).empty();) {
+      ASSERT_TRUE(world.apply(trace.steps.emplace_back(steps[random() % steps.size()])));
+    }
+    TraceFile file = parse_trace(trace_text(annotate(model.descriptor(), trace)), "t");
+    file.violates = {"mutual-exclusion"};
+    EXPECT_NO_THROW(refuse_misfit(model.descriptor(), file, {.impossible_line = 1}))
+        << "seed " << seed;
+  }
 }
 
 TEST_F(Traces, OneImpossibleStepDoesNotHideTheBug) {

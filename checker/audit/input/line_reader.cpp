@@ -1,13 +1,17 @@
 #include "checker/audit/input/line_reader.hpp"
 
 #include <fmt/format.h>
+#include <algorithm>
 #include <cerrno>
-#include <fstream>
 #include <system_error>
 #include <utility>
 
 namespace ringcheck::audit {
 namespace {
+
+constexpr std::size_t block_bytes = std::size_t{1} << 16U;
+constexpr std::string_view gzip_magic = "\x1F\x8B";
+constexpr const char* damaged_gzip = "its gzip data is damaged or cut short; copy the file again";
 
 [[noreturn]] void throw_unreadable() {
   throw BadLine(fmt::format("cannot read it: {}; check the file and its permissions",
@@ -16,10 +20,14 @@ namespace {
 
 }  // namespace
 
-LineReader::LineReader(std::filesystem::path path)
-    : path_(std::move(path)), file_(::gzopen(path_.c_str(), "rbe"), ::gzclose) {
-  if (!file_) throw_unreadable();
+LineReader::LineReader(const std::filesystem::path& path) : file_(path, std::ios::binary) {
+  read_block();
+  packed_ = raw_.starts_with(gzip_magic);
+  constexpr int gzip_only = 16;
+  if (::inflateInit2(&stream_, MAX_WBITS + gzip_only) != Z_OK) throw std::bad_alloc{};
 }
+
+LineReader::~LineReader() { ::inflateEnd(&stream_); }
 
 std::string_view LineReader::next() {
   std::size_t end = buffer_.find('\n', taken_);
@@ -31,32 +39,50 @@ std::string_view LineReader::next() {
   return std::string_view{buffer_}.substr(start, taken_ - start);
 }
 
-bool LineReader::fill() {
-  constexpr unsigned block = 1U << 16U;
-  buffer_.erase(0, std::exchange(taken_, 0));
-  const std::size_t kept = buffer_.size();
-  buffer_.resize(kept + block);
-  const int count = ::gzread(file_.get(), &buffer_[kept], block);
-  // A gzip stream that stops short shows only here, not in the count.
-  int error = Z_OK;
-  ::gzerror(file_.get(), &error);
-  if (error == Z_MEM_ERROR) throw std::bad_alloc{};
-  if (error == Z_ERRNO) throw_unreadable();
-  if (error != Z_OK) throw BadLine("its gzip data is damaged or cut short; copy the file again");
-  buffer_.resize(kept + static_cast<std::size_t>(count));
-  if (count == 0 && ::gzdirect(file_.get()) == 0) refuse_trailing_data();
-  return count > 0;
+void LineReader::read_block() {
+  const std::size_t kept = raw_.size();
+  raw_.resize(kept + block_bytes);
+  file_.read(&raw_[kept], block_bytes);
+  if (file_.fail() && !file_.eof()) throw_unreadable();
+  raw_.resize(kept + static_cast<std::size_t>(file_.gcount()));
 }
 
-/// zlib ignores what follows the gzip data, such as a plain log that `cat` put there. Gzip data
-/// ends with the size of its last member (RFC 1952), and text in that place reads as over 160 MB.
-void LineReader::refuse_trailing_data() const {
-  std::ifstream raw{path_, std::ios::binary};
-  raw.seekg(-4, std::ios::end);
-  std::int64_t size = 0;
-  for (int byte = 0; byte < 4; ++byte) size += std::int64_t{raw.get()} << (8 * byte);
-  if (size <= gztell(file_.get())) return;
-  throw BadLine("something else follows its gzip data; join the parts with 'zcat -f'");
+bool LineReader::fill() {
+  buffer_.erase(0, std::exchange(taken_, 0));
+  if (raw_.size() < gzip_magic.size()) read_block();
+  if (raw_.empty() && !in_member_) return false;
+  if (packed_) {
+    unpack();
+  } else {
+    buffer_ += std::exchange(raw_, {});
+  }
+  return true;
+}
+
+void LineReader::unpack() {
+  if (!in_member_) {
+    // Some tools pad a file with zeros, which gzip skips too.
+    if (raw_.starts_with('\0')) {
+      raw_.erase(0, raw_.find_first_not_of('\0'));
+      return;
+    }
+    if (!raw_.starts_with(gzip_magic)) {
+      throw BadLine("something else follows its gzip data; join the parts with 'zcat -f'");
+    }
+    ::inflateReset(&stream_);
+  }
+  const std::size_t kept = buffer_.size();
+  buffer_.resize(kept + block_bytes);
+  stream_.next_in = reinterpret_cast<Bytef*>(raw_.data());
+  stream_.avail_in = static_cast<uInt>(raw_.size());
+  stream_.next_out = reinterpret_cast<Bytef*>(&buffer_[kept]);
+  stream_.avail_out = block_bytes;
+  const int result = ::inflate(&stream_, Z_NO_FLUSH);
+  if (result == Z_MEM_ERROR) throw std::bad_alloc{};
+  if (result != Z_OK && result != Z_STREAM_END) throw BadLine(damaged_gzip);
+  in_member_ = result == Z_OK;
+  raw_.erase(0, raw_.size() - stream_.avail_in);
+  buffer_.resize(buffer_.size() - stream_.avail_out);
 }
 
 }  // namespace ringcheck::audit

@@ -3,12 +3,13 @@
 #include <zlib.h>
 #include <cstddef>
 #include <filesystem>
-#include <memory>
+#include <fstream>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
-// Reads a file line by line through zlib, which unpacks gzip and passes anything else through.
+// Reads a plain or gzipped file line by line. zlib's own `gzread` would not do, as it silently
+// drops whatever follows the gzip data.
 
 namespace ringcheck::audit {
 
@@ -18,23 +19,32 @@ class BadLine : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Its functions throw `BadLine` if the file cannot be read or its gzip data is damaged.
+/// Its functions throw `BadLine` if the file cannot be read, or has gzip data that is damaged or is
+/// followed by something else.
 class LineReader {
  public:
   static constexpr std::size_t max_line_bytes = std::size_t{4} << 20U;
 
-  explicit LineReader(std::filesystem::path path);
+  explicit LineReader(const std::filesystem::path& path);
+  LineReader(const LineReader&) = delete;
+  LineReader& operator=(const LineReader&) = delete;
+  ~LineReader();
 
   /// The next line, with its line break if it has one, and cut if it is over `max_line_bytes`.
   /// Empty at the end of the file. It is valid until the next call.
   [[nodiscard]] std::string_view next();
 
  private:
+  void read_block();
+  /// Adds to `buffer_` what comes next, which may be nothing. Returns false at the end of the file.
   bool fill();
-  void refuse_trailing_data() const;
+  void unpack();
 
-  std::filesystem::path path_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+  std::ifstream file_;
+  std::string raw_;  ///< Read from the file, and not yet in `buffer_`.
+  bool packed_ = false;
+  bool in_member_ = false;  ///< Gzip data is a series of members (RFC 1952).
+  z_stream stream_{};
   std::string buffer_;
   std::size_t taken_ = 0;  ///< The bytes of `buffer_` that have been returned.
 };

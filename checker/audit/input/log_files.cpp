@@ -2,12 +2,10 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <array>
 #include <compare>
 #include <map>
 #include <string_view>
 
-#include "checker/audit/input/line_reader.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 
@@ -15,7 +13,6 @@ namespace ringcheck::audit {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace std::string_view_literals;
 
 constexpr std::string_view log_extension = ".jsonl";
 
@@ -43,47 +40,21 @@ std::optional<Rotation> rotation_of(std::string_view suffix) {
   return Rotation{Rotation::Kind::numbered, "", -static_cast<std::int64_t>(*number)};
 }
 
-/// Why a file may hold events of a log, judging by its first MiB, or none.
-std::optional<std::string> why_suspect(const fs::path& path) try {
-  LineReader reader{path};
-  std::string head;
-  while (head.size() < (1U << 20U)) {
-    const std::string_view line = reader.next();
-    if (line.empty()) break;
-    head += line;
-  }
-  // xz, zstd, bzip2, zip, lz4, lzip, compress, 7z, and gzip within gzip.
-  constexpr std::array archives{"\xFD\x37zXZ"sv, "\x28\xB5\x2F\xFD"sv, "BZh"sv,
-                                "PK\x03\x04"sv,  "\x04\x22\x4D\x18"sv, "LZIP"sv,
-                                "\x1F\x9D"sv,    "7z\xBC\xAF"sv,       "\x1F\x8B"sv};
-  if (std::ranges::any_of(archives, [&](std::string_view it) { return head.starts_with(it); })) {
-    return "it is packed, and only gzip is unpacked";
-  }
-  std::erase(head, '\0');  // This finds the word in UTF-16 too.
-  if (head.find(R"("event")") == std::string::npos) return std::nullopt;
-  return "it has events, but not the name of a log";
-} catch (const BadLine&) {
-  return "it is unreadable or damaged";
+/// Nothing for an empty file or folder, which has nothing to read.
+std::optional<std::string> why_unread(const fs::path& path) try {
+  if (!fs::exists(path)) return "it is a link to nothing";
+  if (!fs::is_directory(path) && !fs::is_regular_file(path)) return "it is not a regular file";
+  if (fs::is_empty(path)) return std::nullopt;
+  return fs::is_directory(path) ? "it is a folder" : "it does not have the name of a log";
+} catch (const fs::filesystem_error& error) {
+  return lowered(error.code().message());
 }
 
-UnreadFile describe_unread(const fs::path& path) try {
-  const std::string name = path.filename().string();
-  if (fs::is_directory(path)) {
-    const bool suspect = std::ranges::any_of(
-        fs::recursive_directory_iterator{path},
-        [](const fs::directory_entry& it) { return it.is_regular_file() && why_suspect(it); });
-    return {name, suspect ? "it is a folder" : "it is a folder with no logs", suspect};
-  }
-  const bool named_as_log =
-      !name.starts_with('.') && lowered(name).find(log_extension) != std::string::npos;
-  if (!fs::exists(path)) return {name, "it is a link to nothing", named_as_log};
-  if (!fs::is_regular_file(path)) return {name, "it is not a regular file", named_as_log};
-  if (auto cause = why_suspect(path)) return {name, std::move(*cause), true};
-  const bool unknown =
-      named_as_log && !fs::is_empty(path) && name.find("Zone.Identifier") == std::string::npos;
-  return {name, unknown ? "its format is not known" : "it has no events", unknown};
-} catch (const fs::filesystem_error& error) {
-  return {path.filename().string(), lowered(error.code().message()), true};
+UnreadPart unread_file(const fs::path& path, const std::string& cause) {
+  return {printable(path.filename().string()),
+          cause +
+              ". If it is part of this run, put it here as a plain or gzipped *.jsonl or "
+              "*.jsonl.N; if not, move it away"};
 }
 
 std::vector<fs::path> sorted_entries(const fs::path& folder) try {
@@ -122,13 +93,6 @@ std::optional<LogName> log_name_of(const fs::path& path, const std::vector<fs::p
 
 }  // namespace
 
-std::string UnreadFile::text() const {
-  return fmt::format("{} was not read: {}.{}", printable(name), cause,
-                     may_hold_events ? " If it is part of this run, put it here as a plain or "
-                                       "gzipped *.jsonl or *.jsonl.N; if not, move it away."
-                                     : "");
-}
-
 LogFiles find_log_files(const fs::path& folder) {
   LogFiles files;
   std::map<std::string, std::map<Rotation, fs::path>> by_stem;
@@ -136,12 +100,11 @@ LogFiles find_log_files(const fs::path& folder) {
   for (const fs::path& path : paths) {
     const std::optional<LogName> name = log_name_of(path, paths);
     if (!name) {
-      files.unread.push_back(describe_unread(path));
+      if (const auto cause = why_unread(path)) files.unread.push_back(unread_file(path, *cause));
     } else if (const auto [rival, fresh] = by_stem[name->stem].try_emplace(name->rotation, path);
                !fresh) {
-      files.unread.push_back(
-          {path.filename().string(),
-           printable(rival->second.filename().string()) + " was read in its place", true});
+      files.unread.push_back(unread_file(
+          path, printable(rival->second.filename().string()) + " was read in its place"));
     }
   }
   for (const auto& [stem, parts] : by_stem) {

@@ -12,18 +12,18 @@ namespace ringcheck::audit {
 /// A file and those that log rotation has split off from it, oldest first.
 using RotatedLog = std::vector<std::filesystem::path>;
 
-struct UnreadFile {
-  std::string name;
-  std::string cause;
-  bool may_hold_events = false;
+/// A file, a folder or a line that was not read. It may hold events, so it rules out a pass.
+struct UnreadPart {
+  std::string place;
+  /// The cause, and what to do.
+  std::string advice;
 
-  /// A sentence with the name, the cause, and what to do if it may hold events.
-  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::string text() const { return place + " was not read: " + advice + '.'; }
 };
 
 struct LogFiles {
   std::vector<RotatedLog> logs;
-  std::vector<UnreadFile> unread;
+  std::vector<UnreadPart> unread;
   /// Set if the numbers of the rotated files skip one. It says which.
   std::optional<std::string> gap;
 };

@@ -65,7 +65,6 @@ class LogReader {
   void read(const RotatedLog& log) {
     log_ = &log;
     node_.reset();
-    cut_line_.clear();
     for (const fs::path& path : log) {
       logs_.files.push_back(path);
       try {
@@ -74,6 +73,7 @@ class LogReader {
         throw InputError(fmt::format("{}:{}: {}", printable(path.string()), line_, error.what()));
       }
     }
+    drop_cut_line();
   }
 
   Logs finish() && {
@@ -118,7 +118,13 @@ class LogReader {
     using namespace std::string_view_literals;
     std::string_view text = without_byte_order_mark(raw);
     // After a power cut, some file systems leave zeros where the last writes should be.
-    text = text.substr(0, text.find_last_not_of(may_be_cut ? " \t\r\0"sv : " \t\r"sv) + 1);
+    const std::size_t end = text.find_last_not_of(may_be_cut ? " \t\r\0"sv : " \t\r"sv) + 1;
+    if (text.find('\0', end) != std::string_view::npos) {
+      logs_.unread.push_back({here(),
+                              "it ends in zero bytes, where a power cut may have lost events. To "
+                              "audit the rest, remove them"});
+    }
+    text = text.substr(0, end);
     if (text.empty()) return;
     std::optional<LogLine> line;
     try {
@@ -131,10 +137,23 @@ class LogReader {
       line = LogLine::parse(text.substr(joint), false);
       if (line.value().text("event") != "open") throw;
       read_line(text.substr(0, joint), true);
-      cut_line_.clear();
+      drop_cut_line();
     }
     if (line) return take(*line, text);
     cut_line_ = raw;
+    cut_place_ = here();
+  }
+
+  /// Called when nothing can follow that would complete it.
+  void drop_cut_line() {
+    if (std::exchange(cut_line_, {}).empty()) return;
+    logs_.unread.push_back({cut_place_,
+                            "it stops short. Copy the log again, or remove the unfinished part if "
+                            "its writer died there"});
+  }
+
+  [[nodiscard]] std::string here() const {
+    return logs_.place(LogEvent{.file = logs_.files.size() - 1, .line = line_});
   }
 
   void take(const LogLine& line, std::string_view text) {
@@ -333,6 +352,7 @@ class LogReader {
   std::size_t nodes_ = 0;
   std::uint64_t version_ = 0;
   std::string cut_line_;  ///< The last file's last line, if it stopped short.
+  std::string cut_place_;
 };
 
 }  // namespace

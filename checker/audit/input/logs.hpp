@@ -96,6 +96,8 @@ struct Logs {
   NodeSet truncated;
   /// Why a part of a log is known to be missing, if one is.
   std::optional<std::string> gap;
+  /// The lines that stop short, or have zeros in their place.
+  std::vector<UnreadPart> unread;
 
   [[nodiscard]] const LoggedLife& life_of(EventId event) const { return lives[events[event].life]; }
   /// Just past the last effect of the step that `opening` opens.
