@@ -34,13 +34,12 @@ void add_lock(CLI::App& app, const AnyModel*& protocol, std::string_view default
   add_time(app, "--lease", options.lease, runtime::shortest_lease,
            "How long a silent member is waited for");
   add_path(app, "--log-dir", options.log_dir, "A folder for the logs that 'ringcheck audit' reads");
-  const std::uint64_t mebibytes = options.max_log_bytes >> 20;
-  add_option(app, "--max-log-size", "SIZE|unlimited",
-             fmt::format("Rotate each member's log within this size ({})",
-                         mebibytes == 0 ? "unlimited" : fmt::format("{}M", mebibytes)),
-             [&options](const std::string& typed) {
-               options.max_log_bytes = log_size_in(typed, "--max-log-size");
-             })
+  add_option(
+      app, "--max-log-size", "SIZE|unlimited",
+      fmt::format("Rotate each member's log within this size ({}M)", options.max_log_bytes >> 20),
+      [&options](const std::string& typed) {
+        options.max_log_bytes = log_size_in(typed, "--max-log-size");
+      })
       ->needs("--log-dir");
 }
 
@@ -54,6 +53,20 @@ void add_workload(CLI::App& app, Workload& workload) {
   add_time(app, "--max-wait", workload.max_wait, {}, "The longest random wait between entries");
 }
 
+void add_tls(CLI::App& app, std::optional<TlsFiles>& files, bool& insecure) {
+  TlsFiles& tls = files.emplace();
+  auto* ca = add_path(app, "--tls-ca", tls.ca, "The certificate of the cluster's authority");
+  auto* certificate = add_path(app, "--tls-cert", tls.certificate, "This member's certificate");
+  auto* key = add_path(app, "--tls-key", tls.key, "Its private key");
+  ca->needs(certificate, key);
+  certificate->needs(ca);
+  key->needs(ca);
+  app.add_flag("--insecure", insecure, "Go beyond loopback without TLS")->excludes(ca);
+  app.final_callback([&files, ca] {
+    if (ca->count() == 0) files.reset();
+  });
+}
+
 /// Adds the flags of a member of a cluster that spans machines.
 void add_cluster(CLI::App& app, TcpOptions& tcp, LockOptions& options) {
   add_number(app, "--id", tcp.id, 0, max_nodes - 1, "This member's place in --peers, from 0")
@@ -65,19 +78,9 @@ void add_cluster(CLI::App& app, TcpOptions& tcp, LockOptions& options) {
   app.add_option("--listen", tcp.listen, "Where to listen, if not at the address in --peers")
       ->type_name("HOST:PORT");
   add_path(app, "--state-dir", options.state_dir, "A folder that outlasts restarts")->required();
-  TlsFiles& tls = tcp.tls.emplace();
-  auto* ca = add_path(app, "--tls-ca", tls.ca, "The certificate of the cluster's authority");
-  auto* certificate = add_path(app, "--tls-cert", tls.certificate, "This member's certificate");
-  auto* key = add_path(app, "--tls-key", tls.key, "Its private key");
-  ca->needs(certificate, key);
-  certificate->needs(ca);
-  key->needs(ca);
-  app.add_flag("--insecure", tcp.insecure, "Listen beyond loopback without TLS")->excludes(ca);
+  add_tls(app, tcp.tls, tcp.insecure);
   add_number(app, "--fence-floor", options.fence_floor, 0, UINT64_MAX,
              "After a lost disk: go on, with every fence above this");
-  app.final_callback([&tcp, ca] {
-    if (ca->count() == 0) tcp.tls.reset();
-  });
 }
 
 void add_member_folder(CLI::App& app, std::filesystem::path& state_dir) {
@@ -107,6 +110,8 @@ int run_command(int argc, const char* const* argv) {
                                "REDISCLI_AUTH")
                     ->type_name("HOST:PORT");
   app.add_option("--redis-user", plan.redis.user, "Its ACL user")->type_name("NAME")->needs(redis);
+  add_tls(app, plan.redis.tls, plan.redis.insecure);
+  for (const char* flag : {"--tls-ca", "--insecure"}) app.get_option(flag)->needs(redis);
   add_number(app, "--nodes", plan.nodes, 1, max_nodes, "Members that start together (3)");
   add_number(app, "--spares", plan.spares, 0, max_nodes, "Members that join a running ring (0)");
   add_choice(app, "--scenario", plan.scenario,
@@ -133,8 +138,8 @@ int node_command(int argc, const char* const* argv) {
   plan.workload.may_be_foreign = true;
   add_cluster(app, plan.tcp, plan.workload.lock);
   add_workload(app, plan.workload);
-  app.add_flag("--check-fences", plan.workload.check_fences,
-               "Have the file refuse the write of a holder that was paused past its lease");
+  app.add_flag("--check-fences,!--no-check-fences", plan.workload.check_fences,
+               "Have the file refuse the write of a holder that was paused past its lease (on)");
   return run_as_member(app, argc, argv, [&] { return run_node(plan); });
 }
 
@@ -144,7 +149,6 @@ int serve_command(int argc, const char* const* argv) {
   ServePlan plan;
   // A busy machine stalls a process for a good part of a second, which would cost it its jobs.
   plan.options.lease = std::chrono::seconds{10};
-  plan.options.max_log_bytes = std::uint64_t{256} << 20;
   add_cluster(app, plan.tcp, plan.options);
   add_lock(app, plan.protocol, "coordinator", plan.options);
   app.add_option("--allow-group", plan.allowed_group, "Let this group's users ask too")

@@ -16,6 +16,7 @@ class TransportDecorator : public Transport, protected Transport::Receiver {
   explicit TransportDecorator(std::unique_ptr<Transport> inner)
       : Transport(inner->self(), inner->nodes()), inner_(std::move(inner)) {}
 
+  void set_lock_name(std::string_view name) override { inner_->set_lock_name(name); }
   void send(NodeId to, std::string_view frame) override { inner_->send(to, frame); }
   void poll(std::chrono::nanoseconds limit, Transport::Receiver& receiver) override {
     outer_ = &receiver;

@@ -25,7 +25,7 @@ struct Workload {
   /// All but `on_event`.
   LockOptions lock;
   /// The file refuses a fence that is not above its last.
-  bool check_fences = false;
+  bool check_fences = true;
   /// Another cluster may have written the file, so a larger fence in it is an error.
   bool may_be_foreign = false;
   /// The random wait is spent inside the lock, so that everyone else is always queueing.

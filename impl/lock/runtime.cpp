@@ -52,6 +52,7 @@ LockRuntime::LockRuntime(AnyModel protocol, std::unique_ptr<Transport> transport
           state_file_->read(), lease_time()),
       has_names_(has_names(member_.settings())),
       events_(transport_->self(), lease_time()) {
+  transport_->set_lock_name(options.name);
   open_log();
   transport_->wake();  // Its first use binds it to this process, even if nothing is sent yet.
   const Held held{mutex_};

@@ -38,7 +38,7 @@ class Fork : public testing::TestWithParam<std::string> {
   }
 
   [[nodiscard]] std::unique_ptr<Transport> connect(std::size_t id) const {
-    if (redis_) return redis_transport({id, Cluster::size, redis_->port.address()});
+    if (redis_) return redis_transport({id, Cluster::size, redis_->port.address(), "test"});
     return tcp_transport(net_.options(id));
   }
   [[nodiscard]] Cluster start_cluster() const {

@@ -85,7 +85,7 @@ TEST(RedisNames, ALookupThatHangsDelaysNeitherALossNorReconnectingNorClosing) {
   const HostName name;
   Cluster cluster{
       "ring", [&](std::size_t id) {
-        return redis_transport({id, Cluster::size, name.with_port(server.port.number())});
+        return redis_transport({id, Cluster::size, name.with_port(server.port.number()), "test"});
       }};
   cluster.await_ring();
   Guard holder = cluster.acquire(0);
@@ -109,7 +109,7 @@ TEST(RedisNames, GoesOnPastAddressesThatAreSilentOrRefuse) {
     const SilentAddress silent{server.port, drops == 1};
     const HostName name{{"127.0.0.2", "127.0.0.3", "127.0.0.1"}};
     const auto connect = [&](std::size_t id) {
-      return redis_transport({id, Cluster::size, name.with_port(server.port.number())});
+      return redis_transport({id, Cluster::size, name.with_port(server.port.number()), "test"});
     };
     ASSERT_NO_THROW(connect(0));
     Cluster{"ring", connect}.await_ring();

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <deque>
 
 #include "impl/lock/formats/settings.hpp"
@@ -100,7 +101,7 @@ class Nodes {
   std::array<ReservedPort, trio> fronts_;
 };
 
-const std::string endless = " --file count --max-count 1000000 --max-wait 40ms --check-fences";
+const std::string endless = " --file count --max-count 1000000 --max-wait 40ms";
 
 TEST(Node, OutlivesEachFaultOfItsLeaderWhichThenRejoins) {
   std::vector<std::pair<std::string, std::string>> cases;
@@ -132,7 +133,7 @@ TEST(Node, OutlivesEachFaultOfItsLeaderWhichThenRejoins) {
 
 TEST(Node, FormsAgainWithLargerFencesAfterAllAreKilled) {
   side_by_side(protocol_names, [](const std::string& protocol) {
-    Nodes nodes{"--protocol " + protocol + " --file count --max-count 1000000 --max-wait 40ms"};
+    Nodes nodes{"--protocol " + protocol + endless + " --no-check-fences"};
     for (int life = 0; life < 2; ++life) {
       nodes.start_all();
       ASSERT_TRUE(nodes.all_write());
@@ -140,6 +141,44 @@ TEST(Node, FormsAgainWithLargerFencesAfterAllAreKilled) {
     }
     expect_sound_count(nodes.folder);
   });
+}
+
+TEST(Node, ByDefaultHasTheFileRefuseAHolderThatWasHeldUp) {
+  const ScratchFolder folder;
+  const ReservedPort port;
+  const std::filesystem::path count = folder.path() / "count";
+  const FileDescriptor file{::open(count.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
+  // This holds the member up between its look at the guard and its write.
+  ASSERT_EQ(::flock(file.get(), LOCK_EX), 0);
+  Started node{folder.path(),
+               ringcheck_with("node --id 0 --state-dir state --file count --max-count 2 --peers " +
+                              port.address())};
+  const std::string waiter = fmt::format("-> FLOCK  ADVISORY  WRITE {} ", node.process().pid());
+  ASSERT_TRUE(eventually([&] {
+    return text_of("/proc/locks").find(waiter) != std::string::npos || !text_of(count).empty();
+  }));
+  ASSERT_EQ(text_of(count), "");
+  const std::string newer = fmt::format("2 1 {}\n", INT64_MAX);
+  std::ofstream{count} << newer;
+  ASSERT_EQ(::flock(file.get(), LOCK_UN), 0);
+  EXPECT_EQ(node.status(), 0);
+  EXPECT_THAT(node.output(), testing::HasSubstr("refuse"));
+  EXPECT_EQ(text_of(count), newer);
+}
+
+TEST(Node, ByDefaultRotatesItsLog) {
+  const ScratchFolder folder;
+  const ReservedPort port;
+  // Each of a log's eight files has an eighth of its 256 MiB.
+  const std::string full(std::size_t{32} << 20, '\n');
+  std::filesystem::create_directory(folder.path() / "logs");
+  std::ofstream{folder.path() / "logs/node-0.jsonl"} << full;
+  Started node{folder.path(), ringcheck_with("node --id 0 --state-dir state --file count "
+                                             "--max-count 2 --lease 300ms --log-dir logs --peers " +
+                                             port.address())};
+  ASSERT_EQ(node.status(), 0) << node.output();
+  EXPECT_EQ(text_of(folder.path() / "logs/node-0.jsonl.1").size(), full.size());
+  EXPECT_LT(text_of(folder.path() / "logs/node-0.jsonl").size(), 1 << 20);
 }
 
 TEST(Node, TakesNoNoticeOfTheWallClock) {

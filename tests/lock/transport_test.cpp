@@ -381,8 +381,11 @@ TEST(Redis, OutlivesARestartOfTheServer) {
 TEST(Redis, CarriesFramesAndNeedsItsServer) {
   RedisServer server{{"--requirepass", "sesame"}};
   const auto transport = [&](std::size_t id, const std::string& password) {
-    return redis_transport(
-        {.id = id, .nodes = 2, .server = server.port.address(), .password = password});
+    return redis_transport({.id = id,
+                            .nodes = 2,
+                            .server = server.port.address(),
+                            .prefix = "test",
+                            .password = password});
   };
   const auto receiver = transport(1, "sesame");
   transport(0, "sesame")->send(NodeId{1}, std::string(Transport::max_frame + 1, 'x'));
@@ -403,6 +406,7 @@ TEST(Redis, TakesAUserWithOnlyThePermissionsThatTheDocsList) {
     return redis_transport({.id = id,
                             .nodes = 2,
                             .server = server.port.address(),
+                            .prefix = "ringcheck",
                             .password = password,
                             .user = "lock"});
   };
@@ -410,6 +414,106 @@ TEST(Redis, TakesAUserWithOnlyThePermissionsThatTheDocsList) {
   EXPECT_THAT([&] { transport(0, "barley"); }, ThrowsMessage<LockError>(HasSubstr("WRONGPASS")));
   ASSERT_EQ(server.ask({"ACL", "SETUSER", "lock", "-blpop"}), "OK\n");
   EXPECT_THAT([&] { transport(0); }, ThrowsMessage<LockError>(HasSubstr("; allow PING, RPUSH")));
+}
+
+TEST(Redis, KeepsApartTwoApplicationsThatStartBlankTogether) {
+  const RedisServer server;
+  const auto start = [&](const ScratchFolder& folder, std::size_t id, const std::string& name) {
+    return std::make_unique<Lock>(protocol_named("coordinator"),
+                                  redis_transport({id, 2, server.port.address()}),
+                                  LockOptions{.state_dir = folder.path(), .name = name});
+  };
+  side_by_side(std::vector<std::string>{"billing", "reports"}, [&](const std::string& name) {
+    const ScratchFolder folder;
+    const std::array locks{start(folder, 0, name), start(folder, 1, name)};
+    for (std::size_t turn = 0; turn < 100; ++turn)
+      ASSERT_TRUE(locks.at(turn % 2)->try_acquire_for(ample));
+    for (const auto& lock : locks) EXPECT_EQ(lock->status().counters.frames_refused, 0);
+  });
+
+  // Nothing could tell this one from another like it, even if a wrapper hides the lock's name.
+  const auto refusal = ThrowsMessage<LockError>(HasSubstr("set RedisOptions::prefix"));
+  EXPECT_THAT([&] { start(ScratchFolder{}, 0, ""); }, refusal);
+  EXPECT_THAT([&] { redis_transport({0, 2, server.port.address()})->send(NodeId{1}, ""); },
+              refusal);
+}
+
+/// Linux takes this for the machine itself, so it reaches the test's own server, but it is no
+/// loopback address.
+std::string seemingly_remote(const ReservedPort& port) {
+  return "0.0.0.0:" + std::to_string(port.number());
+}
+
+TEST(Redis, BeyondLoopbackAPasswordIsNotEnough) {
+  const RedisServer server{{"--requirepass", "sesame"}};
+  RedisOptions options{0, 1, seemingly_remote(server.port), "test", "sesame"};
+  EXPECT_THAT([&] { std::ignore = redis_transport(options); },
+              ThrowsMessage<LockError>(HasSubstr("beyond loopback")));
+  options.insecure = true;
+  const auto alone = redis_transport(options);
+  expect_whole_frames(*alone, *alone);
+}
+
+class RedisTls : public Tls {
+ protected:
+  RedisTls() {
+    make_certificate(folder_.path(), "server", "ca", "IP:0.0.0.0");
+    make_certificate(folder_.path(), "client", "ca", "DNS:client.invalid",
+                     "extendedKeyUsage=clientAuth");
+    make_certificate(folder_.path(), "other-ca");
+    make_certificate(folder_.path(), "outsider", "other-ca", "DNS:client.invalid");
+    server_.emplace(std::vector<std::string>{
+        "--tls-port", std::to_string(port_.number()), "--tls-ca-cert-file", file("ca.pem"),
+        "--tls-cert-file", file("server.pem"), "--tls-key-file", file("server.key")});
+  }
+
+  [[nodiscard]] std::string file(const std::string& name) const { return folder_.path() / name; }
+  [[nodiscard]] RedisOptions options(std::size_t id, const std::string& name = "client") const {
+    return {.id = id,
+            .nodes = Cluster::size,
+            .server = seemingly_remote(port_),
+            .prefix = "test",
+            .tls = TlsFiles{file("ca.pem"), file(name + ".pem"), file(name + ".key")}};
+  }
+
+  const ReservedPort port_;
+  std::optional<RedisServer> server_;
+};
+
+TEST_F(RedisTls, CarriesFramesAndALockAndKeepsAGoodCertificate) {
+  expect_whole_frames(*redis_transport(options(0)), *redis_transport(options(1)));
+  Cluster cluster{"coordinator", [&](std::size_t id) { return redis_transport(options(id)); }};
+  expect_exclusion(cluster, 20);
+  EXPECT_EQ(cluster[0].status().certificate.value().problem, "");
+
+  install("outsider", "client");
+  for (std::size_t id = 0; id < Cluster::size; ++id) {
+    EXPECT_TRUE(cluster.reports(id, LockEvent::Kind::trouble, "keeps its old certificates"));
+  }
+  EXPECT_EQ(server_->ask({"CLIENT", "KILL", "TYPE", "normal"}), "6\n");
+  expect_exclusion(cluster, 5);
+}
+
+TEST_F(RedisTls, BothEndsHaveToProveWhoTheyAre) {
+  const auto refuses = [](const RedisOptions& it, const std::string& why) {
+    EXPECT_THAT([&] { std::ignore = redis_transport(it); },
+                ThrowsMessage<LockError>(HasSubstr(why)));
+  };
+  RedisOptions wrong = options(0);
+  wrong.server = port_.address();
+  refuses(wrong, "its certificate does not name that host");
+  wrong = options(0);
+  wrong.tls.value().ca = file("other-ca.pem");
+  refuses(wrong, "its certificate is refused");
+  refuses(options(0, "outsider"), "cannot use Redis");
+
+  ASSERT_EQ(server_->ask({"CONFIG", "SET", "tls-auth-clients", "no"}), "OK\n");
+  refuses(options(0), "it asks for no certificate");
+  ASSERT_EQ(server_->ask({"CONFIG", "SET", "requirepass", "sesame"}), "OK\n");
+  RedisOptions with_password = options(0);
+  with_password.password = "sesame";
+  const auto alone = redis_transport(with_password);
+  expect_whole_frames(*alone, *alone);
 }
 
 TEST(Redis, RefusesAReplicaAndAClusterAtOnce) {
@@ -435,8 +539,8 @@ TEST(Redis, WaitsOutLoadingAndBacksOff) {
   server.kill();
   server.start({"--key-load-delay", "10000", "--loading-process-events-interval-bytes", "1024"},
                "Loading RDB");
-  const auto left = redis_transport({0, 2, server.port.address()});
-  const auto right = redis_transport({1, 2, server.port.address()});
+  const auto left = redis_transport({0, 2, server.port.address(), "test"});
+  const auto right = redis_transport({1, 2, server.port.address(), "test"});
   Inbox inbox;
   EXPECT_TRUE(exchange_until(*left, *right, inbox, [&] {
     left->send(right->self(), "hello");

@@ -19,6 +19,11 @@ struct Address {
   bool operator==(const Address&) const = default;
 };
 
+/// What is said of an address that is refused for lack of TLS.
+inline constexpr std::string_view beyond_loopback =
+    "is beyond loopback, where anyone who can connect could break the lock; set up TLS (--tls-ca, "
+    "--tls-cert, --tls-key), or opt out (--insecure) on a network you trust";
+
 /// Reads HOST:PORT or [IPV6]:PORT. Throws `LockError`.
 [[nodiscard]] Address parse_address(std::string_view text);
 

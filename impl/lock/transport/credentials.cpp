@@ -42,7 +42,7 @@ std::string expiry_warning(const Validity& it) {
 
 }  // namespace
 
-Credentials::Credentials(TlsFiles files, std::string host)
+Credentials::Credentials(TlsFiles files, std::optional<std::string> host)
     : files_(std::move(files)),
       host_(std::move(host)),
       version_(version_of(files_)),
@@ -110,7 +110,7 @@ void Credentials::review(std::vector<std::string>& news) {
   CertificateStatus status{std::ranges::min(trial.chain, {}, &Validity::until).until};
   warnings_.clear();
   if (!trial.fault.empty()) {
-    status.problem = fmt::format("members that trust {} will refuse {}: {}", files_.ca.string(),
+    status.problem = fmt::format("peers that trust {} will refuse {}: {}", files_.ca.string(),
                                  files_.certificate.string(), trial.fault);
     warnings_.push_back(status.problem);
   }
@@ -136,8 +136,8 @@ std::string Credentials::why_refused(const TlsContext& renewal, const TlsTrial& 
   }
   // The files in use stand for those of the others. A move to a new authority goes through a `ca`
   // that holds both, so either the old or the new `ca` accepts both certificates.
-  if (in_use.fault.empty() && !try_handshake(context_, renewal, host_).server_accepted &&
-      !try_handshake(renewal, context_, host_).server_accepted) {
+  if (in_use.fault.empty() && !try_handshake(context_, renewal, host_).client_accepted &&
+      !try_handshake(renewal, context_, host_).client_accepted) {
     return fmt::format(
         "the others would refuse {}: it comes from another authority; put both authorities in {} "
         "on every member first",

@@ -16,8 +16,9 @@ namespace ringcheck::runtime {
 /// would refuse the new ones.
 class Credentials {
  public:
-  /// `host` is what the certificate has to name. Throws `LockError`.
-  Credentials(TlsFiles files, std::string host);
+  /// `host` is what the certificate has to name, or nothing if it is only for a client. Throws
+  /// `LockError`.
+  Credentials(TlsFiles files, std::optional<std::string> host);
 
   /// For a new connection. Any thread may call these two.
   [[nodiscard]] TlsContext context() const;
@@ -36,7 +37,7 @@ class Credentials {
   [[nodiscard]] std::string why_refused(const TlsContext& renewal, const TlsTrial& in_use) const;
 
   TlsFiles files_;
-  std::string host_;
+  std::optional<std::string> host_;
   std::string version_;  ///< Of the files, when they were last read.
   TlsContext renewal_;  ///< Loaded but not in use. It is tested again, as its dates may come right.
   std::string refusal_;  ///< Why the files are not in use.

@@ -10,13 +10,14 @@
 #include <ringcheck/transport.hpp>
 
 #include "impl/lock/transport/address.hpp"
+#include "impl/lock/transport/credentials.hpp"
 #include "impl/lock/transport/limits.hpp"
 #include "impl/lock/transport/redis_connection.hpp"
 #include "impl/lock/transport/resolver.hpp"
 #include "impl/lock/transport/socket.hpp"
 
-// The link from node I to node J is the list PREFIX:I:J. A member pushes on one connection and
-// blocks in BLPOP on another.
+// The link from node I to node J is the list PREFIX:I:J, or PREFIX:I:J:NAME for a lock with a name.
+// A member pushes on one connection and blocks in BLPOP on another.
 
 namespace ringcheck {
 namespace runtime {
@@ -48,11 +49,8 @@ class RedisTransport final : public SocketTransport {
       : SocketTransport(checked_id(options.id, options.nodes), options.nodes),
         resolver_(parse_address(options.server)),
         options_(options) {
-    for (std::size_t other = 0; other < nodes(); ++other) {
-      outgoing_.push_back(fmt::format("{}:{}:{}", options.prefix, options.id, other));
-      incoming_.push_back(fmt::format("{}:{}:{}", options.prefix, other, options.id));
-    }
-    turns_.assign(incoming_.begin(), incoming_.end());
+    if (options.tls) tls_.emplace(*options.tls, std::nullopt);
+    if (!options.prefix.empty()) name_lists({});
     std::optional<std::string> failure;
     while (!(failure = keep_connected()) && state_ != DialState::connected) exchange(redial_pause);
     // A server that is loading its data is the right one, and `poll` goes on trying it.
@@ -69,7 +67,13 @@ class RedisTransport final : public SocketTransport {
     }
   }
 
+  void set_lock_name(std::string_view name) override {
+    if (!name.empty()) name_lists(fmt::format(":{}", name));
+    require_lists();
+  }
+
   void send(NodeId to, std::string_view frame) override {
+    require_lists();
     const std::string& list = outgoing_.at(to.index());
     const std::lock_guard held{mutex_};
     if (!pusher_.open() || pusher_.backlog() >= backlog_limit) return;
@@ -79,6 +83,10 @@ class RedisTransport final : public SocketTransport {
   }
 
   void poll(std::chrono::nanoseconds limit, Receiver& receiver) override {
+    require_lists();
+    std::vector<std::string> news;
+    if (tls_) tls_->refresh(news);
+    for (std::string& text : news) receiver.trouble(std::move(text));
     const auto failure = keep_connected();
     if (failure && std::exchange(last_trouble_, *failure) != *failure) receiver.trouble(*failure);
     if (state_ == DialState::connected) {
@@ -93,6 +101,10 @@ class RedisTransport final : public SocketTransport {
 
   void wake() override { ::eventfd_write(wake_signal_.get(), 1); }
 
+  [[nodiscard]] std::optional<CertificateStatus> certificate_status() const override {
+    return tls_ ? std::optional{tls_->status()} : std::nullopt;
+  }
+
   /// The child has none of the parent's descriptors, so its first `poll` connects again.
   void after_fork() override {
     disconnect({});
@@ -104,6 +116,28 @@ class RedisTransport final : public SocketTransport {
 
   static PrivateDescriptor open_wake_signal() {
     return PrivateDescriptor{[] { return ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }};
+  }
+
+  [[nodiscard]] std::string_view prefix() const {
+    return options_.prefix.empty() ? std::string_view{"ringcheck"} : options_.prefix;
+  }
+
+  void name_lists(std::string_view suffix) {
+    outgoing_.clear();
+    incoming_.clear();
+    for (std::size_t other = 0; other < nodes(); ++other) {
+      outgoing_.push_back(fmt::format("{}:{}:{}{}", prefix(), options_.id, other, suffix));
+      incoming_.push_back(fmt::format("{}:{}:{}{}", prefix(), other, options_.id, suffix));
+    }
+    turns_.assign(incoming_.begin(), incoming_.end());
+  }
+
+  /// Members that start with no state have only their options to tell their own cluster by.
+  void require_lists() const {
+    if (!incoming_.empty()) return;
+    throw LockError(
+        "this lock could take the frames of another application on the same Redis; set "
+        "RedisOptions::prefix to a word of its own, the same on all members");
   }
 
   /// Waits up to `limit` to read or write on either connection. Returns the popper's replies.
@@ -130,6 +164,11 @@ class RedisTransport final : public SocketTransport {
     if (!pusher_.open()) return disconnect(pusher_.failure());
     if (!popper_.open()) return disconnect(popper_.failure());
     if (state_ == DialState::connected) return std::nullopt;
+    if (pusher_.anonymous() && options_.password.empty() && needs_protection_) {
+      return disconnect(
+          "it asks for no certificate, so anyone who can connect could break the lock; set "
+          "tls-auth-clients or a password on it");
+    }
     if (pusher_.established() && popper_.established()) {
       state_ = DialState::connected;
       resolver_.succeeded();
@@ -142,8 +181,11 @@ class RedisTransport final : public SocketTransport {
 
   std::optional<std::string> dial() try {
     if (const auto attempt = resolver_.next()) {
-      pusher_ = {attempt->endpoint, options_};
-      popper_ = {attempt->endpoint, options_};
+      // A name may come to stand for another address, so each one is tested.
+      needs_protection_ = !attempt->endpoint.address().is_loopback() && !options_.insecure;
+      if (needs_protection_ && !tls_) return disconnect(fmt::format("it {}", beyond_loopback));
+      pusher_ = connect(attempt->endpoint);
+      popper_ = connect(attempt->endpoint);
       probe();
       dial_deadline_ = attempt->deadline;
       state_ = DialState::dialing;
@@ -153,11 +195,17 @@ class RedisTransport final : public SocketTransport {
     return disconnect(error.code().message());
   }
 
+  [[nodiscard]] RedisConnection connect(const Endpoint& server) const {
+    std::optional<TlsClient> client;
+    if (tls_) client.emplace(tls_->context(), resolver_.address().host);
+    return {server, options_, std::move(client)};
+  }
+
   /// Tries each command that the links need, on lists that no link uses. A replica, a cluster and a
   /// user who lacks a permission would all answer PING, and fail only later.
   void probe() {
-    const std::string pushed = fmt::format("{}:{}:probe", options_.prefix, options_.id);
-    const std::string empty = fmt::format("{}:probe:{}", options_.prefix, options_.id);
+    const std::string pushed = fmt::format("{}:{}:probe", prefix(), options_.id);
+    const std::string empty = fmt::format("{}:probe:{}", prefix(), options_.id);
     push(pusher_, pushed, "");
     pusher_.command({"BLPOP", pushed, empty, "1"});
     pusher_.command({"PING"});
@@ -204,6 +252,7 @@ class RedisTransport final : public SocketTransport {
 
   Resolver resolver_;
   RedisOptions options_;
+  std::optional<Credentials> tls_;
   std::vector<std::string> outgoing_;
   std::vector<std::string> incoming_;
   PrivateDescriptor wake_signal_ = open_wake_signal();
@@ -212,6 +261,7 @@ class RedisTransport final : public SocketTransport {
   RedisConnection pusher_;
   RedisConnection popper_;
   DialState state_ = DialState::disconnected;
+  bool needs_protection_ = false;  ///< Of the address that was last dialed.
   SteadyClock::time_point dial_deadline_;
   std::vector<std::string_view> turns_;
   SteadyClock::time_point next_dial_;

@@ -11,6 +11,7 @@
 
 #include "impl/lock/transport/limits.hpp"
 #include "impl/lock/transport/socket.hpp"
+#include "impl/lock/transport/tls_client.hpp"
 
 // One pipelined connection to a Redis server.
 
@@ -31,8 +32,8 @@ class RedisConnection {
  public:
   RedisConnection() = default;
   /// Throws `std::system_error`.
-  RedisConnection(const Endpoint& server, const RedisOptions& options)
-      : socket_(open_socket(server)), reader_(redisReaderCreate()) {
+  RedisConnection(const Endpoint& server, const RedisOptions& options, std::optional<TlsClient> tls)
+      : socket_(open_socket(server)), reader_(redisReaderCreate()), tls_(std::move(tls)) {
     if (!reader_) throw std::bad_alloc{};
     const int yes = 1;
     ::setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
@@ -52,10 +53,12 @@ class RedisConnection {
   [[nodiscard]] bool established() const { return established_; }
   [[nodiscard]] const std::string& failure() const { return failure_; }
   [[nodiscard]] std::ptrdiff_t unanswered() const { return unanswered_; }
-  [[nodiscard]] std::size_t backlog() const { return unsent_.size(); }
+  [[nodiscard]] std::size_t backlog() const { return unencrypted_.size() + unsent_.size(); }
+  /// Whether it has TLS, and the server did not ask for its certificate.
+  [[nodiscard]] bool anonymous() const { return tls_ && tls_->anonymous(); }
   [[nodiscard]] pollfd interest() const {
-    return {open() ? socket_.get() : -1, static_cast<short>(POLLIN | (backlog() > 0 ? POLLOUT : 0)),
-            0};
+    return {open() ? socket_.get() : -1,
+            static_cast<short>(POLLIN | (unsent_.empty() ? 0 : POLLOUT)), 0};
   }
 
   void command(const std::vector<std::string_view>& words) {
@@ -69,12 +72,16 @@ class RedisConnection {
     const auto size =
         redisFormatCommandArgv(&text, static_cast<int>(words.size()), starts.data(), sizes.data());
     if (size < 0) throw std::bad_alloc{};
-    unsent_.append(text, static_cast<std::size_t>(size));
+    (tls_ ? unencrypted_ : unsent_).append(text, static_cast<std::size_t>(size));
     redisFreeCommand(text);
     if (unanswered_++ == 0) last_progress_ = SteadyClock::now();
   }
 
   void flush() {
+    if (open() && tls_) {
+      unsent_ += tls_->encrypt(unencrypted_);
+      failure_ = tls_->failure();
+    }
     if (!open() || unsent_.empty()) return;
     const ssize_t sent = ::send(socket_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL);
     if (sent < 0) return note_errno();
@@ -84,7 +91,7 @@ class RedisConnection {
   /// Does what `poll` found possible, and returns the replies that are whole.
   std::vector<Reply> advance(const pollfd& found) {
     std::vector<Reply> replies;
-    flush();
+    // Reading comes first, as a refusal says more than the failed write that it leads to.
     if (open() && (found.revents & ~POLLOUT) != 0) read();
     void* parsed = nullptr;
     while (open() && redisReaderGetReply(reader_.get(), &parsed) == REDIS_OK && parsed) {
@@ -94,6 +101,7 @@ class RedisConnection {
       --unanswered_;
       last_progress_ = SteadyClock::now();
     }
+    flush();
     if (!open()) return {};
     if (reader_->err != 0) {
       failure_ = reader_->errstr;
@@ -112,8 +120,14 @@ class RedisConnection {
     std::array<char, 16384> chunk;
     const ssize_t size = ::recv(socket_.get(), chunk.data(), chunk.size(), 0);
     if (size < 0) return note_errno();
+    std::string_view bytes{chunk.data(), static_cast<std::size_t>(size)};
+    std::string plain;
+    if (tls_) {
+      bytes = plain = tls_->decrypt(bytes);
+      failure_ = tls_->failure();
+    }
     if (size == 0) failure_ = "it has closed the connection";
-    redisReaderFeed(reader_.get(), chunk.data(), static_cast<std::size_t>(size));
+    redisReaderFeed(reader_.get(), bytes.data(), bytes.size());
   }
 
   void note_errno() {
@@ -122,8 +136,10 @@ class RedisConnection {
 
   PrivateDescriptor socket_;
   ReplyReader reader_;
+  std::optional<TlsClient> tls_;
   bool established_ = false;
   std::string failure_;
+  std::string unencrypted_;  ///< Commands that wait for TLS.
   std::string unsent_;
   std::ptrdiff_t unanswered_ = 0;
   SteadyClock::time_point last_progress_;

@@ -78,6 +78,7 @@ class PrivateTransport final : public Transport {
     std::ignore = inner_.release();
   }
 
+  void set_lock_name(std::string_view name) override { inner().set_lock_name(name); }
   void send(NodeId to, std::string_view frame) override { inner().send(to, frame); }
   void poll(std::chrono::nanoseconds limit, Receiver& receiver) override {
     inner().poll(limit, receiver);

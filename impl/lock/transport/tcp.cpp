@@ -181,11 +181,7 @@ class Listener {
       const std::vector<Endpoint> endpoints = look_up(address);
       for (const Endpoint& endpoint : endpoints) {
         if (!anywhere && !endpoint.address().is_loopback()) {
-          throw LockError(fmt::format(
-              "{} is beyond loopback, where anyone who can connect could break the lock; set up "
-              "TLS (--tls-ca, --tls-cert, --tls-key), or opt out (--insecure) on a network you "
-              "trust",
-              address.text()));
+          throw LockError(fmt::format("{} {}", address.text(), beyond_loopback));
         }
         if (listen(endpoint, &endpoint == &endpoints.back())) break;
       }

@@ -27,14 +27,6 @@ void require_loaded(int result, const std::filesystem::path& file, std::string_v
       fmt::format("{}: cannot use it: {}; give a PEM file with {}", file.string(), cause, wanted));
 }
 
-using TlsSession = std::unique_ptr<SSL, void (*)(SSL*)>;
-
-TlsSession new_session(const TlsContext& context) {
-  TlsSession session{SSL_new(context->native_handle()), SSL_free};
-  if (!session) throw std::bad_alloc{};
-  return session;
-}
-
 std::chrono::sys_seconds time_of(const ASN1_TIME* time) {
   std::tm fields{};
   ASN1_TIME_to_tm(time, &fields);
@@ -80,10 +72,18 @@ TlsContext load_context(const TlsFiles& files) {
   return loaded;
 }
 
+TlsSession new_session(const TlsContext& context) {
+  TlsSession session{SSL_new(context->native_handle()), SSL_free};
+  if (!session) throw std::bad_alloc{};
+  return session;
+}
+
 TlsTrial try_handshake(const TlsContext& client, const TlsContext& server,
-                       const std::string& host) {
+                       const std::optional<std::string>& host) {
   const TlsSession dialer = new_session(client);
   const TlsSession listener = new_session(server);
+  // The client goes on whatever it finds, so that the server gets to judge it too.
+  SSL_set_verify(dialer.get(), SSL_VERIFY_NONE, nullptr);
   BIO* dialer_end = nullptr;
   BIO* listener_end = nullptr;
   // Room for the longest chain that OpenSSL accepts, so that each flight is written whole.
@@ -101,15 +101,15 @@ TlsTrial try_handshake(const TlsContext& client, const TlsContext& server,
   const char* const reason = ERR_reason_error_string(ERR_get_error());
   ERR_clear_error();
 
-  TlsTrial trial{verification_fault(dialer.get(), "server"),
-                 SSL_is_init_finished(dialer.get()) == 1,
+  TlsTrial trial{host ? verification_fault(dialer.get(), "server") : "",
+                 SSL_is_init_finished(listener.get()) == 1,
                  {validity_of(SSL_get_certificate(dialer.get()))}};
   if (trial.fault.empty()) trial.fault = verification_fault(listener.get(), "client");
-  if (trial.fault.empty() && SSL_is_init_finished(listener.get()) != 1) {
+  if (trial.fault.empty() && !trial.client_accepted) {
     trial.fault = reason != nullptr ? reason : "the handshake fails";
   }
-  if (trial.fault.empty() && !peer_is(dialer.get(), host)) {
-    trial.fault = fmt::format("it does not name the host {}", host);
+  if (trial.fault.empty() && host && !peer_is(dialer.get(), *host)) {
+    trial.fault = fmt::format("it does not name the host {}", *host);
   }
   const STACK_OF(X509)* const chain = SSL_get0_verified_chain(listener.get());
   for (int depth = 1; depth < sk_X509_num(chain); ++depth) {

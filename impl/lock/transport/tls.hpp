@@ -4,6 +4,7 @@
 #include <asio/ssl/context.hpp>
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,9 @@ using TlsContext = std::shared_ptr<asio::ssl::context>;
 /// For both ends of a connection: mutual TLS 1.3 that trusts only `files.ca`. Throws `LockError`.
 [[nodiscard]] TlsContext load_context(const TlsFiles& files);
 
+using TlsSession = std::unique_ptr<SSL, void (*)(SSL*)>;
+[[nodiscard]] TlsSession new_session(const TlsContext& context);
+
 /// The dates of one certificate.
 struct Validity {
   std::string subject;
@@ -28,16 +32,16 @@ struct Validity {
 struct TlsTrial {
   /// Why a connection would fail, or empty.
   std::string fault;
-  /// Whether the client found the server's certificate valid, whatever happened next.
-  bool server_accepted = false;
-  /// The client's certificate, and those above it if the server got as far as to verify it.
+  /// Whether the server accepted the client's certificate.
+  bool client_accepted = false;
+  /// The client's certificate, and those above it.
   std::vector<Validity> chain;
 };
 
 /// Connects `client` to `server` in memory, so that every check of a real connection is made. The
-/// server's certificate has to name `host`.
+/// server's certificate has to name `host`. With no `host`, only the client's is tested.
 [[nodiscard]] TlsTrial try_handshake(const TlsContext& client, const TlsContext& server,
-                                     const std::string& host);
+                                     const std::optional<std::string>& host);
 
 /// Whether the other end of a finished handshake has a certificate for `host`.
 [[nodiscard]] bool peer_is(const SSL* session, const std::string& host);

@@ -61,8 +61,9 @@ struct LockOptions {
   /// Makes `Guard::valid_until` a promise that another process can rely on, whatever becomes of
   /// this one. The price is a lease of silence after each start, and after each loss of a guard.
   bool lends_guards = false;
-  /// If not 0, the log is rotated and its oldest part deleted, to stay within this. At least 1 MiB.
-  std::uint64_t max_log_bytes = 0;
+  /// The log is rotated and its oldest part deleted, to stay within this. At least 1 MiB, or 0 for
+  /// no limit.
+  std::uint64_t max_log_bytes = std::uint64_t{256} << 20;
 };
 
 /// One entry to the critical section. Destroying it releases the lock.

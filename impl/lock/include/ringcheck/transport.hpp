@@ -47,6 +47,9 @@ class Transport {
   [[nodiscard]] NodeId self() const { return self_; }
   [[nodiscard]] std::size_t nodes() const { return nodes_; }
 
+  /// A lock calls it before anything else, with `LockOptions::name`. A transport that several
+  /// clusters share keeps their frames apart by it. It may throw `LockError`.
+  virtual void set_lock_name(std::string_view /*name*/) {}
   /// Never blocks. Any thread may call it, also during another's `poll`.
   virtual void send(NodeId to, std::string_view frame) = 0;
   /// Waits up to `limit` for frames and hands them over. It may return early with none. One thread
@@ -94,16 +97,21 @@ struct RedisOptions {
   std::size_t nodes = 0;
   /// HOST:PORT.
   std::string server{};
-  /// Starts the name of each list. Clusters that share a server need different ones.
-  std::string prefix = "ringcheck";
+  /// Starts the name of each list. Clusters that share a server need different ones, or different
+  /// `LockOptions::name`s. If it is empty it is "ringcheck", and the lock needs a name.
+  std::string prefix{};
   std::string password{};
   /// An ACL user. Without one, `password` is that of the default user.
   std::string user{};
+  /// `ca` is to have signed both the server's certificate and this member's.
+  std::optional<TlsFiles> tls{};
+  /// Allows a server beyond loopback without TLS. Whoever can reach it can then break the lock.
+  bool insecure = false;
 };
 
-/// Throws `LockError` if the server does not answer, refuses the user, is a replica or is in
-/// cluster mode, or if this build has no Redis support. A server that is loading its data is no
-/// error.
+/// Throws `LockError` if the server is beyond loopback and unprotected, does not answer, refuses
+/// the user, is a replica or is in cluster mode, or if this build has no Redis support. A server
+/// that is loading its data is no error.
 [[nodiscard]] std::unique_ptr<Transport> redis_transport(const RedisOptions& options);
 
 /// Joins members that live in one process. Its transports may outlive it.
