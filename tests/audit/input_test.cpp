@@ -237,7 +237,7 @@ TEST_F(Logged, TextAfterMuchGzipDataIsRefusedToo) {
   append("node-0.jsonl.gz", take(0));
   std::ofstream packed{folder_.path() / "node-0.jsonl.gz", std::ios::app};
   for (int count = 0; count < 180; ++count) packed << mebibyte;
-  packed << enter(1) << std::endl;
+  packed << enter(1) << '\n' << std::flush;
   EXPECT_THAT(refusal(), HasSubstr("follows its gzip data"));
 }
 

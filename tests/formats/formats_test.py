@@ -45,6 +45,14 @@ class StoredFiles(WithFiles):
                 steps = broken[re.search(r"^violates (\S+)", text, re.MULTILINE)[1]]["trace"]["steps"]
                 self.assertEqual([it["text"] for it in steps], [it for it in saved if it not in ("loop", "end")])
 
+    def test_actions_and_initial_states_replay_until_the_bug_is_fixed(self):
+        for name in ("paxos", "ring-election"):
+            replay = (BUILD / "bin" / name, "replay", HERE / f"release-0.2/{name}.trace")
+            broken = self.attempt(*replay)
+            self.assertEqual(broken.returncode, 1, broken.stdout)
+            self.assertNotIn("not possible", broken.stdout)
+            self.assertIn("Fixed", self.output_of(*replay, "--bug", "0"))
+
     def test_a_scenario_may_name_each_field(self):
         self.output_of(RINGCHECK, "replay", "fields.trace")
 
