@@ -1,6 +1,7 @@
 """A job runs through member 0 and another waits at member 1, when something goes wrong."""
 
 import os
+import shutil
 import subprocess
 import time
 import unittest
@@ -19,11 +20,14 @@ bash -c 'set -m; sleep 100 &'
 {LOCK_ONLY} lock --state-dir 2 inner -- sh -c 'touch nested; exec sleep 100' 2>/dev/null &
 until [ -e nested ]; do sleep 0.1; done
 """ + ("su -c 'sleep 100' 2>/dev/null &\n" if os.geteuid() == 0 else "")
-# It ends when the test says so, and a wrapper without CAP_KILL cannot signal it.
-OF_ANOTHER_USER = WITNESS + f"""chmod 755 .; {' '.join(AS_NOBODY)} sh -c \\
-    'for i in $(seq 1000); do [ -e done ] && break; sleep 0.1; done' &
-until [ "$(stat -c %u /proc/$!)" = 65534 ]; do sleep 0.1; done
-"""
+
+
+def of_another_user(*via):
+    """A job that ends when the test says so. A wrapper without CAP_KILL cannot signal it."""
+    return WITNESS + f"""chmod 755 .; {' '.join([*via, *AS_NOBODY])} sh -c \\
+        'for i in $(seq 1000); do [ -e done ] && break; sleep 0.1; done' &
+        until [ "$(stat -c %u /proc/$!)" = 65534 ]; do sleep 0.1; done
+        """
 
 
 class Scene(Cluster):
@@ -151,12 +155,17 @@ class Faults(Case):
         require("unshare", "--user")
         with Scene(cgroup=False) as scene:
             scene.start_members()
-            mapped = ["unshare", "--user", "sh", "-c", 'echo; read _; exec "$@"', "sh"]
-            scene.wrapper = scene.lock(0, OF_ANOTHER_USER + "echo; wait", via=[*scene.cgroup.enter, *mapped],
-                                       stdin=subprocess.PIPE)
+            # The namespace's root is an ordinary user outside it, who needs the program and the folder.
+            program = shutil.copy(LOCK_ONLY, scene.folder)
+            for path in scene.folder, scene.folder / "0/member.sock":
+                os.chown(path, 100000, 100000)
+            mapped = ["unshare", "--user", "--keep-caps", "sh", "-c",
+                      'echo; read _; exec setpriv --reuid=0 --regid=0 --clear-groups "$@"', "sh"]
+            scene.wrapper = scene.lock(0, of_another_user() + "echo; wait", via=[*scene.cgroup.enter, *mapped],
+                                       stdin=subprocess.PIPE, program=program)
             scene.wrapper.stdout.readline()
             for name in "uid_map", "gid_map":
-                Path(f"/proc/{scene.wrapper.pid}/{name}").write_text("0 0 65536")
+                Path(f"/proc/{scene.wrapper.pid}/{name}").write_text("0 100000 65536")
             print(file=scene.wrapper.stdin, flush=True)
             self.assertEqual(scene.wrapper.stdout.readline(), "\n")
             scene.queue_successor()
@@ -166,7 +175,7 @@ class Faults(Case):
     def stopping_member_waits_for_what_cannot_be_ended(self):
         require(*WITHOUT_KILL)
         with Scene(cgroup=False) as scene:
-            scene.begin(OF_ANOTHER_USER, via=WITHOUT_KILL)
+            scene.begin(of_another_user("setsid"), via=WITHOUT_KILL)
             scene.members[0].send_signal(SIGTERM)
             self.assert_kept(scene)
             self.assertIn("is stopping, and waits for 1 job", scene.status(0)["problem"])
@@ -179,7 +188,7 @@ class Faults(Case):
     def cgroup_ends_what_may_not_be_signalled(self):
         require(*WITHOUT_KILL)
         with Scene(cgroup=True) as scene:
-            scene.begin(OF_ANOTHER_USER, via=WITHOUT_KILL)
+            scene.begin(of_another_user("setsid"), via=WITHOUT_KILL)
             scene.stop(0, SIGKILL)
             self.assert_handed_on(scene)
 

@@ -128,7 +128,8 @@ class Outages(Case):
         with Cluster(lease=1) as cluster:
             serve = f"{LOCK_ONLY} serve --id 0 --peers 127.0.0.1:{cluster.ports[0]} --lease 1s --state-dir disk/state"
             script = f"""mkdir disk; mount -t tmpfs -o size=64k ringcheck-test disk
-                {serve} >/dev/null & {LOCK_ONLY} lock --state-dir disk/state -w {AMPLE} x -- true; kill $!; wait
+                {serve} >/dev/null &
+                until {LOCK_ONLY} status --state-dir disk/state >/dev/null 2>&1; do sleep 0.1; done; kill $!; wait
                 cat /dev/zero >disk/filler 2>/dev/null; exec timeout 30 {serve}"""
             restart = cluster.spawn("--mount", "sh", "-c", script, program="unshare")
             self.assertRegex(restart.communicate(timeout=AMPLE)[0], "No space left on device; make room")
