@@ -11,6 +11,7 @@
 #include "checker/simulation/simulator.hpp"
 #include "model/semantics/budgets.hpp"
 #include "model/support/errors.hpp"
+#include "model/support/help_records.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck {
@@ -110,7 +111,7 @@ class FlagReader {
     try {
       app_.parse(static_cast<int>(arguments.size()), arguments.data());
     } catch (const CLI::CallForHelp&) {
-      flags_.help = app_.help();
+      flags_.help = help_of(app_);
     } catch (const CLI::CallForVersion&) {
       flags_.help = app_.version() + '\n';
     } catch (const CLI::ParseError& error) {

@@ -6,6 +6,7 @@
 
 #include "model/log/writer.hpp"
 #include "model/support/errors.hpp"
+#include "model/support/help_records.hpp"
 
 namespace ringcheck::run {
 namespace {
@@ -97,8 +98,9 @@ int parse_and_run(CLI::App& app, int argc, const char* const* argv,
   try {
     app.parse(argc, argv);
     return command();
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
+  } catch (const CLI::CallForHelp&) {
+    std::fputs(help_of(app).c_str(), stdout);
+    return 0;
   } catch (const CLI::ParseError& error) {
     fmt::print(stderr, "{0}: {1}; '{0} --help' lists what is allowed\n", app.get_name(),
                printable(error.what()));
