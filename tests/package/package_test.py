@@ -96,8 +96,12 @@ class Debian(Consumer):
                        "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=zstd")
         [package] = self.folder.glob("ringcheck_*.deb")
         depends = self.output_of("dpkg-deb", "--field", package, "Depends")
-        for needed in (r"libz3-\d", "libz3-dev", "zlib1g-dev", "libfmt-dev", "libssl-dev"):
-            self.assertRegex(depends, needed)
+        self.assertRegex(depends, r"libz3-\d")
+        self.assertNotIn("-dev", depends)
+        recommends = self.output_of("dpkg-deb", "--field", package, "Recommends")
+        for needed in ("libz3-dev", "zlib1g-dev", "libfmt-dev", "libssl-dev"):
+            self.assertIn(needed, recommends)
+        self.assert_the_scripts_look_after_the_user_and_the_unit(package)
 
         self.output_of("dpkg-deb", "--extract", package, "root")
         prefix = self.folder / "root/usr"
@@ -111,6 +115,38 @@ class Debian(Consumer):
         self.assert_it_guards_a_command()
         self.assert_the_manual_has_every_flag(prefix)
         self.assert_the_unit_starts_the_member_of_the_cron_page(prefix)
+
+    def assert_the_scripts_look_after_the_user_and_the_unit(self, package):
+        """On a machine that is made up: its commands only say that they were called."""
+        self.output_of("dpkg-deb", "--control", package, "control")
+
+        def calls(script, *arguments, has_user=True, has_systemd=True):
+            text = (self.folder / "control" / script).read_text()
+            text = text.replace("/run/systemd/system", "control" if has_systemd else "absent")
+            machine = f"PATH=; getent() {{ {str(has_user).lower()}; }}\n" + "".join(
+                f"alias {name}='echo {name}'\n" for name in ("useradd", "systemctl", "deb-systemd-invoke"))
+            return self.output_of("dash", "-c", machine + text, script, *arguments).splitlines()
+
+        reload = "systemctl daemon-reload"
+        [useradd] = calls("postinst", "configure", "", has_user=False, has_systemd=False)
+        self.assertRegex(useradd, "^useradd --system --user-group .* ringcheck$")
+        self.assertEqual(calls("postinst", "configure", ""), [reload])
+        self.assertEqual(calls("postinst", "configure", "0.2"),
+                         [reload, "deb-systemd-invoke try-restart ringcheck.service"])
+        self.assertEqual(calls("prerm", "remove"), ["deb-systemd-invoke stop ringcheck.service"])
+        self.assertEqual(calls("prerm", "upgrade", "9"), [])
+        self.assertEqual(calls("postrm", "remove"), [reload])
+
+    def assert_the_unit_is_confined_and_allows(self, unit, traced):
+        self.output_of("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
+
+        def calls_in(group):
+            names = re.findall(r"(?m)^ +([@\w-]+)$", self.output_of("systemd-analyze", "syscall-filter", group))
+            return {call for name in names for call in (calls_in(name) if name[0] == "@" else [name])}
+
+        made = set(re.findall(r"(?m)^\d+ +(\w+)\(", traced))
+        self.assertIn("accept4", made)
+        self.assertEqual(made - calls_in(re.search("SystemCallFilter=(.*)", unit.read_text())[1]), set())
 
     def assert_it_guards_a_command(self):
         script = code_blocks("docs/serve.md")[0][2].replace(":7000", f":{free_port()}")
@@ -132,7 +168,7 @@ class Debian(Consumer):
             usage = self.output_of("ringcheck", command, "--help")
             flags = set(re.findall(r"(?m)(?:^  |(?<=\w),)(--[\w-]+)", usage))
             self.assertEqual(offered(command, "--"), flags)
-            section = page.split(f'.SH "RINGCHECK {command.upper()}"')[1].split(".SH")[0]
+            section = page.split(f'.SH "\\&ringcheck {command}"')[1].split(".SH")[0]
             for flag in flags - {"--help"}:
                 self.assertRegex(section, rf"{flag}(, \S+)?\\fR .*\n\\&[A-Z]")
         self.assertEqual(offered("serve", "--protocol", "r"), {"ring", "ring-on-demand"})
@@ -141,22 +177,26 @@ class Debian(Consumer):
 
     def assert_the_unit_starts_the_member_of_the_cron_page(self, prefix):
         """With a cluster of one on loopback, and the page's paths inside this folder."""
-        unit = (prefix / "lib/systemd/system/ringcheck.service").read_text()
+        path = prefix / "lib/systemd/system/ringcheck.service"
+        unit = path.read_text()
         blocks = code_blocks("docs/cron.md")
         files = {name: text for _, name, text in blocks}
         script = "\n".join([
             blocks[0][2], "mv a.example.pem member.pem; mv a.example.key member.key",
-            files[re.search("EnvironmentFile=(.*)", unit)[1]], re.search("ExecStart=(.*)", unit)[1] + " &",
+            files[re.search("EnvironmentFile=(.*)", unit)[1]],
+            "strace -D -f -o calls " + re.search("ExecStart=(.*)", unit)[1] + " &",
             "trap 'kill $!' EXIT; until ringcheck status --state-dir /var/lib/ringcheck; do sleep 0.5; done",
             files["/etc/cron.d/report"].split(" root ")[1]])
         port = free_port()
-        for theirs, ours in [("a.example:7000,b.example:7000,c.example:7000", f"127.0.0.1:{port}"),
+        for theirs, ours in [("a.example:7000,b.example:7000,c.example:7000", f"localhost:{port}"),
+                             ("a.example", "localhost"),
                              ("0.0.0.0:7000", f"127.0.0.1:{port}"), ("/etc/ringcheck/", ""), ("/var/lib/", ""),
-                             ("--lease 10s", "--lease 1s"), ("group ringcheck", f"group {os.getegid()}"),
+                             ("group ringcheck", f"group {os.getegid()}"),
                              ("/usr/local/bin/report", "echo the report is made")]:
             self.assertIn(theirs, script)
             script = script.replace(theirs, ours)
         self.assertIn("the report is made", self.output_of("timeout", "120", "sh", "-ec", script))
+        self.assert_the_unit_is_confined_and_allows(path, (self.folder / "calls").read_text())
 
     def test_the_command_without_the_checker_needs_no_z3(self):
         self.assertIn("libz3", self.output_of("ldd", BUILD / "bin/ringcheck"))
