@@ -10,16 +10,10 @@ import unittest
 from pathlib import Path
 
 from confinement import Cgroup, require
-from serving import AMPLE, COUNTS_SIGNALS, WITNESS, Case, Cluster, children_of, descendants_of, eventually
+from serving import AMPLE, COUNTS_SIGNALS, WITNESS, Cluster, OneMember, children_of, descendants_of, eventually
 
 
-class Jobs(Case):
-    @classmethod
-    def setUpClass(cls):
-        cls.cluster = cls.enterClassContext(Cluster(lease=3))
-        cls.cluster.start(0, size=1)
-        cls.cluster.await_service(0)
-
+class Jobs(OneMember):
     def setUp(self):
         for name in "overlaps", "fences", "signals":
             (self.cluster.folder / name).unlink(missing_ok=True)

@@ -186,3 +186,13 @@ class Cluster:
     def lines(self, name):
         path = self.folder / name
         return path.read_text().splitlines() if path.exists() else []
+
+
+class OneMember(Case):
+    """Its tests share a cluster of one."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.cluster = cls.enterClassContext(Cluster(lease=3))
+        cls.cluster.start(0, size=1)
+        cls.cluster.await_service(0)

@@ -11,7 +11,7 @@ import sys
 import termios
 import unittest
 
-from serving import AMPLE, COUNTS_SIGNALS, LOCK_ONLY, Case, Cluster, descendants_of, eventually
+from serving import AMPLE, COUNTS_SIGNALS, LOCK_ONLY, Case, Cluster, OneMember, descendants_of, eventually
 
 ECHO = "sh -c 'echo $((6 * 7)); while read x && [ $x != end ]; do echo \"<$x>\"; done'"
 COUNTER = f"{sys.executable} counter.py"
@@ -51,12 +51,10 @@ class Session:
         self.enter("one\n", "<one>")
 
 
-class Terminal(Case):
+class Terminal(OneMember):
     @classmethod
     def setUpClass(cls):
-        cls.cluster = cls.enterClassContext(Cluster(lease=3))
-        cls.cluster.start(0, size=1)
-        cls.cluster.await_service(0)
+        super().setUpClass()
         (cls.cluster.folder / "counter.py").write_text(COUNTS_SIGNALS)
 
     def guard(self, name=""):

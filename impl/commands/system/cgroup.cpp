@@ -38,7 +38,7 @@ std::optional<std::filesystem::path> own_cgroup() {
     // The second is where systemd mounts version 2 beside version 1. In a container the mount may
     // have another root than the path has, so the folder must also list this process.
     for (const std::string mount : {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"}) {
-      const std::string folder = mount + line.substr(3);
+      std::filesystem::path folder = mount + line.substr(3);
       if (std::ranges::count(processes_in(folder), ::getpid()) > 0) return folder;
     }
   }
