@@ -10,6 +10,7 @@ import signal
 import sys
 import termios
 import unittest
+from pathlib import Path
 
 from serving import AMPLE, COUNTS_SIGNALS, LOCK_ONLY, Case, Cluster, OneMember, descendants_of, eventually
 
@@ -88,6 +89,9 @@ class Terminal(OneMember):
         for line in f"{self.guard()} {ECHO}", self.script(f"{self.guard()} {ECHO}; true"):
             shell.start_echo(line)
             shell.enter("\x1a", "(?s)Stopped.*prompt>")
+            # Until the job itself has stopped, its `read` could take a byte of the next line.
+            eventually(lambda: any("(sh) T" in Path(f"/proc/{it}/stat").read_text()
+                                   for it in descendants_of(shell.process.pid)), "the job has stopped")
             shell.enter("echo $((7 * 7))\n", "49\r")
             shell.enter("fg\n", "done")
             shell.enter("two\n", "<two>")
