@@ -54,5 +54,27 @@ TEST(RandomRuns, OverlapByVectorClocksJustWhenZ3SaysSo) {
   EXPECT_THAT(answers, testing::Each(testing::Ge(10U)));
 }
 
+/// A protocol's run seldom has a holder that passes the token on and only then releases.
+TEST_F(Logged, RandomHandOversOverlapJustWhenZ3SaysSo) {
+  std::array<std::size_t, 2> answers{};
+  for (unsigned seed = 1; seed <= 40; ++seed) {
+    std::mt19937 random{seed};
+    std::vector<Lines> nodes(3);
+    int holder = 0;
+    for (int turn = 1; turn <= 5; ++turn) {
+      const int next = (holder + 1 + static_cast<int>(random() % 2)) % 3;
+      Lines lines{enter(turn), release(), send(next, turn)};
+      if (random() % 6 == 0) std::swap(lines[1], lines[2]);
+      std::ranges::copy(lines, std::back_inserter(nodes.at(static_cast<std::size_t>(holder))));
+      nodes.at(static_cast<std::size_t>(next)).push_back(receive(holder, turn));
+      holder = next;
+    }
+    const bool violated = verdict_of(audit(nodes), property::mutual_exclusion) == "violated";
+    EXPECT_EQ(violated, z3_finds_overlap(folder_.path())) << "seed " << seed;
+    ++answers.at(violated ? 1 : 0);
+  }
+  EXPECT_THAT(answers, testing::Each(testing::Ge(10U)));
+}
+
 }  // namespace
 }  // namespace ringcheck::audit
