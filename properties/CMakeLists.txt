@@ -4,6 +4,6 @@ ringcheck_uses(properties fmt::fmt range-v3::range-v3 PkgConfig::Z3)
 
 ringcheck_layer(LIBRARY properties USES model/semantics SOURCES coverage.cpp property.cpp summary.cpp)
 add_subdirectory(mutex)
-add_subdirectory(runs)
 add_subdirectory(abstraction)
+add_subdirectory(runs)
 add_subdirectory(smt)

@@ -1,5 +1,6 @@
 #include "properties/coverage.hpp"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 
@@ -23,6 +24,19 @@ Coverage& Coverage::operator+=(const Coverage& other) {
 }
 
 std::uint64_t Coverage::step_count() const { return std::reduce(steps.begin(), steps.end()); }
+
+std::optional<std::string> Coverage::why_needless(const std::vector<Situation>& needs,
+                                                  const System& system) const {
+  const auto lacks = [&](Situation situation) {
+    return std::ranges::count(needs, situation) > 0 && !has(situation);
+  };
+  if (system.persistent && lacks(Situation::empty_links))
+    return "a persistent link can always deliver again, so see starvation-freedom";
+  if (!has(Situation::entry)) return std::nullopt;
+  if (lacks(Situation::wait)) return "nobody has to wait";
+  if (lacks(Situation::fence)) return "entries carry no fence";
+  return std::nullopt;
+}
 
 std::optional<std::string> Coverage::why_vacuous(const std::vector<Situation>& needed,
                                                  const System& system) const {

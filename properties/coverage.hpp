@@ -38,6 +38,10 @@ struct Coverage {
     return (situations >> static_cast<unsigned>(situation) & 1) != 0;
   }
   [[nodiscard]] std::uint64_t step_count() const;
+  /// Why the lock has no use for a property with these `needs`, if nodes enter it and so far none
+  /// has had to wait or has had a fence, or if its links never empty.
+  [[nodiscard]] std::optional<std::string> why_needless(const std::vector<Situation>& needs,
+                                                        const System& system) const;
   /// Why a pass would be vacuous, as a clause: one of the `needed` situations never arose, or a
   /// fault that `system` allows never happened.
   [[nodiscard]] std::optional<std::string> why_vacuous(const std::vector<Situation>& needed,

@@ -5,19 +5,33 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "model/support/cutoff.hpp"
+#include "model/support/errors.hpp"
+#include "properties/evidence.hpp"
 #include "properties/growth.hpp"
 #include "properties/property.hpp"
-#include "properties/result.hpp"
 
 // The interface behind which the explorer, the solver and the simulator stand: the task that each
 // is given, and the result that each returns. Nothing here knows how a result is printed.
 
 namespace ringcheck {
+
+/// How much work an engine may do before it gives up. Work is counted and not timed, so that every
+/// machine gives the same verdicts.
+enum class Effort : std::uint8_t {
+  quick,     ///< About a second.
+  thorough,  ///< About ten times that.
+  unlimited,
+};
+
+/// The budget for that effort, given the one for `quick`.
+[[nodiscard]] constexpr std::uint64_t budget_for(Effort effort, std::uint64_t quick) {
+  if (effort == Effort::unlimited) return UINT64_MAX;
+  return effort == Effort::quick ? quick : 10 * quick;
+}
 
 struct Task {
   System system;
@@ -32,12 +46,7 @@ struct Task {
   /// For how many steps an engine that tabulates the handlers must compare its tables with random
   /// runs of the plain world, before it passes anything.
   std::uint64_t lockstep_steps = 0;
-  /// An engine that works without a depth gives up after a counted amount of work, of about a
-  /// second.
-  bool budgeted = false;
-  /// The explorer may end at an earlier level, if `depth` is not going to fit in memory. With no
-  /// `depth`, the space is then known to have no end.
-  bool may_choose_depth = false;
+  Effort effort = Effort::unlimited;
 
   [[nodiscard]] bool names(const Property& property) const {
     return std::ranges::count(properties, property.name) > 0;
@@ -51,6 +60,7 @@ struct Task {
 enum class Ending : std::uint8_t {
   exhausted,  ///< No state was left, or every step that was asked for was taken.
   depth,
+  work,       ///< The budget of its `Effort` was spent.
   violation,  ///< Enough had been found to be wrong.
   // These are the causes of a `Cutoff`, in its order.
   memory,
@@ -64,7 +74,7 @@ enum class Ending : std::uint8_t {
 }
 
 [[nodiscard]] inline std::string_view name_of(Ending ending) {
-  return std::array{"exhausted", "depth", "violation", "memory", "timeout", "interrupt"}.at(
+  return std::array{"exhausted", "depth", "work", "violation", "memory", "timeout", "interrupt"}.at(
       static_cast<std::size_t>(ending));
 }
 
@@ -84,8 +94,7 @@ struct Exploration {
   /// Every state up to this many steps away was checked.
   std::size_t depth_reached = 0;
   Ending ending = Ending::exhausted;
-  /// It ended at a depth of its own choice, because the one that it was given could not fit.
-  bool chose_depth = false;
+  std::optional<unsigned> requests{};  ///< Of the system that was searched.
   std::vector<std::uint64_t> states_by_depth{};
   /// States with no live member, which liveness and `token-conserved` do not cover.
   std::uint64_t exempt_states = 0;
@@ -99,10 +108,6 @@ struct Exploration {
   std::optional<std::vector<Growth>> growth{};
 
   [[nodiscard]] bool complete() const { return ending == Ending::exhausted; }
-  /// Whether it checked every run of that many steps after the prefix.
-  [[nodiscard]] bool covers(std::size_t steps) const {
-    return complete() || steps <= depth_reached;
-  }
 };
 
 /// The size of a batch of random runs.
@@ -116,10 +121,7 @@ struct Sampling {
 };
 
 struct EngineResult {
-  /// Every trace here has been replayed on the plain world.
-  std::vector<PropertyResult> properties{};
-  std::vector<NotChecked> not_checked{};
-  std::vector<Unproved> unproved{};
+  std::vector<Evidence> evidence{};
   std::optional<Exploration> exploration{};
   std::optional<Sampling> sampling{};
   /// Set if a run of the plain world did something that the engine's tables do not, as a clause.
@@ -127,23 +129,31 @@ struct EngineResult {
   std::optional<std::string> discrepancy{};
   /// From the symbolic engine: the number of reachable states, in decimal, if it found them all.
   std::optional<std::string> states_exact{};
-  /// With `states_exact`: what those states show. Its counts are of distinct handler runs.
-  std::optional<Coverage> coverage{};
-  /// From an engine that works without a depth: set if the cutoff ended its work.
+  /// Set if the cutoff ended its work.
   std::optional<Cutoff::Cause> stopped_by{};
   /// From an engine that abstracts counters: their real values grow, so no plain search can end.
   bool counters_grow = false;
+
+  /// The first piece about that property, or null.
+  [[nodiscard]] const Evidence* about(std::string_view property) const {
+    const auto found = std::ranges::find(evidence, property, &Evidence::name);
+    return found == evidence.end() ? nullptr : &*found;
+  }
+  /// Whether it found nothing wrong with some property, so that a pass could rest on it.
+  [[nodiscard]] bool supports_a_pass() const {
+    return std::ranges::count(evidence, Finding::nothing, &Evidence::finding) > 0;
+  }
+  /// Makes sure that no pass rests on it.
+  void withdraw(std::string_view reason) {
+    for (Evidence& it : evidence) {
+      if (it.finding == Finding::nothing)
+        it = {it.name, it.engine, Finding::no_answer, std::string{reason}};
+    }
+  }
 };
 
-/// The protocol cannot be checked: a handler gave two results for one state and input, or a
-/// message does not survive its own encoding.
-class UnsoundProtocol : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-/// An engine gives verdicts on the kinds of property that it knows, for this node count and these
-/// fault budgets and nothing larger. It may throw `UnsoundProtocol` and `UserCodeError`.
+/// An engine gives evidence for this node count and these fault budgets, and nothing larger. It may
+/// throw `Stopped`, `InputError` and `UserCodeError`.
 using Engine = std::function<EngineResult(const ProtocolDescriptor&, const Task&)>;
 
 }  // namespace ringcheck

@@ -68,6 +68,11 @@ struct Property {
                                         const System& system) const {
     return inapplicable != nullptr ? inapplicable(protocol, system) : std::nullopt;
   }
+  [[nodiscard]] bool is_liveness() const {
+    return kind == Kind::starvation || kind == Kind::leads_to;
+  }
+  /// An `eventually` is owed at the start, and again after each fault.
+  [[nodiscard]] bool is_eventually() const { return kind == Kind::leads_to && !own->premise; }
   [[nodiscard]] bool tests_states() const {
     return kind == Kind::invariant || kind == Kind::reachable;
   }
@@ -85,6 +90,10 @@ struct Property {
     return why_false(state).has_value() == (kind == Kind::invariant);
   }
 
+  /// The same for any kind: it is false of those that no one state settles.
+  [[nodiscard]] bool is_witnessed_by(const StateSummary& summary, ClusterView state) const {
+    return violated_by ? violated_by(summary) : tests_states() && is_witnessed_by(state);
+  }
   /// The number that the protocol claims, for the kinds that test one.
   [[nodiscard]] std::optional<unsigned> bound_in(const Claims& claims) const {
     if (kind == Kind::overtaking) return claims.overtaking;

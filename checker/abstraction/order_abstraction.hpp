@@ -7,8 +7,8 @@
 
 namespace ringcheck {
 
-/// Knows every kind of property but bounds on waits, and ignores the task's depth. A property that
-/// it can neither pass nor show violated is in `unproved`, with the reason.
+/// Knows the built-in properties but bounds on waits, and a model's own that are about one state.
+/// It ignores the task's depth.
 struct OrderAbstraction {
   [[nodiscard]] EngineResult operator()(const ProtocolDescriptor& protocol, const Task& task) const;
 };

@@ -16,7 +16,8 @@ namespace row_flag = explorer::row_flag;
 
 namespace {
 
-// The budget. The first two bound the time, and the others end a hopeless search sooner.
+// The budget of a quick search. The first two bound the time, and the others end a hopeless search
+// sooner.
 constexpr std::uint64_t most_edges = 1'500'000;
 constexpr std::uint64_t most_table_entries = 250'000;
 /// Each node may request or not, so the states at least double with each.
@@ -121,16 +122,18 @@ void OrderSpace::search() {
 
 void OrderSpace::keep_to_budget(std::span<const std::size_t> levels) {
   stop_if_reached(task_.cutoff.without_memory());
-  if (!task_.budgeted) return;
+  if (task_.effort == Effort::unlimited) return;
+  const auto budget = [&](std::uint64_t quick) { return budget_for(task_.effort, quick); };
   has_no_counters_ = !tables_.has_ticked() && size() > most_states_without_ticks;
   if (has_no_counters_) throw NoProof{"the protocol has no timestamps whose order could be kept"};
-  if (levels.size() > deepest_level) {
+  if (levels.size() > budget(deepest_level)) {
     throw NoProof{"something other than a timestamp or a fence seems to grow without end"};
   }
-  const bool explodes = levels.back() > std::clamp(3 * levels[levels.size() - 2],
-                                                   widest_tripling_level, widest_level);
-  if (view_.size() > most_nodes || explodes || graph_.edge_count() > most_edges ||
-      tables_.entries() > most_table_entries) {
+  const bool explodes = levels.back() > std::clamp<std::uint64_t>(3 * levels[levels.size() - 2],
+                                                                  budget(widest_tripling_level),
+                                                                  budget(widest_level));
+  if (view_.size() > most_nodes || explodes || graph_.edge_count() > budget(most_edges) ||
+      tables_.entries() > budget(most_table_entries)) {
     throw NoProof{"there are too many states, even with timestamps kept only by their order"};
   }
 }
@@ -221,6 +224,7 @@ void OrderSpace::add_edges(StateId state) {
     }
     if (label.cut()) {
       edges[index] = {explorer::no_state, label};
+      if (!tables_.plain().leads_nowhere(label.row())) check_beyond_bound(state, index);
       ++coverage_.cut;
       continue;
     }
@@ -237,48 +241,63 @@ void OrderSpace::add_edges(StateId state) {
   graph_.attach(state, {edges, successors_.size()});
 }
 
+template <class Check>
+void OrderSpace::with_view(std::span<const Word> key, const Check& check) {
+  for (std::size_t node = 0; node < view_.size(); ++node) {
+    const Process& process = *(processes_[node] = &tables_.marked_process(key, node));
+    view_[node] = {process.node.get(), &tables_.marked_inbox(key, node), process.phase,
+                   unsigned{tables_.facts(key, node).holds_token}};
+  }
+  tables_.monitor().run_hooks([&] {
+    for (std::size_t node = 0; node < view_.size(); ++node)
+      view_[node].tokens += tokens_in_flight(*processes_[node], *view_[node].inbox);
+    check();
+  });
+}
+
 void OrderSpace::check_state(StateId state, const explorer::StateFacts& facts) {
   const std::span<const Word> key = key_of(state);
   explorer::Waiters waiters;
-  for (std::size_t node = 0; node < view_.size(); ++node) {
-    const explorer::LocalFacts& local = tables_.facts(key, node);
-    const Process& process = *(processes_[node] = &tables_.marked_process(key, node));
-    view_[node] = {process.node.get(), &tables_.marked_inbox(key, node), process.phase,
-                   unsigned{local.holds_token}};
-    waiters.waiting |= NodeBits{process.phase == Phase::waiting} << node;
-    waiters.overtakable |= NodeBits{local.overtakable} << node;
-  }
-
-  tables_.monitor().run_hooks([&] {
+  with_view(key, [&] {
     unsigned tokens = 0;
     for (std::size_t node = 0; node < view_.size(); ++node) {
-      tokens += view_[node].tokens += tokens_in_flight(*processes_[node], *view_[node].inbox);
+      tokens += view_[node].tokens;
+      waiters.waiting |= NodeBits{view_[node].phase == Phase::waiting} << node;
+      waiters.overtakable |= NodeBits{tables_.facts(key, node).overtakable} << node;
     }
     const StateSummary summary = facts.summary(tokens);
     coverage_.add(summary);
     if (summary.exempt()) waiters.waiting = 0;
     for (std::size_t index = 0; const Property& property : plan_.properties) {
-      bool found = false;
-      try {
-        if (property.violated_by) {
-          found = property.violated_by(summary);
-        } else if (property.tests_states() && !witnesses_[index]) {
-          found = property.is_witnessed_by(view_);
-        } else if (property.kind == Property::Kind::overtaking && waiters.overtakable != 0) {
-          for (const NodeId node : registered_in(tables_.plain().protocol(), view_)) {
+      note_if(index++, {state, {}}, [&] {
+        if (property.kind == Property::Kind::overtaking && waiters.overtakable != 0) {
+          for (const NodeId node : registered_in(tables_.plain().protocol(), view_))
             waiters.registered |= waiters.overtakable & NodeBits{1} << node.index();
-          }
         }
-      } catch (const UserCodeError&) {
-        found = true;  // The error is reported when the run is replayed.
-      }
-      if (found) note_witness(index, {state, {}});
-      ++index;
+        return property.is_witnessed_by(summary, view_);
+      });
     }
   });
   if (waiters.registered != 0) coverage_.add(Situation::registration);
   coverage_.reordered += facts.reordered;
   graph_.set_waiters(state, waiters);
+}
+
+void OrderSpace::check_beyond_bound(StateId state, std::size_t successor) {
+  with_view(successor_key(successor), [&] {
+    const StateSummary summary = summary_beyond_bound(view_, task_.system);
+    for (std::size_t index = 0; const Property& property : plan_.properties) {
+      note_if(index++, {state, successors_[successor].step},
+              [&] { return property.is_witnessed_by(summary, view_); });
+    }
+  });
+}
+
+template <class Test>
+void OrderSpace::note_if(std::size_t property, const Witness& witness, const Test& test) try {
+  if (!witnesses_[property] && test()) note_witness(property, witness);
+} catch (const UserCodeError&) {
+  note_witness(property, witness);  // The error is reported when the run is replayed.
 }
 
 void OrderSpace::note_witness(std::size_t property, const Witness& witness) {
@@ -331,14 +350,16 @@ explorer::Findings OrderSpace::findings() {
   return {.plan = plan_,
           .tables = tables_.plain(),
           .graph = view(),
-          .coverage = coverage_,
-          .complete = !why_open_,
+          .scope = {.runs = why_open_ ? Scope::Runs::sampled : Scope::Runs::all,
+                    .requests = task_.system.requests,
+                    .abstract = true,
+                    .coverage = coverage_},
           .run_to_witness = [this](std::size_t index) -> std::optional<std::vector<Step>> {
             const std::optional<Witness>& witness = witnesses_[index];
             return witness ? std::optional{steps_to(*witness)} : std::nullopt;
           },
           .steps_along = [this](const explorer::Path& path) { return steps_along(path); },
-          .abstract = true};
+          .why_no_pass = why_open_};
 }
 
 bool OrderSpace::grows(Counter kind) const {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "checker/abstraction/ranked_tables.hpp"
-#include "checker/explicit/verdicts.hpp"
+#include "checker/explicit/findings.hpp"
 #include "properties/runs/monitor.hpp"
 
 // The abstract state space, searched breadth first. In each state every counter has been replaced
@@ -80,6 +80,13 @@ class OrderSpace {
   void finish_successor(std::size_t index);
   void add_edges(StateId state);
   void check_state(StateId state, const explorer::StateFacts& facts);
+  void check_beyond_bound(StateId state, std::size_t successor);
+  /// Shows the state in `view_`, and runs `check` under the counter monitor.
+  template <class Check>
+  void with_view(std::span<const Word> key, const Check& check);
+  /// Notes the witness if `test` is true or throws.
+  template <class Test>
+  void note_if(std::size_t property, const Witness& witness, const Test& test);
   void note_witness(std::size_t property, const Witness& witness);
   [[nodiscard]] std::vector<Step> steps_to(const Witness& witness);
   [[nodiscard]] std::vector<Step> steps_along(const explorer::Path& path);

@@ -30,20 +30,6 @@ std::optional<T>& memo_at(std::vector<std::optional<T>>& memo, Id id) {
   return memo[id];
 }
 
-std::vector<CounterValue> distinct(std::vector<CounterValue> counters) {
-  std::ranges::sort(counters);
-  counters.erase(std::ranges::unique(counters).begin(), counters.end());
-  return counters;
-}
-
-/// Gives each counter its rank among those of its kind in `all`, which are `distinct`.
-auto ranking_in(const std::vector<CounterValue>& all) {
-  return [&all](Counter kind, std::uint64_t value) {
-    return static_cast<std::uint64_t>(std::ranges::upper_bound(all, CounterValue{kind, value}) -
-                                      std::ranges::upper_bound(all, CounterValue{kind, 0}));
-  };
-}
-
 }  // namespace
 
 struct RankedTables::Stepper {
@@ -274,7 +260,7 @@ void RankedTables::monitor_row(const explorer::Miss& miss) {
   const Outcome outcome = monitor_.run_handler(before, input);
   ticks_[row] = monitor_.take_ticks();
   has_ticked_ |= ticks_[row] != 0;
-  for (std::size_t index = 0; index < properties_.size() && !outcome.cut; ++index) {
+  for (std::size_t index = 0; index < properties_.size(); ++index) {
     // The text of a violation shows the values, which is no fault of the protocol's.
     const auto check = properties_[index].effect_violation;
     if (check == nullptr || (flags & explorer::violation_flag(properties_, index)) != 0) continue;

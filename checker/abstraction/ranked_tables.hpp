@@ -7,9 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "checker/abstraction/counter_monitor.hpp"
 #include "checker/explicit/batch.hpp"
 #include "checker/tables/transition_table.hpp"
+#include "properties/abstraction/counter_monitor.hpp"
 
 // The explorer's tables, with what the order abstraction adds to them: the counter values in each
 // local state, inbox and message, memoised renaming of those, and the ticks of each handler run.

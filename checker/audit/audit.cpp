@@ -110,11 +110,11 @@ class Auditor {
       record(name, Verdict::holds_on_samples, "in every causal schedule of this run");
     } else if (holdings.size() < audit_.entries) {
       record(name, Verdict::unknown, no_start);
+    } else if (holdings.empty() || order_.gap) {
+      record(name, Verdict::not_exercised, "nobody entered");
     } else {
-      record(name, Verdict::not_exercised,
-             holdings.empty()                            ? "nobody entered"
-             : logs_.events[holdings.back().enter].named ? "no lock changed hands"
-                                                         : "only one node entered");
+      leave_out(name, logs_.events[holdings.back().enter].named ? "no lock changed hands"
+                                                                : "only one node entered");
     }
     list_lost_holdings(overlapped ? *overlapped + 1 : holdings.size());
   }
@@ -176,8 +176,8 @@ class Auditor {
                               {before->enter, enter}});
       return;
     }
-    if (!compared) {
-      record(name, Verdict::not_exercised, "no lock has two entries with a fence");
+    if (!compared && !order_.gap) {
+      leave_out(name, "no lock has two entries with a fence");
     } else if (!ordered_) {
       record(name, Verdict::unknown, no_order);
     } else {
@@ -195,14 +195,12 @@ class Auditor {
 
     if (count->finding()) {
       record_violation(name, *count->finding());
-    } else if (cut_short || !ordered_) {
+    } else if (cut_short || !ordered_ || order_.gap) {
       record(name, Verdict::unknown,
              cut_short ? "the replay that counts it stopped early" : no_order);
       return;
-    } else if (order_.gap || count->worst() == 0) {
-      record(name, Verdict::not_exercised,
-             "nobody entered while another's registered request waited");
-      return;
+    } else if (count->worst() == 0) {
+      return leave_out(name, "nobody entered while another's registered request waited");
     } else {
       record(name, Verdict::holds_on_samples, "with each entry put off for as long as possible");
     }
@@ -234,6 +232,7 @@ class Auditor {
 
 /// A violation stands, but nothing else can be said of logs that may be incomplete.
 void withhold_pass(const UnreadPart& part, Check& check) {
+  check.inconclusive = true;
   check.warnings.push_back(part.text());
   for (PropertyResult& result : check.properties) {
     if (result.verdict == Verdict::violated || result.verdict == Verdict::unknown) continue;
@@ -248,10 +247,7 @@ Audit audit_files(const LogFiles& files, const std::vector<AnyModel>& known) {
   for (const auto* unread : {&files.unread, &logs.unread}) {
     for (const UnreadPart& part : *unread) withhold_pass(part, audit.check);
   }
-  const bool idle = std::ranges::all_of(audit.check.properties, [](const PropertyResult& it) {
-    return it.verdict == Verdict::not_exercised;
-  });
-  if ((audit.entries == 0 || idle) && audit.check.status() == Status::passed) {
+  if (audit.check.properties.empty() && !audit.check.inconclusive) {
     audit.check.inconclusive = true;
     audit.check.warnings.emplace_back(
         "These logs show nothing about the lock. Audit a run in which it changes hands.");

@@ -1,1 +1,2 @@
-ringcheck_layer(LIBRARY checker USES checker/simulation checker/trace SOURCES check.cpp counterexamples.cpp merger.cpp strategy.cpp)
+ringcheck_layer(LIBRARY checker USES checker/abstraction checker/symbolic checker/simulation checker/trace
+                SOURCES check.cpp counterexamples.cpp judge.cpp strategy.cpp trust.cpp)

@@ -2,26 +2,41 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <array>
 
+#include "checker/check/counterexamples.hpp"
 #include "model/semantics/budgets.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck {
 namespace {
 
-/// Results that say more come first.
-auto precedence(const PropertyResult& result, bool search_was_complete) {
-  constexpr std::array order{Verdict::violated,       Verdict::proved,
-                             Verdict::holds,          Verdict::holds_within_bound,
-                             Verdict::holds_to_depth, Verdict::holds_on_samples,
-                             Verdict::unknown,        Verdict::not_exercised};
-  auto position = 2 * (std::ranges::find(order, result.verdict) - order.begin());
-  // If no run at all exercises a property, a proof of it is vacuous.
-  const bool vacuous = result.verdict == Verdict::not_exercised &&
-                       result.engine == EngineId::explorer && search_was_complete;
-  if (vacuous || (result.trace && result.verdict == Verdict::unknown)) position = 1;
-  return std::tuple{position, result.inferred, result.trace ? result.trace->steps.size() : 0};
+void describe_hooks(const ProtocolDescriptor& protocol, Check& check) {
+  std::vector<std::string>& hooks = check.step_hooks.emplace();
+  for (const auto& [present, name] :
+       {std::pair{protocol.has_start, "start"},
+        {protocol.has_timer, "timer"},
+        {protocol.recovers, "peer_down"},
+        {protocol.has_bound || protocol.state_bound, "within_bound"}}) {
+    if (present) hooks.emplace_back(name);
+  }
+  for (const detail::Action& action : protocol.actions)
+    check.actions.push_back(action.name + (action.fair ? " (fair)" : ""));
+}
+
+std::vector<std::string> warnings_about(const ProtocolDescriptor& protocol) {
+  std::vector<std::string> warnings;
+  for (const auto& [name, essential] : protocol.private_hooks) {
+    if (essential) continue;
+    warnings.push_back(fmt::format(
+        "{} is not public, so it was not used; make it public if it is meant as a hook.", name));
+  }
+  if (protocol.opaque_fields.empty()) return warnings;
+  warnings.push_back(fmt::format(
+      "The checker cannot read the field {}. Reports do not show it, and only its own "
+      "operator<=> tells its values apart, so that has to compare every member. Give the type "
+      "RINGCHECK_FIELDS if it is yours.",
+      listed(protocol.opaque_fields, " or ")));
+  return warnings;
 }
 
 }  // namespace
@@ -44,59 +59,28 @@ std::vector<std::pair<std::string_view, std::uint64_t>> Check::faults_fired() co
   return fired;
 }
 
-std::vector<PropertyResult> Check::summary() const {
-  const bool complete = exploration && exploration->complete();
-  std::vector<PropertyResult> best;
-  for (const PropertyResult& result : properties) {
-    const auto rival = std::ranges::find(best, result.name, &PropertyResult::name);
-    if (rival == best.end()) {
-      best.push_back(result);
-    } else if (precedence(result, complete) < precedence(*rival, complete)) {
-      *rival = result;
-    }
+std::vector<PropertyResult> Check::all_results() const {
+  std::vector<PropertyResult> all;
+  for (const PropertyResult& verdict : properties) {
+    std::ranges::copy_if(other_results, std::back_inserter(all),
+                         [&](const PropertyResult& it) { return it.name == verdict.name; });
+    all.push_back(verdict);
   }
-  return best;
+  return all;
 }
 
-std::optional<Ending> Check::cut_short_by() const {
-  const Ending ending = exploration ? exploration->ending
-                        : sampling  ? sampling->ending
-                                    : Ending::exhausted;
-  return ending >= Ending::memory ? ending : stopped_by;
-}
-
-Status Check::status(const std::vector<std::string>& named) const {
+Status Check::status() const {
   if (std::ranges::count(properties, Verdict::violated, &PropertyResult::verdict) > 0)
     return Status::violated;
-  // What the explorer could not reach does not matter once an engine without a depth has.
-  const bool unknown = std::ranges::any_of(properties, [&](const PropertyResult& result) {
-    const auto settles = [&](const PropertyResult& other) {
-      return other.name == result.name && other.engine >= EngineId::abstraction &&
-             is_pass(other.verdict);
-    };
-    return result.verdict == Verdict::unknown &&
-           (result.engine != EngineId::explorer || std::ranges::none_of(properties, settles));
-  });
-  const bool idle = std::ranges::any_of(summary(), [&](const PropertyResult& result) {
-    return result.verdict == Verdict::not_exercised && std::ranges::count(named, result.name) > 0;
-  });
-  const bool skipped = std::ranges::any_of(not_checked, [&](const NotChecked& left) {
-    return left.applies && std::ranges::count(named, left.name) > 0;
-  });
-  return idle || skipped || inconclusive || cut_short_by() || unknown ? Status::inconclusive
-                                                                      : Status::passed;
+  const bool shown = std::ranges::all_of(properties, is_pass, &PropertyResult::verdict);
+  return shown && !inconclusive && !stopped_by ? Status::passed : Status::inconclusive;
 }
 
-std::optional<std::string> why_unchecked_hooks(const ProtocolDescriptor& protocol) {
-  std::vector<std::string> names;
-  for (const auto& [name, essential] : protocol.private_hooks) {
-    if (essential) names.push_back(name);
-  }
-  if (names.empty()) return std::nullopt;
-  return fmt::format(
-      "the protocol has {}, but not as public members, so they were never used. Make them public, "
-      "or rename them if they are not meant as hooks",
-      listed(names));
+void prepare_for_reports(const ProtocolDescriptor& protocol, Check& check) {
+  describe_hooks(protocol, check);
+  const std::vector<std::string> warnings = warnings_about(protocol);
+  check.warnings.insert(check.warnings.begin(), warnings.begin(), warnings.end());
+  check.annotated_traces = annotate_counterexamples(protocol, check.properties);
 }
 
 }  // namespace ringcheck

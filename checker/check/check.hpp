@@ -9,6 +9,7 @@
 
 #include "checker/trace/annotated_trace.hpp"
 #include "properties/engine.hpp"
+#include "properties/result.hpp"
 
 // What is known of one protocol once the engines have run, and the exit status that follows from
 // it.
@@ -27,13 +28,16 @@ struct Check {
   std::optional<Sampling> sampling{};        ///< Set by a simulation.
   /// The number of reachable states, in decimal, if the symbolic engine found them all.
   std::optional<std::string> states_exact{};
-  /// Set if the cutoff ended an engine without a depth, whose answer could have failed the check.
+  /// Set if memory, time or an interrupt ended work that the check needed.
   std::optional<Ending> stopped_by{};
-  /// One for each property and each engine that looked at it, in the order of `properties_of`.
+  /// The verdict on each property that applies, in the order of `properties_of`.
   std::vector<PropertyResult> properties{};
-  /// The properties that no engine looked at.
-  std::vector<NotChecked> not_checked{};
-  std::vector<Unproved> unproved{};
+  /// What other engines showed of those properties.
+  std::vector<PropertyResult> other_results{};
+  /// The properties that do not apply, or that the user left out.
+  std::vector<Omission> not_checked{};
+  /// Each time that an engine gave up on a property.
+  std::vector<Omission> unproved{};
   /// The counterexamples, by property. Two share one if a trace begins with the other's.
   std::vector<AnnotatedTrace> annotated_traces{};
   /// The hooks that add or cut steps, of those that the protocol has. A misspelt one is missing.
@@ -44,6 +48,8 @@ struct Check {
   std::vector<std::string> warnings{};
   /// The verdicts show nothing or cannot be trusted, and the last warning says why.
   bool inconclusive = false;
+  /// If a property is still open: a sentence on how to accept less, or to go further.
+  std::string advice{};
   double seconds = 0;
   bool has_lock = true;  ///< If not, a report says nothing of requests, entries or tokens.
   /// The program's own flags that were chosen, such as "--clock every-message".
@@ -54,16 +60,13 @@ struct Check {
   /// Each fault that the system allows, and in how many steps of the search or the simulation it
   /// fired. Empty if there was neither.
   [[nodiscard]] std::vector<std::pair<std::string_view, std::uint64_t>> faults_fired() const;
-  /// For each property, the one result that says most: a violation, or else the widest verdict.
-  [[nodiscard]] std::vector<PropertyResult> summary() const;
-  /// Set if memory, time or an interrupt ended the search or the simulation.
-  [[nodiscard]] std::optional<Ending> cut_short_by() const;
-  /// `named` are the properties that were asked for by name: those that apply have to be
-  /// exercised.
-  [[nodiscard]] Status status(const std::vector<std::string>& named = {}) const;
+  /// Both kinds of result, property by property. Each one's verdict comes last.
+  [[nodiscard]] std::vector<PropertyResult> all_results() const;
+  /// A pass means that every verdict is one.
+  [[nodiscard]] Status status() const;
 };
 
-/// Why nothing may be passed, if the protocol keeps a hook private that the checker depends on.
-[[nodiscard]] std::optional<std::string> why_unchecked_hooks(const ProtocolDescriptor& protocol);
+/// Adds what a report says of the protocol itself, and annotates the counterexamples.
+void prepare_for_reports(const ProtocolDescriptor& protocol, Check& check);
 
 }  // namespace ringcheck

@@ -19,9 +19,9 @@ bool shows(const AnnotatedTrace& annotated, const PropertyResult& result, bool a
 }  // namespace
 
 std::vector<AnnotatedTrace> annotate_counterexamples(const ProtocolDescriptor& protocol,
-                                                     const std::vector<PropertyResult>& summary) {
+                                                     const std::vector<PropertyResult>& verdicts) {
   std::vector<const PropertyResult*> violations;
-  for (const PropertyResult& result : summary) {
+  for (const PropertyResult& result : verdicts) {
     if (result.trace) violations.push_back(&result);
   }
   // An annotated trace can also show the shorter traces that it begins with. A derived verdict
@@ -57,6 +57,10 @@ std::vector<AnnotatedTrace> annotate_counterexamples(const ProtocolDescriptor& p
   }
   for (AnnotatedTrace& annotated : annotated_traces)
     std::ranges::stable_sort(annotated.violations, {}, &Violation::steps);
+  std::ranges::stable_sort(annotated_traces, {}, [&](const AnnotatedTrace& annotated) {
+    return std::ranges::find_first_of(verdicts, annotated.violations, {}, &PropertyResult::name,
+                                      &Violation::property);
+  });
   return annotated_traces;
 }
 

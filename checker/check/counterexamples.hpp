@@ -9,8 +9,8 @@
 
 namespace ringcheck {
 
-/// `summary` has one result for each property.
+/// They come in the order of `verdicts`, which has one for each property.
 [[nodiscard]] std::vector<AnnotatedTrace> annotate_counterexamples(
-    const ProtocolDescriptor& protocol, const std::vector<PropertyResult>& summary);
+    const ProtocolDescriptor& protocol, const std::vector<PropertyResult>& verdicts);
 
 }  // namespace ringcheck

@@ -2,21 +2,91 @@
 
 #include <algorithm>
 #include <future>
-#include <map>
-#include <set>
 
-#include "checker/check/merger.hpp"
-#include "checker/simulation/simulator.hpp"
+#include "checker/abstraction/order_abstraction.hpp"
+#include "checker/check/judge.hpp"
+#include "checker/platform/ranks.hpp"
 #include "properties/runs/catalogue.hpp"
+#include "properties/runs/recorded_runs.hpp"
 #include "properties/runs/scheduler.hpp"
 
 namespace ringcheck {
 namespace {
 
+using Kind = Property::Kind;
+
 constexpr std::uint64_t lockstep_steps = 10'000;
-constexpr std::uint64_t fence_sample_steps = 2'000;
-/// Beyond the end of nearly every finite space, and soon reached in a narrow one that has no end.
-constexpr std::size_t generous_depth = 1'000;
+constexpr std::uint64_t simulated_steps = 50'000;
+
+/// One run of one engine.
+struct Stage {
+  Engine engine;
+  Effort effort = Effort::unlimited;
+  /// The properties that it is given. If null, it gets those of the task and always runs.
+  std::vector<std::string> Judgement::* wanted = nullptr;
+  bool (*takes)(const Property&) = [](const Property&) { return true; };
+};
+
+/// Runs stages, and judges their results after each.
+class Sequence {
+ public:
+  Sequence(const ProtocolDescriptor& protocol, const Question& question)
+      : protocol_(protocol),
+        question_(question),
+        recorded_(protocol, question.task.system, question.task.cutoff),
+        judgement_(judge(protocol, question, {})) {}
+
+  void run(const Stage& stage) {
+    Task task = question_.task;
+    task.effort = stage.effort;
+    if (stage.wanted != nullptr) {
+      task.properties = names_for(stage);
+      if (task.properties.empty() || judgement_.check.status() == Status::violated) return;
+    }
+    try {
+      if (stage.wanted != nullptr) stop_if_reached(task.cutoff.without_memory());
+      results_.push_back(stage.engine(protocol_, task));
+    } catch (const Stopped& stop) {
+      results_.push_back({.stopped_by = stop.cause});
+    }
+    judgement_ = judge(protocol_, question_, results_);
+  }
+
+  /// Whether all is answered, and by an engine which saw that a plain search would never end.
+  [[nodiscard]] bool needs_no_endless_search() const {
+    return std::ranges::any_of(results_, &EngineResult::counters_grow) &&
+           names_for({{}, {}, &Judgement::unanswered}).empty();
+  }
+
+  Check finish() && {
+    recorded_.repeat();
+    Check& check = judgement_.check;
+    prepare_for_reports(protocol_, check);
+    check.seconds = std::chrono::duration<double>(Cutoff::Clock::now() - start_).count();
+    return std::move(check);
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::string> names_for(const Stage& stage) const {
+    std::vector<std::string> names;
+    for (const std::string& name : judgement_.*stage.wanted) {
+      const Property property = property_named(name, protocol_);
+      // The contract comes last. Every engine checks it along with any other property.
+      if (property.kind != Kind::wait_bound && stage.takes(property) &&
+          (property.kind != Kind::contract || names.empty())) {
+        names.push_back(name);
+      }
+    }
+    return names;
+  }
+
+  Cutoff::Clock::time_point start_ = Cutoff::Clock::now();
+  const ProtocolDescriptor& protocol_;
+  const Question& question_;
+  RecordedRuns recorded_;
+  std::vector<EngineResult> results_;
+  Judgement judgement_;
+};
 
 /// Whether a short random run gives some listed timestamp a value.
 bool has_running_clocks(const ProtocolDescriptor& protocol, const System& system) {
@@ -39,175 +109,132 @@ bool has_running_clocks(const ProtocolDescriptor& protocol, const System& system
   });
 }
 
-class Sequence {
+/// The checks that begin with the explorer.
+class Strategy {
  public:
-  Sequence(const ProtocolDescriptor& protocol, const Task& task, const Strategy& strategy)
-      : protocol_(protocol), task_(task), strategy_(strategy), merger_(protocol, task) {}
+  Strategy(const ProtocolDescriptor& protocol, const Question& question,
+           const CheckOptions& options)
+      : protocol_(protocol),
+        task_(question.task),
+        options_(options),
+        has_solver_(question.has_solver),
+        as_needed_(options.choice == EngineChoice::as_needed),
+        shared_(options.explorer.ranks != nullptr && options.explorer.ranks->size() > 1),
+        first_try_(options.requests_are_open && protocol.has_lock && task_.system.faulty() &&
+                   !task_.system.requests && task_.prefix.empty()),
+        sequence_(protocol, question) {}
 
   Check run() && {
-    Task for_solver = task_;
-    if (strategy_.solver_deadline) for_solver.cutoff.deadline = strategy_.solver_deadline;
-    // Under a deadline, whichever went first could leave the other no time.
-    const bool beside = strategy_.solver && (strategy_.side_by_side || task_.cutoff.deadline);
-    std::future<EngineResult> solving =
-        std::async(beside ? std::launch::async : std::launch::deferred, [&] {
-          return strategy_.solver ? strategy_.solver(protocol_, for_solver) : EngineResult{};
-        });
-    // On one thread the solver goes first, because its work is bounded and the explorer's is not.
-    if (!beside) solving.wait();
-
-    Task for_explorer = task_;
-    for_explorer.may_choose_depth = strategy_.depth_is_default;
-    // No other engine decides a model's own liveness, or much of a model that is no lock.
-    const bool needs_whole_space =
-        !protocol_.has_lock ||
-        std::ranges::any_of(properties_of(protocol_), [&](const Property& it) {
-          return it.kind == Property::Kind::leads_to && task_.asks_for(it);
-        });
-    if (strategy_.depth_is_default && needs_whole_space) for_explorer.depth = generous_depth;
-    // The explorer fills what it is given, and the solver stops when the process reaches the limit.
-    if (auto& memory = for_explorer.cutoff.max_memory; memory && beside) {
-      *memory -= std::min<std::uint64_t>(*memory / 8, 64 << 20);
-    }
-    // With no limit at all, clocks would keep the explorer going until memory ran out.
-    std::optional<EngineResult> abstracted;
-    if (!task_.depth && !task_.system.requests && strategy_.abstraction &&
-        has_running_clocks(protocol_, task_.system)) {
-      abstracted = run_on_open(strategy_.abstraction);
-      if (abstracted->counters_grow && abstracted->unproved.empty()) {
-        for_explorer.depth = default_depth;
-        for_explorer.may_choose_depth = true;
-      }
-    }
-    if (strategy_.explorer) merger_.add(strategy_.explorer(protocol_, for_explorer));
-    if (strategy_.combined && protocol_.has_lock) sample_fences(for_solver);
-    // The solver may still be busy, so this takes no account of what it will prove.
-    if (!abstracted) abstracted = run_on_open(strategy_.abstraction);
-    merger_.add(solving.get());
-    add_without_depth(std::move(*abstracted));
-    add_without_depth(run_on_open(strategy_.symbolic));
-    const std::vector<PropertyResult> known = merger_.check().summary();
-    for (const auto& [name, cause] : cut_short_) {
-      if (!strategy_.explorer || is_open(property_named(name, protocol_), known))
-        merger_.check().stopped_by = ending_for(cause);
-    }
-
-    return std::move(merger_).finish();
+    std::future<EngineResult> solving = start_solver();
+    const Effort first_effort = options_.depth_is_given  ? Effort::unlimited
+                                : as_needed_ && !shared_ ? Effort::quick
+                                                         : Effort::thorough;
+    const Stage abstraction{OrderAbstraction{}, as_needed_ ? Effort::quick : Effort::unlimited,
+                            &Judgement::improvable};
+    // With no limit at all, clocks would keep the explorer going until its work or memory ran out.
+    const bool abstraction_first = first_effort != Effort::quick && !shared_ && !first_try_ &&
+                                   !task_.depth && !task_.system.requests &&
+                                   has_running_clocks(protocol_, task_.system);
+    if (abstraction_first) sequence_.run(abstraction);
+    sequence_.run(
+        {first_search(), sequence_.needs_no_endless_search() ? Effort::quick : first_effort});
+    // Ranks are there to share one large search, which the other engines cannot do.
+    if (!abstraction_first && !shared_) sequence_.run(abstraction);
+    sequence_.run({[&](const ProtocolDescriptor&, const Task&) { return solving.get(); }});
+    if (as_needed_ && !shared_)
+      sequence_.run({options_.symbolic, Effort::quick, &Judgement::improvable});
+    sequence_.run({Simulator{simulated_steps}, Effort::quick, &Judgement::improvable});
+    if (!shared_) work_on_the_rest();
+    return std::move(sequence_).finish();
   }
 
  private:
-  /// The explorer hides fences when requests are unlimited, so random runs look at them instead.
-  void sample_fences(Task task) {
-    const Property& fences =
-        *std::ranges::find(built_in_properties(), Property::Kind::fence_order, &Property::kind);
-    if (!task.properties.empty() || task.system.requests ||
-        std::ranges::count(merger_.check().properties, fences.name, &PropertyResult::name) > 0) {
-      return;
-    }
-    task.properties = {fences.name};
-    merger_.add(Simulator{fence_sample_steps}(protocol_, task));
+  /// Under a deadline, whichever of the solver and the explorer went first could leave the other
+  /// no time.
+  [[nodiscard]] bool solves_beside() const {
+    return has_solver_ && (options_.explorer.threads > 1 || task_.cutoff.deadline);
   }
 
-  /// Whether an engine without a depth could say more about it than is known.
-  [[nodiscard]] bool is_open(const Property& property, const std::vector<PropertyResult>& known) {
-    if (!task_.asks_for(property) || property.kind == Property::Kind::contract ||
-        property.kind == Property::Kind::wait_bound ||
-        violated_beyond_depth_.contains(property.name) ||
-        property.why_inapplicable(protocol_, task_.system)) {
-      return false;
-    }
-    const auto best = std::ranges::find(known, property.name, &PropertyResult::name);
-    const auto& search = merger_.check().exploration;
-    if (best == known.end()) {
-      // A complete search leaves it open only if the bound cuts steps, as it would in any engine.
-      if (property.kind == Property::Kind::starvation)
-        return !search || !search->complete() || strategy_.requests_are_default;
-      // If the random runs met no fence, the protocol has none.
-      return !strategy_.combined || property.kind != Property::Kind::fence_order;
-    }
-    if (best->verdict == Verdict::holds)
-      return strategy_.requests_are_default && property.kind != Property::Kind::reachable;
-    if (best->verdict == Verdict::holds_on_samples || best->verdict == Verdict::holds_to_depth)
-      return true;
-    return best->verdict != Verdict::proved && !best->trace && search && !search->complete();
+  [[nodiscard]] std::future<EngineResult> start_solver() const {
+    std::future<EngineResult> solving =
+        std::async(solves_beside() ? std::launch::async : std::launch::deferred, [this] {
+          Task task = task_;
+          if (options_.solver_deadline) task.cutoff.deadline = options_.solver_deadline;
+          return has_solver_ ? options_.solver.value()(protocol_, task) : EngineResult{};
+        });
+    // On one thread the solver goes first, because its work is bounded and the explorer's is not.
+    if (!solves_beside()) solving.wait();
+    return solving;
   }
 
-  EngineResult run_on_open(const Engine& engine) {
-    if (!engine || merger_.check().status() == Status::violated) return {};
-    Task task = task_;
-    task.budgeted = strategy_.combined;
-    if (strategy_.requests_are_default) task.system.requests.reset();
-    if (strategy_.explorer) {
-      const std::vector<PropertyResult> known = merger_.check().summary();
-      task.properties.clear();
-      for (const Property& property : properties_of(protocol_)) {
-        if (is_open(property, known)) task.properties.push_back(property.name);
-      }
-      if (task.properties.empty()) return {};
-    }
-    return engine(protocol_, task);
+  [[nodiscard]] Engine first_search() const {
+    return [this](const ProtocolDescriptor& protocol, Task task) {
+      if (first_try_) task.system.requests = 1;
+      // The explorer fills what it is given, and the solver stops when the process reaches the
+      // limit.
+      if (auto& memory = task.cutoff.max_memory; memory && solves_beside())
+        *memory -= std::min<std::uint64_t>(*memory / 8, 64 << 20);
+      return options_.explorer(protocol, task);
+    };
   }
 
-  void add_without_depth(EngineResult result) {
-    // With more time or memory, it might have found a violation that fails the check.
-    const bool depth_is_given = task_.depth && !strategy_.depth_is_default;
-    if (const auto cause = result.stopped_by;
-        cause && (!depth_is_given || !strategy_.combined || cause == Cutoff::Cause::interrupt)) {
-      for (const Unproved& open : result.unproved) cut_short_.emplace(open.name, *cause);
+  /// Spends more on what the check cannot pass without.
+  void work_on_the_rest() {
+    const auto unanswered = &Judgement::unanswered;
+    const Effort effort = as_needed_ ? Effort::thorough : Effort::unlimited;
+    // With unlimited requests, a search that counts fences never ends. So they get one of their
+    // own, if it has a depth to end at, and its figures are not those of the check.
+    const bool fences_apart = !task_.system.requests && !task_.system.persistent;
+    Stage search{options_.explorer, effort, unanswered};
+    if (fences_apart)
+      search.takes = [](const Property& it) { return it.kind != Kind::fence_order; };
+    const auto count_fences = [this](const ProtocolDescriptor& protocol, const Task& task) {
+      EngineResult result = options_.explorer(protocol, task);
+      result.exploration.reset();
+      return result;
+    };
+    if (first_try_ || !options_.depth_is_given) sequence_.run(search);
+    if (fences_apart && task_.depth) {
+      sequence_.run({count_fences, effort, unanswered,
+                     [](const Property& it) { return it.kind == Kind::fence_order; }});
     }
-    std::vector<PropertyResult> kept;
-
-    for (PropertyResult& found : result.properties) {
-      const bool deep = depth_is_given && found.verdict == Verdict::violated && found.trace &&
-                        found.trace->steps.size() > task_.prefix.size() + *task_.depth;
-      if (deep) {
-        merger_.add_beyond_depth(found);
-        violated_beyond_depth_.insert(found.name);
-        result.unproved.push_back({found.name, "it is violated beyond the depth"});
-        continue;
-      }
-      if (strategy_.requests_are_default) {
-        // The report is about fewer requests, so `holds` would say too little.
-        if (found.verdict == Verdict::holds) found.verdict = Verdict::proved;
-        if (found.trace) found.note += "; found with unlimited requests";
-      }
-      if (!strategy_.explorer || found.verdict != Verdict::not_exercised)
-        kept.push_back(std::move(found));
-    }
-    result.properties = std::move(kept);
-    if (strategy_.requests_are_default) result.states_exact.reset();
-    if (strategy_.explorer) {
-      result.not_checked.clear();
-    } else {
-      // Alone, what it leaves open has no bounded verdict to fall back on.
-      for (Unproved& open : std::exchange(result.unproved, {})) {
-        result.properties.push_back(
-            {open.name, EngineId::symbolic, Verdict::unknown, std::move(open.reason)});
-      }
-    }
-    merger_.add(std::move(result));
+    if (!as_needed_) return;
+    sequence_.run({OrderAbstraction{}, effort, unanswered});
+    sequence_.run({options_.symbolic, effort, unanswered});
   }
 
   const ProtocolDescriptor& protocol_;
   const Task& task_;
-  const Strategy& strategy_;
-  Merger merger_;
-  std::set<std::string> violated_beyond_depth_;
-  /// The properties that an engine without a depth was working on when the cutoff came.
-  std::map<std::string, Cutoff::Cause> cut_short_;
+  const CheckOptions& options_;
+  bool has_solver_;
+  bool as_needed_;
+  bool shared_;  ///< The search is shared among MPI ranks.
+  bool first_try_;
+  Sequence sequence_;
 };
+
+Check check_alone(const ProtocolDescriptor& protocol, const Question& question,
+                  const Engine& engine) {
+  Sequence sequence{protocol, question};
+  sequence.run({engine});
+  return std::move(sequence).finish();
+}
 
 }  // namespace
 
-Check check(const ProtocolDescriptor& protocol, Task task, const Strategy& strategy) {
+Check check(const ProtocolDescriptor& protocol, Task task, const CheckOptions& options) {
   task.lockstep_steps = lockstep_steps;
-  return Sequence{protocol, task, strategy}.run();
+  const bool has_solver =
+      options.solver && options.choice == EngineChoice::as_needed && task.prefix.empty();
+  const Question question{.task = std::move(task), .has_solver = has_solver};
+  if (options.choice == EngineChoice::symbolic)
+    return check_alone(protocol, question, options.symbolic);
+  return Strategy{protocol, question, options}.run();
 }
 
-Check check_with(const ProtocolDescriptor& protocol, const Task& task, const Engine& engine) {
-  Merger merger{protocol, task};
-  merger.add(engine(protocol, task));
-  return std::move(merger).finish();
+Check check_samples(const ProtocolDescriptor& protocol, const Task& task, const Engine& sampler) {
+  return check_alone(protocol, {.task = task, .samples_suffice = true, .has_solver = false},
+                     sampler);
 }
 
 }  // namespace ringcheck

@@ -1,39 +1,39 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "checker/check/check.hpp"
+#include "checker/explicit/explorer.hpp"
+#include "checker/simulation/simulator.hpp"
+#include "checker/symbolic/symbolic_engine.hpp"
+#include "properties/smt/solver_engine.hpp"
 
-// Decides which engines run, in which order and on which properties.
+// Decides which engines run, in which order, with what effort and on which properties. The command
+// line and `ringcheck::testing` both check through it.
 
 namespace ringcheck {
 
-inline constexpr std::size_t default_depth = 30;
+enum class EngineChoice : std::uint8_t { as_needed, explicit_state, symbolic };
 
-/// Each engine may be empty.
-struct Strategy {
-  Engine explorer{};
-  Engine solver{};
-  /// These two work without a depth, on what the others leave open.
-  Engine abstraction{};
-  Engine symbolic{};
-  /// Whether those two give up after a counted amount of work, and random runs check the fences.
-  bool combined = true;
-  /// The task's depth is only a default, so a violation beyond it fails the check too.
-  bool depth_is_default = false;
-  /// The task's limit on requests is only a default, so those two leave it out.
-  bool requests_are_default = false;
-  /// Whether the solver gets a thread of its own even without a deadline.
-  bool side_by_side = false;
+struct CheckOptions {
+  EngineChoice choice = EngineChoice::as_needed;
+  /// The user gave the task's depth, or asked for none. The explorer then keeps to it, whatever
+  /// work that takes.
+  bool depth_is_given = false;
+  /// The user left the requests open, so with faults the explorer tries one for each node first.
+  bool requests_are_open = true;
+  Explorer explorer{};
+  SymbolicEngine symbolic{};
+  std::optional<SolverEngine> solver = SolverEngine{};
   /// If set, the solver may go on until then, although the task's deadline is sooner.
   std::optional<Cutoff::Clock::time_point> solver_deadline{};
 };
 
-/// Throws what the engines do.
-[[nodiscard]] Check check(const ProtocolDescriptor& protocol, Task task, const Strategy& strategy);
-/// Runs one engine that keeps to the task as it is.
-[[nodiscard]] Check check_with(const ProtocolDescriptor& protocol, const Task& task,
-                               const Engine& engine);
+// Both throw `InputError` and `UserCodeError`.
+[[nodiscard]] Check check(const ProtocolDescriptor& protocol, Task task,
+                          const CheckOptions& options);
+/// Checks only the random runs that `sampler` makes.
+[[nodiscard]] Check check_samples(const ProtocolDescriptor& protocol, const Task& task,
+                                  const Engine& sampler);
 
 }  // namespace ringcheck

@@ -4,12 +4,10 @@
 #include <fstream>
 #include <sstream>
 
-#include "checker/abstraction/order_abstraction.hpp"
 #include "checker/check/strategy.hpp"
 #include "checker/cli/commands.hpp"
 #include "checker/cli/plan.hpp"
 #include "checker/cli/shell_words.hpp"
-#include "checker/explicit/explorer.hpp"
 #include "checker/platform/machine.hpp"
 #include "checker/platform/ranks.hpp"
 #include "checker/platform/watchdog.hpp"
@@ -17,12 +15,9 @@
 #include "checker/report/junit.hpp"
 #include "checker/report/page/page.hpp"
 #include "checker/report/text.hpp"
-#include "checker/simulation/simulator.hpp"
-#include "checker/symbolic/symbolic_engine.hpp"
 #include "model/support/files.hpp"
 #include "model/support/interrupts.hpp"
 #include "model/support/text.hpp"
-#include "properties/smt/solver_engine.hpp"
 
 namespace ringcheck {
 namespace {
@@ -70,7 +65,7 @@ class Session {
         ranks_(ranks),
         plan_(plan_of(program, flags)),
         notes_(plan_.choices) {
-    if (flags.engine == Flags::EngineChoice::symbolic && ranks.size() > 1) {
+    if (flags.engine == EngineChoice::symbolic && ranks.size() > 1) {
       throw InputError("--engine symbolic runs in one process; start it without mpirun");
     }
     if (flags.timeout) deadline_ = Clock::now() + *flags.timeout;
@@ -86,6 +81,7 @@ class Session {
       }
     }
     if (!speaks()) return Status::passed;
+    require_named_properties();
     const Status status = overall_status();
     write_files(status);
     print(status);
@@ -115,7 +111,7 @@ class Session {
   }
 
   [[nodiscard]] std::uint64_t max_memory() const {
-    return flags_.max_memory.value_or(usable_memory() / 5 * 3 / ranks_.on_this_machine());
+    return flags_.max_memory.value_or(default_max_memory() / ranks_.on_this_machine());
   }
 
   [[nodiscard]] Check check_one(const Plan::Subject& subject) const {
@@ -125,33 +121,25 @@ class Session {
                     plan_.properties,
                     {next_deadline(), Interrupts::flag(), max_memory()}};
     ProgressLine line{console_, subject.model.name()};
-    if (simulating()) return check_with(subject.model.descriptor(), task, simulator(line));
-    return check(subject.model.descriptor(), task, strategy(subject, line));
+    if (simulating()) return check_samples(subject.model.descriptor(), task, simulator(line));
+    return check(subject.model.descriptor(), task, options(line));
   }
 
-  [[nodiscard]] Strategy strategy(const Plan::Subject& subject, ProgressLine& line) const {
-    const Explorer search = explorer(line);
+  [[nodiscard]] CheckOptions options(ProgressLine& line) const {
     const auto show = [&line](std::uint64_t nodes) {
       line.update([&] {
         return fmt::format("{}, {} MiB", count_of(nodes, "diagram node"),
                            with_commas(resident_bytes() >> 20U));
       });
     };
-    const auto runs = [&](Flags::EngineChoice engine) {
-      return flags_.engine.value_or(engine) == engine;
-    };
-    // Ranks are there to share one large search, which the other engines cannot do.
-    const bool alone = ranks_.size() == 1;
-    Strategy chosen{.combined = !flags_.engine,
-                    .depth_is_default = !flags_.depth_given,
-                    .requests_are_default = subject.requests_are_default && !flags_.engine,
-                    .side_by_side = search.threads > 1,
-                    .solver_deadline = deadline_};
-    if (runs(Flags::EngineChoice::explicit_state)) chosen.explorer = search;
-    if (runs(Flags::EngineChoice::explicit_state) && alone) chosen.abstraction = OrderAbstraction{};
-    if (runs(Flags::EngineChoice::symbolic) && alone) chosen.symbolic = SymbolicEngine{show};
-    if (!flags_.engine && flags_.solver && speaks()) chosen.solver = SolverEngine{flags_.emit_smt};
-    return chosen;
+    return {.choice = flags_.engine,
+            .depth_is_given = flags_.depth_given,
+            .requests_are_open = !flags_.requests_given,
+            .explorer = explorer(line),
+            .symbolic = {show},
+            .solver = flags_.solver && speaks() ? std::optional{SolverEngine{flags_.emit_smt}}
+                                                : std::nullopt,
+            .solver_deadline = deadline_};
   }
 
   [[nodiscard]] Explorer explorer(ProgressLine& line) const {
@@ -173,22 +161,26 @@ class Session {
     return {all, seed(), show};
   }
 
-  Status overall_status() {
-    const auto any_is = [&](Status status) {
-      return std::ranges::any_of(
-          checks_, [&](const Check& it) { return it.status(plan_.properties) == status; });
-    };
+  /// A property that is named has to apply to at least one of the protocols.
+  void require_named_properties() {
     for (const std::string& name : plan_.properties) {
-      const bool checked = std::ranges::any_of(checks_, [&](const Check& it) {
+      const auto has_verdict = [&](const Check& it) {
         return std::ranges::count(it.properties, name, &PropertyResult::name) > 0;
-      });
-      if (checked) continue;
-      notes_.push_back(
-          fmt::format("--property names {}, but it was not checked on any protocol.", name));
-      missed_.push_back(name);
+      };
+      if (std::ranges::any_of(checks_, has_verdict)) continue;
+      for (Check& done : checks_) {
+        done.inconclusive = true;
+        done.warnings.push_back(
+            fmt::format("--property names {}, but it applies to no protocol.", name));
+      }
     }
-    if (any_is(Status::violated)) return Status::violated;
-    return any_is(Status::inconclusive) || !missed_.empty() ? Status::inconclusive : Status::passed;
+  }
+
+  [[nodiscard]] Status overall_status() const {
+    for (const Status status : {Status::violated, Status::inconclusive}) {
+      if (std::ranges::count(checks_, status, &Check::status) > 0) return status;
+    }
+    return Status::passed;
   }
 
   bool write(const fs::path& path, std::string_view content) {
@@ -235,12 +227,11 @@ class Session {
                                    flags_.trace->string()));
     }
     if (flags_.html) {
-      write(*flags_.html,
-            html_page(checks_, protocols(),
-                      {flags_.command_line, plan_.options.all, plan_.properties, notes_,
-                       verdicts_text(checks_, notes_, status), !missed_.empty()}));
+      write(*flags_.html, html_page(checks_, protocols(),
+                                    {flags_.command_line, plan_.options.all, notes_,
+                                     verdicts_text(checks_, notes_, status)}));
     }
-    if (flags_.junit) write(*flags_.junit, junit_report(checks_, plan_.properties, missed_));
+    if (flags_.junit) write(*flags_.junit, junit_report(checks_));
   }
 
   void write_traces() {
@@ -283,7 +274,6 @@ class Session {
   std::optional<Clock::time_point> deadline_;
   std::vector<Check> checks_;
   std::vector<std::string> notes_;
-  std::vector<std::string> missed_;  ///< Properties that were named and never checked.
   std::vector<std::string>
       saved_;  ///< By annotated trace: its file, or nothing if the write failed.
   std::vector<std::string> failures_;

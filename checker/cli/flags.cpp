@@ -30,7 +30,7 @@ struct CommandInfo {
 };
 
 constexpr std::array<CommandInfo, 5> built_in_commands{{
-    {Command::check, "check", "Check every state within a depth (the default)"},
+    {Command::check, "check", "Check every order of events (the default)"},
     {Command::simulate, "simulate", "Check seeded random runs, for sizes past exhaustive search"},
     {Command::replay, "replay", "Run a trace file and draw it"},
     {Command::list, "list", "List the protocols and properties"},
@@ -121,7 +121,7 @@ class FlagReader {
     if (flags_.emit_smt && !flags_.solver) {
       throw InputError("--emit-smt writes the solver's queries, so it cannot go with --no-smt");
     }
-    if (flags_.emit_smt && flags_.engine) {
+    if (flags_.emit_smt && flags_.engine != EngineChoice::as_needed) {
       throw InputError("--emit-smt writes the solver's queries, so it cannot go with --engine");
     }
     return flags_;
@@ -202,10 +202,7 @@ class FlagReader {
     add_protocol("A protocol that 'list' shows; may be repeated")->take_all();
     add("--nodes", "N", "Nodes at the start (4)",
         [this](const Argument& it) { flags_.nodes = it.number(1, max_nodes); });
-    add("--requests", "K|unlimited",
-        flags_.command == Command::check
-            ? "Requests by each node of a lock (unlimited; 1 with faults)"
-            : "Requests by each node in a run (unlimited)",
+    add("--requests", "K|unlimited", "Requests by each node of a lock (unlimited)",
         [this](const Argument& it) {
           flags_.requests_given = true;
           flags_.requests = it.number_or_unlimited(max_requests);
@@ -229,7 +226,7 @@ class FlagReader {
           });
     } else {
       add("--depth", "D|unlimited",
-          "Visit every state within D steps (30 for a lock, else 1000, if that fits)",
+          "Search every state within D steps, and accept that as a pass (a fixed amount of work)",
           [this](const Argument& it) {
             flags_.depth_given = true;
             flags_.depth = it.number_or_unlimited(max_depth);
@@ -239,8 +236,7 @@ class FlagReader {
             "Run this engine alone, with no budget (all, as needed)", [this](const Argument& it) {
               const bool symbolic =
                   choose(it.text, {"explicit", "symbolic"}, it.flag, "an engine") == "symbolic";
-              flags_.engine =
-                  symbolic ? Flags::EngineChoice::symbolic : Flags::EngineChoice::explicit_state;
+              flags_.engine = symbolic ? EngineChoice::symbolic : EngineChoice::explicit_state;
             });
       add_switch("--no-smt", "Leave out the solver's checks and proofs",
                  [this] { flags_.solver = false; });

@@ -21,7 +21,6 @@ namespace ringcheck {
 struct Flags {
   enum class Command : std::uint8_t { check, simulate, replay, list, audit };
   enum class Format : std::uint8_t { text, mermaid, html, json };
-  enum class EngineChoice : std::uint8_t { explicit_state, symbolic };
   using Path = std::optional<std::filesystem::path>;
 
   Command command = Command::check;
@@ -39,9 +38,9 @@ struct Flags {
   std::map<std::string_view, std::uint64_t> budgets{};  ///< By name. Only those that were given.
   std::optional<std::string> links{};                   ///< One of `link_kinds()`.
 
-  std::optional<std::size_t> depth = default_depth;
+  std::optional<std::size_t> depth{};
   bool depth_given = false;
-  std::optional<EngineChoice> engine{};  ///< None lets the check choose.
+  EngineChoice engine = EngineChoice::as_needed;
   bool solver = true;
   std::optional<unsigned> threads{};
   std::optional<std::uint64_t> max_memory{};

@@ -68,32 +68,22 @@ System system_of(const Flags& flags, const TraceFile* file) {
   return system;
 }
 
-void choose_bounds(const Flags& flags, Plan& plan) {
-  std::vector<std::string> changed;
-  for (auto& [model, system, prefix, requests_are_default] : plan.subjects) {
-    if (flags.command == Flags::Command::check) {
-      if (!system.faulty() || flags.requests_given || !model.descriptor().has_lock) continue;
-      if (flags.engine == Flags::EngineChoice::symbolic) continue;
-      system.requests = 1;
-      requests_are_default = true;
-    } else {
-      if (!flags.budgets.empty() || flags.links.value_or("fifo") != "fifo" ||
-          !model.descriptor().recovers)
-        continue;
-      system.faults = {.crashes = 2, .restarts = 1};
-    }
-    changed.push_back(model.name());
+void choose_faults_to_simulate(const Flags& flags, Plan& plan) {
+  if (!flags.budgets.empty() || flags.links.value_or("fifo") != "fifo") return;
+  bool chosen = false;
+  for (Plan::Subject& subject : plan.subjects) {
+    if (!subject.model.descriptor().recovers) continue;
+    subject.system.faults = {.crashes = 2, .restarts = 1};
+    chosen = true;
   }
-  if (changed.empty()) return;
-  plan.choices.push_back(
-      flags.command == Flags::Command::check
-          ? "Chose --requests 1, as faults multiply the states. Only a proved verdict covers more."
-          : "Chose --crashes 2 --restarts 1, as no fault was named. Give --crashes 0 for none.");
+  if (!chosen) return;
+  plan.choices.emplace_back(
+      "Chose --crashes 2 --restarts 1, as no fault was named. Give --crashes 0 for none.");
 }
 
 void follow(TraceFile file, Plan& plan) {
   file.violates.clear();
-  for (auto& [model, system, prefix, requests_are_default] : plan.subjects) {
+  for (auto& [model, system, prefix] : plan.subjects) {
     file.system = system;
     Replay run = replay(model.descriptor(), file);
     if (run.stuck || !run.unmet.empty()) throw InputError(run.problems());
@@ -176,8 +166,8 @@ Plan plan_of(const Program& program, const Flags& flags) {
   plan.options = options_of(program, flags, file);
   if (start) {
     follow(*start, plan);
-  } else {
-    choose_bounds(flags, plan);
+  } else if (flags.command == Flags::Command::simulate) {
+    choose_faults_to_simulate(flags, plan);
   }
   check_outputs(flags);
   return plan;

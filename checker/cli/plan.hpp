@@ -23,7 +23,6 @@ struct Plan {
     AnyModel model;
     System system;
     std::vector<Step> prefix{};
-    bool requests_are_default = false;  ///< The limit on requests was chosen, not given.
   };
 
   std::vector<Subject> subjects{};

@@ -92,8 +92,6 @@ int guarded(std::string_view name, const Console& console,
     return fail(Status::bad_input, "cannot write to standard output; is the disk full?");
   } catch (const InputError& error) {
     return fail(Status::bad_input, error.what());
-  } catch (const UnsoundProtocol& error) {
-    return fail(Status::bad_input, error.what());
   } catch (const std::bad_alloc&) {
     return fail(Status::inconclusive,
                 fmt::format("out of memory, with no verdict; {}", advice_on_memory(command)));

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <ostream>
 
+#include "checker/check/judge.hpp"
 #include "checker/cli/commands.hpp"
 #include "checker/cli/plan.hpp"
 #include "checker/report/json.hpp"
@@ -11,18 +12,16 @@
 #include "checker/trace/replay.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
-#include "properties/runs/catalogue.hpp"
+#include "properties/mutex/built_in.hpp"
 
 namespace ringcheck {
 namespace {
 
 /// What is now known of a property that the file says was violated, and that the run passes.
-PropertyResult result_when_not_found(const std::string& name, const ProtocolDescriptor& protocol,
-                                     const Replay& run) {
-  std::optional<std::string> doubt =
-      property_named(name, protocol).why_inapplicable(protocol, run.annotated.trace.system);
-  if (!doubt && name == property::bounded_wait) doubt = run.undecided_wait;
-  if (doubt) return {name, EngineId::replay, Verdict::unknown, std::move(*doubt)};
+PropertyResult result_when_not_found(const std::string& name, const Replay& run) {
+  const auto doubt = std::ranges::find(run.undecided, name, &Omission::name);
+  if (doubt != run.undecided.end())
+    return {name, EngineId::replay, Verdict::unknown, doubt->reason};
   return {name, EngineId::replay, Verdict::holds_on_samples, "this run no longer violates it"};
 }
 
@@ -32,8 +31,8 @@ Check check_of(const ProtocolDescriptor& protocol, Replay& run) {
   Check check{protocol.name, annotated.trace.system};
   check.has_lock = protocol.has_lock;
   for (const Violation& violation : annotated.violations) {
-    check.properties.push_back({violation.property, EngineId::replay, violation.verdict,
-                                violation.detail, annotated.trace});
+    check.properties.push_back({violation.property, EngineId::replay,
+                                verdict_for(violation.finding), violation.detail, annotated.trace});
     if (violation.property != property::bounded_wait) continue;
     check.properties.back().engine = EngineId::z3;
     for (const AnnotatedStep& current : annotated.steps) {
@@ -41,7 +40,7 @@ Check check_of(const ProtocolDescriptor& protocol, Replay& run) {
     }
   }
   for (const std::string& name : run.not_found) {
-    check.properties.push_back(result_when_not_found(name, protocol, run));
+    check.properties.push_back(result_when_not_found(name, run));
   }
   if (!run.unmet.empty()) {
     check.properties.push_back(

@@ -1,3 +1,3 @@
 ringcheck_layer(LIBRARY checker USES checker/graph
-                SOURCES counterexample.cpp explorer.cpp growth.cpp plan.cpp search.cpp state_checker.cpp
-                        state_view.cpp verdicts.cpp worker.cpp)
+                SOURCES counterexample.cpp explorer.cpp findings.cpp growth.cpp plan.cpp search.cpp
+                        state_checker.cpp state_view.cpp worker.cpp)

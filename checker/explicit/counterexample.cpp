@@ -103,11 +103,7 @@ std::vector<Step> steps_to(StateSpace& space, const Witness& witness, std::uint3
   if (last_flag != 0) {
     const Batch& batch = decoder.from(state);
     steps.push_back(decoder.step(first_move(batch, [&](std::size_t move) {
-      const Label label = batch.labels[move];
-      const std::uint32_t flags = space.tables.rows()[label.row()].flags;
-      // A move whose hook throws is cut too, but one that only the model's bound cuts is no
-      // witness.
-      return (flags & last_flag) != 0 && (!label.cut() || (flags & row_flag::cut) != 0);
+      return (space.tables.rows()[batch.labels[move].row()].flags & last_flag) != 0;
     })));
   }
   for (std::size_t depth = witness.depth; depth-- > 0;) {

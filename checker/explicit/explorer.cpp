@@ -2,10 +2,27 @@
 
 #include <algorithm>
 
-#include "checker/explicit/verdicts.hpp"
+#include "checker/explicit/findings.hpp"
 #include "properties/mutex/built_in.hpp"
 
 namespace ringcheck {
+namespace {
+
+/// Runs `work` on each rank. If the cutoff stops it on one, it throws `Stopped` on all.
+template <class Work>
+void stopping_together(Ranks& ranks, const Work& work) {
+  std::optional<Cutoff::Cause> mine;
+  try {
+    work();
+  } catch (const Stopped& stop) {
+    mine = stop.cause;
+  }
+  for (const std::optional<Cutoff::Cause> cause : ranks.gather(std::vector{mine})) {
+    if (cause) throw Stopped{*cause};
+  }
+}
+
+}  // namespace
 
 EngineResult Explorer::operator()(const ProtocolDescriptor& protocol, const Task& task) const {
   Ranks alone;
@@ -14,23 +31,27 @@ EngineResult Explorer::operator()(const ProtocolDescriptor& protocol, const Task
     const explorer::SearchPlan plan{
         protocol, task, fences,
         all.size() > 1 ? explorer::Searcher::ranks : explorer::Searcher::alone};
-    Monitor start{World{protocol, task.system, fences}, plan.properties};
-    start.apply_prefix(task.prefix);
-    explorer::StateSpace space{start.world(), plan, threads, all};
-    const explorer::SearchResult search = explorer::Search{space, task, on_progress}.run();
-    space.visited.drop_index();
-    EngineResult result = explorer::decide(space, search, start, task);
-    if (all.rank() == 0 &&
-        std::ranges::any_of(result.properties, is_pass, &PropertyResult::verdict)) {
-      const auto tabulated = [&](const PlainStep& step) { return space.tables.agrees_with(step); };
-      // The passes rest on this comparison, so the check is not finished without it.
-      Ending& ending = result.exploration.value().ending;
-      if (!run_in_lockstep(start, task, tabulated, result) && ending < Ending::violation)
-        ending = ending_for(task.cutoff.without_memory().reached()).value();
+    std::optional<explorer::Start> start;
+    std::optional<explorer::StateSpace> space;
+    stopping_together(all, [&] {
+      start.emplace(protocol, task, plan, fences);
+      space.emplace(start->run.world(), plan, threads, all, task.cutoff);
+    });
+    const explorer::SearchResult search = explorer::Search{*space, task, on_progress}.run();
+    space->visited.drop_index();
+    EngineResult result = explorer::evidence_from(*space, search, *start, task);
+    if (all.rank() > 0) return result;
+
+    const auto tabulated = [&](const PlainStep& step) { return space->tables.agrees_with(step); };
+    if (result.supports_a_pass() && !run_in_lockstep(start->run, task, tabulated, result)) {
+      result.stopped_by = task.cutoff.without_memory().reached();
+      // A search that fell short passes nothing anyway, and its depth is worth reporting.
+      if (search.exploration.complete() || search.exploration.depth_reached == task.depth)
+        result.withdraw(text_of(result.stopped_by.value()));
     }
-    if (all.rank() == 0 && explorer::needs_explaining(search.exploration)) {
+    if (explorer::needs_explaining(search.exploration)) {
       result.exploration.value().growth = explorer::find_growth(
-          space.tables, search.history, start.world(), task.cutoff.without_memory());
+          space->tables, search.history, start->run.world(), task.cutoff.with_grace());
     }
     return result;
   };

@@ -16,8 +16,8 @@ struct SearchProgress {
   std::uint64_t bytes = 0;
 };
 
-/// Knows every kind of property but bounds on waits. It says `holds` only if no state was left.
-/// Its counts and traces do not depend on the threads or the ranks.
+/// Knows every kind of property but bounds on waits. Its counts and traces do not depend on the
+/// threads or the ranks.
 ///
 /// With unlimited requests it checks the order of fences only if the task names that property,
 /// because rising fences keep a space from closing.

@@ -225,15 +225,13 @@ void TableHistory::record(std::size_t depth, const TransitionTable& tables) {
 }
 
 bool needs_explaining(const Exploration& search) {
-  return search.ending > Ending::violation || search.chose_depth ||
+  return search.ending > Ending::violation || search.ending == Ending::work ||
          (search.ending == Ending::depth && search.depth_reached >= suspicious_depth);
 }
 
 std::optional<std::vector<Growth>> find_growth(const TransitionTable& tables,
                                                const TableHistory& history, const World& start,
                                                Cutoff cutoff) {
-  // A search that was stopped needs explaining most, so that gets a second more.
-  if (cutoff.reached()) cutoff = {Cutoff::Clock::now() + std::chrono::seconds{1}};
   const std::size_t nodes = start.nodes().size();
   std::vector<Growth> found;
   bool finished = false;

@@ -7,12 +7,13 @@
 namespace ringcheck::explorer {
 
 SearchPlan::SearchPlan(const ProtocolDescriptor& protocol, const Task& task, Fences fences,
-                       Searcher searcher) {
+                       Searcher searcher)
+    : engine(searcher == Searcher::abstraction ? EngineId::abstraction : EngineId::explorer) {
   using Kind = Property::Kind;
-  const auto why_left_out = [&](const Property& property) -> Property::Reason {
-    if (auto reason = property.why_inapplicable(protocol, task.system)) return reason;
+  const auto why_unsupported = [&](const Property& property) -> Property::Reason {
+    if (property.kind == Kind::wait_bound) return "it takes the solver";
     if (property.on_paths() && searcher == Searcher::ranks)
-      return "it needs the whole graph in one process";
+      return "it needs the whole graph in one process, so check it without mpirun";
     if ((property.kind == Kind::leads_to || property.kind == Kind::step_invariant) &&
         searcher == Searcher::abstraction) {
       return "the order abstraction cannot check it";
@@ -22,23 +23,12 @@ SearchPlan::SearchPlan(const ProtocolDescriptor& protocol, const Task& task, Fen
     }
     return std::nullopt;
   };
-  const std::vector<Property> all = properties_of(protocol);
-  const bool starvation = std::ranges::any_of(all, [&](const Property& it) {
-    return it.kind == Kind::starvation && task.asks_for(it) && !why_left_out(it);
+  properties = properties_for(engine, protocol, task, why_unsupported, refusals);
+  keeps_graph = std::ranges::any_of(properties, &Property::on_paths);
+  has_goals = std::ranges::count(properties, Kind::leads_to, &Property::kind) > 0;
+  open_ended = std::ranges::any_of(properties_of(protocol), [&](const Property& it) {
+    return it.on_paths() && task.asks_for(it);
   });
-  for (const Property& property : all) {
-    if (property.kind == Kind::wait_bound) continue;
-    const bool asked = task.asks_for(property);
-    const bool premise = property.implies_starvation || property.kind == Kind::overtaking;
-    open_ended |= asked && property.on_paths();
-    if (const auto reason = why_left_out(property)) {
-      if (asked) not_checked.push_back({property.name, *reason});
-    } else if (asked || (starvation && premise)) {
-      properties.push_back(property);
-      keeps_graph |= property.on_paths();
-      has_goals |= property.kind == Kind::leads_to;
-    }
-  }
 }
 
 std::uint32_t SearchPlan::goal_bit(std::size_t index) const {

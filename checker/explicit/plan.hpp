@@ -18,10 +18,10 @@ struct SearchPlan {
   /// The bit that stands for the `leads_to` with that index in the state graph.
   [[nodiscard]] std::uint32_t goal_bit(std::size_t index) const;
 
-  /// Those that were asked for and can be checked, and those from which starvation-freedom may
-  /// have to be derived. The search knows a property by its index here.
+  EngineId engine;
+  EngineResult refusals;  ///< Of the properties that it cannot check.
+  /// The search knows a property by its index here.
   std::vector<Property> properties;
-  std::vector<NotChecked> not_checked;
   bool keeps_graph = false;
   bool has_goals = false;  ///< There is a `leads_to`.
   /// A property of paths was asked for, so violations of all the others are no reason to stop.

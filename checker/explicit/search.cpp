@@ -1,7 +1,6 @@
 #include "checker/explicit/search.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <new>
 #include <numeric>
@@ -21,8 +20,13 @@ constexpr std::uint64_t growth_after_violation = 2;
 constexpr std::size_t pass_bytes = 48;
 constexpr std::size_t first_edges = 1 << 16;
 constexpr std::size_t keys_per_task = 256;
-/// A search that cannot reach its depth still goes on until it has about this much memory.
-constexpr double bytes_of_a_shorter_search = 400e6;
+
+// Work is counted in units of about the time and memory of one step over full tables.
+constexpr std::uint64_t quick_work = 30'000'000;
+constexpr std::uint64_t work_of_an_edge = 8;
+constexpr std::uint64_t work_of_a_row = 40;
+constexpr std::uint64_t work_of_an_inbox_entry = 12;
+constexpr std::uint64_t work_of_a_level = 2'000;
 
 /// What each rank tells the others after a superstep.
 struct RankStatus {
@@ -56,10 +60,11 @@ Search::Search(StateSpace& space, const Task& task,
     : space_(space),
       plan_(space.plan),
       depth_(task.depth),
-      may_choose_depth_(task.may_choose_depth),
+      budget_(budget_for(task.effort, quick_work)),
       cutoff_(task.cutoff),
       on_progress_(std::move(on_progress)),
       witnesses_(plan_.properties.size()) {
+  found_.requests = task.system.requests;
   for (unsigned thread = 0; thread < space.pool.size(); ++thread)
     workers_.emplace_back(space, thread);
   if (plan_.keeps_graph) {
@@ -88,14 +93,13 @@ SearchResult Search::run() {
   Coverage steps_in;
   for (std::size_t depth = 0;; ++depth) {
     history_.record(depth, space_.tables);
-    const bool last = depth == depth_ || (may_choose_depth_ && depth_cannot_fit());
+    const bool last = depth == depth_ || out_of_work();
     std::optional<Ending> ending = expand_level(last ? Pass::peek : Pass::store);
     ExpansionCounts counts = collect_counts();
     if (!ending) {
       count_level(counts);
       count_steps(steps_in, true);
-      if (last && counts.beyond > 0) ending = Ending::depth;
-      found_.chose_depth = ending && depth != depth_;
+      if (last && counts.beyond > 0) ending = depth == depth_ ? Ending::depth : Ending::work;
     }
     // Nothing lies beyond the last level, so its steps are part of the whole and are checked too.
     if (!ending && last) {
@@ -113,7 +117,6 @@ SearchResult Search::run() {
       }
     }
     if (ending) {
-      if (found_.states == 0) throw std::bad_alloc{};
       found_.ending = *ending;
       break;
     }
@@ -124,7 +127,7 @@ SearchResult Search::run() {
   for (const Worker& worker : workers_) of_states += worker.checker.coverage();
   for (const Coverage& part : space_.ranks.gather(std::vector{of_states})) found_.coverage += part;
   found_.handlers = space_.tables.handler_use();
-  found_.depth_reached = found_.states_by_depth.size() - 1;
+  found_.depth_reached = std::max<std::size_t>(found_.states_by_depth.size(), 1) - 1;
   if (space_.ranks.size() > 1)
     found_.states_by_rank = space_.ranks.gather(std::vector{own_states_});
   found_.bytes_between_ranks = sum_over(space_.ranks, found_.bytes_between_ranks);
@@ -150,7 +153,7 @@ std::optional<Ending> Search::expand_level(Pass pass) {
       unfinished = unfinished || status.unfinished;
       if (!stop) stop = status.stop;
     }
-    if (stop && (found_.states > 0 || stop == Ending::memory)) return stop;
+    if (stop) return stop;
     if (!unfinished) return std::nullopt;
     if (const std::optional<Ending> ending = learn()) return ending;
   }
@@ -203,9 +206,7 @@ std::optional<Ending> Search::learn() {
   };
   const ByTable<std::vector<Miss>> misses{gather(&Lists::rows), gather(&Lists::pushes),
                                           gather(&Lists::pops)};
-  // The start is always checked, so that every report is about at least one state.
-  const std::optional<Ending> mine =
-      ending_for(space_.tables.learn(misses, space_.pool, found_.states > 0 ? cutoff_ : Cutoff{}));
+  const std::optional<Ending> mine = ending_for(space_.tables.learn(misses, space_.pool, cutoff_));
   for (const std::optional<Ending> stop : space_.ranks.gather(std::vector{mine})) {
     if (stop) return stop;
   }
@@ -246,7 +247,8 @@ void Search::make_room() {
 }
 
 std::uint64_t Search::allowance() {
-  if (!cutoff_.max_memory || found_.states == 0) return std::numeric_limits<std::uint64_t>::max();
+  if (!cutoff_.max_memory || space_.levels.empty())
+    return std::numeric_limits<std::uint64_t>::max();
   resident_ = resident_bytes();
   const std::uint64_t used =
       resident_ + (plan_.keeps_graph ? space_.visited.extent() * pass_bytes : 0);
@@ -263,24 +265,27 @@ ExpansionCounts Search::collect_counts() {
 
 void Search::collect_witnesses() {
   const std::size_t fields = space_.layout.fields().size();
-  std::vector<Id> found;  // Each witness is the index of a property, and then a state.
+  std::vector<Id> found;  // Each witness is its index in a checker's list, and then a state.
   for (const Worker& worker : workers_) {
-    for (std::size_t index = 0; index < witnesses_.size(); ++index) {
-      const std::optional<StateVector>& state = worker.checker.witnesses()[index];
-      if (!state) continue;
-      found.push_back(static_cast<Id>(index));
-      found.insert(found.end(), state->begin(), state->end());
+    for (Id index = 0; const std::optional<StateVector>& state : worker.checker.witnesses()) {
+      if (state) {
+        found.push_back(index);
+        found.insert(found.end(), state->begin(), state->end());
+      }
+      ++index;
     }
   }
   found = space_.ranks.gather(std::move(found));
   if (found.empty()) return;
 
-  std::vector<std::optional<StateVector>> least(witnesses_.size());
+  std::vector<std::optional<StateVector>> least(2 * witnesses_.size());
   for (const auto witness : found | ranges::views::chunk(fields + 1)) {
     keep_least(least[witness.front()], {witness.begin() + 1, witness.end()}, space_.tables);
   }
   std::vector<bool> open;
-  for (std::size_t index = 0; index < least.size(); ++index) {
+  for (std::size_t index = 0; index < witnesses_.size(); ++index) {
+    // A state beyond the bound is one step further away.
+    if (!least[index]) least[index] = least[witnesses_.size() + index];
     if (least[index]) witnesses_[index] = Witness{*least[index], space_.levels.size() - 1};
     open.push_back(!witnesses_[index]);
     const bool violated = least[index] && plan_.properties[index].kind != Property::Kind::reachable;
@@ -295,6 +300,7 @@ void Search::count_level(const ExpansionCounts& counts) {
   found_.states += found_.states_by_depth.emplace_back(sum_over(space_.ranks, own));
   if (space_.tables.protocol().has_lock) found_.exempt_states += counts.exempt;
   found_.coverage.cut += counts.coverage.cut;
+  work_on_levels_ += work_of_a_level + counts.moves * (plan_.keeps_graph ? work_of_an_edge : 1);
 }
 
 void Search::count_steps(Coverage steps, bool as_transitions) {
@@ -303,36 +309,16 @@ void Search::count_steps(Coverage steps, bool as_transitions) {
   found_.coverage += steps;
 }
 
-// It extrapolates the sizes of the levels. Their growth slows as a space fills, so it assumes that
-// the growth above 1 goes on shrinking as it did over the last two levels.
-bool Search::depth_cannot_fit() {
-  const std::vector<std::uint64_t>& sizes = found_.states_by_depth;
-  if (sizes.size() < 4 || !cutoff_.max_memory) return false;
-  const auto back = [&](std::size_t levels) {
-    return static_cast<double>(sizes[sizes.size() - levels]);
-  };
-  auto level = static_cast<double>(sum_over(space_.ranks, size_of(space_.levels.back())));
-  double growth = level / back(1);
-  const double earlier_growth = back(2) / back(3);
-  double states = static_cast<double>(found_.states) + level;
-  const double edges =
-      static_cast<double>(found_.transitions) / (static_cast<double>(found_.states) - back(1));
-  const double bytes =
-      (static_cast<double>((space_.layout.words() + 1) * sizeof(Word)) +
-       (plan_.keeps_graph ? Graph::state_bytes + pass_bytes + edges * sizeof(Edge) : 0)) /
-      static_cast<double>(space_.ranks.size());
-  const auto memory =
-      static_cast<double>(space_.ranks.gather(std::vector{*cutoff_.max_memory}).front());
-  if ((states + level * growth) * bytes < std::min(bytes_of_a_shorter_search, memory / 3))
-    return false;
-  if (!depth_) return true;
-  const double slowing =
-      growth > 1 && earlier_growth > growth ? std::sqrt((growth - 1) / (earlier_growth - 1)) : 1;
-  for (std::size_t depth = sizes.size(); depth < *depth_; ++depth) {
-    growth = 1 + (growth - 1) * slowing;
-    states += level *= growth;
-  }
-  return states * bytes > memory;
+// A level costs about as much for each state as the one before it did.
+bool Search::out_of_work() {
+  if (found_.states == 0 || budget_ == budget_for(Effort::unlimited, quick_work)) return false;
+  const std::uint64_t work = work_on_levels_ + work_of_a_row * space_.tables.rows().size() +
+                             work_of_an_inbox_entry * space_.tables.channels().size();
+  const std::uint64_t of_last_level = work - std::exchange(work_before_level_, work);
+  const double growth = static_cast<double>(sum_over(space_.ranks, size_of(space_.levels.back()))) /
+                        static_cast<double>(found_.states_by_depth.back());
+  return static_cast<double>(work) + growth * static_cast<double>(of_last_level) >
+         static_cast<double>(budget_);
 }
 
 bool Search::found_enough() {

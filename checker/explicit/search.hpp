@@ -52,13 +52,15 @@ class Search {
   void count_level(const ExpansionCounts& counts);
   void count_steps(Coverage steps, bool as_transitions);
   [[nodiscard]] bool found_enough();
-  /// Whether the newest level should be the last, because the depth is out of reach.
-  [[nodiscard]] bool depth_cannot_fit();
+  /// Whether the newest level should be the last, because one more would pass the budget.
+  [[nodiscard]] bool out_of_work();
 
   StateSpace& space_;
   const SearchPlan& plan_;
   std::optional<std::size_t> depth_;
-  bool may_choose_depth_;
+  std::uint64_t budget_;
+  std::uint64_t work_on_levels_ = 0;  ///< The rest of the work is in the tables.
+  std::uint64_t work_before_level_ = 0;
   Cutoff cutoff_;
   std::function<void(const SearchProgress&)> on_progress_;
   std::deque<Worker> workers_;

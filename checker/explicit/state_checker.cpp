@@ -21,7 +21,7 @@ StateChecker::StateChecker(const SearchPlan& plan, const TransitionTable& tables
 void StateChecker::look_for(const std::vector<bool>& open) {
   using Kind = Property::Kind;
   open_ = open;
-  witnesses_.assign(open.size(), std::nullopt);
+  witnesses_.assign(2 * open.size(), std::nullopt);
   open_step_flags_ = 0;
   on_nodes_.clear();
   pairwise_.clear();
@@ -59,13 +59,13 @@ bool StateChecker::check_summary(const Origin& origin, unsigned tokens) {
 }
 
 template <class Test>
-void StateChecker::note_if(std::size_t property, const Word* key, const Test& test) {
+void StateChecker::note_if(std::size_t witness, const Word* key, const Test& test) {
   bool found = true;
   try {
-    found = test(plan_.properties[property]);
+    found = test(plan_.properties[witness % open_.size()]);
   } catch (const UserCodeError&) {  // NOLINT(bugprone-empty-catch): it counts as found.
   }
-  if (found) note_witness(property, key);
+  if (found) note_witness(witness, key);
 }
 
 unsigned StateChecker::check_nodes(const Origin& origin, bool with_pairwise) {
@@ -140,7 +140,7 @@ bool StateChecker::pair_is_harmless(const Process& one, const Process& other) co
 void StateChecker::check_steps(const Batch& batch, const Origin& origin) {
   with_fences(tables_.fences(), [&] {
     for (std::size_t move = origin.moves_begin; move < origin.moves_end; ++move) {
-      if (batch.labels[move].cut()) continue;
+      if (tables_.leads_nowhere(batch.labels[move].row())) continue;
       read_view(tables_, layout_, &batch.keys[move * layout_.words()], view_after_);
       for (const std::size_t index : on_steps_) {
         note_if(index, origin.key, [&](const Property& property) {
@@ -150,6 +150,24 @@ void StateChecker::check_steps(const Batch& batch, const Origin& origin) {
     }
     return true;
   });
+}
+
+void StateChecker::check_beyond_bound(const Batch& batch, const Origin& origin) {
+  for (std::size_t move = origin.moves_begin; move < origin.moves_end; ++move) {
+    const Label label = batch.labels[move];
+    if (!label.cut() || tables_.leads_nowhere(label.row())) continue;
+    with_fences(tables_.fences(), [&] {
+      read_view(tables_, layout_, &batch.keys[move * layout_.words()], view_after_);
+      const StateSummary summary = summary_beyond_bound(view_after_, tables_.system());
+      for (std::size_t index = 0; index < open_.size(); ++index) {
+        if (!open_[index]) continue;
+        note_if(open_.size() + index, origin.key, [&](const Property& property) {
+          return property.is_witnessed_by(summary, view_after_);
+        });
+      }
+      return true;
+    });
+  }
 }
 
 NodeBits StateChecker::registered(NodeBits overtakable) {
@@ -168,11 +186,11 @@ void StateChecker::note_steps(const Origin& origin) {
   }
 }
 
-void StateChecker::note_witness(std::size_t property, const Word* key) {
+void StateChecker::note_witness(std::size_t witness, const Word* key) {
   // Comparing two states reads their fences, which must not count as the protocol reading them.
   detail::CounterAbstraction none;
   const AbstractionScope scope{none};
-  keep_least(witnesses_[property], layout_.unpacked(key), tables_);
+  keep_least(witnesses_[witness], layout_.unpacked(key), tables_);
 }
 
 void keep_least(std::optional<StateVector>& least, StateVector state,

@@ -41,6 +41,8 @@ class StateChecker {
       note_steps(origin);
     }
     if (!on_steps_.empty() && pass == Pass::store) check_steps(batch, origin);
+    if ((batch.flags & row_flag::cut) != 0 && pass == Pass::store)
+      check_beyond_bound(batch, origin);
     return facts.count.members() == 0;
   }
 
@@ -48,7 +50,8 @@ class StateChecker {
   [[nodiscard]] bool reads_steps() const { return !on_steps_.empty(); }
   /// The situations of the states so far.
   [[nodiscard]] const Coverage& coverage() const { return coverage_; }
-  /// By property: the least witness.
+  /// By property: the least witness. Then by property again: the least state with a cut step to
+  /// one.
   [[nodiscard]] const std::vector<std::optional<StateVector>>& witnesses() const {
     return witnesses_;
   }
@@ -63,13 +66,14 @@ class StateChecker {
   [[nodiscard]] bool pair_is_harmless(const Process& one, const Process& other) const;
   /// Requires: `view_` shows the origin.
   void check_steps(const Batch& batch, const Origin& origin);
+  void check_beyond_bound(const Batch& batch, const Origin& origin);
   /// Notes a witness if `test` is true or throws. The error is reported when the run is replayed.
   template <class Test>
-  void note_if(std::size_t property, const Word* key, const Test& test);
+  void note_if(std::size_t witness, const Word* key, const Test& test);
   [[nodiscard]] Waiters waiters_in(const Origin& origin) const;
   [[nodiscard]] NodeBits registered(NodeBits overtakable);
   void note_steps(const Origin& origin);
-  void note_witness(std::size_t property, const Word* key);
+  void note_witness(std::size_t witness, const Word* key);
 
   const SearchPlan& plan_;
   const TransitionTable& tables_;

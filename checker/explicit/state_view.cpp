@@ -22,21 +22,16 @@ void cut_beyond_state_bound(const TransitionTable& tables, const Layout& layout,
     read_view(tables, layout, &batch.keys[move * layout.words()], view);
     return within_state_bound(tables.protocol(), view);
   };
-  // What a cut move would have done does not count, so the flags are gathered again.
+  // A cut move may violate a property, but does not exercise one. So the flags are gathered again.
   batch.flags = 0;
-  for (Origin& origin : batch.origins) {
+  for (const Origin& origin : batch.origins) {
     if (origin.missed) continue;
-    std::uint32_t flags = 0;
     for (std::size_t move = origin.moves_begin; move < origin.moves_end; ++move) {
       Label& label = batch.labels[move];
-      if (label.cut() || with_fences(tables.fences(), [&] { return allowed(move); })) {
-        flags |= tables.rows()[label.row()].flags;
-      } else {
+      if (!label.cut() && !with_fences(tables.fences(), [&] { return allowed(move); }))
         label = {label.kind(), label.row(), true};
-      }
+      batch.flags |= label.cut() ? row_flag::cut : tables.rows()[label.row()].flags;
     }
-    origin.facts.violations = flags & row_flag::violations;
-    batch.flags |= flags;
   }
 }
 

@@ -42,6 +42,7 @@ class Successors {
     lengthen(batch_.labels, batch_.move_count);
     lengthen(batch_.keys, batch_.move_count * words());
     lengthen(calls_, batch_.move_count);
+    stale_inboxes_.clear();
     take_inputs();
     find_rows();
     push_all(run_rows());
@@ -58,6 +59,11 @@ class Successors {
   struct PendingPush {
     Id move;
     Id send;
+  };
+  struct LinkMiss {
+    std::size_t node;
+    Id inbox;
+    Id argument;
   };
 
   [[nodiscard]] std::size_t words() const { return layout_.words<Words>(); }
@@ -198,7 +204,7 @@ class Successors {
   [[gnu::always_inline]] void pop(Move move, Word* next) {
     const InFlight& message = in_flight_[move.detail()];
     if (message.without == unknown) [[unlikely]] {
-      return miss(misses_.pops, move, move.node(), message.inbox, move.detail());
+      return miss_on_link(misses_.pops, move, next, {move.node(), message.inbox, move.detail()});
     }
     lookups_[move.node()].inbox.template change<Words>(next, message.inbox, message.without);
   }
@@ -208,7 +214,7 @@ class Successors {
     const Id before = to.inbox.get<Words>(next);
     const Id after = to.pushes.find(IdMap::key(before, envelope));
     if (after == unknown) [[unlikely]] {
-      return miss(misses_.pushes, move, node, before, envelope);
+      return miss_on_link(misses_.pushes, move, next, {node, before, envelope});
     }
     to.inbox.change<Words>(next, before, after);
   }
@@ -217,6 +223,15 @@ class Successors {
                               Id argument) {
     batch_.origins[move.origin()].missed = true;
     list.add({static_cast<std::uint32_t>(node), subject, argument});
+  }
+
+  /// After one miss the move's key has the wrong inbox, so what it would miss next is of no use.
+  /// Learning that would also make the size of the tables depend on the threads.
+  [[gnu::noinline]] void miss_on_link(MissList& list, Move move, const Word* next, LinkMiss what) {
+    stale_inboxes_.resize(batch_.move_count);
+    NodeBits& stale = stale_inboxes_[static_cast<std::size_t>(next - batch_.keys.data()) / words()];
+    if ((stale >> what.node & 1) == 0) miss(list, move, what.node, what.inbox, what.argument);
+    stale |= NodeBits{1} << what.node;
   }
 
   const TransitionTable& tables_;
@@ -230,6 +245,7 @@ class Successors {
   ByTable<MissList>& misses_;
   std::vector<HandlerCall> calls_;  ///< By move.
   std::vector<PendingPush> pushes_;
+  std::vector<NodeBits> stale_inboxes_;  ///< By move, once any has missed a link.
 };
 
 }  // namespace ringcheck::explorer

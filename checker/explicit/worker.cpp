@@ -16,11 +16,11 @@ constexpr std::size_t most_outgoing_words = 1 << 18;
 }  // namespace
 
 StateSpace::StateSpace(const World& start, const SearchPlan& wanted, unsigned threads,
-                       Ranks& sharers)
+                       Ranks& sharers, const Cutoff& cutoff)
     : plan(wanted),
       pool(threads),
       ranks(sharers),
-      tables(start, wanted.properties),
+      tables(start, wanted.properties, cutoff),
       layout(tables.largest(), start.system().slots()),
       visited(layout.words(), pool),
       graph(wanted.has_goals) {}
@@ -28,8 +28,8 @@ StateSpace::StateSpace(const World& start, const SearchPlan& wanted, unsigned th
 ExpansionCounts& ExpansionCounts::operator+=(const ExpansionCounts& other) {
   coverage += other.coverage;
   exempt += other.exempt;
+  moves += other.moves;
   beyond += other.beyond;
-
   return *this;
 }
 
@@ -52,10 +52,8 @@ void Worker::work(Superstep& superstep) {
 
 template <std::size_t Words>
 void Worker::work_with(Superstep& superstep) {
-  // Most deliveries on persistent links do nothing. A graph and a step invariant still need them,
-  // and so does a bound on the whole state, which cuts them from a start that is beyond it.
-  const bool sees_every_step =
-      superstep.keeps_edges || checker.reads_steps() || space_.tables.protocol().state_bound;
+  // Most deliveries on persistent links do nothing. A graph and a step invariant still need them.
+  const bool sees_every_step = superstep.keeps_edges || checker.reads_steps();
   EnabledSteps<Words> enabled{space_.tables, space_.layout, batch_,
                               space_.tables.system().persistent && !sees_every_step};
   Successors<Words> successors{space_.tables, space_.layout, batch_, misses};
@@ -113,6 +111,7 @@ void Worker::finish_batch(Superstep& superstep) {
     counted.coverage.steps[index_of(label.kind())] += taken;
   }
   counted.coverage.cut = edges - count;
+  counted.moves = edges;
 
   if (outboxes.size() > 1) count = send_away(count, superstep);
   const bool fits =

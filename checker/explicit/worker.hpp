@@ -18,7 +18,8 @@ namespace ringcheck::explorer {
 
 /// What all workers of one search share.
 struct StateSpace {
-  StateSpace(const World& start, const SearchPlan& wanted, unsigned threads, Ranks& sharers);
+  StateSpace(const World& start, const SearchPlan& wanted, unsigned threads, Ranks& sharers,
+             const Cutoff& cutoff = {});
 
   const SearchPlan& plan;
   ThreadPool pool;
@@ -35,6 +36,7 @@ struct StateSpace {
 struct ExpansionCounts {
   Coverage coverage{};
   std::uint64_t exempt = 0;
+  std::uint64_t moves = 0;   ///< The steps that were computed, and not just counted.
   std::uint64_t beyond = 0;  ///< Steps from the last level to a state that is not stored.
 
   ExpansionCounts& operator+=(const ExpansionCounts& other);

@@ -50,7 +50,7 @@ struct Component {
   const StateSet& inside;
 };
 
-/// Reports every component with a cycle, in each of the subgraphs. Throws `PassStopped`.
+/// Reports every component with a cycle, in each of the subgraphs. Throws `Stopped`.
 void find_components(GraphView& graph, std::span<const Subgraph> subgraphs,
                      const std::function<void(const Component&)>& report);
 

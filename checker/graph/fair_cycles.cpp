@@ -1,6 +1,7 @@
 #include "checker/graph/fair_cycles.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "checker/graph/components.hpp"
 
@@ -10,37 +11,37 @@ namespace {
 /// Which cycles to look for. In an idle subgraph they also have to send a message.
 struct CycleQuery : Subgraph {
   bool fair = true;
-  /// With `unmet`, a cycle counts only while that goal is owed. This says whether it is at first.
-  bool owed = true;
+  /// With `unmet`, a cycle counts only while this is owed.
+  Goal wanted{.owed_at_start = true};
 };
 
 /// The constraints of weak fairness that a walk has yet to meet. Each is a fair step that has been
 /// possible in every state so far, and it is met by taking the step or by a state that lacks it.
 class FairnessConstraints {
  public:
-  explicit FairnessConstraints(const GraphView& graph) : graph_(graph) {}
+  explicit FairnessConstraints(GraphView& graph) : graph_(graph) {}
 
   void start_at(StateId state) {
-    constraints_.clear();
-    for (const Edge& edge : graph_.edges(state)) {
-      if (is_fair(edge.label.kind())) constraints_.push_back(constraint_of(edge));
-    }
+    list_possible(state, constraints_);
+    meets_none_.clear();
   }
   [[nodiscard]] bool empty() const { return constraints_.empty(); }
   /// Whether going along `edge` would meet any of them.
-  [[nodiscard]] bool any_met_by(const Edge& edge) const {
-    return std::ranges::any_of(constraints_,
-                               [&](Constraint constraint) { return meets(edge, constraint); });
+  [[nodiscard]] bool any_met_by(const Edge& edge) {
+    if (find(edge) != constraints_.end()) return true;
+    if (meets_none_.contains(edge.to)) return false;
+    list_possible(edge.to, possible_);
+    if (!std::ranges::includes(possible_, constraints_)) return true;
+    meets_none_.insert(edge.to);
+    return false;
   }
-  /// Whether each is met by some edge. `any_edge(test)` says whether one passes the test.
-  template <class AnyEdge>
-  [[nodiscard]] bool all_met_by(const AnyEdge& any_edge) const {
-    return std::ranges::all_of(constraints_, [&](Constraint constraint) {
-      return any_edge([&](const Edge& edge) { return meets(edge, constraint); });
-    });
+  void take(const Edge& edge) {
+    if (const auto met = find(edge); met != constraints_.end()) constraints_.erase(met);
   }
-  void follow(const Edge& edge) {
-    std::erase_if(constraints_, [&](Constraint constraint) { return meets(edge, constraint); });
+  void visit(StateId state) {
+    list_possible(state, possible_);
+    std::erase_if(constraints_,
+                  [&](Constraint it) { return !std::ranges::binary_search(possible_, it); });
   }
 
  private:
@@ -51,37 +52,54 @@ class FairnessConstraints {
     const RowNotes& notes = graph_.notes(edge);
     return IdMap::key(static_cast<Id>(notes.node.index()), static_cast<Id>(notes.input));
   }
-  [[nodiscard]] bool meets(const Edge& edge, Constraint constraint) const {
-    const auto performs = [&](const Edge& it) {
-      return constraint_of(it) == constraint && is_fair(it.label.kind());
-    };
-    return performs(edge) || std::ranges::none_of(graph_.edges(edge.to), performs);
+  /// The one whose step `edge` takes.
+  [[nodiscard]] std::vector<Constraint>::const_iterator find(const Edge& edge) const {
+    const auto found = std::ranges::lower_bound(constraints_, constraint_of(edge));
+    const bool takes =
+        is_fair(edge.label.kind()) && found != constraints_.end() && *found == constraint_of(edge);
+    return takes ? found : constraints_.end();
+  }
+  void list_possible(StateId state, std::vector<Constraint>& list) {
+    list.clear();
+    graph_.tick(graph_.edges(state).size());
+    for (const Edge& edge : graph_.edges(state)) {
+      if (is_fair(edge.label.kind())) list.push_back(constraint_of(edge));
+    }
+    std::ranges::sort(list);
+    list.erase(std::ranges::unique(list).begin(), list.end());
   }
 
-  const GraphView& graph_;
-  std::vector<Constraint> constraints_;
+  GraphView& graph_;
+  std::vector<Constraint> constraints_;  ///< In order.
+  std::vector<Constraint> possible_;
+  std::unordered_set<StateId> meets_none_;  ///< States in which all of them are possible.
 };
 
 /// Under weak fairness a component has a fair cycle exactly if the walk over all of its edges is
 /// fair, so no component has to be taken apart.
 bool qualifies(const GraphView& graph, const Component& component, const CycleQuery& query,
                FairnessConstraints& unmet) {
-  const auto any_edge = [&](const auto& test) {
-    return std::ranges::any_of(component.members, [&](StateId state) {
-      return std::ranges::any_of(graph.edges(state), [&](const Edge& edge) {
-        return query.admits(edge) && component.inside.contains(edge.to) && test(edge);
-      });
-    });
-  };
-  const auto sends = [&](const Edge& edge) { return graph.notes(edge).messages > 0; };
-  if (query.idle && !any_edge(sends)) return false;
-  if (!query.fair) return true;
-  unmet.start_at(component.members.front());
-  return unmet.all_met_by(any_edge);
+  bool sends = !query.idle;
+  unmet.start_at(query.fair ? component.members.front() : no_state);
+  return std::ranges::any_of(component.members, [&](StateId state) {
+    for (const Edge& edge : graph.edges(state)) {
+      if (!query.admits(edge) || !component.inside.contains(edge.to)) continue;
+      sends = sends || graph.notes(edge).messages > 0;
+      unmet.take(edge);
+    }
+    unmet.visit(state);
+    return sends && unmet.empty();
+  });
 }
 
 constexpr Score not_owing = 1;
 constexpr Score owing = 2;
+
+Score score_at_start(const Goal& wanted) { return wanted.owed_at_start ? owing : not_owing; }
+
+Score score_along(const Edge& edge, const Goal& wanted, Score before) {
+  return wanted.owed_after_faults && is_fault(edge.label.kind()) ? owing : before;
+}
 
 /// Whether the goal with that bit is owed on arriving in a state.
 Score owed_in(const Goals& goals, std::uint32_t bit, Score before) {
@@ -106,11 +124,13 @@ class LassoSearch {
 
     std::vector<Visit> starts;
     for (const StateId root : graph_.roots()) {
-      const Score score = score_in(root, query_.owed ? owing : not_owing);
+      const Score score = score_in(root, score_at_start(query_.wanted));
       if (score == goal) return lasso({}, root);
       starts.push_back({root, score});
     }
-    const auto observe = [&](Score score, const Edge& edge) { return score_in(edge.to, score); };
+    const auto observe = [&](Score score, const Edge& edge) {
+      return score_in(edge.to, score_along(edge, query_.wanted, score));
+    };
     if (query_.unmet != 0 && !has_path(graph_, starts, observe)) return std::nullopt;
     const Path stem = find_path(graph_, starts, observe).value();
     return lasso(stem, graph_.edge(stem.back()).to);
@@ -152,7 +172,8 @@ class LassoSearch {
     do {
       for (const Hop hop : walk(inside, helps)) {
         sends = sends || graph_.notes(graph_.edge(hop)).messages > 0;
-        unmet_.follow(graph_.edge(hop));
+        unmet_.take(graph_.edge(hop));
+        unmet_.visit(graph_.edge(hop).to);
       }
     } while (at != anchor || !sends || !unmet_.empty());
     return {std::move(path), loop_start};
@@ -186,21 +207,36 @@ std::optional<Lasso> find_starvation(GraphView& graph, std::size_t nodes) {
   return shortest;
 }
 
-std::optional<Lasso> find_unmet_goal(GraphView& graph, std::uint32_t bit, bool owed) {
-  return LassoSearch{graph, {{.unmet = bit}, true, owed}}.run();
+NodeBits never_served(GraphView& graph) {
+  NodeBits waited = 0;
+  NodeBits entered = 0;
+  for (StateId state = first_state; state < graph.extent(); ++state) {
+    graph.tick();
+    waited |= graph.waiters(state).waiting;
+    for (const Edge& edge : graph.edges(state)) {
+      if (!edge.label.cut() && graph.has(edge, row_flag::enters))
+        entered |= NodeBits{1} << graph.notes(edge).node.index();
+    }
+  }
+  return waited & ~entered;
 }
 
-bool cuts_while_owed(GraphView& graph, std::uint32_t bit, bool owed) {
+std::optional<Lasso> find_unmet_goal(GraphView& graph, const Goal& wanted) {
+  return LassoSearch{graph, {{.unmet = wanted.bit}, true, wanted}}.run();
+}
+
+bool cuts_while_owed(GraphView& graph, const Goal& wanted) {
   const auto score_in = [&](StateId state, Score before) {
-    const Score score = owed_in(graph.goals(state), bit, before);
+    const Score score = owed_in(graph.goals(state), wanted.bit, before);
     const auto is_cut = [](const Edge& it) { return it.label.cut() && is_fair(it.label.kind()); };
     return score == owing && std::ranges::any_of(graph.edges(state), is_cut) ? goal : score;
   };
-  std::vector<Visit> starts = roots_with(graph, owed ? owing : not_owing);
+  std::vector<Visit> starts = roots_with(graph, score_at_start(wanted));
   for (Visit& start : starts) start.score = score_in(start.state, start.score);
   return std::ranges::count(starts, goal, &Visit::score) > 0 ||
-         has_path(graph, starts,
-                  [&](Score score, const Edge& edge) { return score_in(edge.to, score); });
+         has_path(graph, starts, [&](Score score, const Edge& edge) {
+           return score_in(edge.to, score_along(edge, wanted, score));
+         });
 }
 
 bool has_premise(const GraphView& graph, std::uint32_t bit) {

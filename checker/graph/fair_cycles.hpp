@@ -12,12 +12,22 @@ namespace ringcheck::explorer {
 /// A weakly fair cycle all through which one of the first `nodes` nodes waits.
 [[nodiscard]] std::optional<Lasso> find_starvation(GraphView& graph, std::size_t nodes);
 
-/// A run on which the goal with that bit stays false after its premise, or from the start if it is
-/// `owed` there. It ends in a weakly fair cycle or a dead end.
-[[nodiscard]] std::optional<Lasso> find_unmet_goal(GraphView& graph, std::uint32_t bit, bool owed);
-/// Whether a bound cuts a fair step while that goal is owed. No run through such a state is fair,
+/// One of a model's own properties of liveness, as the graph knows it.
+struct Goal {
+  std::uint32_t bit = 0;
+  bool owed_at_start = false;
+  bool owed_after_faults = false;
+};
+
+/// The nodes that wait in some state, and enter in no step.
+[[nodiscard]] NodeBits never_served(GraphView& graph);
+
+/// A run on which the goal stays false once it is owed. It ends in a weakly fair cycle or a dead
+/// end.
+[[nodiscard]] std::optional<Lasso> find_unmet_goal(GraphView& graph, const Goal& wanted);
+/// Whether a bound cuts a fair step while the goal is owed. No run through such a state is fair,
 /// so that the search for an unmet goal is blind there.
-[[nodiscard]] bool cuts_while_owed(GraphView& graph, std::uint32_t bit, bool owed);
+[[nodiscard]] bool cuts_while_owed(GraphView& graph, const Goal& wanted);
 /// Whether the premise with that bit is true in some state.
 [[nodiscard]] bool has_premise(const GraphView& graph, std::uint32_t bit);
 

@@ -13,11 +13,6 @@
 
 namespace ringcheck::explorer {
 
-/// Thrown out of a pass over the graph at the cutoff.
-struct PassStopped {
-  Cutoff::Cause cause;
-};
-
 /// A finished graph, as the passes over it see it.
 class GraphView {
  public:
@@ -45,10 +40,12 @@ class GraphView {
     return (rows_[edge.label.row()].flags & flag) != 0;
   }
 
-  /// Call it for each state that a pass visits. Throws `PassStopped`.
-  void tick() {
-    if (++ticks_ % 65536 != 0) return;
-    if (const auto cause = cutoff_.reached()) throw PassStopped{*cause};
+  /// Call it for each state that a pass visits, with its edges if they may be many. Throws
+  /// `Stopped`.
+  void tick(std::size_t edges = 0) {
+    if ((ticks_ += 1 + edges) < 65536) return;
+    ticks_ = 0;
+    stop_if_reached(cutoff_);
   }
 
  private:
@@ -58,7 +55,7 @@ class GraphView {
   const RowNotes* notes_;
   StateId extent_;
   Cutoff cutoff_;
-  std::uint32_t ticks_ = 0;
+  std::size_t ticks_ = 0;
 };
 
 /// What an observer remembers of a path. Higher is nearer to a violation.
@@ -99,8 +96,8 @@ std::optional<Path> find_path(GraphView& graph, const std::vector<Visit>& starts
   for (std::vector<Visit> level = starts, next; !level.empty(); level.swap(next)) {
     next.clear();
     for (const auto [state, score] : level) {
-      graph.tick();
       const std::span<const Edge> edges = graph.edges(state);
+      graph.tick(edges.size());
       for (std::uint32_t index = 0; index < edges.size(); ++index) {
         const Edge& edge = edges[index];
         const Score after = observe(score, edge);

@@ -22,4 +22,7 @@ using CoreMask = std::array<std::uint64_t, 8192 / 64>;
 /// The machine's memory in bytes, or less if a control group or a resource limit says so.
 [[nodiscard]] std::uint64_t usable_memory(const std::filesystem::path& root = "/");
 
+/// What a check may use unless it is told otherwise.
+[[nodiscard]] inline std::uint64_t default_max_memory() { return usable_memory() / 5 * 3; }
+
 }  // namespace ringcheck

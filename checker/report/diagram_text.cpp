@@ -288,7 +288,7 @@ std::string diagram_text(const AnnotatedTrace& annotated) {
   if (annotated.trace.loop_start)
     length += fmt::format(" and a loop of {}", annotated.steps.size() - stem);
   const bool violated =
-      std::ranges::count(annotated.violations, Verdict::violated, &Violation::verdict) > 0;
+      std::ranges::count(annotated.violations, Finding::violation, &Violation::finding) > 0;
   const std::string heading =
       broken.empty()
           ? fmt::format("{}, {}:", annotated.protocol, length)

@@ -65,7 +65,7 @@ std::vector<GrowthRemark> growth_remarks(const Check& check) {
   const auto open = [](const PropertyResult& it) {
     return it.verdict == Verdict::holds_to_depth || it.verdict == Verdict::unknown;
   };
-  if (growing == nullptr || (!check.cut_short_by() && std::ranges::none_of(check.summary(), open)))
+  if (growing == nullptr || (!check.stopped_by && std::ranges::none_of(check.properties, open)))
     return {};
   if (growing->empty()) {
     return {

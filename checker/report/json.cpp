@@ -55,7 +55,6 @@ Json property_json(const ProtocolDescriptor& protocol, const PropertyResult& res
             {"verdict", name_of(result.verdict)}};
   if (!result.note.empty()) json["note"] = result.note;
   if (result.derived_from) json["derived_from"] = *result.derived_from;
-  if (result.inferred) json["inferred"] = true;
   if (result.traces) json["traces"] = *result.traces;
   if (result.worst) json["worst"] = *result.worst;
   if (result.bound) json["bound"] = *result.bound;
@@ -136,7 +135,7 @@ Json check_json(const ProtocolDescriptor& protocol, const Check& check) {
   if (check.states_exact) json["states_exact"] = *check.states_exact;
   json["seconds"] = std::round(check.seconds * 1e6) / 1e6;
   json["properties"] = Json::array();
-  for (const PropertyResult& result : check.properties) {
+  for (const PropertyResult& result : check.all_results()) {
     json["properties"].push_back(property_json(protocol, result));
   }
   json["not_checked"] = reasons_json(check.not_checked);

@@ -43,23 +43,16 @@ std::string xml_text(std::string_view text) {
   return result;
 }
 
-TestCase case_of(const Check& check, const PropertyResult& result, bool named) {
-  TestCase test{result.name, "", std::string{name_of(result.verdict)}};
+TestCase case_of(const Check& check, const PropertyResult& result) {
+  TestCase test{result.name, is_pass(result.verdict) ? "" : "error",
+                std::string{name_of(result.verdict)}};
   if (!result.note.empty()) test.message += ": " + result.note;
-  if (result.verdict == Verdict::not_exercised) test.outcome = named ? "error" : "skipped";
-  if (result.verdict == Verdict::violated) {
-    test.outcome = "failure";
-    const std::string shown = result.derived_from.value_or(result.name);
-    for (const AnnotatedTrace& annotated : check.annotated_traces) {
-      if (std::ranges::count(annotated.violations, shown, &Violation::property) > 0)
-        test.diagram = "\n\n" + diagram_text(annotated);
-    }
-    return test;
-  }
-  for (const PropertyResult& other : check.properties) {
-    if (other.name != result.name || other.verdict != Verdict::unknown) continue;
-    test = {result.name, "error",
-            fmt::format("unknown to {}: {}", name_of(other.engine), other.note)};
+  if (result.verdict != Verdict::violated) return test;
+  test.outcome = "failure";
+  const std::string shown = result.derived_from.value_or(result.name);
+  for (const AnnotatedTrace& annotated : check.annotated_traces) {
+    if (std::ranges::count(annotated.violations, shown, &Violation::property) > 0)
+      test.diagram = "\n\n" + diagram_text(annotated);
   }
   return test;
 }
@@ -89,20 +82,15 @@ std::string suite_of(const Check& check, const std::vector<TestCase>& cases) {
 
 }  // namespace
 
-std::string junit_report(std::span<const Check> checks, const std::vector<std::string>& named,
-                         const std::vector<std::string>& missed) {
+std::string junit_report(std::span<const Check> checks) {
   std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"ringcheck\">\n";
   for (const Check& check : checks) {
     std::vector<TestCase> cases;
-    for (const PropertyResult& result : check.summary()) {
-      cases.push_back(case_of(check, result, std::ranges::count(named, result.name) > 0));
-    }
-    for (const auto& [name, reason, applies] : check.not_checked) {
-      cases.push_back({name,
-                       std::ranges::count(applies ? named : missed, name) > 0 ? "error" : "skipped",
-                       "not checked: " + reason});
-    }
-    if (const auto ending = check.cut_short_by()) {
+    cases.reserve(check.properties.size() + check.not_checked.size());
+    for (const PropertyResult& result : check.properties) cases.push_back(case_of(check, result));
+    for (const auto& [name, reason] : check.not_checked)
+      cases.push_back({name, "skipped", "not checked: " + reason});
+    if (const auto ending = check.stopped_by) {
       cases.push_back({"search", "error", fmt::format("stopped early: {}", name_of(*ending))});
     }
     if (check.inconclusive) cases.push_back({"check", "error", check.warnings.back()});

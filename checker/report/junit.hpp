@@ -11,10 +11,7 @@
 namespace ringcheck {
 
 /// One suite for each check and one case for each property. A violation is a failure, and whatever
-/// makes the command inconclusive is an error. `named` are the properties that were asked for, and
-/// `missed` those of them that no check looked at.
-[[nodiscard]] std::string junit_report(std::span<const Check> checks,
-                                       const std::vector<std::string>& named = {},
-                                       const std::vector<std::string>& missed = {});
+/// makes the command inconclusive is an error.
+[[nodiscard]] std::string junit_report(std::span<const Check> checks);
 
 }  // namespace ringcheck

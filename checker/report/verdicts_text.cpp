@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t report_width = 100;
 constexpr std::array<std::string_view, 11> topic_order{
-    "Violated", "Not exercised", "About",   "Unknown",       "Not proved", "Not checked",
+    "Violated", "Not exercised", "Unknown", "About",         "Not proved", "Not checked",
     "Step",     "Actions",       "Warning", "Still growing", "To end"};
 
 std::string paragraph(std::string_view text) {
@@ -118,7 +118,8 @@ class Remarks {
 
 std::string extent_of(const Exploration& search) {
   if (search.complete()) return fmt::format("{}, complete", search.depth_reached);
-  if (search.chose_depth) return fmt::format("{}, chosen to fit", search.depth_reached);
+  if (search.ending == Ending::work)
+    return fmt::format("{}, limited by work", search.depth_reached);
   if (search.ending == Ending::depth) return fmt::format("{}, the limit", search.depth_reached);
   return fmt::format(
       "{}, {}", search.depth_reached,
@@ -162,10 +163,6 @@ void add_faults(const Check& check, std::size_t column, TextTable& table) {
     table.set("steps cut by bound", column, with_commas(search.coverage.cut));
 }
 
-std::string_view word_for(const PropertyResult& result) {
-  return result.inferred ? "inferred" : name_of(result.verdict);
-}
-
 /// A figure that goes with a verdict, as it reads beside the verdict and in a row of its own.
 struct Figure {
   std::string beside;
@@ -174,11 +171,9 @@ struct Figure {
 };
 
 std::optional<Figure> figure_of(const Check& check, const PropertyResult& best) {
-  if (best.verdict == Verdict::violated) return std::nullopt;
-  for (const PropertyResult& result : check.properties) {
-    if (result.name != best.name || !result.worst) continue;
-    const std::string worst = fmt::format("{}{}", *result.worst,
-                                          result.bound ? fmt::format(" of {}", *result.bound) : "");
+  if (best.worst && best.verdict != Verdict::violated) {
+    const std::string worst =
+        fmt::format("{}{}", *best.worst, best.bound ? fmt::format(" of {}", *best.bound) : "");
     return Figure{"worst " + worst, "  worst found", worst};
   }
   if (!best.traces || !check.exploration || best.verdict != Verdict::holds_on_samples) return {};
@@ -189,17 +184,16 @@ void add_verdicts(std::span<const Check> checks, TextTable& table) {
   std::vector<std::string> names;
   names.reserve(built_in_properties().size());
   for (const Property& info : built_in_properties()) names.emplace_back(info.name);
-  std::vector<std::vector<PropertyResult>> summaries;
   for (const Check& check : checks) {
-    for (const PropertyResult& result : summaries.emplace_back(check.summary())) {
+    for (const PropertyResult& result : check.properties) {
       if (std::ranges::count(names, result.name) == 0) names.push_back(result.name);
     }
   }
   for (const std::string& name : names) {
     for (std::size_t column = 0; column < checks.size(); ++column) {
-      const auto result = std::ranges::find(summaries[column], name, &PropertyResult::name);
-      if (result == summaries[column].end()) continue;
-      std::string cell{word_for(*result)};
+      const auto result = std::ranges::find(checks[column].properties, name, &PropertyResult::name);
+      if (result == checks[column].properties.end()) continue;
+      std::string cell{name_of(result->verdict)};
       const std::optional<Figure> figure = figure_of(checks[column], *result);
       // Several columns with their figures beside them would be wider than a screen.
       if (figure && checks.size() == 1) cell += fmt::format(" ({})", figure->beside);
@@ -210,46 +204,34 @@ void add_verdicts(std::span<const Check> checks, TextTable& table) {
 }
 
 void add_remarks(const Check& check, Remarks& remarks) {
-  for (const PropertyResult& best : check.summary()) {
+  for (const PropertyResult& best : check.properties) {
+    // The notes of a proof and of samples only repeat the legend.
+    const bool says_more = !best.note.empty() && !best.traces &&
+                           (best.verdict != Verdict::proved || check.system.persistent);
     if (best.verdict == Verdict::violated) {
       remarks.add("Violated:", best.name, best.note.empty() ? "see the run above" : best.note,
                   check.protocol);
-    } else if (best.verdict == Verdict::not_exercised) {
-      remarks.add("Not exercised:", best.name, best.note, check.protocol);
-    } else if (best.verdict != Verdict::unknown && best.engine != EngineId::z3 &&
-               !best.note.empty()) {
+    } else if (!is_pass(best.verdict)) {
+      remarks.add(best.verdict == Verdict::unknown ? "Unknown:" : "Not exercised:", best.name,
+                  best.note, check.protocol);
+    } else if (says_more) {
       remarks.add("About", best.name, best.note, check.protocol);
     }
-  }
-  for (const PropertyResult& result : check.properties) {
-    if (result.verdict != Verdict::unknown) continue;
-    remarks.add(fmt::format("Unknown to {}:", name_of(result.engine)), result.name, result.note,
-                check.protocol);
-  }
-  // Of the engines that found no proof, the last says most, and none matters if another found one.
-  for (const PropertyResult& best : check.summary()) {
+    // Of the engines that gave up, the last says most, and none matters if another did not.
     const auto last =
-        std::ranges::find(check.unproved | std::views::reverse, best.name, &Unproved::name);
+        std::ranges::find(check.unproved | std::views::reverse, best.name, &Omission::name);
     const bool settled = best.verdict == Verdict::proved || best.verdict == Verdict::violated ||
                          (best.verdict == Verdict::holds && !check.system.requests);
-    if (last != check.unproved.rend() && !settled)
+    if (last != check.unproved.rend() && !settled && last->reason != best.note)
       remarks.add("Not proved:", best.name, last->reason, check.protocol);
   }
-  for (const NotChecked& left : check.not_checked)
+  for (const Omission& left : check.not_checked)
     remarks.add("Not checked:", left.name, left.reason, check.protocol);
   if (const auto& hooks = check.step_hooks) {
     remarks.add("Step", "hooks found", hooks->empty() ? "none" : listed(*hooks), check.protocol);
   }
   if (!check.actions.empty())
     remarks.add("Actions", "found", listed(check.actions), check.protocol);
-  if (check.exploration && check.exploration->chose_depth) {
-    remarks.add(
-        "About", "the depth",
-        fmt::format(
-            "the explorer chose {}, as more would not fit in memory; --depth overrides that",
-            check.exploration->depth_reached),
-        check.protocol);
-  }
   for (const auto& [topic, subject, text] : growth_remarks(check))
     remarks.add(topic, subject, text, check.protocol);
   // A search that stopped before its depth may simply not have come to a handler.
@@ -264,17 +246,16 @@ void add_remarks(const Check& check, Remarks& remarks) {
 
 /// Says once what each kind of pass in the table means.
 std::string legend_of(std::span<const Check> checks) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> meanings{{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> meanings{{
       {"proved", "in every run, of any length"},
       {"holds", "in every state that the system above can reach"},
-      {"holds-within-bound", "in every state that within_bound() allows, and no further"},
+      {"holds-within-bound", "in every state that within_bound() allows, and one step further"},
       {"holds-to-depth", "in every run up to the depth shown, and no further"},
-      {"inferred", "not checked itself, but implied by other verdicts as far as they go"},
       {"holds-on-samples", "in the sampled runs only"},
   }};
   std::set<std::string_view> used;
   for (const Check& check : checks) {
-    for (const PropertyResult& result : check.summary()) used.insert(word_for(result));
+    for (const PropertyResult& result : check.properties) used.insert(name_of(result.verdict));
   }
   std::string text;
   for (const auto& [word, meaning] : meanings) {
@@ -307,13 +288,7 @@ std::string closing_of(std::span<const Check> checks, Status status) {
   std::string text;
   for (const Check& check : checks) {
     seconds += check.seconds;
-    const auto shown = [](const PropertyResult& it) {
-      return it.verdict != Verdict::not_exercised;
-    };
-    if (status == Status::passed && std::ranges::none_of(check.summary(), shown)) {
-      text += printable(fmt::format(" Nothing was shown of {}.", check.protocol));
-    }
-    const auto ending = check.cut_short_by();
+    const auto ending = check.stopped_by;
     if (ending == Ending::memory)
       text = fmt::format(" Memory ran out; {}.", way_forward(check, "--max-memory"));
     if (ending == Ending::timeout)
@@ -345,6 +320,9 @@ std::string verdicts_text(std::span<const Check> checks, const std::vector<std::
     for (const std::string& warning : check.warnings)
       text += paragraph(fmt::format("WARNING on {}: {}", check.protocol, warning));
   }
+  const auto advised =
+      std::ranges::find_if(checks, [](const Check& it) { return !it.advice.empty(); });
+  if (advised != checks.end() && status == Status::inconclusive) text += paragraph(advised->advice);
   return text + closing_of(checks, status);
 }
 

@@ -1,1 +1,1 @@
-ringcheck_layer(LIBRARY checker USES properties/runs SOURCES simulator.cpp)
+ringcheck_layer(LIBRARY checker USES properties/runs SOURCES run_sampler.cpp simulator.cpp)

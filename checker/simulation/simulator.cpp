@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <map>
-#include <set>
 #include <span>
 
+#include "checker/simulation/run_sampler.hpp"
 #include "properties/runs/catalogue.hpp"
 #include "properties/runs/scheduler.hpp"
 #include "properties/runs/shrinker.hpp"
@@ -26,30 +26,29 @@ std::uint64_t luby(std::uint64_t term) {
 }
 
 /// A second token is worth watching for even if nobody asked: it leads to a second node inside.
-std::vector<Property> watched_for(const ProtocolDescriptor& protocol, const Task& task) {
-  std::vector<Property> all = properties_of(protocol);
+Task widened(const ProtocolDescriptor& protocol, Task task) {
+  const std::vector<Property> all = properties_of(protocol);
   const bool exclusion = std::ranges::any_of(all, [&](const Property& it) {
-    return it.at_most_one == Resource::inside && task.asks_for(it);
+    return it.at_most_one == Resource::inside && task.names(it);
   });
-  std::erase_if(all, [&](const Property& it) {
-    return !task.asks_for(it) && !(exclusion && it.kind == Property::Kind::summary_invariant);
-  });
-  return all;
+  for (const Property& it : all) {
+    if (exclusion && it.kind == Property::Kind::summary_invariant)
+      task.properties.push_back(it.name);
+  }
+  return task;
 }
 
 class Simulation {
  public:
   Simulation(const ProtocolDescriptor& protocol, const Task& task, const Simulator& settings)
-      : task_(task),
+      : task_(widened(protocol, task)),
         settings_(settings),
         random_(settings.seed),
-        properties_(watched_for(protocol, task)),
-        start_(World{protocol, task.system}, properties_),
-        sampling_{.seed = settings.seed} {
-    start_.apply_prefix(task.prefix);
-  }
+        result_{.sampling = Sampling{.seed = settings.seed}},
+        sampling_(*result_.sampling),
+        sampler_(protocol, task_, result_) {}
 
-  EngineResult run() {
+  EngineResult run() && {
     std::uint64_t fresh_runs = 0;
     while (sampling_.steps < settings_.steps && !must_stop()) {
       const std::uint64_t length = (16 + task_.system.slots()) * luby(++fresh_runs);
@@ -64,22 +63,17 @@ class Simulation {
         if (own.size() < longest_run) walk({own.begin(), own.end()}, extension_length);
       }
     }
-    EngineResult result{.sampling = sampling_};
-    for (const Property& property : properties_) {
-      const bool listed =
-          property.kind != Property::Kind::contract || found_.contains(property.name);
-      if (!task_.asks_for(property) || !listed) continue;
-      if (const auto reason = why_left_out(property)) {
-        result.not_checked.push_back({property.name, *reason});
-      } else {
-        result.properties.push_back(result_for(property));
-      }
+    for (const auto& [name, shrunk] : found_) {
+      result_.evidence.push_back(std::ranges::min(shrunk, {}, [](const Evidence& it) {
+        return std::pair{it.finding != Finding::violation, it.trace->steps.size()};
+      }));
     }
-    return result;
+    sampler_.conclude();
+    return std::move(result_);
   }
 
  private:
-  using Counterexamples = std::map<std::string, std::vector<PropertyResult>>;
+  using Counterexamples = std::map<std::string, std::vector<Evidence>>;
 
   [[nodiscard]] Counterexamples::const_iterator found_two_of(Resource resource) const {
     return found_.find(
@@ -87,7 +81,7 @@ class Simulation {
   }
 
   /// Requires: something is violated.
-  const PropertyResult& next_to_extend() {
+  const Evidence& next_to_extend() {
     auto chosen = found_two_of(Resource::token);
     if (chosen == found_.end() || found_two_of(Resource::inside) != found_.end()) {
       chosen = std::next(found_.begin(), static_cast<std::ptrdiff_t>(random_.below(found_.size())));
@@ -106,7 +100,7 @@ class Simulation {
   std::uint64_t walk(std::vector<Step> steps, std::uint64_t length) {
     length = std::min(length, settings_.steps - sampling_.steps);
     if (length == 0 || must_stop()) return 0;
-    Monitor run = start_;
+    Monitor run = sampler_.start();
     NodeSet focus;
     for (const Step& step : steps) {
       run.apply(step);
@@ -121,79 +115,33 @@ class Simulation {
       if (++sampling_.steps % 256 == 0 && settings_.on_progress)
         settings_.on_progress(sampling_.steps);
     }
-    ++sampling_.runs;
-    sampling_.entries += run.counts().entries;
-    sampling_.coverage += run.coverage();
-    worst_overtaking_ = std::max(worst_overtaking_, run.counts().worst_overtaking);
-    reached_.insert(run.reached().begin(), run.reached().end());
+    const std::size_t taken = steps.size() - given;
+    try {
+      sampler_.add(run, steps);
+    } catch (const Stopped& stop) {
+      sampling_.ending = ending_for(stop.cause).value();
+      return taken;
+    }
     for (const Violation& violation : run.violations()) {
-      std::vector<PropertyResult>& shrunk = found_[violation.property];
+      std::vector<Evidence>& shrunk = found_[violation.property];
       const bool is_new = shrunk.empty() || violation.steps > task_.prefix.size() + given;
       if (!is_new || shrunk.size() >= runs_shrunk) continue;
-      shrunk.push_back(shrunk_violation(start_, task_.prefix, steps, violation.property,
+      shrunk.push_back(shrunk_violation(sampler_.start(), task_.prefix, steps, violation.property,
                                         task_.cutoff.without_memory()));
     }
-    return steps.size() - given;
+    return taken;
   }
 
-  [[nodiscard]] Property::Reason why_left_out(const Property& property) const {
-    if (auto reason = property.why_inapplicable(start_.world().protocol(), task_.system))
-      return reason;
-    const Coverage& coverage = sampling_.coverage;
-    if (property.kind == Property::Kind::fence_order && coverage.has(Situation::entry) &&
-        !coverage.has(Situation::fence) && !found_.contains(property.name)) {
-      return "entries carry no fence";
-    }
-    return found_.contains(property.name) ? std::nullopt : why_not_simulated(property);
-  }
-
-  [[nodiscard]] PropertyResult result_for(const Property& property) const {
-    PropertyResult result =
-        sampled_pass(property, task_.system, sampling_.coverage, reached_.contains(property.name));
-    if (const auto found = found_.find(property.name); found != found_.end()) {
-      result = std::ranges::min(found->second, {}, [](const PropertyResult& it) {
-        return std::pair{it.verdict != Verdict::violated, it.trace->steps.size()};
-      });
-    } else if (sampling_.runs == 0) {
-      result = {property.name, EngineId::simulation, Verdict::not_exercised, "no run was made"};
-    } else if (property.kind == Property::Kind::overtaking && is_pass(result.verdict)) {
-      result.worst = worst_overtaking_;
-      result.bound = start_.world().protocol().claims(task_.system.slots()).overtaking;
-    }
-    result.traces = sampling_.runs;
-    return result;
-  }
-
-  const Task& task_;
+  Task task_;
   const Simulator& settings_;
   Random random_;
-  std::vector<Property> properties_;
-  Monitor start_;
-  Sampling sampling_;
-  unsigned worst_overtaking_ = 0;
-  std::set<std::string> reached_;
+  EngineResult result_;
+  Sampling& sampling_;
+  RunSampler sampler_;
   Counterexamples found_;  ///< Shrunk runs, by property.
 };
 
 }  // namespace
-
-Property::Reason why_not_simulated(const Property& property) {
-  if (property.kind == Property::Kind::starvation) return "no finite run can break it";
-  if (property.kind == Property::Kind::leads_to)
-    return "random runs find only dead ends, and met none; loops take a search";
-  if (property.kind == Property::Kind::wait_bound) return "it takes the solver";
-  return std::nullopt;
-}
-
-PropertyResult sampled_pass(const Property& property, const System& system,
-                            const Coverage& coverage, bool reached) {
-  Property::Reason vacuous = coverage.why_vacuous(property.needs, system);
-  if (property.kind == Property::Kind::reachable) {
-    vacuous = reached ? Property::Reason{} : "no run reached it";
-  }
-  return {property.name, EngineId::simulation,
-          vacuous ? Verdict::not_exercised : Verdict::holds_on_samples, vacuous.value_or("")};
-}
 
 EngineResult Simulator::operator()(const ProtocolDescriptor& protocol, const Task& task) const {
   return Simulation{protocol, task, *this}.run();

@@ -10,8 +10,8 @@
 
 namespace ringcheck {
 
-/// Knows every property that a finite run can violate, and shrinks one counterexample for each that
-/// it finds violated. Equal settings give equal results on every platform, up to the cutoff.
+/// Knows every property but bounds on waits, and shrinks one counterexample for each that it finds
+/// violated. Equal settings give equal results on every platform, up to the cutoff.
 struct Simulator {
   /// Over all runs. Each run has the fault budgets to itself.
   std::uint64_t steps = 20'000;
@@ -21,12 +21,5 @@ struct Simulator {
 
   [[nodiscard]] EngineResult operator()(const ProtocolDescriptor& protocol, const Task& task) const;
 };
-
-/// Why random runs that do not violate it show nothing, if so.
-[[nodiscard]] Property::Reason why_not_simulated(const Property& property);
-
-/// The verdict on a property that none of some random runs violated.
-[[nodiscard]] PropertyResult sampled_pass(const Property& property, const System& system,
-                                          const Coverage& coverage, bool reached);
 
 }  // namespace ringcheck

@@ -88,9 +88,11 @@ Id Encoding::intern(NodeId node, const LocalState& state, unsigned distance) {
   if (const Process& process = state.process; process.up()) {
     const bool inside = process.phase == Phase::inside;
     summary = {inside, process.phase == Phase::waiting, ask([&] { return process.holds_token(); }),
-               ask([&] { return process.standing(); }) != Standing::joining,
-               inside || ask([&] { return process.timer_armed(); })};
-    for (const ActionCall call : ask([&] { return process.enabled_actions(); })) {
+               ask([&] { return process.standing(); }) != Standing::joining};
+    const bool goes_on = !protocol_.has_bound || !ask([&] { return process.beyond_bound(); });
+    summary.can_move = inside || (goes_on && ask([&] { return process.timer_armed(); }));
+    for (const ActionCall call :
+         goes_on ? ask([&] { return process.enabled_actions(); }) : std::vector<ActionCall>{}) {
       const StepKind kind = call.kind(protocol_);
       summary.can_move |= is_fair(kind);
       actions.push_back(id_of({level_of(node), OperationKind::step, kind, call.packed()}));
@@ -116,7 +118,7 @@ Id Encoding::intern(Level level, Link link) {
   if (system_.persistent) envelopes.erase(std::ranges::unique(envelopes).begin(), envelopes.end());
   const auto [entry, is_new] =
       link_ids_.try_emplace(std::move(link), static_cast<Id>(links_.size()));
-  if (is_new) links_.push_back(entry->first);
+  if (is_new) work_.add(links_.emplace_back(entry->first).envelopes.size() / 8);
   Level& last = nodes_[variables_[level].to.index()].last_used_link;
   if (entry->second != 0) last = std::max(last, level);
   return entry->second;
@@ -303,13 +305,13 @@ std::vector<Id> Encoding::offers(Level level, Id value) {
   return guards;
 }
 
-std::span<const Result> Encoding::results(const LocalStep& step) {
+const Encoding::Outcomes& Encoding::outcomes(const LocalStep& step) {
   IdMap& known = nodes_[step.node.index()].steps;
   const std::uint64_t key = IdMap::key(step.state, step.guard);
   if (const Id index = known.find(key); index != unknown) return results_[index];
   results_.push_back(learn(step));
   known.add(key, static_cast<Id>(results_.size() - 1));
-  if (!results_.back().empty()) {
+  if (!results_.back().taken.empty()) {
     const StepKind kind = operations_[step.guard].step;
     ++coverage_.steps.at(index_of(kind));
     if (is_fair(kind)) nodes_[step.node.index()].fair_guards.insert(step.guard);
@@ -351,7 +353,7 @@ std::vector<Operation> Encoding::life_changes(NodeId node, StepKind kind) const 
   return operations;
 }
 
-std::vector<Result> Encoding::learn(const LocalStep& step) {
+Encoding::Outcomes Encoding::learn(const LocalStep& step) {
   const NodeId node = step.node;
   const Operation guard = operations_[step.guard];
   const StateInfo& known = info(node, step.state);
@@ -369,23 +371,28 @@ std::vector<Result> Encoding::learn(const LocalStep& step) {
     input = Input{InputKind::start};
   } else if (guard.step == StepKind::crash) {
     before.process = before.process.crashed(system_, before.incarnation);
-    return {{intern(node, before, 0), effect_of(life_changes(node, guard.step))}};
+    return {.taken = {{intern(node, before, 0), effect_of(life_changes(node, guard.step))}}};
   } else if (is_action(guard.step)) {
     if (std::ranges::binary_search(known.action_guards, step.guard))
       input = ActionCall::unpacked(guard.argument).input(protocol_);
   } else if (is_on_link(guard.step) && guard.step != StepKind::deliver) {
-    return {{step.state, effect_of(first)}};
+    return {.taken = {{step.state, effect_of(first)}}};
   } else {
     input = input_for(before.process, guard);
   }
   if (!input) return {};
 
-  std::vector<Result> found;
+  Outcomes found;
   const auto add = [&](const Outcome& outcome) {
     work_.add(work_of_a_run);
-    if (outcome.cut) ++coverage_.cut;
-    if (outcome.breach && !outcome.cut) breaches_.push_back(step);
-    if (outcome.cut || outcome.breach.in_hook) return;
+    if (outcome.breach) breaches_.push_back(step);
+    if (outcome.breach.in_hook) return;
+    if (outcome.cut) {
+      ++coverage_.cut;
+      cut_kinds_.insert(guard.step);
+    } else if (outcome.reaction.entries > 0 && outcome.reaction.fence) {
+      coverage_.add(Situation::fence);
+    }
     std::vector<Operation> operations = first;
     for (const Outgoing& send : outcome.reaction.sends) {
       operations.push_back({level_of(node, send.to),
@@ -396,7 +403,8 @@ std::vector<Result> Encoding::learn(const LocalStep& step) {
     }
     const Result result{intern(node, {outcome.after, before.incarnation}, known.distance + 1),
                         effect_of(std::move(operations))};
-    if (std::ranges::count(found, result) == 0) found.push_back(result);
+    std::vector<Result>& list = outcome.cut ? found.cut : found.taken;
+    if (std::ranges::count(list, result) == 0) list.push_back(result);
   };
   if (!orderings_) {
     add(explorer::react_twice(before.process, *input, system_, fences_));

@@ -53,8 +53,9 @@ struct Operation {
     keep,              ///< Changes nothing.
     has_value,
     is_waiting,
-    // These two stand for several steps of a node, and `Saturation` expands them.
+    // These stand for several steps of a node, and `Saturation` expands them.
     any_step,   ///< Any one step of the kind `step`.
+    cut_step,   ///< Any one step of the kind `step` that leads beyond the bound.
     fair_step,  ///< The step whose guard is `argument`, or nothing in a state that lacks it.
   };
 
@@ -150,11 +151,18 @@ class Encoding {
   /// The guards of the steps that a link offers its receiver, and its `holds`, in rising order.
   [[nodiscard]] std::vector<Id> offers(Level level, Id value);
   /// Empty if the step is not possible. Several if it compares hidden timestamps.
-  [[nodiscard]] std::span<const Result> results(const LocalStep& step);
+  [[nodiscard]] std::span<const Result> results(const LocalStep& step) {
+    return outcomes(step).taken;
+  }
+  /// Those that lead beyond the bound, which `results` leaves out.
+  [[nodiscard]] std::span<const Result> cut_results(const LocalStep& step) {
+    return outcomes(step).cut;
+  }
 
   // What the steps so far have shown.
   [[nodiscard]] const Coverage& coverage() const { return coverage_; }
   [[nodiscard]] const std::vector<LocalStep>& breaches() const { return breaches_; }
+  [[nodiscard]] const std::set<StepKind>& cut_kinds() const { return cut_kinds_; }
   [[nodiscard]] const std::set<Id>& fair_guards(NodeId node) const {
     return nodes_[node.index()].fair_guards;
   }
@@ -162,6 +170,10 @@ class Encoding {
   [[nodiscard]] bool approximate() const { return approximate_; }
 
  private:
+  struct Outcomes {
+    std::vector<Result> taken{};
+    std::vector<Result> cut{};
+  };
   struct NodeTables {
     explorer::Interner<LocalState> states;
     std::deque<StateInfo> infos;
@@ -183,7 +195,8 @@ class Encoding {
   [[nodiscard]] std::optional<Link> apply_to_link(const Operation& operation, Id value);
   template <class Offer>
   void for_each_step(const Link& link, const Offer& offer) const;
-  [[nodiscard]] std::vector<Result> learn(const LocalStep& step);
+  [[nodiscard]] const Outcomes& outcomes(const LocalStep& step);
+  [[nodiscard]] Outcomes learn(const LocalStep& step);
   [[nodiscard]] std::optional<Input> input_for(const Process& process, const Operation& guard);
   [[nodiscard]] std::vector<Operation> life_changes(NodeId node, StepKind kind) const;
 
@@ -205,10 +218,11 @@ class Encoding {
   IdMap effect_ids_;
   std::vector<EffectCell> effects_;
   IdMap applied_;
-  std::vector<std::vector<Result>> results_;
+  std::vector<Outcomes> results_;
   IdMap matters_;
   Coverage coverage_;
   std::vector<LocalStep> breaches_;
+  std::set<StepKind> cut_kinds_;
   bool approximate_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include "checker/symbolic/reachability.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <ringcheck/detail/assert.hpp>
 
 namespace ringcheck::symbolic {
@@ -38,11 +39,13 @@ void Reachability::run(const std::function<void(const Part&)>& found) {
   // Passing an operation down to the last level saturates all levels on the way back.
   const auto last = static_cast<Level>(encoding.variables().size() - 1);
   Set starts = empty_set;
-  for_each_start(start_, [&](const std::vector<Step>& steps, const World& world) {
-    const Assignment state = encoding.encode(world);
-    starts = space_.diagrams.unite(starts, space_.diagrams.single(state));
-    for (const Step& step : steps) begins_.try_emplace(state, encoding.guard_of(step));
-  });
+  for_each_start(start_, space_.diagrams.work().cutoff,
+                 [&](const std::vector<Step>& steps, const World& world) {
+                   const Assignment state = encoding.encode(world);
+                   starts = space_.diagrams.unite(starts, space_.diagrams.single(state));
+                   for (const Step& step : steps)
+                     begins_.try_emplace(state, encoding.guard_of(step));
+                 });
   add({start_.spent(), empty_set, starts, encoding.effect_of({{last, Operation::Kind::keep}}),
        std::nullopt},
       found);
@@ -65,6 +68,23 @@ void Reachability::run(const std::function<void(const Part&)>& found) {
   }
 }
 
+void Reachability::find_beyond_bound(const std::function<void(const Part&)>& found) {
+  Encoding& encoding = space_.encoding;
+  limits_ = {SIZE_MAX, UINT_MAX};
+  Saturation images = variant({.saturates = false});
+  for (const auto& [faults, states] : states_) {
+    for (const StepKind kind : std::set{encoding.cut_kinds()}) {
+      if (!within_budget(kind, faults, encoding.system().faults)) continue;
+      for (const NodeId node : start_.nodes()) {
+        const Effect effect =
+            encoding.effect_of({{encoding.level_of(node), Operation::Kind::cut_step, kind}});
+        const Set image = images.fire(states, effect);
+        if (image != empty_set) found({faults, image, states, effect, faults, true});
+      }
+    }
+  }
+}
+
 void Reachability::add(Part part, const std::function<void(const Part&)>& found) {
   saturation_.on_part = [&](Set some) {
     part.states = some;
@@ -80,6 +100,10 @@ void Reachability::add(Part part, const std::function<void(const Part&)>& found)
 std::vector<Id> Reachability::run_to(Assignment state, Part part) {
   std::vector<Id> guards;
   if (part.source == empty_set) part = part_with(state, part.faults);
+  if (part.beyond_bound) {
+    variant({.saturates = false}).retrace(part.source, part.effect, state, guards);
+    part = part_with(state, part.faults);
+  }
   while (true) {
     saturation_.retrace(part.source, part.effect, state, guards);
     if (!part.earlier) break;

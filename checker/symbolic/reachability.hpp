@@ -32,6 +32,7 @@ class Reachability {
     Set source = empty_set;
     Effect effect = no_effect;
     std::optional<Faults> earlier{};  ///< Those of the source, unless that is the start.
+    bool beyond_bound = false;        ///< Then they are the plain image of the source.
   };
 
   Reachability(SymbolicSpace& space, const World& start, Limits limits);
@@ -39,6 +40,8 @@ class Reachability {
   /// Computes all states within the limits. Calls `found` with those of each count of faults, and
   /// now and then with some that are not yet all.
   void run(const std::function<void(const Part&)>& found);
+  /// After that, calls `found` with the states that a cut step leads to, whatever the limits.
+  void find_beyond_bound(const std::function<void(const Part&)>& found);
 
   /// The states so far, by the faults that have happened in them.
   [[nodiscard]] const std::map<Faults, Set>& states() const { return states_; }

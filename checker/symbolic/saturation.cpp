@@ -78,13 +78,16 @@ Level Saturation::level_for(Set set, Effect effect) const {
   return std::min(diagrams_.level(set), encoding_.first_of(effect).level);
 }
 
-/// The steps of a node from one of its arcs, among those whose guards are `wanted`.
+/// The steps of a node from one of its arcs, among those whose guards are `wanted`. With `cut`, it
+/// visits those that lead beyond the bound instead.
 template <class Wanted, class Visit>
-void Saturation::for_each_step(NodeId node, Arc arc, const Wanted& wanted, const Visit& visit) {
+void Saturation::for_each_step(NodeId node, Arc arc, const Wanted& wanted, const Visit& visit,
+                               bool cut) {
   const auto take = [&](Id guard) {
     const Operation& operation = encoding_.operation(guard);
     if (operation.kind != Operation::Kind::step || !wanted(guard, operation.step)) return;
-    for (const Result result : encoding_.results({node, arc.value, guard})) {
+    const LocalStep step{node, arc.value, guard};
+    for (const Result result : cut ? encoding_.cut_results(step) : encoding_.results(step)) {
       const Encoding::StateInfo& next = encoding_.info(node, result.next);
       if (node == rules_.waiter && next.summary.waiting == 0) continue;
       if (next.distance > limits_.distance) {
@@ -102,9 +105,10 @@ void Saturation::for_each_step(NodeId node, Arc arc, const Wanted& wanted, const
 template <class Visit>
 void Saturation::expand(const Operation& operation, Arc arc, const Visit& visit) {
   const NodeId node = encoding_.variables()[operation.level].to;
-  if (operation.kind == Operation::Kind::any_step) {
+  if (operation.kind != Operation::Kind::fair_step) {
     return for_each_step(
-        node, arc, [&](Id, StepKind kind) { return kind == operation.step; }, visit);
+        node, arc, [&](Id, StepKind kind) { return kind == operation.step; }, visit,
+        operation.kind == Operation::Kind::cut_step);
   }
   const Id guard = operation.argument;
   const Level source = encoding_.operation(guard).level;

@@ -94,7 +94,8 @@ class Saturation {
   template <class Visit>
   void expand(const Operation& operation, Arc arc, const Visit& visit);
   template <class Wanted, class Visit>
-  void for_each_step(NodeId node, Arc arc, const Wanted& wanted, const Visit& visit);
+  void for_each_step(NodeId node, Arc arc, const Wanted& wanted, const Visit& visit,
+                     bool cut = false);
   [[nodiscard]] Set image(Set set, Effect effect);
   template <class Grown>
   Set close(Set set, Scratch& scratch, const Grown& grown);

@@ -17,7 +17,7 @@ namespace {
 
 using Kind = Property::Kind;
 
-/// About a second. It is also what is spent on looking for more after a violation.
+/// The budget of a quick search. It is also what is spent on looking for more after a violation.
 constexpr std::uint64_t work_in_budget = 8'000'000;
 constexpr Limits first_limits{.link_length = 4, .distance = 64};
 /// Real clocks multiply the states, so a search for a real run starts small.
@@ -26,6 +26,14 @@ constexpr std::string_view not_shortest = "; the run need not be a shortest one"
 
 /// Ends a search that has a counterexample, real or not, for all that it could find one for.
 struct AllFound {};
+
+/// A deadlock settles starvation too.
+bool deadlocks(const std::vector<Property>& properties, const EngineResult& result) {
+  return std::ranges::any_of(properties, [&](const Property& it) {
+    const Evidence* const found = it.implies_starvation ? result.about(it.name) : nullptr;
+    return found != nullptr && found->finding == Finding::violation;
+  });
+}
 
 /// One search, with one treatment of timestamps and fences.
 class Attempt {
@@ -50,7 +58,7 @@ class Attempt {
   /// Adds to `result` what it settles. It does so at once, so that an exception loses nothing.
   void run(Limits limits, EngineResult& result) {
     result_ = &result;
-    for_each_start(real_, [&](const std::vector<Step>& steps, const Monitor& run) {
+    for_each_start(real_, task_.cutoff, [&](const std::vector<Step>& steps, const Monitor& run) {
       std::vector<Id> guards;
       guards.reserve(steps.size());
       for (const Step& step : steps) guards.push_back(space_.encoding.guard_of(step));
@@ -59,49 +67,61 @@ class Attempt {
           add_violation(property, guards);
       }
     });
-    std::optional<Reachability> reachable;
-    while (true) {
-      reachable.emplace(space_, start_.world(), limits);
-      try {
-        reachable->run([&](const Reachability::Part& part) { check(*reachable, part); });
+    try {
+      for (bool whole = false; !whole;) {
+        Reachability reachable{space_, start_.world(), limits};
+        const auto check_part = [&](const Reachability::Part& part) { check(reachable, part); };
+        reachable.run(check_part);
         // A fault that breaks the contract may lead to no state.
-        check(*reachable, {{}, empty_set});
-      } catch (const AllFound&) {
-        return;
+        check_part({{}, empty_set});
+        const Limits met = reachable.limits();
+        limits.link_length *= met.link_too_long ? 2 : 1;
+        limits.distance *= met.state_too_far ? 2 : 1;
+        whole = !met.link_too_long && !met.state_too_far;
+        if (!whole) continue;
+        coverage_ += space_.encoding.coverage();
+        reachable.find_beyond_bound(check_part);
+        conclude(reachable);
       }
-      const Limits& met = reachable->limits();
-      if (!met.link_too_long && !met.state_too_far) break;
-      limits.link_length *= met.link_too_long ? 2 : 1;
-      limits.distance *= met.state_too_far ? 2 : 1;
+    } catch (const AllFound&) {  // NOLINT(bugprone-empty-catch): `result` has all that was found.
     }
-    conclude(*reachable);
   }
 
  private:
   [[nodiscard]] bool is_open(const Property& property) const {
-    return std::ranges::count(result_->properties, property.name, &PropertyResult::name) == 0 &&
+    if (property.kind == Kind::starvation && deadlocks(properties_, *result_)) return false;
+    return result_->about(property.name) == nullptr &&
            std::ranges::count(unreal_, property.name) == 0;
   }
 
   void check(Reachability& reachable, const Reachability::Part& part) {
     std::vector<StateSummary> summaries;
     if (start_.world().protocol().has_lock) summaries = space_.summaries.of(part.states);
-    for (const StateSummary& summary : summaries) coverage_.add(summary);
-    bool open = false;
+    if (!part.beyond_bound) {
+      for (const StateSummary& summary : summaries) coverage_.add(summary);
+    }
     for (const Property& property : properties_) {
       if (!is_open(property)) continue;
+      const auto violates = [&](const StateSummary& summary) {
+        return property.violated_by(part.beyond_bound ? summary.beyond_bound(task_.system)
+                                                      : summary);
+      };
       if (property.kind == Kind::contract) {
-        check_contract(property, reachable, part);
+        if (!part.beyond_bound) check_contract(property, reachable, part);
       } else if (property.is_pairwise()) {
         check_pairs(property, reachable, part);
-      } else if (property.violated_by && std::ranges::any_of(summaries, property.violated_by)) {
+      } else if (property.violated_by && std::ranges::any_of(summaries, violates)) {
         add_violation_in(property, reachable, part,
-                         [&] { return space_.summaries.find(part.states, property.violated_by); });
+                         [&] { return space_.summaries.find(part.states, violates); });
       }
-      open |= is_open(property) && property.kind != Kind::contract;
     }
-    if (open) return;
-    if (!unreal_.empty() || task_.budgeted) throw AllFound{};
+    // The contract alone keeps a search going only if nothing else was asked.
+    if (std::ranges::any_of(properties_, [&](const Property& it) {
+          return is_open(it) && (it.kind != Kind::contract || properties_.size() == 1);
+        })) {
+      return;
+    }
+    if (!unreal_.empty() || task_.effort != Effort::unlimited) throw AllFound{};
     // A small space is still worth finishing, for its count and for the handler contract.
     work_.budget = std::min(work_.budget, work_.done + work_in_budget / 8);
   }
@@ -163,8 +183,9 @@ class Attempt {
     std::vector<Step> steps;
     for (const Id guard : guards) {
       const std::optional<Step> step = space_.encoding.decode(world, guard);
-      if (!step || !world.apply(*step)) break;
+      if (!step) break;
       steps.push_back(*step);
+      if (!world.apply(*step)) break;  // The bound cuts it, so it is the last.
     }
     return steps;
   }
@@ -177,61 +198,52 @@ class Attempt {
       unreal_.push_back(property.name);
       return;
     }
-    PropertyResult found =
+    Evidence found =
         shrunk_violation(real_, task_.prefix, steps, property.name, task_.cutoff.without_memory());
     found.engine = EngineId::symbolic;
     found.note += not_shortest;
-    result_->properties.push_back(found);
+    result_->evidence.push_back(std::move(found));
     work_.budget = std::min(work_.budget, 2 * work_.done + work_in_budget);
-    const auto starvation = std::ranges::find(properties_, Kind::starvation, &Property::kind);
-    if (!property.implies_starvation || starvation == properties_.end()) return;
-    found.derived_from = std::exchange(found.name, starvation->name);
-    result_->properties.push_back(std::move(found));
   }
 
   void conclude(Reachability& reachable) {
-    coverage_ += space_.encoding.coverage();
     std::vector<Set> sets;
     for (const auto& [faults, states] : reachable.states()) sets.push_back(states);
     std::string count = space_.diagrams.count(sets);
 
-    // The passes are added only once the diagrams have been tested.
-    EngineResult tested;
+    // Nothing may pass until the diagrams have been tested.
+    std::vector<Evidence> passes;
     for (const Property& property : properties_) {
-      if (is_open(property) && (property.kind == Kind::summary_invariant || property.is_pairwise()))
-        tested.properties.push_back(pass(property));
+      if (is_open(property) && property.kind != Kind::starvation)
+        passes.push_back(nothing_against(property));
     }
     const auto is_reachable = [&](const PlainStep& step) {
       const auto states = reachable.states().find(step.after.spent());
       return states != reachable.states().end() &&
              space_.diagrams.contains(states->second, space_.encoding.encode(step.after));
     };
-    if (!run_in_lockstep(start_, task_, is_reachable, tested)) stop_if_reached(task_.cutoff);
+    if (!run_in_lockstep(start_, task_, is_reachable, *result_)) stop_if_reached(task_.cutoff);
+    std::ranges::move(passes, std::back_inserter(result_->evidence));
     // Beside the explorer's count, one that leaves clocks out would only confuse.
-    if (!task_.budgeted || !space_.encoding.approximate()) result_->states_exact = std::move(count);
-    result_->coverage = coverage_;
-    if (tested.discrepancy) result_->discrepancy = tested.discrepancy;
-    std::ranges::move(tested.properties, std::back_inserter(result_->properties));
+    if (task_.effort == Effort::unlimited || !space_.encoding.approximate())
+      result_->states_exact = std::move(count);
 
     const auto starvation = std::ranges::find(properties_, Kind::starvation, &Property::kind);
-    if (starvation != properties_.end() && is_open(*starvation) && !tested.discrepancy)
+    if (starvation != properties_.end() && is_open(*starvation) && !result_->discrepancy)
       check_starvation(*starvation, reachable);
   }
 
   void check_starvation(const Property& property, Reachability& reachable) {
-    if (space_.encoding.approximate()) {
-      result_->not_checked.push_back(
-          {property.name, "the symbolic engine does not know the order of timestamps"});
-      return;
-    }
-    if (coverage_.cut > 0) {
-      result_->not_checked.push_back(
-          {property.name, "within_bound() cuts steps, which may be those of a cycle"});
+    if (space_.encoding.approximate() || coverage_.cut > 0) {
+      result_->evidence.push_back(
+          {property.name, EngineId::symbolic, Finding::unsupported,
+           coverage_.cut > 0 ? "within_bound() cuts steps, which may be those of a cycle"
+                             : "the symbolic engine does not know the order of timestamps"});
       return;
     }
     const std::optional<GuardLasso> lasso = find_starvation(space_, reachable);
     if (!lasso) {
-      result_->properties.push_back(pass(property));
+      result_->evidence.push_back(nothing_against(property));
       return;
     }
     World world = start_.world();
@@ -240,25 +252,24 @@ class Attempt {
     const std::size_t stem = trace.steps.size();
     std::ranges::copy(steps_for(lasso->loop, world), std::back_inserter(trace.steps));
     if (trace.steps.size() > stem) trace.loop_start = stem;
-    const Validation validation = validate_trace(world.protocol(), trace);
-    // Clocks that tick and are never compared keep a real loop from closing.
+    const Validation validation = validate_trace(world.protocol(), trace, task_.cutoff);
     if (const Violation* const violation = validation.violation(property.name)) {
-      result_->properties.push_back({property.name, EngineId::symbolic, Verdict::violated,
-                                     violation->detail + std::string{not_shortest},
-                                     std::move(trace)});
+      result_->evidence.push_back({property.name, EngineId::symbolic, Finding::violation,
+                                   violation->detail + std::string{not_shortest},
+                                   std::move(trace)});
     } else {
       unreal_.push_back(property.name);
     }
   }
 
-  [[nodiscard]] PropertyResult pass(const Property& property) const {
-    if (auto reason = coverage_.why_vacuous(property.needs, task_.system)) {
-      return {property.name, EngineId::symbolic, Verdict::not_exercised, std::move(*reason)};
-    }
-    return {property.name, EngineId::symbolic,
-            coverage_.cut > 0               ? Verdict::holds_within_bound
-            : space_.encoding.approximate() ? Verdict::proved
-                                            : Verdict::holds};
+  [[nodiscard]] Evidence nothing_against(const Property& property) const {
+    return {.name = property.name,
+            .engine = EngineId::symbolic,
+            .finding = Finding::nothing,
+            .scope = {.runs = Scope::Runs::all,
+                      .requests = task_.system.requests,
+                      .abstract = space_.encoding.approximate(),
+                      .coverage = coverage_}};
   }
 
   const Task& task_;
@@ -273,24 +284,11 @@ class Attempt {
   EngineResult* result_ = nullptr;
 };
 
-/// The properties to check. Those that cannot be are added to `result`.
-std::vector<Property> plan(const ProtocolDescriptor& protocol, const Task& task,
-                           EngineResult& result) {
-  std::vector<Property> all = properties_of(protocol);
-  const bool starvation = std::ranges::any_of(
-      all, [&](const Property& it) { return it.kind == Kind::starvation && task.asks_for(it); });
-  std::erase_if(all, [&](const Property& it) {
-    Property::Reason reason = it.why_inapplicable(protocol, task.system);
-    if (!reason && protocol.state_bound)
-      reason = "the symbolic engine cannot keep to a bound on the whole state";
-    if (!task.asks_for(it)) return reason || !(starvation && it.implies_starvation);
-    const bool known = it.kind == Kind::summary_invariant || it.kind == Kind::contract ||
-                       it.kind == Kind::starvation || it.is_pairwise();
-    if (!reason && !known) reason = "the symbolic engine cannot check it";
-    if (reason) result.not_checked.push_back({it.name, *reason});
-    return reason.has_value();
-  });
-  return all;
+Property::Reason why_unsupported(const Property& property, const ProtocolDescriptor& protocol) {
+  if (protocol.state_bound) return "the symbolic engine cannot keep to a bound on the whole state";
+  const bool known = property.kind == Kind::summary_invariant || property.kind == Kind::contract ||
+                     property.kind == Kind::starvation || property.is_pairwise();
+  return known ? Property::Reason{} : "the symbolic engine cannot check it";
 }
 
 }  // namespace
@@ -300,10 +298,15 @@ EngineResult SymbolicEngine::operator()(const ProtocolDescriptor& protocol,
                                         const Task& task) const {
   using namespace symbolic;
   EngineResult result;
-  const std::vector<Property> properties = plan(protocol, task, result);
-  if (properties.empty() || (properties.size() == 1 && task.budgeted)) return result;
+  const std::vector<Property> properties = properties_for(
+      EngineId::symbolic, protocol, task,
+      [&](const Property& it) { return why_unsupported(it, protocol); }, result);
+  // The contract is always among them, and is not worth a search unless it is named.
+  const bool budgeted = task.effort != Effort::unlimited;
+  if (properties.empty() || (properties.size() == 1 && budgeted && !task.names(properties.front())))
+    return result;
   const std::vector<NodeId> order = order_nodes(protocol, task.system);
-  Work work{task.cutoff, task.budgeted ? work_in_budget : Work{}.budget};
+  Work work{task.cutoff, budget_for(task.effort, work_in_budget)};
   std::vector<std::string> unreal;
   const auto attempt = [&](Timestamps timestamps, Fences fences, const Limits& limits) {
     Attempt search{task, properties, World{protocol, task.system, fences}, timestamps, order, work};
@@ -315,8 +318,8 @@ EngineResult SymbolicEngine::operator()(const ProtocolDescriptor& protocol,
   const auto with_real_timestamps = [&](const Limits& limits) {
     const auto with = [&](Fences fences) { return attempt(Timestamps::real, fences, limits); };
     // Counted fences tie the nodes together, but they make the count of states the explorer's.
-    return task.system.requests && !task.budgeted ? with(Fences::counted)
-                                                  : hiding_fences_if_unread(with);
+    return task.system.requests && !budgeted ? with(Fences::counted)
+                                             : hiding_fences_if_unread(with);
   };
 
   std::string why_open = "its counterexample does not replay with real timestamps";
@@ -338,24 +341,21 @@ EngineResult SymbolicEngine::operator()(const ProtocolDescriptor& protocol,
     }
   } catch (const OutOfBudget&) {
     if (unreal.empty()) {
-      why_open = task.budgeted ? "too large for the default budget; --engine symbolic has none"
-                               : "the search stopped after a violation";
+      why_open = budgeted ? "too large for the default budget; --engine symbolic has none"
+                          : "the search stopped after a violation";
     }
   } catch (const Stopped& stop) {
     result.stopped_by = stop.cause;
     why_open = text_of(stop.cause);
   }
   for (const Property& property : properties) {
-    const bool settled =
-        std::ranges::count(result.properties, property.name, &PropertyResult::name) > 0 ||
-        std::ranges::count(result.not_checked, property.name, &NotChecked::name) > 0;
-    if (settled || !task.asks_for(property)) continue;
-    if (property.kind != Kind::contract || std::ranges::count(unreal, property.name) > 0)
-      result.unproved.push_back({property.name, why_open});
+    const bool starvation = property.kind == Kind::starvation;
+    if (result.about(property.name) != nullptr || (starvation && deadlocks(properties, result)))
+      continue;
+    const bool in_doubt = starvation && std::ranges::count(unreal, property.name) > 0;
+    result.evidence.push_back({property.name, EngineId::symbolic,
+                               in_doubt ? Finding::doubt : Finding::no_answer, why_open});
   }
-  std::erase_if(result.properties, [&](const PropertyResult& it) {
-    return !task.asks_for(property_named(it.name, protocol));
-  });
   return result;
 }
 

@@ -12,9 +12,8 @@ namespace ringcheck {
 
 /// Knows the built-in invariants, the handler contract and starvation.
 ///
-/// It says `holds` of a space that it has finished, or `proved` if it had to let comparisons of
-/// timestamps go every way. What it cannot settle is `unproved`. Its counterexamples replay with
-/// real values, and need not be shortest ones.
+/// Its scope is abstract if it had to let comparisons of timestamps go every way. Its
+/// counterexamples replay with real values, and need not be shortest ones.
 struct SymbolicEngine {
   /// Called often, with the number of diagram nodes so far.
   std::function<void(std::uint64_t)> on_progress{};

@@ -63,6 +63,7 @@ Id ChannelTable::intern_draft(NodeInboxes& inboxes) {
   for (const Id envelope : draft_.envelopes) hash = mixed(hash * golden_ratio, envelope);
   if (const Id known = inboxes.full.find(hash, draft_); known != unknown) return known;
   FullInbox full = draft_;
+  size_ += 1 + full.envelopes.size();
   full.plain.reserve(full.envelopes.size());
   for (const Id envelope : full.envelopes) full.plain.push_back(envelopes_[envelope]);
   if (system_.persistent && system_.faults.crashes > 0) {

@@ -63,6 +63,8 @@ class alignas(64) ChannelTable {
   [[nodiscard]] const Inbox& inbox(std::size_t node, Id id) const {
     return nodes_[node].full[id].plain;
   }
+  /// The number of inboxes, and of the messages in them.
+  [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] Id envelope_count() const { return static_cast<Id>(messages_.size()); }
   [[nodiscard]] const Table<InboxFacts>& inbox_facts(std::size_t node) const {
     return nodes_[node].inbox_facts;
@@ -104,6 +106,7 @@ class alignas(64) ChannelTable {
   std::vector<NodeInboxes> nodes_;
   Table<InFlight> in_flight_{InFlight{.envelope = 0, .inbox = 0, .without = 0}};
   Table<InFlightNotes> notes_{InFlightNotes{}};
+  std::uint64_t size_ = 0;
   FullInbox draft_;  ///< Kept for its memory, since most inboxes that come up are known.
 };
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
-#include "properties/engine.hpp"
+#include "model/support/errors.hpp"
 
 namespace ringcheck::explorer {
 namespace {

@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t most_rows = std::size_t{1} << 27;
 
 constexpr std::size_t rows_between_polls = 64;
+constexpr std::uint64_t inbox_entries_between_polls = 1 << 16;
 
 }  // namespace
 
@@ -19,7 +20,10 @@ constexpr std::size_t rows_between_polls = 64;
 std::optional<Cutoff::Cause> TransitionTable::learn(const ByTable<std::vector<Miss>>& misses,
                                                     ThreadPool& pool, const Cutoff& cutoff) {
   Table<PendingRow> pending_rows;
-  pool.both([&] { pending_rows = reserve_rows(misses.rows); }, [&] { learn_links(misses); });
+  std::optional<Cutoff::Cause> links_stopped_by;
+  pool.both([&] { pending_rows = reserve_rows(misses.rows); },
+            [&] { links_stopped_by = learn_links(misses, cutoff); });
+  if (links_stopped_by) return links_stopped_by;
   if (rows_.size() + pending_rows.size() > most_rows) return Cutoff::Cause::memory;
   if (pending_rows.empty()) return std::nullopt;
 
@@ -50,10 +54,24 @@ std::optional<Cutoff::Cause> TransitionTable::learn(const ByTable<std::vector<Mi
   return std::nullopt;
 }
 
-void TransitionTable::learn_links(const ByTable<std::vector<Miss>>& misses) {
-  for (const auto [node, inbox, envelope] : misses.pushes)
-    channels_.learn_push(node, inbox, envelope);
-  for (const Miss& miss : misses.pops) channels_.learn_pop(miss.node, miss.argument);
+std::optional<Cutoff::Cause> TransitionTable::learn_links(const ByTable<std::vector<Miss>>& misses,
+                                                          const Cutoff& cutoff) {
+  std::optional<Cutoff::Cause> stop;
+  std::uint64_t size_at_poll = channels_.size();
+  const auto go_on = [&] {
+    if (channels_.size() > size_at_poll + inbox_entries_between_polls) {
+      size_at_poll = channels_.size();
+      stop = cutoff.reached();
+    }
+    return !stop;
+  };
+  for (const auto [node, inbox, envelope] : misses.pushes) {
+    if (go_on()) channels_.learn_push(node, inbox, envelope);
+  }
+  for (const Miss& miss : misses.pops) {
+    if (go_on()) channels_.learn_pop(miss.node, miss.argument);
+  }
+  return stop;
 }
 
 Table<TransitionTable::PendingRow> TransitionTable::reserve_rows(std::span<const Miss> misses) {
@@ -95,7 +113,6 @@ void TransitionTable::evaluate(PendingRow& pending, Scratch& scratch) const {
 
   Outcome outcome = react_twice(before->process, input, system_, fences_);
   pending.row.flags = flags_of(outcome);
-  if (outcome.cut) return;
   pending.notes.messages = static_cast<std::uint32_t>(outcome.reaction.sends.size());
   pending.notes.fence = outcome.reaction.fence.value_or(Fence{});
 

@@ -15,8 +15,9 @@ LocalFacts ask_hooks(const LocalState& state, const System& system) {
   local.incarnation = state.incarnation;
   if (!process.up()) return local;
   local.up = true;
-  local.overtakable = can_be_overtaken(process);
   local.holds_token = process.holds_token();
+  if (process.beyond_bound()) return local;
+  local.overtakable = can_be_overtaken(process);
   const bool inside = process.phase == Phase::inside;
   local.kinds = static_cast<std::uint8_t>(
       (process.may_request(system) ? bit(StepKind::request) : 0) |
@@ -50,7 +51,8 @@ std::uint32_t violation_flag(std::span<const Property> properties, std::size_t i
   return row_flag::first_violation << std::ranges::count_if(properties.first(index), of_steps);
 }
 
-TransitionTable::TransitionTable(const World& start, std::vector<Property> properties)
+TransitionTable::TransitionTable(const World& start, std::vector<Property> properties,
+                                 const Cutoff& cutoff)
     : protocol_(start.protocol()),
       system_(start.system()),
       fences_(start.fences()),
@@ -58,7 +60,7 @@ TransitionTable::TransitionTable(const World& start, std::vector<Property> prope
       nodes_(system_.slots()),
       begun_(start.begun()),
       channels_(protocol_, system_) {
-  for_each_start(start, [&](const std::vector<Step>& /*steps*/, const World& world) {
+  for_each_start(start, cutoff, [&](const std::vector<Step>& /*steps*/, const World& world) {
     StateVector& ids = starts_.emplace_back();
     for (const NodeId node : world.nodes()) {
       ids.push_back(intern(node.index(), {world.process(node), world.peer(node).incarnation}));
@@ -113,13 +115,13 @@ std::optional<bool> TransitionTable::agrees_with(const PlainStep& step) const {
 }
 
 std::uint32_t TransitionTable::flags_of(const Outcome& outcome) const {
-  if (outcome.cut) return row_flag::cut;
   const Reaction& reaction = outcome.reaction;
   const bool enters = reaction.entries > 0;
   std::uint32_t flags = (enters ? row_flag::enters : 0) |
                         (enters && reaction.fence ? row_flag::fenced : 0) |
-                        (reaction.served.empty() ? 0 : row_flag::serves) |
-                        (outcome.breach.in_hook ? row_flag::cut : 0);
+                        (reaction.served.empty() ? 0 : row_flag::serves);
+  if (outcome.cut) flags = row_flag::cut;
+  if (outcome.breach.in_hook) flags = row_flag::cut | row_flag::hook_throws;
   return with_fences(fences_, [&] {
     for (std::size_t index = 0; const Property& property : properties_) {
       if ((property.kind == Property::Kind::contract && outcome.breach) ||
@@ -177,8 +179,10 @@ LocalFacts TransitionTable::facts_of(const LocalState& state) const {
 std::vector<EnabledAction> TransitionTable::actions_of(const LocalState& state) const {
   std::vector<EnabledAction> actions;
   if (protocol_.actions.empty() || !state.process.up()) return actions;
-  for (const ActionCall call :
-       with_fences(fences_, [&] { return state.process.enabled_actions(); }))
+  for (const ActionCall call : with_fences(fences_, [&] {
+         return state.process.beyond_bound() ? std::vector<ActionCall>{}
+                                             : state.process.enabled_actions();
+       }))
     actions.push_back({input_id(InputKind::action, call.packed()), call.kind(protocol_)});
   return actions;
 }

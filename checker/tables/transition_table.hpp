@@ -52,8 +52,9 @@ inline constexpr std::uint32_t cut = 2;  ///< Not taken: the bound forbids it, o
 inline constexpr std::uint32_t enters = 4;
 inline constexpr std::uint32_t fenced = 8;
 inline constexpr std::uint32_t serves = 16;
+inline constexpr std::uint32_t hook_throws = 32;  ///< So it leads to no state at all.
 /// The rest say which properties it violates. See `violation_flag`.
-inline constexpr std::uint32_t first_violation = 32;
+inline constexpr std::uint32_t first_violation = 64;
 inline constexpr std::uint32_t violations = ~(first_violation - 1);
 }  // namespace row_flag
 
@@ -155,8 +156,8 @@ struct NodeTable {
 /// order of the misses, so MPI ranks that learn the same list agree on every id.
 class TransitionTable {
  public:
-  /// Rows are flagged if they violate one of `properties`.
-  TransitionTable(const World& start, std::vector<Property> properties);
+  /// Rows are flagged if they violate one of `properties`. Throws `Stopped`.
+  TransitionTable(const World& start, std::vector<Property> properties, const Cutoff& cutoff = {});
   ~TransitionTable();
 
   /// Runs the handlers for the missing entries. Returns why it stopped short, if it did: only
@@ -183,6 +184,9 @@ class TransitionTable {
   [[nodiscard]] std::vector<Step> steps_to_start(const StateVector& start) const;
   [[nodiscard]] const std::vector<NodeTable>& nodes() const { return nodes_; }
   [[nodiscard]] const Table<Row>& rows() const { return rows_; }
+  [[nodiscard]] bool leads_nowhere(Id row) const {
+    return (rows_[row].flags & row_flag::hook_throws) != 0;
+  }
   [[nodiscard]] const Table<RowNotes>& notes() const { return notes_; }
   [[nodiscard]] const Table<Send>& sends() const { return sends_; }
   [[nodiscard]] const ChannelTable& channels() const { return channels_; }
@@ -202,7 +206,8 @@ class TransitionTable {
   [[nodiscard]] std::uint32_t flags_of(const Outcome& outcome) const;
   [[nodiscard]] bool may_arrive(const Outgoing& send) const;
   [[nodiscard]] Table<PendingRow> reserve_rows(std::span<const Miss> misses);
-  void learn_links(const ByTable<std::vector<Miss>>& misses);
+  [[nodiscard]] std::optional<Cutoff::Cause> learn_links(const ByTable<std::vector<Miss>>& misses,
+                                                         const Cutoff& cutoff);
   void evaluate(PendingRow& pending, Scratch& scratch) const;
   /// These two return checksums.
   std::uint64_t record_rows(std::span<const PendingRow> pending_rows, Id first_send);

@@ -7,7 +7,7 @@ if(NOT GTest_FOUND OR NOT rapidcheck_FOUND)
 endif()
 
 ringcheck_library(testing)
-ringcheck_layer(LIBRARY testing USES checker/explicit checker/report
+ringcheck_layer(LIBRARY testing USES checker/report
                 SOURCES checks.cpp random_runs.cpp support.cpp)
 target_link_libraries(ringcheck_testing PUBLIC ringcheck::checker GTest::gtest)
 ringcheck_uses(testing fmt::fmt rapidcheck)

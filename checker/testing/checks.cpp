@@ -1,30 +1,31 @@
 #include <algorithm>
 
 #include "checker/check/strategy.hpp"
-#include "checker/explicit/explorer.hpp"
 #include "checker/platform/machine.hpp"
 #include "checker/report/text.hpp"
 #include "checker/testing/support.hpp"
 #include "checker/trace/replay.hpp"
 #include "model/support/text.hpp"
-#include "properties/smt/solver_engine.hpp"
 
 namespace ringcheck {
 namespace {
 
 Check check_for_test(const AnyModel& model, const TestOptions& options) {
+  const bool depth_is_given = options.depth != depth_by_work;
   const Task task{.system = system_to_test(model, options),
-                  .depth = options.depth,
+                  .depth = depth_is_given ? options.depth : std::nullopt,
                   .properties = options.properties,
-                  .cutoff = {.max_memory = usable_memory() / 2}};
-  return check(model.descriptor(), task, {Explorer{}, options.smt ? SolverEngine{} : Engine{}});
+                  .cutoff = {.max_memory = default_max_memory()}};
+  return check(model.descriptor(), task,
+               {.depth_is_given = depth_is_given,
+                .solver = options.smt ? std::optional{SolverEngine{}} : std::nullopt});
 }
 
-::testing::AssertionResult failure_of(const Check& result, Status status) {
-  auto failure = ::testing::AssertionFailure() << '\n' << verdicts_text({&result, 1}, {}, status);
-  for (const AnnotatedTrace& annotated : result.annotated_traces)
-    failure << failure_text(annotated);
-  return failure;
+::testing::AssertionResult outcome_of(const Replay& run, const std::vector<std::string>& problems) {
+  if (problems.empty()) return ::testing::AssertionSuccess();
+  return ::testing::AssertionFailure() << '\n'
+                                       << listed(problems, "\n") << "\n\n"
+                                       << diagram_text(run.annotated);
 }
 
 }  // namespace
@@ -32,12 +33,7 @@ Check check_for_test(const AnyModel& model, const TestOptions& options) {
 ::testing::AssertionResult passes_check(const AnyModel& model, const TestOptions& options) {
   return refusing_bad_input([&] {
     const Check result = check_for_test(model, options);
-    const bool all_checked = std::ranges::all_of(options.properties, [&](const std::string& name) {
-      return std::ranges::count(result.properties, name, &PropertyResult::name) > 0;
-    });
-    Status status = result.status(options.properties);
-    if (status == Status::passed && !all_checked) status = Status::inconclusive;
-    return status == Status::passed ? ::testing::AssertionSuccess() : failure_of(result, status);
+    return result.status() == Status::passed ? ::testing::AssertionSuccess() : failure_of(result);
   });
 }
 
@@ -51,18 +47,38 @@ Check check_for_test(const AnyModel& model, const TestOptions& options) {
       return it.name == property && it.verdict == Verdict::violated;
     });
     if (violated) return ::testing::AssertionSuccess();
-    return failure_of(result, result.status()) << "\nNo violation of " << property << " was found.";
+    return failure_of(result) << "\nNo violation of " << property << " was found.";
   });
 }
 
 ::testing::AssertionResult passes_scenario(const AnyModel& model,
                                            const std::filesystem::path& file) {
   return refusing_bad_input([&] {
-    const Replay run = replay(model.descriptor(), read_trace(file));
-    if (run.mismatches.empty()) return ::testing::AssertionSuccess();
-    return ::testing::AssertionFailure() << '\n'
-                                         << listed(run.mismatches, "\n") << "\n\n"
-                                         << diagram_text(run.annotated);
+    const TraceFile trace = read_trace(file);
+    const Replay run = replay(model.descriptor(), trace);
+    if (trace.violates.empty()) return outcome_of(run, run.mismatches);
+    // A fix may well make the steps of a counterexample impossible.
+    std::vector<std::string> problems = run.unmet;
+    for (const Violation& it : run.annotated.violations)
+      problems.push_back("The run still violates " + it.property + ": " + it.detail);
+    for (const Omission& it : run.undecided)
+      problems.push_back("It is unknown whether the run violates " + it.name + ": " + it.reason);
+    return outcome_of(run, problems);
+  });
+}
+
+::testing::AssertionResult fails_scenario(const AnyModel& model,
+                                          const std::filesystem::path& file) {
+  return refusing_bad_input([&] {
+    const TraceFile trace = read_trace(file);
+    if (trace.violates.empty())
+      throw InputError(trace.source + " has no 'violates' line; give it to passes_scenario()");
+    const Replay run = replay(model.descriptor(), trace);
+    std::vector<std::string> problems;
+    if (run.stuck || !run.unmet.empty()) problems.push_back(run.problems());
+    for (const std::string& name : run.not_found)
+      problems.push_back("The run does not violate " + name);
+    return outcome_of(run, problems);
   });
 }
 

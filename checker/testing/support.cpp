@@ -49,11 +49,16 @@ System system_to_test(const AnyModel& model, const TestOptions& options) {
   return system;
 }
 
-std::string failure_text(const AnnotatedTrace& annotated) {
-  return fmt::format(
-      "\n{}\nTo replay it, save these lines as a file, and give that to passes_scenario() or to "
-      "your checker's replay command:\n\n{}",
-      diagram_text(annotated), trace_text(annotated));
+::testing::AssertionResult failure_of(const Check& result) {
+  auto failure = ::testing::AssertionFailure() << '\n'
+                                               << verdicts_text({&result, 1}, {}, result.status());
+  for (const AnnotatedTrace& annotated : result.annotated_traces) {
+    failure << fmt::format(
+        "\n{}\nTo replay it, save these lines as a file, and give that to passes_scenario() or to "
+        "your checker's replay command:\n\n{}",
+        diagram_text(annotated), trace_text(annotated));
+  }
+  return failure;
 }
 
 }  // namespace ringcheck

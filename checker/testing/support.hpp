@@ -5,8 +5,8 @@
 
 #include <ringcheck/testing.hpp>
 
+#include "checker/check/check.hpp"
 #include "checker/platform/watchdog.hpp"
-#include "checker/trace/annotated_trace.hpp"
 #include "model/support/errors.hpp"
 
 // What the functions of `ringcheck::testing` share: reading their options, and wording their
@@ -18,8 +18,8 @@ namespace ringcheck {
 /// name a property that does not apply to it.
 [[nodiscard]] System system_to_test(const AnyModel& model, const TestOptions& options);
 
-/// The annotated trace, and then the trace file that replays it.
-[[nodiscard]] std::string failure_text(const AnnotatedTrace& annotated);
+/// The verdicts, and each counterexample with the trace file that replays it.
+[[nodiscard]] ::testing::AssertionResult failure_of(const Check& result);
 
 /// Runs `test`, and turns bad input into a failure that gives the cause. If the protocol crashes or
 /// hangs, the code that did is named.

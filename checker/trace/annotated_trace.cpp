@@ -75,7 +75,7 @@ class Annotator {
     current.label =
         label_of(world_, step, current.received ? annotated_.messages[*current.received].name : "");
 
-    const Event event = world_.apply(step).value();
+    const Event event = world_.force(step);
     if (step.kind == StepKind::begin) record_start();
     if (step.kind == StepKind::deliver &&
         ++annotated_.messages[current.received.value()].deliveries > 1)

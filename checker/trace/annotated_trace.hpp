@@ -112,7 +112,7 @@ struct AnnotatedTrace {
 
 /// What follows a property's name in a sentence: "is violated", or "cannot be evaluated".
 [[nodiscard]] inline std::string_view outcome_of(const Violation& violation) {
-  return violation.verdict == Verdict::violated ? "is violated" : "cannot be evaluated";
+  return violation.finding == Finding::violation ? "is violated" : "cannot be evaluated";
 }
 
 /// Runs `trace` on the plain world. `violations` are all that `validate_trace` finds in it.

@@ -88,7 +88,7 @@ class TraceRunner {
     if (loop_ && !(result_.stuck && file_.violates.empty())) close_loop(*loop_);
     annotate_steps();
     // If the steps after an impossible one break nothing, only those before it are shown.
-    if (result_.stuck && result_.annotated.violations.empty() && !result_.undecided_wait) {
+    if (result_.stuck && result_.annotated.violations.empty() && result_.undecided.empty()) {
       trace_.steps.resize(steps_before_stuck_);
       trace_.loop_start.reset();
       result_.annotated = annotate(world_.protocol(), trace_);
@@ -125,9 +125,9 @@ class TraceRunner {
   void annotate_steps() {
     AnnotatedTrace& annotated = result_.annotated = annotate(world_.protocol(), trace_);
     if (std::ranges::count(file_.violates, property::bounded_wait) == 0) return;
-    const PropertyResult timed = check_wait_of(world_.protocol(), trace_);
-    if (timed.verdict == Verdict::unknown) result_.undecided_wait = timed.note;
-    if (timed.verdict != Verdict::violated) return;
+    const Evidence timed = check_wait_of(world_.protocol(), trace_);
+    if (timed.finding == Finding::no_answer) result_.undecided.push_back({timed.name, timed.note});
+    if (timed.finding != Finding::violation) return;
     const bool alone = annotated.violations.empty();
     if (alone) annotated = annotate(world_.protocol(), timed.trace.value());
     annotated.violations.push_back({timed.name, annotated.steps.size(), timed.note});
@@ -143,10 +143,11 @@ class TraceRunner {
     } else if (is_on_link(step->kind) && !step_line.positioned) {
       step = first_on_link(world_, *step, step_line.message);
     }
-    if (step && world_.allows(*step) &&
+    if (step && !beyond_bound_ && world_.allows(*step) &&
         (step_line.message.empty() ||
          name_of(world_.envelope(*step), world_.protocol()) == step_line.message)) {
-      if (!take(*step)) record_impossible("the protocol's own bound cuts this step");
+      if (!take(*step) && !take_cut(*step))
+        record_impossible("the protocol's own bound cuts this step");
     } else {
       record_impossible("this step is not possible");
     }
@@ -154,7 +155,8 @@ class TraceRunner {
 
   void on(TraceFile::Settle /*line*/) {
     const auto settles = [&](const Step& step) {
-      if (step.kind != StepKind::deliver && step.kind != StepKind::notice) return false;
+      if (beyond_bound_ || (step.kind != StepKind::deliver && step.kind != StepKind::notice))
+        return false;
       // A persistent link never empties, so it has settled once its messages change nothing.
       if (World next = world_; file_.system.persistent && (!next.apply(step) || next == world_))
         return false;
@@ -219,12 +221,23 @@ class TraceRunner {
     return true;
   }
 
+  /// A counterexample may end with a step beyond the bound, if that step breaks something.
+  bool take_cut(const Step& step) {
+    if (result_.stuck || loop_) return false;
+    Trace longer = trace_;
+    longer.steps.push_back(step);
+    if (validate_trace(world_.protocol(), longer).stuck_at) return false;
+    world_.force(step);
+    trace_ = std::move(longer);
+    return beyond_bound_ = true;
+  }
+
   void record_impossible(std::string_view cause) {
     if (result_.stuck) return;
     steps_before_stuck_ = trace_.steps.size();
     Names lines;
     for (const Step& step : world_.steps()) {
-      if (World{world_}.apply(step)) lines.push_back(line_of(world_, step));
+      if (!beyond_bound_ && World{world_}.apply(step)) lines.push_back(line_of(world_, step));
     }
     if (lines.size() > most_steps_listed + 1) {
       lines[most_steps_listed] = fmt::format("and {} more", lines.size() - most_steps_listed);
@@ -272,6 +285,9 @@ class TraceRunner {
     for (const std::string& name : file_.violates) {
       if (std::ranges::count(violations, name, &Violation::property) > 0) continue;
       result_.not_found.push_back(name);
+      const ProtocolDescriptor& protocol = world_.protocol();
+      if (auto reason = property_named(name, protocol).why_inapplicable(protocol, file_.system))
+        result_.undecided.push_back({name, std::move(*reason)});
       mismatches.push_back(fmt::format("{}: the run does not violate {}", file_.source, name));
     }
   }
@@ -281,6 +297,7 @@ class TraceRunner {
   Trace trace_;
   std::string place_;
   std::size_t steps_before_stuck_ = 0;
+  bool beyond_bound_ = false;
   std::optional<OpenLoop> loop_;
   std::optional<Fence> fence_;
   std::vector<ExpectedViolations> expected_violations_;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "checker/trace/trace_file.hpp"
+#include "properties/result.hpp"
 
 // Runs the steps of a trace file against a protocol, and tests the file's expectations.
 
@@ -25,8 +26,8 @@ struct Replay {
   std::vector<std::string> unmet{};
   /// The properties on `violates` lines that are not among the annotated trace's violations.
   std::vector<std::string> not_found{};
-  /// Why Z3 could not tell whether `bounded-wait` is violated, if it could not.
-  std::optional<std::string> undecided_wait{};
+  /// Those of them that this run cannot decide, so that it shows no fix.
+  std::vector<Omission> undecided{};
 
   /// For a test of a scenario: `stuck`, `unmet`, and each violation that no `violates` or
   /// `expect violated` line names, and each `violates` that was not found. Empty if it passes.

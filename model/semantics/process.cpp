@@ -6,6 +6,8 @@
 #include <tuple>
 
 #include "model/semantics/contract.hpp"
+#include "model/support/errors.hpp"
+#include "model/support/text.hpp"
 
 namespace ringcheck {
 namespace {
@@ -20,11 +22,10 @@ auto ask(const Process& process, std::string_view name, Hook hook, Arguments... 
 /// its state, and that step can be shown.
 void examine(const Process& before, const Input& input, const System& system, Outcome& outcome) {
   const Process& after = outcome.after;
-  outcome.cut = !after.within_bound();
-  // A state beyond the bound is never entered, so its other hooks need not make sense.
-  if (!outcome.cut)
-    std::ignore = std::tuple{after.timer_armed(), after.holds_token(), after.enabled_actions()};
-  std::ignore = after.standing();
+  outcome.cut = after.beyond_bound();
+  // No run goes on from beyond the bound, so the hooks that offer steps need not make sense there.
+  if (!outcome.cut) std::ignore = std::tuple{after.timer_armed(), after.enabled_actions()};
+  std::ignore = std::tuple{after.holds_token(), after.standing()};
   if (!outcome.reaction.served.empty()) std::ignore = after.queued_tickets();
   if (input.kind == InputKind::peer_down) std::ignore = after.knows_down(input.peer);
   const std::string breach = breach_of(
@@ -59,7 +60,9 @@ Process Process::restarted(const ProtocolDescriptor& as, const Setup& setup) con
 
 bool Process::timer_armed() const { return ask(*this, "timer_armed()", &AnyNode::timer_armed); }
 bool Process::holds_token() const { return ask(*this, "holds_token()", &AnyNode::holds_token); }
-bool Process::within_bound() const { return ask(*this, "within_bound()", &AnyNode::within_bound); }
+bool Process::beyond_bound() const {
+  return protocol->has_bound && !ask(*this, "within_bound()", &AnyNode::within_bound);
+}
 Standing Process::standing() const { return ask(*this, "standing()", &AnyNode::standing); }
 
 bool Process::knows_down(Peer peer) const {
@@ -126,6 +129,14 @@ std::strong_ordering compare(const Envelope& left, const Envelope& right) {
   if (left.from != right.from) return left.from <=> right.from;
   if (left.only != right.only) return left.only <=> right.only;
   return left.message->compare(*right.message);
+}
+
+void require_same_fields(const std::string& one, const std::string& other, std::string_view what) {
+  if (one == other) return;
+  throw UnsoundProtocol(fmt::format(
+      "the {} {} and {} compare equal, so the checker would take one for the other; make "
+      "operator<=> compare every member, and give a queue or a set a comparison of its own",
+      what, clipped(one, longest_shown_value), clipped(other, longest_shown_value)));
 }
 
 Outcome react(const Process& before, const Input& input, const System& system,

@@ -63,7 +63,7 @@ struct Process {
   [[nodiscard]] bool holds_token() const;
   [[nodiscard]] bool gains_token(const Envelope& envelope) const;
   [[nodiscard]] bool knows_down(Peer peer) const;
-  [[nodiscard]] bool within_bound() const;
+  [[nodiscard]] bool beyond_bound() const;
   [[nodiscard]] Standing standing() const;
   [[nodiscard]] std::vector<Ticket> queued_tickets() const;
   /// In rising order.
@@ -83,6 +83,10 @@ struct Process {
 [[nodiscard]] std::strong_ordering compare(const Process& left, const Process& right);
 [[nodiscard]] std::strong_ordering compare(const Envelope& left, const Envelope& right);
 
+/// Takes the texts of two values that compare equal, and throws `UnsoundProtocol` if they differ.
+/// `what` is "messages" or "states".
+void require_same_fields(const std::string& one, const std::string& other, std::string_view what);
+
 /// How a step broke the handler contract.
 struct Breach {
   std::string text{};  ///< Empty if it did not.
@@ -97,7 +101,7 @@ struct Breach {
 struct Outcome {
   Process after;
   Reaction reaction{};
-  /// The protocol's own bound forbids the new state, so the step is possible but is not taken.
+  /// The new state is beyond the protocol's own bound. It is checked, but no run goes on from it.
   bool cut = false;
   Breach breach{};
 };

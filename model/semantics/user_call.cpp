@@ -88,7 +88,8 @@ std::string UserCall::describe(std::string_view outcome) const {
     text += code_.empty() ? handlers.at(static_cast<std::size_t>(input_->kind)) : "";
     const std::string peer = detail::show(input_->peer);
     if (input_->message) {
-      text += fmt::format("({} from node {})", input_->message->text(), peer);
+      text += fmt::format("({} from node {})",
+                          clipped(input_->message->text(), longest_shown_value), peer);
     } else {
       text += fmt::format("({})", input_->kind == detail::InputKind::peer_down ? peer : "");
     }
@@ -96,7 +97,7 @@ std::string UserCall::describe(std::string_view outcome) const {
   text += fmt::format(" {}", outcome);
   if (const std::string state = node_ != nullptr ? detail::joined(node_->shown()) : "";
       !state.empty()) {
-    text += fmt::format(" (in the state {})", state);
+    text += fmt::format(" (in the state {})", clipped(state, longest_shown_value));
   }
   if (thread_.made_up_inputs) {
     text +=
@@ -132,7 +133,7 @@ std::string UserCall::current_exception_text() {
   try {
     throw;
   } catch (const std::exception& error) {
-    return fmt::format("throws: {}", error.what());
+    return fmt::format("throws: {}", clipped(error.what(), longest_shown_value));
   } catch (...) {
     return "throws something that is not a std::exception";
   }

@@ -18,6 +18,9 @@ class UserCodeError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// An error message cuts the text of a state or a message to about this many bytes.
+inline constexpr std::size_t longest_shown_value = 1'000;
+
 /// One call of a user's code, for as long as it lives. Calls do not nest.
 class UserCall {
  public:

@@ -7,6 +7,7 @@
 #include <ringcheck/detail/assert.hpp>
 
 #include "model/support/errors.hpp"
+#include "model/support/text.hpp"
 
 namespace ringcheck {
 namespace {
@@ -57,13 +58,16 @@ std::ptrdiff_t link_start(const Inbox& inbox, NodeId from) {
 std::optional<std::ptrdiff_t> place_in(const Inbox& inbox, const Envelope& envelope,
                                        const System& system) {
   // A link with no order is kept sorted, so that one set of messages is one state.
-  const auto later = [&](const Envelope& other) {
-    return system.keeps_order() ? sender(envelope) < sender(other)
-                                : std::is_lt(compare(envelope, other));
+  const auto no_later = [&](const Envelope& other) {
+    return system.keeps_order() ? sender(other) <= sender(envelope)
+                                : std::is_lteq(compare(other, envelope));
   };
-  const auto place = std::ranges::find_if(inbox, later);
-  if (system.persistent && place != inbox.begin() && std::is_eq(compare(envelope, place[-1])))
-    return std::nullopt;
+  const auto place = std::ranges::partition_point(inbox, no_later);
+  if (!system.keeps_order() && place != inbox.begin() && std::is_eq(compare(envelope, place[-1]))) {
+    if (envelope.message->hash() != place[-1].message->hash())
+      require_same_fields(place[-1].message->text(), envelope.message->text(), "messages");
+    if (system.persistent) return std::nullopt;
+  }
   return place - inbox.begin();
 }
 
@@ -100,6 +104,21 @@ void World::start_founders(const detail::InitialState* initial) {
     }
   }
   opening_ = std::make_shared<const std::vector<Event>>(std::move(opening));
+  const auto is_within = [&](NodeId node) { return !process(node).beyond_bound(); };
+  if (within_state_bound() && with_fences(fences_, [&] {
+        return std::all_of(founders.begin(), founders.end(), is_within);
+      }))
+    return;
+  throw InputError(fmt::format(
+      "within_bound() of {} is false in the initial state{}; widen the bound to include it",
+      printable(protocol_->name),
+      initial != nullptr ? " " + clipped(initial->text, longest_shown_value) : ""));
+}
+
+bool World::within_state_bound() const {
+  return !protocol_->state_bound || with_fences(fences_, [&] {
+    return ringcheck::within_state_bound(*protocol_, view_of(*this));
+  });
 }
 
 std::vector<Step> World::steps() const {
@@ -160,22 +179,20 @@ bool World::allows(const Step& step) const {
 }
 
 std::optional<Event> World::apply(const Step& step) {
+  if (!protocol_->has_bound && !protocol_->state_bound) return force(step);
+  World next = *this;
+  Event event = next.force(step);
+  if (event.cut) return std::nullopt;
+  *this = std::move(next);
+  return event;
+}
+
+Event World::force(const Step& step) {
   assert(allows(step));
   if (step.kind == StepKind::begin) {
     start_founders(&initial_state(step));
     return Event{step};
   }
-  if (!protocol_->state_bound) return apply_unbounded(step);
-  World next = *this;
-  std::optional<Event> event = next.apply_unbounded(step);
-  if (!event ||
-      !with_fences(fences_, [&] { return within_state_bound(*protocol_, view_of(next)); }))
-    return std::nullopt;
-  *this = std::move(next);
-  return event;
-}
-
-std::optional<Event> World::apply_unbounded(const Step& step) {
   Slot& slot = slots_[step.node.index()];
   Event event{step};
   if (is_on_link(step.kind)) event.envelope = envelope(step);
@@ -189,7 +206,7 @@ std::optional<Event> World::apply_unbounded(const Step& step) {
                                         system_.setup({step.node, successor(slot.incarnation)}))
                : slot.process;
     outcome = react(before, *event.input, system_, fences_);
-    if (outcome->cut) return std::nullopt;
+    event.cut = outcome->cut;
   }
 
   if (starts) slot.incarnation = successor(slot.incarnation);
@@ -203,6 +220,7 @@ std::optional<Event> World::apply_unbounded(const Step& step) {
   }
   spend(used_, step.kind);
   if (outcome) commit(step.node, std::move(*outcome), event);
+  event.cut = event.cut || !within_state_bound();
   return event;
 }
 

@@ -6,6 +6,7 @@
 #include "model/semantics/links.hpp"
 #include "model/semantics/process.hpp"
 #include "model/semantics/step.hpp"
+#include "model/support/cutoff.hpp"
 
 // The plain semantics: a whole system of nodes and links in one state, the steps that are possible
 // in it, and what each does.
@@ -22,11 +23,13 @@ struct Event {
   /// Sends to a life that is not running are here too, although no link took them.
   Reaction reaction{};
   Breach breach{};
+  bool cut = false;  ///< It leads beyond the protocol's bound.
 };
 
 /// Where the messages from that node begin in the inbox, if there are any.
 [[nodiscard]] std::ptrdiff_t link_start(const Inbox& inbox, NodeId from);
-/// Where a new message goes in the inbox, or nothing if a persistent link has it already.
+/// Where a new message goes in the inbox, or nothing if a persistent link has it already. Throws
+/// `UnsoundProtocol` if its link has no order, and takes it for a different one.
 [[nodiscard]] std::optional<std::ptrdiff_t> place_in(const Inbox& inbox, const Envelope& envelope,
                                                      const System& system);
 
@@ -38,7 +41,8 @@ inline constexpr std::size_t max_initial_states = 1'000'000;
 /// Copies are cheap and independent. `protocol` must outlive them all.
 class World {
  public:
-  /// Makes the first nodes and runs their `start` handlers. Throws `UserCodeError`.
+  /// Makes the first nodes and runs their `start` handlers. Throws `UserCodeError`, and
+  /// `InputError` if they are beyond the bound.
   World(const ProtocolDescriptor& protocol, const System& system, Fences fences = Fences::counted);
 
   /// False until a `begin` step has picked one of the model's initial states, if it lists any. No
@@ -59,6 +63,8 @@ class World {
   /// Returns:  nothing, and changes nothing, if the protocol's bound cuts the step.
   /// Throws:   `AbstractionObserved`.
   std::optional<Event> apply(const Step& step);
+  /// As `apply`, but it takes a cut step too. No other step may follow that one.
+  Event force(const Step& step);
 
   [[nodiscard]] const ProtocolDescriptor& protocol() const { return *protocol_; }
   [[nodiscard]] const System& system() const { return system_; }
@@ -91,7 +97,7 @@ class World {
   };
 
   void start_founders(const detail::InitialState* initial);
-  [[nodiscard]] std::optional<Event> apply_unbounded(const Step& step);
+  [[nodiscard]] bool within_state_bound() const;
   void add_steps(NodeId node, std::vector<Step>& steps) const;
   [[nodiscard]] std::ptrdiff_t offset(const Step& step) const;
 
@@ -111,11 +117,12 @@ class World {
 [[nodiscard]] std::vector<NodeView> view_of(const World& world);
 
 /// Calls `visit(steps, run)` for each state that a search from a `World` or a `Monitor` starts in.
-/// `steps` lead there: one `begin`, or none if it has begun.
+/// `steps` lead there: one `begin`, or none if it has begun. Throws `Stopped`.
 template <class Run, class Visit>
-void for_each_start(const Run& run, const Visit& visit) {
+void for_each_start(const Run& run, const Cutoff& cutoff, const Visit& visit) {
   if (run.begun()) return visit(std::vector<Step>{}, run);
   for (const Step& step : run.steps()) {
+    if (step.position % 16 == 15) stop_if_reached(cutoff);
     Run next = run;
     next.apply(step);
     visit(std::vector{step}, next);

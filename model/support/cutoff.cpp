@@ -13,6 +13,11 @@ std::optional<Cutoff::Cause> Cutoff::reached() const {
   return std::nullopt;
 }
 
+Cutoff Cutoff::with_grace() const {
+  const Cutoff timed = without_memory();
+  return timed.reached() ? Cutoff{Clock::now() + std::chrono::milliseconds{300}} : timed;
+}
+
 std::string_view text_of(Cutoff::Cause cause) {
   return std::array{"memory ran out", "time ran out", "it was interrupted"}.at(
       static_cast<std::size_t>(cause));

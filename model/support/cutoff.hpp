@@ -24,7 +24,18 @@ struct Cutoff {
   [[nodiscard]] std::optional<Cause> reached() const;
   /// For work that plans its own memory, or polls too often to ask the kernel each time.
   [[nodiscard]] Cutoff without_memory() const { return {deadline, interrupted}; }
+  /// The same, for a little work that is still worth doing at the cutoff, such as explaining it.
+  [[nodiscard]] Cutoff with_grace() const;
 };
+
+/// Ends work at its cutoff.
+struct Stopped {
+  Cutoff::Cause cause;
+};
+
+inline void stop_if_reached(const Cutoff& cutoff) {
+  if (const auto cause = cutoff.reached()) throw Stopped{*cause};
+}
 
 /// As a clause: "time ran out".
 [[nodiscard]] std::string_view text_of(Cutoff::Cause cause);

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-// The exception for a user's mistake, as opposed to a bug in ringcheck.
+// The exceptions for a user's mistake, as opposed to a bug in ringcheck.
 
 namespace ringcheck {
 
@@ -11,6 +11,13 @@ namespace ringcheck {
 class InputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+/// The protocol cannot be checked, because it breaks a rule that every verdict rests on. For
+/// example, a handler gave two results for one state and input.
+class UnsoundProtocol : public InputError {
+ public:
+  using InputError::InputError;
 };
 
 }  // namespace ringcheck

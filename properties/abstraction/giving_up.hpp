@@ -4,7 +4,7 @@
 
 #include "model/support/cutoff.hpp"
 
-// The two exceptions with which an attempt at a proof ends early. Neither leaves its engine.
+// The exception with which an attempt at a proof ends early. It never leaves its engine.
 
 namespace ringcheck {
 
@@ -12,14 +12,5 @@ namespace ringcheck {
 struct NoProof {
   std::string reason;
 };
-
-/// The cutoff was reached.
-struct Stopped {
-  Cutoff::Cause cause;
-};
-
-inline void stop_if_reached(const Cutoff& cutoff) {
-  if (const auto cause = cutoff.reached()) throw Stopped{*cause};
-}
 
 }  // namespace ringcheck

@@ -62,6 +62,23 @@ Property property_named(std::string_view name, const ProtocolDescriptor& protoco
   return *found;
 }
 
+std::vector<Property> properties_for(
+    EngineId engine, const ProtocolDescriptor& protocol, const Task& task,
+    const std::function<Property::Reason(const Property&)>& why_unsupported, EngineResult& result) {
+  std::vector<Property> all = properties_of(protocol);
+  const bool starvation = std::ranges::any_of(all, [&](const Property& it) {
+    return it.kind == Property::Kind::starvation && task.asks_for(it) && !why_unsupported(it);
+  });
+  std::erase_if(all, [&](const Property& it) {
+    const bool wanted = task.asks_for(it) || (starvation && it.implies_starvation);
+    if (!wanted || it.why_inapplicable(protocol, task.system)) return true;
+    const Property::Reason reason = why_unsupported(it);
+    if (reason) result.evidence.push_back({it.name, engine, Finding::unsupported, *reason});
+    return reason.has_value();
+  });
+  return all;
+}
+
 void require_well_formed(const ProtocolDescriptor& protocol) {
   const auto refuse = [&](const std::string& what) {
     throw InputError(printable(fmt::format("{} has {}", protocol.name, what)));
@@ -82,6 +99,8 @@ void require_well_formed(const ProtocolDescriptor& protocol) {
                        max_leads_to)) {
     refuse(fmt::format("over {} properties of liveness; share them among models", max_leads_to));
   }
+  if (protocol.lists_of_initial_states > 1)
+    refuse("more than one initial_states(); give one list, of every combination to try");
   if (protocol.most_inside == 0) refuse("at_most_inside(0); let at least one node in");
   if (protocol.most_inside > 1 && !protocol.has_lock)
     refuse("at_most_inside() but no request() and release(); add them, or leave it out");

@@ -57,7 +57,7 @@ class Lockstep {
       const NodeId node = steps.emplace_back(event->step).node;
       const Process& before = earlier.process(node);
       const Incarnation life = earlier.peer(node).incarnation;
-      const std::optional<bool> agrees = event->input && !event->breach.in_hook
+      const std::optional<bool> agrees = event->input && !event->breach.in_hook && !event->cut
                                              ? test_({before, life, *event, world, earlier})
                                              : true;
       untested = agrees ? 0 : untested + 1;
@@ -68,26 +68,23 @@ class Lockstep {
                             "does not do what it did before in an equal state"));
       }
       for (const Violation& violation : std::span{run.violations()}.subspan(known)) {
-        if (was_passed(violation, steps.size())) add(violation, steps);
+        if (is_news(violation)) add(violation, steps);
       }
     }
   }
 
-  [[nodiscard]] bool was_passed(const Violation& violation, std::size_t steps) const {
-    const auto found =
-        std::ranges::find(result_.properties, violation.property, &PropertyResult::name);
-    return found != result_.properties.end() && is_pass(found->verdict) &&
-           (!result_.exploration || result_.exploration->covers(steps));
+  [[nodiscard]] bool is_news(const Violation& violation) const {
+    return std::ranges::none_of(result_.evidence, [&](const Evidence& it) {
+      return it.name == violation.property && it.trace;
+    });
   }
 
   void add(const Violation& violation, const std::vector<Step>& steps) {
     // Replayed with real fence counts, as every counterexample is.
     Monitor plain{World{start_.world().protocol(), start_.world().system()}};
     plain.apply_prefix(task_.prefix);
-    result_.properties.push_back(
+    result_.evidence.push_back(
         shrunk_violation(plain, task_.prefix, steps, violation.property, cutoff_));
-    result_.discrepancy =
-        fmt::format("a random run violates {}, which the search passed", violation.property);
   }
 
   const Monitor& start_;

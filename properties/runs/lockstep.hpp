@@ -25,8 +25,8 @@ struct PlainStep {
 using StepTest = std::function<std::optional<bool>(const PlainStep&)>;
 
 /// Takes `task.lockstep_steps` from `start`. Sets `result.discrepancy` at the first step that fails
-/// the test, or that violates a property which `result` passes. In the second case it adds the
-/// counterexample. Returns false if the cutoff came first.
+/// the test, and adds each violation that it meets and `result` lacks. Returns false if the cutoff
+/// came first.
 bool run_in_lockstep(const Monitor& start, const Task& task, const StepTest& test,
                      EngineResult& result);
 

@@ -21,6 +21,7 @@ Property::Reason worded(Property::Reason reason, const char* otherwise) {
 
 std::string Obligation::violation(const Property& property, std::string_view how) const {
   std::string text = "it never comes true";
+  if (goal_last_true) text += fmt::format(" again after the fault in step {}", open_since.value());
   if (property.own->premise) {
     text = fmt::format(
         "the premise is true {}, but the goal never follows",
@@ -58,7 +59,7 @@ std::optional<Event> Monitor::apply(const Step& step) {
   std::optional<Event> event = world_.apply(step);
   if (!event) {
     ++coverage_.cut;
-    return event;
+    return apply_cut(step);
   }
   ++steps_taken_;
   if (step.kind == StepKind::begin) {
@@ -67,6 +68,10 @@ std::optional<Event> Monitor::apply(const Step& step) {
   }
   ++coverage_.steps.at(index_of(step.kind));
   if (step.kind == StepKind::deliver && step.position > 0) ++coverage_.reordered;
+  for (auto& [own, obligation] : obligations_) {
+    if (is_fault(step.kind) && !own->premise && !obligation.open_since)
+      obligation.open_since = steps_taken_;
+  }
   observe_step(*event);
   // After a hook has thrown the state means nothing, so the run is over.
   if (event->breach.in_hook) possible_ = std::make_shared<const std::vector<Step>>();
@@ -76,8 +81,32 @@ std::optional<Event> Monitor::apply(const Step& step) {
   return event;
 }
 
+std::optional<Event> Monitor::apply_cut(const Step& step) {
+  Monitor next = *this;
+  next.beyond_bound_ = true;
+  ++next.steps_taken_;
+  Event event = next.world_.force(step);
+  next.observe_step(event);
+  if (!event.breach.in_hook) {
+    next.observe_change(world_);
+    const auto view = with_fences(world_.fences(), [&] { return view_of(next.world_); });
+    const StateSummary summary = summary_beyond_bound(view, world_.system());
+    next.check_each([&](const Property& it) { return next.check_state(it, summary, view); });
+  }
+  if (next.violations_.size() == violations_.size() && next.reached_ == reached_)
+    return std::nullopt;
+  next.possible_ = std::make_shared<const std::vector<Step>>();
+  *this = std::move(next);
+  return event;
+}
+
 void Monitor::apply_prefix(std::span<const Step> prefix) {
-  for (const Step& step : prefix) apply(step);
+  for (const Step& step : prefix) {
+    if (apply(step) && !beyond_bound_) continue;
+    throw InputError(
+        "the run to start from ends beyond within_bound(); leave out its last step, or widen the "
+        "bound");
+  }
   coverage_.situations = 0;
   observe_state();
 }
@@ -87,14 +116,15 @@ template <class Check>
 void Monitor::check_each(const Check& check) {
   with_fences(world_.fences(), [&] {
     for (const Property& property : *properties_) {
+      if (beyond_bound_ && property.on_paths()) continue;
       Violation found;
       try {
         found.detail = check(property).value_or("");
       } catch (const UserCodeError& error) {
-        found = {{}, 0, error.what(), Verdict::unknown};
+        found = {{}, 0, error.what(), Finding::error};
       }
       if (found.detail.empty() || violation(property.name) != nullptr) continue;
-      violations_.push_back({property.name, steps_taken_, std::move(found.detail), found.verdict});
+      violations_.push_back({property.name, steps_taken_, std::move(found.detail), found.finding});
     }
     return true;
   });

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "model/semantics/world.hpp"
+#include "properties/evidence.hpp"
 #include "properties/property.hpp"
-#include "properties/result.hpp"
 
 // Runtime verification: checks properties along one run of the plain world. It is the reference for
 // what each kind of property means on a finite run.
@@ -26,8 +26,8 @@ struct Violation {
   std::size_t steps = 0;
   /// What is wrong, in a clause such as "nodes 1 and 2 are both inside".
   std::string detail;
-  /// `unknown` if the property or a hook threw, so that it could not be evaluated.
-  Verdict verdict = Verdict::violated;
+  /// `error` if the property or a hook threw, so that it could not be evaluated.
+  Finding finding = Finding::violation;
 };
 
 /// The one about `property`, or null.
@@ -35,7 +35,7 @@ struct Violation {
                                               std::string_view property);
 
 /// Where a run stands with a `leads_to`. The premise opens the obligation, and the goal meets it.
-/// That of an `eventually` is open from the start.
+/// That of an `eventually` is opened by the start and by each fault.
 struct Obligation {
   // Both count the steps that had been taken.
   std::optional<std::size_t> open_since{};
@@ -70,9 +70,12 @@ class Monitor {
   [[nodiscard]] bool allows(const Step& step) const {
     return std::ranges::binary_search(*possible_, step);
   }
+  /// A step that the bound cuts is checked too, with the state that it leads to. It is taken only
+  /// if that shows something new, and then it ends the run.
   std::optional<Event> apply(const Step& step);
   /// Takes the steps that lead to where an engine starts. Faults among them count as having
-  /// happened, but what else they show is left out of the coverage.
+  /// happened, but what else they show is left out of the coverage. Throws `InputError` if they
+  /// end beyond the bound.
   void apply_prefix(std::span<const Step> prefix);
 
   [[nodiscard]] const World& world() const { return world_; }
@@ -97,6 +100,7 @@ class Monitor {
   [[nodiscard]] const std::vector<std::string>& reached() const { return reached_; }
 
  private:
+  [[nodiscard]] std::optional<Event> apply_cut(const Step& step);
   void observe_opening();
   void observe_step(const Event& event);
   void observe_change(const World& before);
@@ -117,6 +121,7 @@ class Monitor {
   /// Copies share it, since it can list a million initial states.
   std::shared_ptr<const std::vector<Step>> possible_;
   std::size_t steps_taken_ = 0;
+  bool beyond_bound_ = false;
   Counts counts_;
   Coverage coverage_;
   std::optional<Fence> last_fence_;

@@ -50,7 +50,8 @@ std::optional<Reductions> Reductions::next() {
     if (steps_[at].node == removal.node || at == removal.also) continue;
     if (at >= removal.begin && at < removal.end) continue;
     const std::optional<Step> step = still_possible(world, steps_[at]);
-    if (step && world.apply(*step)) kept.push_back(*step);
+    // The last step may be one that the bound cuts.
+    if (step && (at + 1 == steps_.size() || world.apply(*step))) kept.push_back(*step);
   }
   return Reductions{start_, std::move(kept), index};
 }
@@ -77,9 +78,9 @@ std::optional<std::vector<Step>> steps_until_violation(Monitor run, std::vector<
   return steps;
 }
 
-PropertyResult shrunk_violation(const Monitor& start, std::vector<Step> prefix,
-                                const std::vector<Step>& steps, const std::string& property,
-                                const Cutoff& cutoff) {
+Evidence shrunk_violation(const Monitor& start, std::vector<Step> prefix,
+                          const std::vector<Step>& steps, const std::string& property,
+                          const Cutoff& cutoff) {
   constexpr std::size_t most_steps = 200'000;
   const auto failing = [&](const std::vector<Step>& run) {
     return steps_until_violation(start, run, property);
@@ -87,14 +88,19 @@ PropertyResult shrunk_violation(const Monitor& start, std::vector<Step> prefix,
   const std::vector<Step> shortest = shrink(
       {start.world(), failing(steps).value_or(steps)},
       [&](const std::vector<Step>& run) { return failing(run).has_value(); }, most_steps, cutoff);
+  return violation_by(start, std::move(prefix), shortest, property);
+}
+
+Evidence violation_by(const Monitor& start, std::vector<Step> prefix,
+                      const std::vector<Step>& steps, const std::string& property) {
   Monitor run = start;
-  for (auto step = shortest.begin(); step != shortest.end() && run.violation(property) == nullptr;
+  for (auto step = steps.begin(); step != steps.end() && run.violation(property) == nullptr;
        ++step) {
     if (run.allows(*step) && run.apply(*step)) prefix.push_back(*step);
   }
   const Violation* const violation = run.violation(property);
   if (violation == nullptr) throw_does_not_replay(property);
-  return {property, EngineId::simulation, violation->verdict, violation->detail,
+  return {property, EngineId::simulation, violation->finding, violation->detail,
           Trace{start.world().system(), std::move(prefix)}};
 }
 

@@ -57,8 +57,12 @@ class Reductions {
 /// A shortened counterexample, as the result of a random run.
 ///
 /// Requires: `start` has taken `prefix`, and `steps` from there violate `property`.
-[[nodiscard]] PropertyResult shrunk_violation(const Monitor& start, std::vector<Step> prefix,
-                                              const std::vector<Step>& steps,
-                                              const std::string& property, const Cutoff& cutoff);
+[[nodiscard]] Evidence shrunk_violation(const Monitor& start, std::vector<Step> prefix,
+                                        const std::vector<Step>& steps, const std::string& property,
+                                        const Cutoff& cutoff);
+
+/// The same, with the steps as they are, up to the violation.
+[[nodiscard]] Evidence violation_by(const Monitor& start, std::vector<Step> prefix,
+                                    const std::vector<Step>& steps, const std::string& property);
 
 }  // namespace ringcheck

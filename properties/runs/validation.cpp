@@ -4,87 +4,109 @@
 #include <algorithm>
 #include <ringcheck/detail/assert.hpp>
 
-#include "properties/engine.hpp"
+#include "properties/abstraction/rising_loop.hpp"
 #include "properties/runs/catalogue.hpp"
+#include "properties/runs/fair_steps.hpp"
 
 namespace ringcheck {
 namespace {
 
-/// A fair step, known by its message instead of by that message's place on the link.
-struct FairStep {
-  Step step;
-  std::optional<Envelope> envelope;
-
-  FairStep(const World& world, const Step& possible) : step(possible) {
-    if (step.kind != StepKind::deliver) return;
-    envelope = world.envelope(step);
-    step.position = 0;
-  }
-  bool operator==(const FairStep& other) const {
-    return step == other.step &&
-           (!envelope || std::is_eq(compare(*envelope, other.envelope.value())));
-  }
-};
-
-std::vector<FairStep> fair_steps_of(const World& world) {
-  std::vector<FairStep> fair;
-  for (const Step& step : world.steps()) {
-    if (is_fair(step.kind)) fair.emplace_back(world, step);
-  }
-  return fair;
-}
-
-/// What happens in one pass round a loop that closes.
+/// What happens in one lap of a loop that can be repeated for ever.
 struct LoopEffects {
   Fences fences;
   NodeSet starving{};  ///< The nodes that wait all through it.
   bool fair = false;
   std::uint64_t messages = 0;
   bool has_request = false;
+  /// It comes back to its first state only up to the order of its counters.
+  bool rises = false;
 };
 
-std::optional<LoopEffects> follow_loop(const ProtocolDescriptor& protocol, const Trace& trace,
-                                       Fences fences) {
-  World world{protocol, trace.system, fences};
-  const auto take = [&](const Step& step) {
-    return world.allows(step) ? world.apply(step) : std::nullopt;
-  };
-  const std::span steps{trace.steps};
-  for (const Step& step : steps.first(trace.loop_start.value())) {
-    if (!take(step)) return std::nullopt;
+class LoopCheck {
+ public:
+  LoopCheck(const ProtocolDescriptor& protocol, const Trace& trace, const Cutoff& cutoff)
+      : protocol_(protocol),
+        system_(trace.system),
+        stem_(std::span{trace.steps}.first(trace.loop_start.value())),
+        lap_(std::span{trace.steps}.subspan(stem_.size())),
+        cutoff_(cutoff) {}
+
+  [[nodiscard]] std::optional<LoopEffects> run() const {
+    std::optional<LoopEffects> loop = closing(Fences::counted);
+    // Fences rise on each lap of a loop in which someone enters, so only hidden ones let it close.
+    if (!loop && !system_.requests)
+      loop = hiding_fences_if_unread([&](Fences fences) { return closing(fences); });
+    return loop ? loop : rising();
   }
-  const World start = world;
-  LoopEffects loop{fences, summary_of(start).exempt() ? NodeSet{} : start.nodes()};
-  // The loop is unfair if one of these stays possible in every state and is never taken.
-  std::vector<FairStep> ignored = fair_steps_of(start);
-  for (const Step& step : steps.subspan(*trace.loop_start)) {
-    if (!world.allows(step)) return std::nullopt;
-    const std::vector<FairStep> possible = fair_steps_of(world);
-    const FairStep taken{world, step};
-    std::erase_if(ignored, [&](const FairStep& it) {
-      return it == taken || std::ranges::count(possible, it) == 0;
-    });
-    for (const NodeId node : world.nodes()) {
-      if (world.process(node).phase != Phase::waiting) loop.starving.erase(node);
+
+ private:
+  [[nodiscard]] std::optional<World> after_stem(Fences fences) const {
+    World world{protocol_, system_, fences};
+    for (const Step& step : stem_) {
+      if (!world.allows(step) || !world.apply(step)) return std::nullopt;
     }
-    const std::optional<Event> event = take(step);
-    if (!event) return std::nullopt;
-    loop.messages += event->reaction.sends.size();
-    loop.has_request |= step.kind == StepKind::request;
+    return world;
   }
-  loop.fair = ignored.empty();
-  return world == start ? std::optional{loop} : std::nullopt;
-}
+
+  [[nodiscard]] std::optional<LoopEffects> closing(Fences fences) const {
+    const std::optional<World> start = after_stem(fences);
+    if (!start) return std::nullopt;
+    World world = *start;
+    const std::optional<LoopEffects> loop = take_lap(world);
+    return world == *start ? loop : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<LoopEffects> rising() const {
+    std::optional<World> start = after_stem(Fences::counted);
+    if (start) start = steady_lap_start(*start, lap_, cutoff_);
+    std::optional<LoopEffects> loop = start ? take_lap(*start) : std::nullopt;
+    if (loop) loop->rises = true;
+    return loop;
+  }
+
+  [[nodiscard]] std::optional<LoopEffects> take_lap(World& world) const {
+    LoopEffects loop{world.fences(), summary_of(world).exempt() ? NodeSet{} : world.nodes()};
+    // The loop is unfair if one of these stays possible in every state and is never taken.
+    std::vector<FairStep> ignored = fair_steps_of(world);
+    for (const Step& step : lap_) {
+      stop_if_reached(cutoff_);
+      if (!world.allows(step)) return std::nullopt;
+      std::vector<FairStep> still_possible;
+      std::ranges::set_intersection(ignored, fair_steps_of(world),
+                                    std::back_inserter(still_possible));
+      ignored = std::move(still_possible);
+      std::erase(ignored, FairStep{world, step});
+      for (const NodeId node : world.nodes()) {
+        if (world.process(node).phase != Phase::waiting) loop.starving.erase(node);
+      }
+      const std::optional<Event> event = world.apply(step);
+      if (!event) return std::nullopt;
+      loop.messages += event->reaction.sends.size();
+      loop.has_request |= step.kind == StepKind::request;
+    }
+    loop.fair = ignored.empty();
+    return loop;
+  }
+
+  const ProtocolDescriptor& protocol_;
+  System system_;
+  std::span<const Step> stem_;
+  std::span<const Step> lap_;
+  Cutoff cutoff_;
+};
 
 Property::Reason violation_in(const LoopEffects& loop, const Property& property, const Monitor& run,
                               std::size_t loop_start) {
-  if (property.kind == Property::Kind::leads_to && loop.fair) {
+  // A goal may read the values of counters, and so come true in a later lap of a loop that rises.
+  if (property.kind == Property::Kind::leads_to && loop.fair && !loop.rises) {
     const Obligation& obligation = run.obligation(property);
     if (obligation.open_since && obligation.goal_last_true < loop_start)
       return obligation.violation(property, "a fair loop goes on for ever");
   }
   if (property.kind == Property::Kind::starvation && loop.fair && !loop.starving.empty()) {
-    return fmt::format("node {} waits for ever in a fair loop", (*loop.starving.begin()).index());
+    return fmt::format(
+        "node {} waits for ever in a fair loop{}", (*loop.starving.begin()).index(),
+        loop.rises ? ", whose timestamps rise on each lap and keep their order" : "");
   }
   if (property.kind == Property::Kind::message_cost && loop.messages > 0 && !loop.has_request) {
     return fmt::format("the loop sends {} messages a lap, for ever, with no request",
@@ -102,22 +124,21 @@ void throw_does_not_replay(std::string_view property) {
       property));
 }
 
-Validation validate_trace(const ProtocolDescriptor& protocol, const Trace& trace) {
+Validation validate_trace(const ProtocolDescriptor& protocol, const Trace& trace,
+                          const Cutoff& cutoff) {
   RINGCHECK_ASSERT(!trace.loop_start || *trace.loop_start < trace.steps.size());
   Validation validation;
   Monitor run{World{protocol, trace.system}};
   for (std::size_t index = 0; index < trace.steps.size() && !validation.stuck_at; ++index) {
     const Step& step = trace.steps[index];
-    if (!run.world().allows(step) || !run.apply(step)) validation.stuck_at = index;
+    stop_if_reached(cutoff);
+    if (!run.allows(step) || !run.apply(step)) validation.stuck_at = index;
   }
   validation.violations = run.violations();
   validation.reached = run.reached();
   if (!trace.loop_start || validation.stuck_at) return validation;
 
-  const auto follow = [&](Fences fences) { return follow_loop(protocol, trace, fences); };
-  std::optional<LoopEffects> loop = follow(Fences::counted);
-  // Fences rise on every lap of a loop in which someone enters, so only hidden ones let it close.
-  if (!loop && !trace.system.requests) loop = hiding_fences_if_unread(follow);
+  const std::optional<LoopEffects> loop = LoopCheck{protocol, trace, cutoff}.run();
   if (!loop) return validation;
   validation.fences = loop->fences;
   validation.loop_closes = true;

@@ -15,9 +15,10 @@ namespace ringcheck {
 struct Validation {
   /// How fence numbers have to be treated for the trace's loop to close.
   Fences fences = Fences::counted;
-  /// The index of the first step that was not possible, or that the protocol's bound cut.
+  /// The index of the first step that was not possible, or that `Monitor::apply` did not take.
   std::optional<std::size_t> stuck_at{};
-  /// For a trace with a loop: whether the loop leads back to the state in which it began.
+  /// For a trace with a loop: whether the loop leads back to the state in which it began, up to the
+  /// order of its timestamps and fences.
   bool loop_closes = false;
   /// What the steps that were taken break. A loop that closes can add liveness and message cost.
   std::vector<Violation> violations{};
@@ -29,8 +30,9 @@ struct Validation {
   }
 };
 
-/// Requires: `trace.loop_start`, if set, is the index of a step.
-[[nodiscard]] Validation validate_trace(const ProtocolDescriptor& protocol, const Trace& trace);
+/// Requires: `trace.loop_start`, if set, is the index of a step. Throws `Stopped`.
+[[nodiscard]] Validation validate_trace(const ProtocolDescriptor& protocol, const Trace& trace,
+                                        const Cutoff& cutoff = {});
 
 /// Throws the `UnsoundProtocol` for a counterexample that does not replay.
 [[noreturn]] void throw_does_not_replay(std::string_view property);

@@ -70,19 +70,11 @@ class Checks {
         claims_(protocol.claims(system_.slots())) {}
 
   EngineResult run() && {
-    std::vector<Property> properties;
-    for (Property& property : properties_of(protocol_)) {
-      const bool known = property.at_most_one || property.kind == Kind::overtaking ||
-                         property.kind == Kind::wait_bound;
-      if (!known || !task_.asks_for(property)) continue;
-      if (auto reason = why_left_out(property)) {
-        result_.not_checked.push_back({property.name, std::move(*reason)});
-      } else {
-        properties.push_back(std::move(property));
-      }
-    }
+    const std::vector<Property> properties = properties_for(
+        EngineId::z3, protocol_, task_, [&](const Property& it) { return why_unsupported(it); },
+        result_);
     // All the proofs come first: they say most, and a deadline may leave time for nothing else.
-    std::vector<PropertyResult> proofs;
+    std::vector<Evidence> proofs;
     proofs.reserve(properties.size());
     for (const Property& property : properties) proofs.push_back(try_proof(property));
     for (auto [property, proof] : ranges::views::zip(properties, proofs)) {
@@ -92,7 +84,11 @@ class Checks {
   }
 
  private:
-  [[nodiscard]] Property::Reason why_left_out(const Property& property) const {
+  [[nodiscard]] Property::Reason why_unsupported(const Property& property) const {
+    if (!property.at_most_one && property.kind != Kind::overtaking &&
+        property.kind != Kind::wait_bound) {
+      return "the solver cannot check it";
+    }
     if (property.kind == Kind::overtaking && protocol_.registered != nullptr) {
       return "whether a request is registered depends on the whole cluster";
     }
@@ -127,50 +123,46 @@ class Checks {
     net_is_tested_ = true;
   }
 
-  /// Gives `proved`, or else `unknown`.
-  PropertyResult try_proof(const Property& property) {
-    PropertyResult result{property.name, EngineId::z3};
-    if (property.kind == Kind::wait_bound) return result;
+  /// Finds `nothing` in any run, or has `no_answer`.
+  Evidence try_proof(const Property& property) {
+    Evidence proof{property.name, EngineId::z3};
+    if (property.kind == Kind::wait_bound) return proof;
     Script queries = script(property.name + "-proof",
                             property.at_most_one ? invariant_preface : ranking_preface);
     try {
       prove(property, queries);
-      result.verdict = Verdict::proved;
-      result.note = fmt::format("for {}, any depth, any number of requests, no crashes",
-                                count_of(system_.nodes, "node"));
-      result.bound = property.bound_in(claims_);
+      proof.finding = Finding::nothing;
+      proof.scope = {.runs = Scope::Runs::all, .abstract = true};
+      proof.note = fmt::format("for {}, any depth, any number of requests, no crashes",
+                               count_of(system_.nodes, "node"));
     } catch (const NoProof& failure) {
-      result_.unproved.push_back({result.name, failure.reason});
+      proof.note = failure.reason;
     } catch (const Stopped& stop) {
-      result_.unproved.push_back({result.name, std::string{text_of(stop.cause)}});
-      return result;
+      proof.note = text_of(stop.cause);
+      result_.stopped_by = stop.cause;
+      return proof;
     }
     queries.write();
-    return result;
+    return proof;
   }
 
-  void conclude(const Property& property, PropertyResult result) {
-    const bool proved = result.verdict == Verdict::proved;
+  void conclude(const Property& property, Evidence proof) {
+    const bool proved = proof.finding == Finding::nothing;
     const bool overtaking = property.kind == Kind::overtaking;
-    if (system_.faulty() && !proved) {
-      result_.not_checked.push_back({result.name, "the solver samples only runs without faults"});
-      return;
-    }
-    if (!system_.faulty() && !(proved && overtaking)) {
-      PropertyResult sampled = sample(property, proved ? runs_beside_a_proof : most_runs);
-      if (proved && (sampled.verdict == Verdict::violated || sampled.note == does_not_replay)) {
-        result_.discrepancy = fmt::format("a sampled run contradicts the proof of {}", result.name);
-        result = std::move(sampled);
-      } else if (!proved) {
-        result = std::move(sampled);
-      } else if (sampled.verdict == Verdict::holds_on_samples) {
-        result.traces = sampled.traces;
-      }
-    }
+    std::optional<Evidence> sampled;
+    // The solver samples only runs without faults.
+    if (!system_.faulty() && !(proved && overtaking))
+      sampled = sample(property, proved ? runs_beside_a_proof : most_runs);
+    const Finding found = sampled ? sampled->finding : Finding::unexercised;
+    const bool refutes = found == Finding::violation || found == Finding::doubt;
+    if (proved && refutes)
+      result_.discrepancy = fmt::format("a sampled run contradicts the proof of {}", proof.name);
+    if (proved && found == Finding::nothing) proof.traces = sampled->traces;
+    if (property.kind != Kind::wait_bound && !(proved && refutes))
+      result_.evidence.push_back(std::move(proof));
     // Sampling says less about overtaking than the explorer's exact worst case does.
-    const bool settled = result.verdict == Verdict::proved || result.verdict == Verdict::violated;
-    if (overtaking && !settled) return;
-    result_.properties.push_back(std::move(result));
+    if (sampled && (refutes || !(proved || overtaking)))
+      result_.evidence.push_back(std::move(*sampled));
   }
 
   const Samples& samples() {
@@ -183,10 +175,10 @@ class Checks {
     return samples_.emplace(pick_runs(protocol_, system_, count, length, task_.cutoff));
   }
 
-  PropertyResult sample(const Property& property, std::size_t most) {
+  Evidence sample(const Property& property, std::size_t most) {
     const bool timed = property.kind == Kind::wait_bound;
     Script queries = script(property.name, timed ? timing_preface : schedules_preface);
-    PropertyResult result{property.name, EngineId::z3, Verdict::not_exercised};
+    Evidence result{property.name, EngineId::z3, Finding::unexercised};
     std::size_t looked_at = 0;
     std::size_t asked = 0;
     try {
@@ -195,27 +187,28 @@ class Checks {
         const CausalRun run{start, steps};
         const RunCheck check{property, start,  run, fmt::format("Run {}", ++looked_at),
                              solver(), queries};
-        PropertyResult found =
-            timed ? check_timing(claims_.wait.value(), check) : check_schedules(check);
-        if (found.verdict == Verdict::not_exercised) continue;
+        Evidence found = timed ? check_timing(claims_.wait.value(), check) : check_schedules(check);
+        if (found.finding == Finding::unexercised) continue;
         result = std::move(found);
         if (timed && result.trace) shorten_wait(claims_.wait.value(), check, result);
-        if (++asked == most || result.verdict != Verdict::holds_on_samples) break;
+        if (++asked == most || result.finding != Finding::nothing) break;
       }
     } catch (const Stopped& stop) {
-      result.verdict = Verdict::unknown;
+      result.finding = Finding::no_answer;
       result.note = text_of(stop.cause);
+      result_.stopped_by = stop.cause;
     }
     queries.write();
     result.traces = asked;
-    if (result.note.empty()) result.note = scope_of(property, result.verdict, looked_at - asked);
+    result.scope.requests = system_.requests;
+    if (result.note.empty()) result.note = scope_of(property, result.finding, looked_at - asked);
     return result;
   }
 
-  [[nodiscard]] std::string scope_of(const Property& property, Verdict verdict,
+  [[nodiscard]] std::string scope_of(const Property& property, Finding finding,
                                      std::size_t without_query) const {
-    if (verdict == Verdict::not_exercised) return std::string{why_no_query(property)};
-    if (verdict == Verdict::unknown) return "Z3 gave up on one run";
+    if (finding == Finding::unexercised) return std::string{why_no_query(property)};
+    if (finding == Finding::no_answer) return "Z3 gave up on one run";
     std::string note = "in every schedule";
     if (property.kind == Kind::wait_bound) {
       note = fmt::format("within {} for all delays", formula_of(claims_.wait.value()));
@@ -246,21 +239,20 @@ EngineResult SolverEngine::operator()(const ProtocolDescriptor& protocol, const 
   return smt::Checks{protocol, task, *this}.run();
 }
 
-PropertyResult check_wait_of(const ProtocolDescriptor& protocol, const Trace& trace) {
+Evidence check_wait_of(const ProtocolDescriptor& protocol, const Trace& trace) {
   const Property& property =
       *std::ranges::find(built_in_properties(), Property::Kind::wait_bound, &Property::kind);
   if (auto reason = smt::why_beyond_solver(property, protocol, trace.system)) {
-    return {property.name, EngineId::z3, Verdict::not_exercised, std::move(*reason)};
+    return {property.name, EngineId::z3, Finding::unexercised, std::move(*reason)};
   }
   const World start{protocol, trace.system};
   const smt::CausalRun run{start, trace.steps};
   const WaitBound bound = protocol.claims(trace.system.slots()).wait.value();
   smt::Solver solver{{}};
   smt::Script unwritten;
-  PropertyResult result =
-      smt::check_timing(bound, {property, start, run, "The run", solver, unwritten});
-  if (result.verdict == Verdict::not_exercised) result.note = "no request waits";
-  if (result.verdict == Verdict::unknown) result.note = "Z3 gave up on the run";
+  Evidence result = smt::check_timing(bound, {property, start, run, "The run", solver, unwritten});
+  if (result.finding == Finding::unexercised) result.note = "no request waits";
+  if (result.finding == Finding::no_answer) result.note = "Z3 gave up on the run";
   return result;
 }
 

@@ -12,9 +12,8 @@ namespace ringcheck {
 
 /// Knows the properties that have `at_most_one`, bounds on overtaking and bounds on waits.
 ///
-/// Each gets `proved` if there is a proof, or else what the sampled runs gave, or `unknown` if the
-/// cutoff came first. Overtaking gets a result only if it is proved or violated. The same task
-/// gives the same result, and the work is bounded whatever the task.
+/// The evidence on each is a proof if there is one, or else what the sampled runs gave. The same
+/// task gives the same result, and the work is bounded whatever the task.
 struct SolverEngine {
   /// If set, the queries are written there as PROTOCOL.CHECK.smt2. Failing to throws `InputError`.
   std::optional<std::filesystem::path> emit_folder{};
@@ -25,7 +24,7 @@ struct SolverEngine {
 /// Checks `bounded-wait` on one run. It finds the violation in every trace that the engine gives
 /// for that property.
 ///
-/// Returns: `not_exercised`, with the reason, if the property does not apply or nobody waits.
-[[nodiscard]] PropertyResult check_wait_of(const ProtocolDescriptor& protocol, const Trace& trace);
+/// Returns: `unexercised`, with the reason, if the property does not apply or nobody waits.
+[[nodiscard]] Evidence check_wait_of(const ProtocolDescriptor& protocol, const Trace& trace);
 
 }  // namespace ringcheck

@@ -21,7 +21,7 @@ TEST(LargeOrderAbstraction, CountsTheCoordinatorsStates) {
 
 TEST(LargeOrderAbstraction, ProvesTheCoordinatorWithinTheBudget) {
   for (const System& system : {System{.nodes = 4}, System{.nodes = 3, .faults = {.crashes = 1}}}) {
-    const EngineResult result = abstracted(coordinator, {.system = system, .budgeted = true});
+    const Judged result = abstracted(coordinator, {.system = system, .effort = Effort::quick});
     EXPECT_THAT(result.unproved, testing::IsEmpty());
     EXPECT_EQ(outcome_of(result, property::starvation_freedom), "proved");
     for (const PropertyResult& it : result.properties) {
@@ -31,7 +31,7 @@ TEST(LargeOrderAbstraction, ProvesTheCoordinatorWithinTheBudget) {
 }
 
 TEST(LargeOrderAbstraction, GivesUpBeyondTheBudget) {
-  const EngineResult result = abstracted(coordinator, {.system = {.nodes = 8}, .budgeted = true});
+  const Judged result = abstracted(coordinator, {.system = {.nodes = 8}, .effort = Effort::quick});
   EXPECT_THAT(result.properties, testing::IsEmpty());
   EXPECT_EQ(result.unproved.size(), 9U);
   EXPECT_EQ(result.stopped_by, std::nullopt);
@@ -42,20 +42,23 @@ TEST(LargeOrderAbstraction, CatchesEveryMutant) {
     if (mutant.breaks == property::bounded_wait) continue;
     for (const std::optional<unsigned> requests : std::set{mutant.system.requests, {}}) {
       mutant.system.requests = requests;
-      const EngineResult result = abstracted(
+      const Judged result = abstracted(
           mutant.model, {.system = mutant.system, .properties = {std::string{mutant.breaks}}});
-      EXPECT_EQ(outcome_of(result, mutant.breaks), "violated")
+      // This one waits for its clock to reach a number, so the abstraction has to refuse it.
+      const bool uses_a_number = mutant.model.name() == "coordinator-late-duplicator";
+      EXPECT_THAT(outcome_of(result, mutant.breaks),
+                  testing::HasSubstr(uses_a_number ? "from a number" : "violated"))
           << mutant.model.name() << ", " << mutant.breaks << ", " << requests.has_value();
     }
   }
 }
 
-TEST(LargeOrderAbstraction, DoesNotPassServingTheNewestFirst) {
-  const EngineResult result =
-      abstracted(mutants::coordinator_newest_first(),
-                 {.system = {.nodes = 3}, .properties = {"starvation-freedom"}, .budgeted = true});
-  EXPECT_THAT(outcome_of(result, property::starvation_freedom),
-              testing::HasSubstr("does not replay"));
+TEST(LargeOrderAbstraction, ShowsTheLoopInWhichServingTheNewestFirstStarvesANode) {
+  const Judged result = abstracted(
+      mutants::coordinator_newest_first(),
+      {.system = {.nodes = 3}, .properties = {"starvation-freedom"}, .effort = Effort::quick});
+  ASSERT_EQ(outcome_of(result, property::starvation_freedom), "violated");
+  EXPECT_THAT(result.properties.front().note, testing::HasSubstr("timestamps rise on each lap"));
 }
 
 TEST(RandomProtocols, EveryRealStepIsAbstractAndNoProofIsWrong) {

@@ -73,14 +73,13 @@ TEST(OrderAbstraction, ClosesTheCoordinator) {
 
 TEST(OrderAbstraction, ProvesAllOfTheCoordinatorUnderBothClockRules) {
   for (const ClockRule rule : {ClockRule::requests, ClockRule::every_message}) {
-    const EngineResult result = abstracted(Model<Coordinator>{"coordinator", rule},
-                                           {.system = {.nodes = 3}, .depth = 1, .budgeted = true});
+    const Judged result = abstracted(Model<Coordinator>{"coordinator", rule},
+                                     {.system = {.nodes = 3}, .depth = 1, .effort = Effort::quick});
     EXPECT_THAT(result.unproved, IsEmpty());
     EXPECT_TRUE(result.counters_grow);
     EXPECT_EQ(result.properties.size(), 9U);
     for (const PropertyResult& it : result.properties) {
       EXPECT_EQ(it.verdict, Verdict::proved) << it.name;
-      EXPECT_FALSE(it.inferred);
       EXPECT_EQ(it.worst, it.bound) << it.name;  // Both of its claims are tight at three nodes.
     }
   }
@@ -89,32 +88,32 @@ TEST(OrderAbstraction, ProvesAllOfTheCoordinatorUnderBothClockRules) {
 TEST(OrderAbstraction, ProvesRicartAgrawala) {
   const Model<RicartAgrawala> model{"ricart-agrawala"};
   EXPECT_EQ(abstract_states(model, {.nodes = 3}), 4'186U);
-  const EngineResult result = abstracted(model, {.system = {.nodes = 3}, .budgeted = true});
+  const Judged result = abstracted(model, {.system = {.nodes = 3}, .effort = Effort::quick});
   EXPECT_EQ(outcome_of(result, property::mutual_exclusion), "proved");
   EXPECT_EQ(outcome_of(result, property::starvation_freedom), "proved");
   EXPECT_EQ(outcome_of(result, property::fence_order), "not-exercised");
 }
 
 TEST(OrderAbstraction, FindsTheTieThatRicartAgrawalaMustBreak) {
-  const EngineResult result =
-      abstracted(Model<RicartAgrawala>{"polite", true},
-                 {.system = {.nodes = 2}, .properties = {"mutual-exclusion"}, .budgeted = true});
+  const Judged result = abstracted(
+      Model<RicartAgrawala>{"polite", true},
+      {.system = {.nodes = 2}, .properties = {"mutual-exclusion"}, .effort = Effort::quick});
   EXPECT_EQ(outcome_of(result, property::mutual_exclusion), "violated");
 }
 
 TEST(OrderAbstraction, ProvesLivenessOnLinksWithNoOrder) {
-  const EngineResult result =
+  const Judged result =
       abstracted(Model<RicartAgrawala>{"ricart-agrawala"}, {.system = {.nodes = 3, .reorder = true},
                                                             .properties = {"starvation-freedom"},
-                                                            .budgeted = true});
+                                                            .effort = Effort::quick});
   EXPECT_EQ(outcome_of(result, property::starvation_freedom), "proved");
 }
 
 TEST(OrderAbstraction, ProvesTheOrderOfFencesOnBothRings) {
-  const Task task{.system = {.nodes = 4}, .properties = {"fence-order"}, .budgeted = true};
+  const Task task{.system = {.nodes = 4}, .properties = {"fence-order"}, .effort = Effort::quick};
   for (const AnyModel& ring :
        {AnyModel{Model<Ring>{"ring"}}, AnyModel{Model<RingOnDemand>{"ring-on-demand"}}}) {
-    const EngineResult result = abstracted(ring, task);
+    const Judged result = abstracted(ring, task);
     EXPECT_EQ(result.properties.size(), 1U);
     EXPECT_EQ(outcome_of(result, property::fence_order), "proved");
     EXPECT_FALSE(result.counters_grow);
@@ -122,7 +121,7 @@ TEST(OrderAbstraction, ProvesTheOrderOfFencesOnBothRings) {
 }
 
 TEST(OrderAbstraction, LimitedRequestsProveNothing) {
-  const EngineResult result = abstracted(coordinator, {.system = {.nodes = 2, .requests = 2}});
+  const Judged result = abstracted(coordinator, {.system = {.nodes = 2, .requests = 2}});
   EXPECT_EQ(outcome_of(result, property::mutual_exclusion), "holds");
   EXPECT_EQ(outcome_of(result, property::fence_order), "holds");
   EXPECT_FALSE(result.counters_grow);
@@ -134,7 +133,7 @@ TEST(OrderAbstraction, StartsAfterAPrefixWithLargeValues) {
     task.prefix.push_back({StepKind::request, NodeId{0}});
     task.prefix.push_back({StepKind::release, NodeId{0}});
   }
-  const EngineResult result = abstracted(coordinator, task);
+  const Judged result = abstracted(coordinator, task);
   EXPECT_EQ(outcome_of(result, property::mutual_exclusion), "proved");
   EXPECT_EQ(outcome_of(result, property::fence_order), "proved");
   ASSERT_EQ(outcome_of(result, property::deadlock_freedom), "violated");
@@ -153,27 +152,28 @@ TEST(OrderAbstraction, DecidesWhatCanBeReached) {
   Model<Coordinator> model{"coordinator"};
   model.reachable("both-wait", both_in(Phase::waiting));
   model.reachable("both-inside", both_in(Phase::inside));
-  const EngineResult result = abstracted(model, {.system = {.nodes = 2}});
-  EXPECT_EQ(outcome_of(result, "both-wait"), "proved");
+  const Judged result = abstracted(model, {.system = {.nodes = 2}});
+  EXPECT_EQ(outcome_of(result, "both-wait"), "holds");
   EXPECT_EQ(outcome_of(result, "both-inside"), "violated");
 }
 
 TEST(OrderAbstraction, GivesUpAtOnceOnManyNodes) {
-  const Searched searched{coordinator, {.system = {.nodes = 32}, .budgeted = true}, Fences::hidden};
+  const Searched searched{
+      coordinator, {.system = {.nodes = 32}, .effort = Effort::quick}, Fences::hidden};
   EXPECT_THAT(searched.space.why_open().value_or(""), HasSubstr("too many states"));
   EXPECT_EQ(searched.space.size(), 0U);
 }
 
 TEST(OrderAbstraction, GivesUpSoonWithoutTimestamps) {
   const Searched searched{
-      Model<Ring>{"ring"}, {.system = {.nodes = 12}, .budgeted = true}, Fences::hidden};
+      Model<Ring>{"ring"}, {.system = {.nodes = 12}, .effort = Effort::quick}, Fences::hidden};
   EXPECT_THAT(searched.space.why_open().value_or(""), HasSubstr("no timestamps"));
   EXPECT_LT(searched.space.size(), 3'000U);
 }
 
 TEST(OrderAbstraction, KeepsToTheCutoff) {
   const std::atomic<bool> interrupted = true;
-  const EngineResult result =
+  const Judged result =
       abstracted(coordinator, {.system = {.nodes = 9}, .cutoff = {.interrupted = &interrupted}});
   EXPECT_EQ(result.stopped_by, Cutoff::Cause::interrupt);
   EXPECT_THAT(result.properties, IsEmpty());

@@ -133,7 +133,7 @@ inline RandomTally test_random_protocols(std::uint64_t seeds, std::size_t most_n
     model.invariant("calm", [](const Snapshot<RandomClocks>& all) {
       return all.node(NodeId{0}) == nullptr || !all.node(NodeId{0})->alarm;
     });
-    Task task{.system = random_system(seed), .depth = 16, .budgeted = true};
+    Task task{.system = random_system(seed), .depth = 16, .effort = Effort::quick};
     if (task.system.slots() > most_nodes) continue;
     task.properties = property_names(model.descriptor());
 
@@ -142,8 +142,8 @@ inline RandomTally test_random_protocols(std::uint64_t seeds, std::size_t most_n
     ++tally.closed;
     EXPECT_TRUE(covers_real_steps(searched, 300));
 
-    const EngineResult result = abstracted(model, task);
-    for (const PropertyResult& real : Explorer{}(model.descriptor(), task).properties) {
+    const Judged result = abstracted(model, task);
+    for (const PropertyResult& real : judged(Explorer{}, model.descriptor(), task).properties) {
       const std::string outcome = outcome_of(result, real.name);
       tally.proved += outcome == "proved" ? 1U : 0U;
       tally.violated += outcome == "violated" ? 1U : 0U;

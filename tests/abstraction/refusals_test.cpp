@@ -171,19 +171,19 @@ Model<Loner> loner(Habit habit, Timestamp setting = {}) {
   return model;
 }
 
-EngineResult alone(const AnyModel& model) {
-  return abstracted(model, {.system = {.nodes = 1}, .budgeted = true});
+Judged alone(const AnyModel& model) {
+  return abstracted(model, {.system = {.nodes = 1}, .effort = Effort::quick});
 }
 
 void expect_refusal(const AnyModel& model, const std::string& reason) {
-  const EngineResult result = alone(model);
+  const Judged result = alone(model);
   for (const PropertyResult& it : result.properties) EXPECT_FALSE(is_pass(it.verdict)) << it.name;
   EXPECT_THAT(outcome_of(result, property::mutual_exclusion), testing::HasSubstr(reason));
 }
 
 TEST(Refusals, NoneWithoutAReason) {
   for (const Habit habit : {Habit::none, Habit::compares_fences, Habit::keeps_keys}) {
-    const EngineResult result = alone(loner(habit));
+    const Judged result = alone(loner(habit));
     EXPECT_EQ(outcome_of(result, "calm"), "proved");
     EXPECT_EQ(outcome_of(result, property::fence_order), "proved");
     EXPECT_TRUE(result.counters_grow);
@@ -223,9 +223,9 @@ TEST(Refusals, KeepingOneOutOfReach) {
   expect_refusal(loner(Habit::shares_timestamp), "cannot be renamed");
   expect_refusal(loner(Habit::skips_own_comparison), "does not compare it");
   // With fences hidden, the first state stands for every idle one, and its clock is zero.
-  const EngineResult result =
+  const Judged result =
       abstracted(loner(Habit::leaves_its_clock_out),
-                 {.system = {.nodes = 1}, .properties = {"calm"}, .budgeted = true});
+                 {.system = {.nodes = 1}, .properties = {"calm"}, .effort = Effort::quick});
   EXPECT_THAT(outcome_of(result, "calm"), testing::HasSubstr("does not compare it"));
 }
 
@@ -241,23 +241,25 @@ TEST(Gaps, TicksThatAreOnlyComparedSeeEveryWidth) {
 TEST(Gaps, ARunThatIsNotRealGivesNoVerdict) {
   Model<Loner> model = loner(Habit::keeps_a_fixed_gap);
   model.reachable("alarmed", [](const Snapshot<Loner>& all) { return loner_in(all).alarm; });
-  const EngineResult result = alone(model);
+  const Judged result = alone(model);
   EXPECT_THAT(outcome_of(result, "calm"), testing::HasSubstr("does not replay"));
   EXPECT_THAT(outcome_of(result, "alarmed"), testing::HasSubstr("does not replay"));
   EXPECT_EQ(outcome_of(result, property::mutual_exclusion), "proved");
 }
 
 TEST(Gaps, AClockThatIsResetDoesNotGrow) {
-  const EngineResult result = alone(loner(Habit::resets_its_clock));
+  const Judged result = alone(loner(Habit::resets_its_clock));
   EXPECT_EQ(outcome_of(result, "calm"), "proved");
   EXPECT_FALSE(result.counters_grow);
 }
 
 TEST(Bounds, AStepThatIsCutWithholdsTheProof) {
-  const EngineResult result = alone(loner(Habit::has_a_bound));
+  const Judged result = alone(loner(Habit::has_a_bound));
   EXPECT_EQ(outcome_of(result, "calm"), "holds-within-bound");
   EXPECT_EQ(outcome_of(result, property::fence_order), "holds-within-bound");
-  EXPECT_THAT(outcome_of(result, property::starvation_freedom), testing::StartsWith("unproved"));
+  const auto within = [](const Snapshot<Loner>& all) { return loner_in(all).within_bound(); };
+  EXPECT_EQ(outcome_of(alone(loner(Habit::has_a_bound).invariant("within", within)), "within"),
+            "violated");
 }
 
 }  // namespace

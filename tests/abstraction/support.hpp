@@ -9,18 +9,18 @@
 #include "checker/abstraction/order_space.hpp"
 #include "properties/mutex/built_in.hpp"
 #include "properties/runs/validation.hpp"
+#include "tests/explorer/judged.hpp"
 
 // What the tests of the order abstraction share.
 
 namespace ringcheck {
 
-inline EngineResult abstracted(const AnyModel& model, Task task) {
+inline Judged abstracted(const AnyModel& model, Task task) {
   task.lockstep_steps = 200;
-  EngineResult result = OrderAbstraction{}(model.descriptor(), task);
+  Judged result = judged(OrderAbstraction{}, model.descriptor(), task);
   EXPECT_EQ(result.discrepancy, std::nullopt);
   for (const PropertyResult& it : result.properties) {
-    EXPECT_EQ(it.engine, EngineId::abstraction);
-    if (!it.trace) continue;
+    if (!it.trace || it.engine == EngineId::simulation) continue;
     const std::string broken = it.derived_from.value_or(it.name);
     EXPECT_NE(validate_trace(model.descriptor(), *it.trace).violation(broken), nullptr) << broken;
     EXPECT_TRUE(it.note.ends_with("need not be a shortest one")) << it.note;
@@ -29,10 +29,10 @@ inline EngineResult abstracted(const AnyModel& model, Task task) {
 }
 
 /// The verdict, or "unproved: REASON", or nothing.
-inline std::string outcome_of(const EngineResult& result, std::string_view property) {
+inline std::string outcome_of(const Judged& result, std::string_view property) {
   const auto decided = std::ranges::find(result.properties, property, &PropertyResult::name);
   if (decided != result.properties.end()) return std::string{name_of(decided->verdict)};
-  const auto open = std::ranges::find(result.unproved, property, &Unproved::name);
+  const auto open = std::ranges::find(result.unproved, property, &Omission::name);
   return open == result.unproved.end() ? "" : "unproved: " + open->reason;
 }
 

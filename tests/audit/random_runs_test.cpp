@@ -23,7 +23,7 @@ TEST(RandomRuns, OfTheShippedProtocolsPassWithAndWithoutCrashes) {
       ASSERT_EQ(audit.check.status(), Status::passed) << "seed " << seed << '\n'
                                                       << audit_text(audit);
       EXPECT_EQ(audit.entries, run.monitor().counts().entries);
-      if (crashes == 0) {
+      if (crashes == 0 && run.monitor().counts().worst_overtaking > 0) {
         EXPECT_GE(result_of(audit, bounded_overtaking).worst.value_or(0),
                   run.monitor().counts().worst_overtaking);
       }

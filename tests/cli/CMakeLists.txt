@@ -1,5 +1,5 @@
 ringcheck_test(cli_test
-               SOURCES command_test.cpp interface_test.cpp models_test.cpp simulate_test.cpp
+               SOURCES command_test.cpp judge_test.cpp interface_test.cpp models_test.cpp simulate_test.cpp
                        terminal_test.cpp trace_test.cpp
                LIBRARIES ringcheck::checker ringcheck_shipped
                          nlohmann_json::nlohmann_json)

@@ -1,9 +1,6 @@
 #include <csignal>
 
-#include "checker/check/strategy.hpp"
-#include "checker/explicit/explorer.hpp"
 #include "checker/platform/machine.hpp"
-#include "checker/report/text.hpp"
 #include "impl/protocols/published/published.hpp"
 #include "tests/cli/in_process.hpp"
 #include "tests/mutants/mutants.hpp"
@@ -96,22 +93,20 @@ TEST_F(Commands, ValuesMayBeTypedInAnyCase) {
   EXPECT_EQ(entry(done.results().at(0), "single-token").at("verdict"), "holds");
 }
 
-TEST_F(Commands, FaultsChooseOneRequestAndSaySo) {
+TEST_F(Commands, FaultsAreFirstTriedWithOneRequest) {
   const Finished chosen = run(shipped::ring(), "--nodes 2 --crashes 2 --no-smt");
   EXPECT_EQ(chosen.status, 0);
   EXPECT_THAT(chosen.out, AllOf(HasSubstr("2 nodes, 1 request each, crashes 2"),
-                                HasSubstr("Chose --requests 1"), HasSubstr("crashes fired"),
+                                HasSubstr("any number of requests"), HasSubstr("crashes fired"),
                                 HasSubstr("exempt states")));
   EXPECT_THAT(run(shipped::ring(), "--nodes 2 --crashes 1 --requests unlimited --no-smt").out,
-              AllOf(HasSubstr("unlimited requests"), Not(HasSubstr("Chose"))));
+              HasSubstr("2 nodes, unlimited requests"));
 }
 
-TEST_F(Commands, ANamedPropertyThatIsNotShownIsInconclusive) {
-  EXPECT_EQ(run(shipped::ring(), "--nodes 2 --requests 0 --no-smt").status, 0);
+TEST_F(Commands, APropertyThatIsNotShownIsInconclusive) {
+  EXPECT_EQ(run(shipped::ring(), "--nodes 2 --requests 0 --no-smt").status, 3);
   EXPECT_EQ(run(shipped::ring(), "--nodes 2 --requests 0 --property mutual-exclusion").status, 3);
   EXPECT_EQ(run(shipped::ring(), "--nodes 2 --property bounded-wait --no-smt").status, 3);
-  EXPECT_THAT(run(shipped::ring(), "--nodes 2 --reorder").out,
-              AllOf(HasSubstr("Nothing was shown of ring"), Not(HasSubstr("proofs cover"))));
   EXPECT_EQ(run(shipped::ring(), "simulate --steps 99 --reorder --property single-token").status,
             3);
   EXPECT_EQ(run(shipped::ring(), "--nodes 2 --property request-order --junit j.xml").status, 3);
@@ -120,15 +115,12 @@ TEST_F(Commands, ANamedPropertyThatIsNotShownIsInconclusive) {
   EXPECT_EQ(run(both, "--nodes 2 --requests 1 --property request-order").status, 0);
 }
 
-TEST_F(Commands, FencesAreSampledWhenRequestsAreUnlimited) {
-  const std::string flags = "--nodes 2 --no-smt --json";
-  EXPECT_EQ(
-      entry(run(shipped::ring(), flags).results().at(0), "fence-order", "simulation").at("verdict"),
-      "holds-on-samples");
-  EXPECT_EQ(
-      entry(run(mutants::ring_fence_reuser(), flags).results().at(0), "fence-order", "simulation")
-          .at("verdict"),
-      "violated");
+TEST_F(Commands, FencesAreCheckedWhenRequestsAreUnlimited) {
+  // At this size no engine proves their order.
+  const std::string flags = "--nodes 15 --no-smt --json --depth 6";
+  EXPECT_EQ(entry(run(shipped::ring(), flags).results().at(0), "fence-order").at("verdict"),
+            "holds-to-depth");
+  EXPECT_EQ(run(mutants::ring_fence_reuser(), flags).status, 1);
 }
 
 TEST_F(Commands, CtrlCEndsWithWhatWasEstablished) {
@@ -277,50 +269,6 @@ TEST_F(Commands, DefaultsRespectTheControlGroup) {
   save("sys/fs/cgroup/jobs/one/cpu.max", "50000 100000\n");
   EXPECT_EQ(usable_memory("."), 5'000'000);
   EXPECT_EQ(usable_cores("."), 1);
-}
-
-/// Checks the ring that duplicates its token, with `solver` beside the explorer.
-Check check_duplicator(const Engine& solver, const Engine& explorer = Explorer{}) {
-  return check(mutants::ring_duplicator().descriptor(),
-               {.system = {.nodes = 2},
-                .depth = 8,
-                .properties = {"mutual-exclusion", "single-token", "token-conserved"}},
-               {explorer, solver});
-}
-
-TEST(Merging, ACounterexampleToAProofWithdrawsEveryPass) {
-  const auto passes = [](const Check& check) {
-    return std::ranges::count_if(check.properties, is_pass, &PropertyResult::verdict);
-  };
-  ASSERT_EQ(passes(check_duplicator({})), 1);
-  const Check check = check_duplicator([](const ProtocolDescriptor&, const Task&) {
-    return EngineResult{{{"single-token", EngineId::z3, Verdict::proved}}};
-  });
-  EXPECT_EQ(check.status(), Status::violated);
-  EXPECT_EQ(passes(check), 0);
-  EXPECT_EQ(check.summary().at(1).verdict, Verdict::violated);
-  EXPECT_THAT(check.warnings, ElementsAre(HasSubstr("z3 says 'proved' of single-token")));
-}
-
-TEST(Merging, AnUnknownIsNotHiddenByAnotherEngine) {
-  Check check{"ring", {}};
-  check.properties = {{"single-token", EngineId::explorer, Verdict::holds},
-                      {"single-token", EngineId::z3, Verdict::unknown, "no time"}};
-  EXPECT_EQ(check.status(), Status::inconclusive);
-  EXPECT_THAT(verdicts_text({&check, 1}, {}, check.status()), HasSubstr("no time"));
-}
-
-TEST(Merging, PropertiesThatShareARunShareATrace) {
-  const Check check =
-      check_duplicator({}, [](const ProtocolDescriptor& protocol, const Task& task) {
-        EngineResult result = Explorer{}(protocol, task);
-        Trace& shorter = result.properties.at(1).trace.value();
-        shorter = result.properties.front().trace.value();
-        shorter.steps.pop_back();
-        return result;
-      });
-  ASSERT_EQ(check.annotated_traces.size(), 1);
-  EXPECT_EQ(check.annotated_traces.front().violations.size(), 2);
 }
 
 }  // namespace

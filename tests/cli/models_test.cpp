@@ -208,7 +208,7 @@ TEST_F(Models, LivenessReliesOnlyOnFairActions) {
               HasSubstr("assumes that every message"));
   for (const std::string command : {"", "simulate "})
     EXPECT_THAT(failure_of(model, command + "--drops 1"), HasSubstr("dead end"));
-  EXPECT_THAT(run(model, "simulate --nodes 2").out, HasSubstr("Not checked: served"));
+  EXPECT_THAT(run(model, "simulate --nodes 2").out, HasSubstr("holds-on-samples"));
 }
 
 TEST_F(Models, LivenessIsNeverPassedOnAPartOfTheSpace) {
@@ -243,12 +243,15 @@ TEST_F(Models, EveryInitialStateIsTried) {
   const auto report = nlohmann::json::parse(run(model, "--nodes 2 --json").out);
   EXPECT_EQ(report["results"][0]["states_by_depth"][0], 3);
 
-  model.initial_states([](std::size_t) { return std::vector<int>{}; }, &Diner::begin_with);
+  model =
+      diner().initial_states([](std::size_t) { return std::vector<int>{}; }, &Diner::begin_with);
   EXPECT_THAT(run(model, "--nodes 2").errors, HasSubstr("lists 0 initial states"));
 }
 
 TEST_F(Models, ABoundOnTheWholeStateCutsSteps) {
-  const auto model = diner().invariant("once", at_most_once).within_bound(at_most_once);
+  const auto model = diner()
+                         .invariant("twice", [](Diners all) { return orders_in(all) <= 2; })
+                         .within_bound(at_most_once);
   EXPECT_THAT(run(model, "--nodes 2 --links persistent").out, HasSubstr("holds-within-bound"));
 }
 

@@ -118,7 +118,7 @@ TEST_F(Outputs, GiveEachJunitReasonAsTextToo) {
             3);
   EXPECT_THAT(
       contents("j.xml"),
-      testing::ContainsRegex("<error message=\"not checked: [^\"]+\">not checked: [^<]+</error>"));
+      testing::ContainsRegex("<error message=\"--property [^\"]+\">--property [^<]+</error>"));
   script(failing + "--junit j.xml >out");
   EXPECT_THAT(contents("j.xml"), testing::ContainsRegex("\">violated: [^<]+ENTERS"));
 }

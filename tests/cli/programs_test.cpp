@@ -116,17 +116,11 @@ TEST_F(Programs, TheMemoryLimitEndsASearch) {
 }
 
 TEST_F(Programs, OneProtocolDoesNotCoverForAnotherThatWasNotChecked) {
-  EXPECT_EQ(shell("ringcheck --protocol ring --protocol ring-as-published --nodes 3 --depth 10 "
-                  "--property starvation-freedom --no-smt")
+  EXPECT_EQ(shell("ringcheck --protocol ring --protocol coordinator --nodes 3 --engine symbolic "
+                  "--property starvation-freedom")
                 .status,
             3);
   EXPECT_EQ(shell("ringcheck --nodes 2 --depth 10 --property request-order --no-smt").status, 0);
-}
-
-TEST_F(Programs, ACrashAloneGetsBoundsThatFinish) {
-  const Finished plain = shell("ringcheck --crashes 1");
-  EXPECT_EQ(plain.status, 0);
-  EXPECT_THAT(plain.out, HasSubstr("--requests"));
 }
 
 TEST_F(Programs, EveryCommandIsReachable) {

@@ -35,9 +35,9 @@ TEST_F(Simulations, FindEveryFaultThatAFiniteRunCanShow) {
     if (model.name().find("late") != std::string::npos) continue;
     // Few of them need the default number of steps, which takes twenty times as long.
     const Task task{.system = system, .properties = {std::string{breaks}}};
-    Check check = check_with(model.descriptor(), task, Simulator{.steps = 1000});
+    Check check = check_samples(model.descriptor(), task, Simulator{.steps = 1000});
     if (check.status() != Status::violated)
-      check = check_with(model.descriptor(), task, Simulator{});
+      check = check_samples(model.descriptor(), task, Simulator{});
     const PropertyResult& result = check.properties.front();
     EXPECT_TRUE(result.verdict == Verdict::violated &&
                 validate_trace(model.descriptor(), result.trace.value()).violation(breaks) !=

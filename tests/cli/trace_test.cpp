@@ -411,7 +411,8 @@ TEST_F(Traces, ACheckStartsFromTheLastState) {
   EXPECT_EQ(run(model, "--from start.trace --depth 5").status, 0);
   const std::string flags =
       "--from start.trace --crashes 1 --property mutual-exclusion --json --depth ";
-  EXPECT_EQ(run(model, flags + "4").status, 0);
+  EXPECT_EQ(entry(run(model, flags + "4").results().at(0), "mutual-exclusion").at("verdict"),
+            "holds-to-depth");
   const json found = entry(run(model, flags + "5").results().at(0), "mutual-exclusion");
   EXPECT_EQ(found.at("trace").at("steps").size(), 8);
   EXPECT_THAT(run(model, "--from start.trace --nodes 4").errors, HasSubstr("a run of 3 nodes"));

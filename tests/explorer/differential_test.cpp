@@ -154,9 +154,9 @@ TEST(AgainstTheExplorer, NothingIsProvedThatItFindsViolated) {
     const System system{.nodes = pick(1, 3), .faults = {.drops = pick(0, 1)}, .reorder = rarely()};
     const std::vector<std::string> safety{"mutual-exclusion", "single-token"};
     // At depth 0 no sampled run has a say, so the proof stands alone.
-    const EngineResult proofs =
-        SolverEngine{}(model.descriptor(),
-                       {.system = system, .depth = 0, .properties = safety, .lockstep_steps = 100});
+    const Judged proofs =
+        judged(SolverEngine{}, model.descriptor(),
+               {.system = system, .depth = 0, .properties = safety, .lockstep_steps = 100});
     RC_ASSERT(!proofs.discrepancy);
     const Explored search =
         explore(model.descriptor(), {.system = system, .depth = 9, .properties = safety});

@@ -101,7 +101,6 @@ TEST(Depth, TheLastLevelDecidesWhetherTheSearchIsComplete) {
   };
   EXPECT_EQ(at(0).verdict, Verdict::not_exercised);
   EXPECT_EQ(at(15).verdict, Verdict::holds_to_depth);
-  EXPECT_THAT(at(15).note, HasSubstr("derived from"));
   EXPECT_EQ(at(16).verdict, Verdict::holds);
 }
 
@@ -161,7 +160,7 @@ TEST(Limits, AStoppedSearchNeverHolds) {
                                         {cramped, Ending::memory}}) {
     const Explored found = explore(on_demand().descriptor(), options);
     EXPECT_EQ(found.ending, ending);
-    EXPECT_EQ(found.states_by_depth.size(), found.depth_reached + 1);
+    EXPECT_EQ(found.states, 0U);
     for (const PropertyResult& result : found.properties) EXPECT_NE(result.verdict, Verdict::holds);
   }
 }

@@ -89,11 +89,5 @@ TEST(IgnoredDeliveries, AreShownToAStepInvariant) {
   EXPECT_TRUE(violates(model, "no-step"));
 }
 
-TEST(IgnoredDeliveries, AreCutFromAStartBeyondTheBound) {
-  Model<Listener> model = listener(Response::ignores);
-  model.within_bound([](const auto& /*all*/) { return false; });
-  EXPECT_EQ(on_persistent_links(model).coverage.cut, 1U);
-}
-
 }  // namespace
 }  // namespace ringcheck

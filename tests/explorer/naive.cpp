@@ -16,6 +16,7 @@ constexpr std::size_t nowhere = SIZE_MAX;
 struct Arc {
   std::size_t to;
   std::string fair_step;  ///< Empty for a step that need not be taken.
+  bool fault = false;
 };
 struct Vertex {
   const World* world;
@@ -91,6 +92,8 @@ bool misses_goal(const std::vector<Vertex>& graph, std::size_t roots,
     if (missing[at] &&
         (property.premise ? !property.premise(view_of(*graph[at].world)) : at < roots))
       return true;
+    const auto misses_after = [&](const Arc& arc) { return arc.fault && missing[arc.to]; };
+    if (!property.premise && std::ranges::any_of(graph[at].arcs, misses_after)) return true;
   }
   return false;
 }
@@ -110,7 +113,7 @@ Space explore(const World& start, std::size_t depth, std::size_t enough) {
   Space space;
   std::map<World, std::size_t> index;
   std::vector<Vertex> graph;
-  for_each_start(start, [&](const std::vector<Step>& /*steps*/, const World& world) {
+  for_each_start(start, {}, [&](const std::vector<Step>& /*steps*/, const World& world) {
     if (const auto [entry, fresh] = index.emplace(world, graph.size()); fresh)
       graph.push_back({&entry->first});
   });
@@ -130,7 +133,8 @@ Space explore(const World& start, std::size_t depth, std::size_t enough) {
         const auto [entry, fresh] = index.emplace(std::move(next), graph.size());
         if (fresh && last) return space;
         if (fresh) graph.push_back({&entry->first});
-        graph[begin].arcs.push_back({entry->second, fair_step_of(world, step)});
+        graph[begin].arcs.push_back(
+            {entry->second, fair_step_of(world, step), is_fault(step.kind)});
         if (!last) ++space.transitions;
       }
     }
@@ -155,9 +159,10 @@ Runs watch(const World& start, std::size_t depth, std::size_t enough) {
     for (const Violation& found : run.violations())
       runs.shortest.emplace(found.property, found.steps);
     runs.worst_overtaking = std::max(runs.worst_overtaking, run.counts().worst_overtaking);
-    if (known.insert(memory_of(run)).second) level.push_back(std::move(run));
+    if (!run.steps().empty() && known.insert(memory_of(run)).second)
+      level.push_back(std::move(run));
   };
-  for_each_start(Monitor{start},
+  for_each_start(Monitor{start}, {},
                  [&](const std::vector<Step>& /*steps*/, const Monitor& run) { arrive(run); });
   for (; runs.depth < depth && known.size() <= enough; ++runs.depth) {
     for (const Monitor& run : std::exchange(level, {})) {

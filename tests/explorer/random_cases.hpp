@@ -69,9 +69,17 @@ struct Case {
   System system;
 };
 
+/// Discards a case that starts beyond its bound, which is an error.
+inline Case well_bounded(Case drawn) try {
+  for_each_start(World{drawn.model.descriptor(), drawn.system}, {}, [](const auto&...) {});
+  return drawn;
+} catch (const InputError& error) {
+  RC_DISCARD(error.what());
+}
+
 inline Case any_lock_case() {
   AnyModel model = any_protocol();
-  return {std::move(model), any_system()};
+  return well_bounded({std::move(model), any_system()});
 }
 
 /// With actions, durable members, initial states and properties of its own, on any links.
@@ -84,18 +92,18 @@ inline Case any_general_case() {
   system.faults.crashes = std::min(system.faults.crashes, 1U);
   system.faults.restarts = std::min(system.faults.restarts, 1U);
   if (!drawn.model.descriptor().has_lock) system.requests.reset();
-  if (pick(0, 2) > 0) return drawn;
+  if (pick(0, 2) > 0) return well_bounded(drawn);
   system.persistent = true;
   system.reorder = false;
   system.faults.drops = system.faults.duplicates = 0;
-  return drawn;
+  return well_bounded(drawn);
 }
 
 inline Fences fences_for(const System& system) {
   return system.requests ? Fences::counted : Fences::hidden;
 }
 
-inline const PropertyResult* result_named(const EngineResult& found, std::string_view name) {
+inline const PropertyResult* result_named(const Judged& found, std::string_view name) {
   const auto result = std::ranges::find(found.properties, name, &PropertyResult::name);
   return result == found.properties.end() ? nullptr : &*result;
 }

@@ -33,27 +33,31 @@ def essence(result):
     """Without the engines that run only in a single process."""
     verdicts = [(it["name"], it["engine"], it["verdict"], it.get("trace"))
                 for it in result["properties"] if it["name"] not in PATH_PROPERTIES
-                and it["engine"] not in ("abstraction", "symbolic")]
+                and it["engine"] == "explorer" and it["verdict"] != "unknown"]
     return [result[key] for key in ("states", "transitions", "depth_reached", "complete")], verdicts
 
 
+def verdict_on(result, name):
+    return [it for it in result["properties"] if it["name"] == name][-1]
+
+
 class Ranks(unittest.TestCase):
-    def agree(self, command, status):
+    def agree(self, command, status, alone=None):
         found = {ranks: run(ranks, command) for ranks in (1, 2, 3)}
         for ranks, (returned, results) in found.items():
-            self.assertEqual(returned, status, f"{ranks} ranks")
+            self.assertEqual(returned, status if ranks > 1 or alone is None else alone, f"{ranks} ranks")
             self.assertEqual([essence(it) for it in results], [essence(it) for it in found[1][1]])
         return found[2][1][0]
 
-    def test_two_ranks_hold_half_each_and_leave_paths_out(self):
-        result = self.agree("ringcheck --protocol ring-on-demand --nodes 7 --depth unlimited", 0)
+    def test_two_ranks_hold_half_each_and_leave_paths_open(self):
+        result = self.agree("ringcheck --protocol ring-on-demand --nodes 7 --depth unlimited", 3, alone=0)
         for share in result["states_by_rank"]:
             self.assertAlmostEqual(share / result["states"], 0.5, delta=0.02)
-        self.assertIn("starvation-freedom", [it["name"] for it in result["not_checked"]])
+        self.assertIn("whole graph", verdict_on(result, "starvation-freedom")["note"])
 
     def test_with_faults_and_threads(self):
         self.agree("ringcheck --nodes 3 --requests 1 --crashes 1 --restarts 1 --depth 14 "
-                   "--threads 2 --no-smt", 0)
+                   "--threads 2 --no-smt --property mutual-exclusion --property deadlock-freedom", 0)
 
     def test_counterexamples(self):
         result = self.agree("ringcheck --protocol coordinator-as-published --nodes 3 --requests 1 "
@@ -62,8 +66,8 @@ class Ranks(unittest.TestCase):
 
     def test_actions_durable_members_initial_states_and_persistent_links(self):
         self.agree("two-phase-commit --nodes 4 --links persistent --crashes 1 --restarts 1 --bug 1", 1)
-        result = self.agree("ring-election --nodes 4", 0)
-        self.assertIn("elects", [it["name"] for it in result["not_checked"]])
+        result = self.agree("ring-election --nodes 4", 3, alone=0)
+        self.assertEqual(verdict_on(result, "elects")["verdict"], "unknown")
 
     def test_the_documented_line_leaves_each_rank_all_cores(self):
         page = (Path(os.environ["RINGCHECK_SOURCE_DIR"]) / "docs/explorer.md").read_text()
@@ -78,13 +82,13 @@ class Ranks(unittest.TestCase):
         self.assertIn("only Open MPI's launcher", job.stderr)
 
     def test_a_users_protocol(self):
-        self.agree("lamport-mutex --nodes 3 --max-clock 4 --depth unlimited --no-smt", 0)
+        self.agree("lamport-mutex --nodes 3 --max-clock 4 --depth unlimited --no-smt --property mutual-exclusion", 0)
 
     def test_a_rank_out_of_memory_gives_no_verdict(self):
         status, [result] = run(2, "ringcheck --protocol ring --nodes 30 --depth unlimited "
                                   "--no-smt --property mutual-exclusion --max-memory 64M")
         self.assertEqual(status, 3)
-        self.assertEqual([it["verdict"] for it in result["properties"]], ["unknown"])
+        self.assertEqual(verdict_on(result, "mutual-exclusion")["verdict"], "unknown")
 
     def test_a_lost_rank_gives_no_verdict(self):
         job = start(2, "ringcheck --protocol ring --nodes 30 --depth unlimited --no-smt "

@@ -98,8 +98,8 @@ class Page(InBrowser):
         self.assertEqual(self.texts("h2 .chip"), ["inconclusive"])
         self.show("--protocol ring --property mutual-exclusion --property request-order --no-smt", status=3)
         self.assertEqual(self.texts("h2 .chip"), ["inconclusive"])
-        self.show("--protocol ring --nodes 1 --drops 1 --no-smt", status=0)
-        self.assertEqual(self.texts("h2 .chip")[0], "nothing was shown")
+        self.show("--protocol ring --nodes 1 --drops 1 --no-smt", status=3)
+        self.assertEqual(self.texts("h2 .chip"), ["inconclusive"])
 
     def test_only_a_complete_search_is_green(self):
         self.show("--protocol coordinator --nodes 6 --depth 4 --no-smt", status=0)
@@ -125,7 +125,8 @@ class Page(InBrowser):
 
         self.show("--protocol ring --nodes 2 --crashes 1 --restarts 1 --depth 1 --no-smt", status=0)
         self.assertEqual(self.texts(".facts")[2], "crashes fired in 2 steps · restarts never fired")
-        self.assertRegex(self.texts(".note")[0], "^Chose --requests 1")
+        self.show("simulate --protocol ring --steps 500", status=0)
+        self.assertRegex(self.texts(".note")[0], "^Chose --crashes 2")
 
     def test_the_link_for_starvation_leads_to_a_banner_that_names_it(self):
         self.show("--protocol ring-on-demand --nodes 3 --drops 1 --no-smt")

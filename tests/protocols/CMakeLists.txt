@@ -9,5 +9,5 @@ ringcheck_test(protocols_test
                        total_test.cpp
                LIBRARIES ringcheck_shipped)
 ringcheck_test(protocols_large_test LABEL release
-               SOURCES docs_test.cpp growth_test.cpp large_test.cpp rumur_test.cpp
-               LIBRARIES ringcheck_shipped nlohmann_json::nlohmann_json)
+               SOURCES broken_test.cpp docs_test.cpp growth_test.cpp large_test.cpp rumur_test.cpp
+               LIBRARIES ringcheck_shipped nlohmann_json::nlohmann_json rapidcheck)

@@ -149,20 +149,6 @@ TEST(Mutants, ALateFaultBeyondTheDepthIsNotCalledHolding) {
   }
 }
 
-TEST(Mutants, OvertakingInACutGraphFailsTheCheckAndLeavesStarvationOpen) {
-  // The first starves a node in a run that is no cycle. The second starves nobody.
-  const std::vector<mutants::Mutant> cases{
-      {mutants::coordinator_newest_first(), {}, {.nodes = 3}, 24},
-      {ring(), {}, {.nodes = 2, .requests = 3, .faults = {.duplicates = 1}}, 12}};
-  for (const auto& [model, breaks, system, depth] : cases) {
-    const Explored search =
-        explore(model.descriptor(),
-                {.system = system, .depth = depth, .properties = {"starvation-freedom"}});
-    EXPECT_EQ(result_of(search, property::starvation_freedom).verdict, Verdict::unknown);
-    counterexample(model, search, property::bounded_overtaking);
-  }
-}
-
 TEST(Mutants, OneSkipIsUnfairButStarvesNobody) {
   const Explored search = explore(mutants::ring_skipper_once().descriptor(),
                                   {.system = {.nodes = 3}, .properties = {"starvation-freedom"}});

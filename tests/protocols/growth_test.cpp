@@ -151,7 +151,7 @@ Explained explained(const AnyModel& model, const System& system,
   const Task task{.system = system,
                   .depth = depth,
                   .cutoff = {.max_memory = resident_bytes() + (depth ? 500U << 20U : 16U << 20U)}};
-  const std::array checks{check_with(model.descriptor(), task, Explorer{})};
+  const std::array checks{check_samples(model.descriptor(), task, Explorer{})};
   const Status status = checks.front().status();
   json report = json::parse(json_report(checks, {&model.descriptor()}, {status}));
   std::string text = verdicts_text(checks, {}, status);

@@ -43,7 +43,8 @@ class ScenarioFile : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(ScenarioFile, Passes) {
   const std::filesystem::path file = scenario_folder() / (GetParam() + ".trace");
-  EXPECT_TRUE(passes_scenario(named(read_trace(file).protocol), file));
+  const TraceFile trace = read_trace(file);
+  EXPECT_THAT(replay(named(trace.protocol).descriptor(), trace).mismatches, ::testing::IsEmpty());
 }
 INSTANTIATE_TEST_SUITE_P(Scenarios, ScenarioFile, ::testing::ValuesIn(scenario_names()),
                          [](const auto& file) {

@@ -27,7 +27,8 @@ std::size_t replayed_length(const AnyModel& model, const AssertionResult& result
   const std::size_t end = text.find("\nend\n", begin) + 5;
   const TraceFile file = parse_trace(text.substr(begin, end - begin), "the failure");
   const Replay run = replay(model.descriptor(), file);
-  EXPECT_THAT(run.mismatches, ::testing::IsEmpty()) << text;
+  EXPECT_EQ(run.problems(), "") << text;
+  EXPECT_THAT(run.not_found, ::testing::IsEmpty()) << text;
   EXPECT_THAT(file.violates, ::testing::Contains(property)) << text;
   return run.annotated.steps.size();
 }
@@ -68,7 +69,8 @@ TEST(RandomRuns, CatchThePublishedTakeoverAndFollowTheSeed) {
   TestOptions options{.crashes = 1, .properties = {"mutual-exclusion"}, .runs = 400, .steps = 60};
   const AssertionResult first = passes_random_runs(model, options);
   replayed_length(model, first, "mutual-exclusion");
-  EXPECT_EQ(complaint(passes_random_runs(model, options)), first.message());
+  const auto run_in = [](const std::string& text) { return text.substr(text.find(" violates ")); };
+  EXPECT_EQ(run_in(complaint(passes_random_runs(model, options))), run_in(first.message()));
   options.seed = 2;
   EXPECT_THAT(complaint(passes_random_runs(model, options)), HasSubstr("seed 2"));
 }
@@ -76,12 +78,12 @@ TEST(RandomRuns, CatchThePublishedTakeoverAndFollowTheSeed) {
 TEST(RandomRuns, DoNotPassOnNothing) {
   EXPECT_THAT(complaint(passes_random_runs(ring(), {.runs = 0})), HasSubstr("nobody entered"));
   EXPECT_THAT(complaint(passes_random_runs(ring(), {.nodes = 1, .drops = 1, .steps = 20})),
-              HasSubstr("no message was dropped"));
+              HasSubstr("drops fired       never"));
   EXPECT_THAT(complaint(passes_random_runs(ring_as_published(),
                                            {.properties = {"fence-order"}, .steps = 20})),
-              HasSubstr("fence-order was not exercised"));
-  EXPECT_THAT(complaint(passes_random_runs(ring(), {.properties = {"starvation-freedom"}})),
-              HasSubstr("passes_check"));
+              HasSubstr("Not exercised: fence-order"));
+  EXPECT_THAT(complaint(passes_random_runs(ring(), {.properties = {"bounded-wait"}})),
+              HasSubstr("it takes the solver"));
 }
 
 TEST(OneLiners, ACheckPassesOrPrintsATraceThatReplays) {
@@ -100,10 +102,19 @@ TEST(OneLiners, OnlyAViolationFailsACheck) {
 
 TEST(OneLiners, ANamedPropertyMustBeCheckedAndExercised) {
   EXPECT_THAT(complaint(passes_check(ring(), {.properties = {"bounded-wait"}, .smt = false})),
-              HasSubstr("the solver is off"));
+              HasSubstr("it takes the solver"));
   EXPECT_THAT(complaint(passes_check(
                   ring(), {.nodes = 1, .properties = {"deadlock-freedom"}, .smt = false})),
               HasSubstr("not-exercised"));
+}
+
+TEST(OneLiners, ACounterexamplePassesOnlyOnceItsBugIsGone) {
+  const char* const file = RINGCHECK_SOURCE_DIR "/tests/page/takeover.trace";
+  EXPECT_THAT(complaint(passes_scenario(coordinator_as_published(), file)),
+              HasSubstr("still violates mutual-exclusion"));
+  EXPECT_TRUE(fails_scenario(coordinator_as_published(), file));
+  EXPECT_TRUE(passes_scenario(coordinator(), file));
+  EXPECT_FALSE(fails_scenario(coordinator(), file));
 }
 
 TEST(OneLiners, AScenarioNamesTheLineThatFails) {

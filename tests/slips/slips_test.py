@@ -65,9 +65,9 @@ class WrongPasses(Slips):
 
     def test_a_check_that_shows_nothing_is_inconclusive(self):
         for command in ("check", "simulate"):
-            self.expect(f"{command} --protocol cuts-all --nodes 3", {3}, "cut every step")
+            self.expect(f"{command} --protocol cuts-all --nodes 3", {2}, "false in the initial state")
             self.expect(f"{command} --protocol cuts-entries --nodes 3", {3}, "nobody entered")
-        self.expect("--protocol private-helpers --nodes 1 --requests 0 --no-smt", {3}, "no step was taken")
+        self.expect("--protocol private-helpers --nodes 1 --requests 0 --no-smt", {3}, "nobody entered")
 
     def test_a_node_that_does_not_exist_is_an_error(self):
         for protocol in ("invariant-past-the-end", "link-past-the-end"):

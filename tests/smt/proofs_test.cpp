@@ -21,8 +21,8 @@ using testing::HasSubstr;
 /// "proved", or the reason why not. At depth 0 no sampled run can have a say.
 std::string proof_of(const ProtocolDescriptor& protocol, std::string_view name,
                      const System& system = {.nodes = 3}) {
-  const EngineResult report =
-      SolverEngine{}(protocol, {.system = system, .depth = 0, .properties = {std::string{name}}});
+  const Judged report = judged(SolverEngine{}, protocol,
+                               {.system = system, .depth = 0, .properties = {std::string{name}}});
   const bool proved =
       std::ranges::count(report.properties, Verdict::proved, &PropertyResult::verdict) == 1;
   EXPECT_EQ(report.unproved.size(), proved ? 0 : 1);
@@ -109,8 +109,8 @@ TEST(Proofs, CountAMessageThatOnlySomeStatesTakeForAToken) {
 }
 
 TEST(Proofs, YieldToARunThatContradictsThem) {
-  const EngineResult report = subjects::solve(subjects::lender(Quirk::duplicates_by_global_count),
-                                              property::single_token, {.nodes = 2});
+  const Judged report = subjects::solve(subjects::lender(Quirk::duplicates_by_global_count),
+                                        property::single_token, {.nodes = 2});
   EXPECT_THAT(report.unproved, testing::IsEmpty()) << "the tables were meant to miss the global";
   EXPECT_EQ(report.properties.at(0).verdict, Verdict::violated);
   EXPECT_TRUE(report.discrepancy);

@@ -79,7 +79,7 @@ void expect_too_long_a_wait(const ProtocolDescriptor& protocol, const PropertyRe
   EXPECT_GT(longest, bound.deliveries * delays.at(StepKind::deliver) +
                          bound.sections * delays.at(StepKind::release) +
                          bound.holds * delays.at(StepKind::timer));
-  EXPECT_EQ(check_wait_of(protocol, trace).verdict, Verdict::violated);
+  EXPECT_EQ(check_wait_of(protocol, trace).finding, Finding::violation);
 }
 
 template <ProtocolDescriptor (*protocol)(), unsigned WaitBound::* term>
@@ -134,10 +134,10 @@ TEST(Waits, AreNotExercisedIfNobodyWaits) {
 }
 
 TEST(Waits, AreLeftOutUnderFaults) {
-  const EngineResult report =
+  const Judged report =
       subjects::solve(subjects::ring(), property::bounded_wait, {.faults = {.drops = 1}});
   EXPECT_TRUE(report.properties.empty());
-  EXPECT_EQ(report.not_checked.at(0).name, property::bounded_wait);
+  EXPECT_EQ(report.about(property::bounded_wait), nullptr);
 }
 
 TEST(Schedules, CatchEachDuplicator) {
@@ -186,16 +186,16 @@ class OneRun : public testing::Test {
 TEST_F(OneRun, ShowsAnOverlapThatItsOwnOrderHides) {
   ASSERT_EQ(validate_trace(protocol, trace).violation(property::mutual_exclusion), nullptr);
   Solver solver{{}};
-  const PropertyResult result = check_schedules({exclusion, start, run, "", solver, unwritten});
-  ASSERT_EQ(result.verdict, Verdict::violated);
+  const Evidence result = check_schedules({exclusion, start, run, "", solver, unwritten});
+  ASSERT_EQ(result.finding, Finding::violation);
   EXPECT_EQ(result.trace.value().steps.size(), 5U);
 }
 
 TEST_F(OneRun, IsUnknownIfZ3GivesUp) {
   Solver hurried{{}, 1};
   const RunCheck check{exclusion, start, run, "", hurried, unwritten};
-  EXPECT_EQ(check_schedules(check).verdict, Verdict::unknown);
-  EXPECT_EQ(check_timing({2, 1, 1}, check).verdict, Verdict::unknown);
+  EXPECT_EQ(check_schedules(check).finding, Finding::no_answer);
+  EXPECT_EQ(check_timing({2, 1, 1}, check).finding, Finding::no_answer);
 }
 
 /// How many pairs of a node's state and a step the whole space has.
@@ -227,24 +227,21 @@ TEST(Sampling, CoversEveryRowOfTheRingsAndRepeats) {
   }
 }
 
-std::vector<Verdict> verdicts_of(const ProtocolDescriptor& protocol, const Task& options) {
-  std::vector<Verdict> verdicts;
-  for (const PropertyResult& result : SolverEngine{}(protocol, options).properties) {
-    verdicts.push_back(result.verdict);
-  }
-  return verdicts;
+void expect_no_answer(const Cutoff& cutoff) {
+  const Judged result = judged(SolverEngine{}, subjects::ring(), {.system = {}, .cutoff = cutoff});
+  EXPECT_TRUE(result.properties.empty());
+  EXPECT_GE(result.unproved.size(), 4U);
+  EXPECT_EQ(result.stopped_by, cutoff.reached());
 }
 
 TEST(Sampling, LeavesAllUnknownAfterAnInterrupt) {
   const std::atomic<bool> interrupted = true;
-  EXPECT_EQ(verdicts_of(subjects::ring(), {.system = {}, .cutoff = {.interrupted = &interrupted}}),
-            std::vector(3, Verdict::unknown));
+  expect_no_answer({.interrupted = &interrupted});
 }
 
 TEST(Sampling, LeavesAllUnknownAfterADeadlineOrPastTheLimitOnMemory) {
   for (const Cutoff& cutoff : {Cutoff{.deadline = Cutoff::Clock::now()}, Cutoff{.max_memory = 1}}) {
-    EXPECT_EQ(verdicts_of(subjects::ring(), {.system = {}, .cutoff = cutoff}),
-              std::vector(3, Verdict::unknown));
+    expect_no_answer(cutoff);
   }
 }
 

@@ -15,10 +15,9 @@ ProtocolDescriptor coordinator_ticking_on_messages() {
   return Model<Coordinator>{"coordinator", ClockRule::every_message}.descriptor();
 }
 
-EngineResult solve(const ProtocolDescriptor& protocol, std::string_view property,
-                   const System& system) {
-  return SolverEngine{}(protocol,
-                        {.system = system, .depth = 30, .properties = {std::string{property}}});
+Judged solve(const ProtocolDescriptor& protocol, std::string_view property, const System& system) {
+  return judged(SolverEngine{}, protocol,
+                {.system = system, .depth = 30, .properties = {std::string{property}}});
 }
 
 }  // namespace ringcheck::smt::subjects

@@ -6,6 +6,7 @@
 #include <ringcheck/model.hpp>
 
 #include "properties/smt/solver_engine.hpp"
+#include "tests/explorer/judged.hpp"
 
 // The protocols that the solver's tests check, and a short way to run it.
 
@@ -36,7 +37,7 @@ enum class Quirk : std::uint8_t {
 [[nodiscard]] ProtocolDescriptor lender(Quirk quirk);
 
 /// Checks one property, on runs of up to 30 steps.
-[[nodiscard]] EngineResult solve(const ProtocolDescriptor& protocol, std::string_view property,
-                                 const System& system = {.nodes = 3});
+[[nodiscard]] Judged solve(const ProtocolDescriptor& protocol, std::string_view property,
+                           const System& system = {.nodes = 3});
 
 }  // namespace ringcheck::smt::subjects

@@ -29,8 +29,8 @@ void expect_agreement(const AnyModel& model, const System& system,
                       std::map<std::string, int>& seen) {
   const std::optional<Explored> listed = whole_space(model, system);
   RC_PRE(listed.has_value());
-  const EngineResult found =
-      SymbolicEngine{}(model.descriptor(), {.system = system, .lockstep_steps = 50});
+  const Judged found =
+      judged(SymbolicEngine{}, model.descriptor(), {.system = system, .lockstep_steps = 50});
   RC_ASSERT(!found.discrepancy);
   const bool has_no_clock = model.name() == "scrambled" || model.name() == "erratic";
   // Hidden timestamps make a space of their own, which is the same only if no clock ticks.
@@ -47,6 +47,8 @@ void expect_agreement(const AnyModel& model, const System& system,
     const PropertyResult* result = result_named(found, expected.name);
     if (!known || (result == nullptr && !has_no_clock && !system.requests)) continue;
     if (result == nullptr) RC_FAIL("there is no verdict on " + expected.name);
+    RC_LOG() << expected.name << ": " << name_of(expected.verdict) << ", "
+             << name_of(result->verdict) << '\n';
     RC_ASSERT((result->verdict == Verdict::proved ? Verdict::holds : result->verdict) ==
               expected.verdict);
     if (!result->trace) continue;
@@ -76,7 +78,7 @@ TEST(SymbolicAgainstTheExplorer, AgreesOnAnyModel) {
   check_cases("models", cases, [&] {
     const auto [model, system] = any_general_case();
     if (!model.descriptor().state_bound) return expect_agreement(model, system, seen);
-    RC_ASSERT(SymbolicEngine{}(model.descriptor(), {.system = system}).properties.empty());
+    RC_ASSERT(judged(SymbolicEngine{}, model.descriptor(), {.system = system}).properties.empty());
   });
   EXPECT_GE(seen["counts"], cases / 2);
   EXPECT_GE(seen["pairwise"], cases / 10);

@@ -28,7 +28,7 @@ class Commands(unittest.TestCase):
         return json.loads(self.run_line(line + " --json", status, program))["results"]
 
     def closed(self, result):
-        return {it["name"] for it in result["properties"] if it["verdict"] in CLOSED and not it.get("inferred")}
+        return {it["name"] for it in result["properties"] if it["verdict"] in CLOSED}
 
 
 class Symbolic(Commands):
@@ -46,9 +46,9 @@ class Symbolic(Commands):
                     self.assertEqual(result["states_exact"], str(states))
 
     def test_starvation_on_both_rings(self):
-        for result in self.results("--engine symbolic --protocol ring --protocol ring-on-demand --nodes 16"):
+        for result in self.results("--engine symbolic --protocol ring --protocol ring-on-demand --nodes 16", 3):
             self.assertIn("starvation-freedom", self.closed(result))
-            self.assertIn("bounded-overtaking", [it["name"] for it in result["not_checked"]])
+            self.assertNotIn("bounded-overtaking", self.closed(result))
 
     def test_limits_end_it_with_no_pass(self):
         for flag, ending in [("--timeout 200ms", "Time ran out"), ("--max-memory 60M", "Memory ran out")]:
@@ -61,7 +61,7 @@ class Symbolic(Commands):
         self.run_line("--engine symbolic --protocol coordinator --property starvation-freedom", 3)
 
     def test_slips_are_no_pass(self):
-        for protocol, status in [("hidden-member", 1), ("hidden-late", 1), ("private-timer", 3), ("cuts-all", 3),
+        for protocol, status in [("hidden-member", 1), ("hidden-late", 1), ("private-timer", 3), ("cuts-all", 2),
                                  ("hook-throws", 3)]:
             self.run_line(f"--engine symbolic --protocol {protocol} --nodes 3", status, SLIPS)
 
@@ -76,14 +76,12 @@ class Choice(Commands):
         for result in self.results("--nodes 4 --depth 30"):
             names = {it["name"] for it in result["properties"]}
             self.assertEqual(self.closed(result), names - {"bounded-wait"}, result["protocol"])
-        self.assertNotIn("inferred", self.run_line("--nodes 4 --depth 30"))
 
-    def test_large_systems_end_at_a_chosen_depth_and_are_closed(self):
+    def test_large_systems_end_at_the_limit_on_work_and_are_closed(self):
         for line in ("--protocol coordinator --nodes 8", "--protocol ring-on-demand --nodes 32"):
-            [result] = self.results(f"{line} --no-smt --max-memory 2G")
-            self.assertLess(result["depth_reached"], 30)
-            self.assertEqual(result["ending"], "depth")
-            self.assertLessEqual(set(SAFETY), self.closed(result))
+            [result] = self.results(f"{line} --no-smt {FOUR}")
+            self.assertEqual(result["ending"], "work")
+            self.assertEqual(set(SAFETY), self.closed(result))
 
     def test_faults_go_on_to_unlimited_requests(self):
         [result] = self.results("--protocol coordinator --nodes 3 --crashes 1")
@@ -100,21 +98,17 @@ class Choice(Commands):
         line = "--nodes 2 --max-clock 4 --no-smt --depth"
         [listed] = self.results(f"{line} unlimited", 0, lamport)
         self.assertNotIn("states_exact", listed)
-        [begun] = self.results(f"{line} 5", 0, lamport)
+        [begun] = self.results(f"{line} 5 --engine symbolic --property mutual-exclusion", 0, lamport)
         self.assertEqual(int(begun["states_exact"]), listed["states"])
 
-    def test_a_deep_violation_fails_unless_a_depth_was_given(self):
-        line = "--protocol duplicates-late --nodes 3 --property single-token"
-        self.assertIn("need not be a shortest", " ".join(self.run_line(line, 1, SLIPS).split()))
-        [result] = self.results(line + " --depth 30", 0, SLIPS)
-        self.assertEqual(self.closed(result), set())
-        self.assertIn("beyond the depth of 30", " ".join(result["warnings"]))
-        self.run_line(line + " --depth 30 --engine symbolic", 3, SLIPS)
+    def test_a_deep_violation_fails_whatever_the_depth(self):
+        line = "--protocol duplicates-late --nodes 3 --property single-token --depth 30"
+        for engine in ("", "--engine symbolic"):
+            self.assertIn("need not be a shortest", " ".join(self.run_line(f"{line} {engine}", 1, SLIPS).split()))
 
     def test_a_search_for_deep_violations_that_is_cut_short_is_no_pass(self):
-        line = "--protocol duplicates-late --nodes 32 --no-smt --max-memory 150M"
+        line = "--protocol duplicates-late --nodes 32 --no-smt --max-memory 20M"
         self.assertIn("Memory ran out", self.run_line(line, 3, SLIPS))
-        self.run_line(line + " --depth 2", 0, SLIPS)
 
     def test_an_exception_beyond_the_depth_is_no_pass(self):
         self.run_line("--protocol invariant-throws --nodes 3 --depth 1 --requests 2 --no-smt", 3, SLIPS)
@@ -122,10 +116,6 @@ class Choice(Commands):
     def test_the_explicit_engine_alone_proves_the_order_of_fences(self):
         [result] = self.results("--protocol coordinator --nodes 3 --engine explicit")
         self.assertIn("fence-order", self.closed(result))
-
-    def test_an_inferred_verdict_is_called_so(self):
-        self.assertRegex(self.run_line("--protocol coordinator --nodes 7 --depth 12 --no-smt"),
-                         "starvation-freedom +inferred")
 
 
 if __name__ == "__main__":

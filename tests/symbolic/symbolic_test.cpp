@@ -76,7 +76,7 @@ TEST(Symbolic, OrdersATreeBranchByBranch) {
 TEST(Symbolic, CountsTheSameInAnOrderOfItsOwn) {
   const Model<Raymond> model{"raymond"};
   const Task task{.system = {.nodes = 5}, .lockstep_steps = 200};
-  const EngineResult found = SymbolicEngine{}(model.descriptor(), task);
+  const Judged found = judged(SymbolicEngine{}, model.descriptor(), task);
   EXPECT_EQ(found.states_exact, std::to_string(explore(model.descriptor(), task).states));
   EXPECT_EQ(result_named(found, property::starvation_freedom)->verdict, Verdict::holds);
 }
@@ -85,8 +85,8 @@ TEST(Symbolic, AStoppedSearchPassesNothing) {
   const std::atomic<bool> pressed = true;
   for (const Cutoff& cutoff : {Cutoff{.interrupted = &pressed},
                                Cutoff{.deadline = Cutoff::Clock::now()}, Cutoff{.max_memory = 1}}) {
-    const EngineResult found = SymbolicEngine{}(Model<Coordinator>{"coordinator"}.descriptor(),
-                                                {.system = {.nodes = 8}, .cutoff = cutoff});
+    const Judged found = judged(SymbolicEngine{}, Model<Coordinator>{"coordinator"}.descriptor(),
+                                {.system = {.nodes = 8}, .cutoff = cutoff});
     EXPECT_EQ(found.stopped_by, cutoff.reached());
     EXPECT_THAT(found.properties, testing::IsEmpty());
     EXPECT_FALSE(found.states_exact);
@@ -97,22 +97,22 @@ TEST(Symbolic, StartsFromTheEndOfAPrefix) {
   const Model<RingOnDemand> model{"ring-on-demand"};
   const Task task{.system = {.nodes = 3, .requests = 1, .faults = {.crashes = 1}},
                   .prefix = {{StepKind::request, NodeId{2}}, {StepKind::crash, NodeId{0}}}};
-  EXPECT_EQ(SymbolicEngine{}(model.descriptor(), task).states_exact,
+  EXPECT_EQ(judged(SymbolicEngine{}, model.descriptor(), task).states_exact,
             std::to_string(explore(model.descriptor(), task).states));
 }
 
 // These are too slow for the sanitizers.
 #ifdef NDEBUG
-EngineResult check_one(const AnyModel& model, std::string_view name, const System& system) {
+Judged check_one(const AnyModel& model, std::string_view name, const System& system) {
   Task task{.system = system};
   task.properties = {
       std::string{name == property::handler_contract ? property::mutual_exclusion : name}};
-  return SymbolicEngine{}(model.descriptor(), task);
+  return judged(SymbolicEngine{}, model.descriptor(), task);
 }
 
 void expect_a_real_violation(const AnyModel& model, std::string_view name, const System& system) {
   SCOPED_TRACE(model.name() + " " + std::string{name});
-  const EngineResult found = check_one(model, name, system);
+  const Judged found = check_one(model, name, system);
   const PropertyResult* result = result_named(found, name);
   ASSERT_TRUE(result != nullptr && result->verdict == Verdict::violated);
   EXPECT_THAT(result->note, HasSubstr("need not be a shortest"));
@@ -140,7 +140,7 @@ TEST(Symbolic, FindsATokenThatIsDuplicatedLateAmong32Nodes) {
 }
 
 TEST(Symbolic, NeverPassesACoordinatorThatServesTheNewestFirst) {
-  const EngineResult found =
+  const Judged found =
       check_one(mutants::coordinator_newest_first(), property::starvation_freedom, {.nodes = 3});
   EXPECT_TRUE(std::ranges::none_of(found.properties, is_pass, &PropertyResult::verdict));
 }

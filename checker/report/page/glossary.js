@@ -7,7 +7,6 @@ const verdicts = {
   "holds-to-depth": ["partial", "True in every run up to the depth above, and no further."],
   "holds-within-bound": ["partial", "True in every state that the protocol's own bound allows, and no further."],
   "holds-on-samples": ["partial", "True in the runs that were tried. It says nothing of the others."],
-  "inferred": ["doubt", "Not checked itself, but implied by other verdicts as far as they go."],
   "violated": ["bad", "The property is false."],
   "not-exercised": ["doubt", "Nothing happened that could test the property."],
   "unknown": ["doubt", "No answer was reached."],

@@ -15,11 +15,8 @@ namespace ringcheck {
 struct PageOrigin {
   std::string command;
   std::vector<Setting> settings{};  ///< For the traces that the reader can save.
-  /// The properties that were asked for, which have to be exercised.
-  std::vector<std::string> named{};
   std::vector<std::string> notes{};
   std::string terminal_text{};  ///< What the text report says below its diagrams.
-  bool missed = false;          ///< One of `named` was checked on no protocol.
 };
 
 /// One page that needs no other file and no network: verdicts, counts, and each annotated trace to

@@ -2,19 +2,16 @@
 
 const endings = {
   depth: "stopped at the depth limit",
+  work: "stopped at the limit on work",
   violation: "stopped at a violation",
   memory: "memory ran out",
   timeout: "time ran out",
   interrupt: "interrupted",
 };
 
-function isReplay({ exploration, sampling, properties, traces }) {
-  return !exploration && !sampling && traces.length > 0 && !properties.some(({ engine }) => engine === "symbolic");
-}
-
 function describeWork(check) {
   const { exploration: search, sampling, statesExact } = check;
-  if (isReplay(check)) return "one run, replayed";
+  if (check.isReplay) return "one run, replayed";
   const stopped = ({ ending }) => endings[ending];
   const parts = [];
   if (search) {
@@ -43,17 +40,15 @@ function outcome(check) {
   const having = (...some) => check.summary.filter(({ verdict }) => some.includes(verdict)).length;
   if (having("violated")) return chip("bad", "violated");
   if (check.inconclusive) return chip("doubt", "inconclusive");
-  if (isReplay(check)) return chip("partial", "no violation in this run");
+  if (check.isReplay) return chip("partial", "no violation in this run");
   const sampled = having("holds-on-samples");
   const extent = () => {
     if (having("holds-to-depth")) return chip("partial", `no violation to depth ${check.exploration.depth}`);
     if (having("holds-within-bound")) return chip("partial", "no violation within the bound");
     if (having("proved", "holds")) return [chip("good", "no violation"), sampled > 0 && chip("partial", `${sampled} only sampled`)];
-    return sampled ? chip("partial", "no violation in sampled runs") : chip("doubt", "nothing was shown");
+    return chip("partial", "no violation in sampled runs");
   };
   return [extent(),
-    having("inferred") > 0 && chip("doubt", `${having("inferred")} inferred`),
-    having("not-exercised") > 0 && chip("doubt", `${having("not-exercised")} not exercised`),
     check.notChecked.length > 0 && chip("", `${check.notChecked.length} not checked`)];
 }
 

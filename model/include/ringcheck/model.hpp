@@ -65,9 +65,10 @@ class Model : public AnyModel {
     return *this;
   }
   /// A run begins with any one of the choices in `list(nodes)`. Each of the first nodes gets it
-  /// through `set_up(choice)`, before its `start` handler.
+  /// through `set_up(choice)`, before its `start` handler. A model has one such list.
   template <class List, class SetUp>
   Model& initial_states(List list, SetUp set_up) {
+    ++parts().lists_of_initial_states;
     parts().initial_states = detail::initial_states_of<P>(std::move(list), std::move(set_up));
     return *this;
   }
@@ -101,7 +102,7 @@ class Model : public AnyModel {
   Model& reachable(std::string name, Test test) {
     return with({std::move(name), Kind::reachable, detail::state_test<P>(std::move(test))});
   }
-  /// Every fair run comes to a state in which `goal` is true.
+  /// Every fair run comes to a state in which `goal` is true, and does so again after each fault.
   template <class Goal>
   Model& eventually(std::string name, Goal goal) {
     return with({std::move(name), Kind::eventually, detail::state_test<P>(std::move(goal))});
@@ -113,8 +114,8 @@ class Model : public AnyModel {
                  detail::state_test<P>(std::move(premise))});
   }
 
-  /// Cuts every step to a state in which `test` is false. It is the hook `within_bound()` for the
-  /// whole state, links included.
+  /// A state in which `test` is false is checked, but no run goes on from it. It is the hook
+  /// `within_bound()` for the whole state, links included.
   template <class Test>
   Model& within_bound(Test test) {
     detail::StateTest next = detail::state_test<P>(std::move(test));

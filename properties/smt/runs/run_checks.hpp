@@ -3,14 +3,14 @@
 #include <string>
 #include <string_view>
 
+#include "properties/evidence.hpp"
 #include "properties/property.hpp"
-#include "properties/result.hpp"
 #include "properties/smt/runs/causal_run.hpp"
 #include "properties/smt/z3/query.hpp"
 
-// The questions that Z3 answers about one run. Each adds its query to the script, and gives
-// `violated`, `holds_on_samples`, `unknown`, or `not_exercised` if there was nothing to ask.
-// Each throws `Stopped`.
+// The questions that Z3 answers about one run. Each adds its query to the script, and finds
+// a `violation`, `nothing`, `no_answer`, or `unexercised` if there was nothing to ask. A schedule
+// that the plain world does not confirm is a `doubt`. Each throws `Stopped`.
 
 namespace ringcheck::smt {
 
@@ -33,21 +33,17 @@ inline constexpr std::string_view timing_preface =
     "; step, or one of the delays d, c and h, which are left open. Handlers take no time.\n"
     "; sat: for some delays, a request waits longer than is claimed. unsat: for none.\n";
 
-/// The note of an `unknown` for which Z3 found a schedule that the plain world does not confirm.
-inline constexpr std::string_view does_not_replay =
-    "Z3's schedule does not replay; does a handler read more than its node and input?";
-
 /// Is there a schedule of the run's steps that breaks the property?
 ///
 /// Requires: it has `at_most_one`, or is a claimed bound on overtaking that counts from the
 /// request.
-[[nodiscard]] PropertyResult check_schedules(const RunCheck& check);
+[[nodiscard]] Evidence check_schedules(const RunCheck& check);
 
 /// Are there delays d, c and h, and times within them, at which a wait outlasts `bound`?
-[[nodiscard]] PropertyResult check_timing(const WaitBound& bound, const RunCheck& check);
+[[nodiscard]] Evidence check_timing(const WaitBound& bound, const RunCheck& check);
 
 /// Leaves out of a violation of `bound` the steps that it can do without, as far as time allows.
-void shorten_wait(const WaitBound& bound, const RunCheck& check, PropertyResult& violation);
+void shorten_wait(const WaitBound& bound, const RunCheck& check, Evidence& violation);
 
 /// Such as "4d+3c+3h".
 [[nodiscard]] std::string formula_of(const WaitBound& bound);

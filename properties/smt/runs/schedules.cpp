@@ -102,12 +102,12 @@ class Schedules {
 
 }  // namespace
 
-PropertyResult check_schedules(const RunCheck& check) {
+Evidence check_schedules(const RunCheck& check) {
   const Property& property = check.property;
   RINGCHECK_ASSERT(property.at_most_one || property.kind == Property::Kind::overtaking);
   const ProtocolDescriptor& protocol = check.start.protocol();
   const System& system = check.start.system();
-  PropertyResult result{property.name, EngineId::z3, Verdict::not_exercised};
+  Evidence result{property.name, EngineId::z3, Finding::unexercised};
 
   Schedules schedules{check};
   const std::vector<Span>* spans = nullptr;
@@ -128,18 +128,20 @@ PropertyResult check_schedules(const RunCheck& check) {
 
   const Answer answer = check.solver.solve(schedules.query());
   check.script.add(schedules.query(), answer.status);
-  result.verdict = answer.status == z3::unsat ? Verdict::holds_on_samples : Verdict::unknown;
+  result.finding = answer.status == z3::unsat ? Finding::nothing : Finding::no_answer;
   if (answer.status != z3::sat) return result;
 
   Trace trace{system, schedules.schedule(answer, spans)};
   const Validation validation = validate_trace(protocol, trace);
   if (const Violation* violation = validation.violation(property.name)) {
     trace.steps.resize(violation->steps);
-    result.verdict = violation->verdict;
+    result.finding = violation->finding;
     result.note = violation->detail;
     result.trace = std::move(trace);
   } else {
-    result.note = does_not_replay;
+    result.finding = Finding::doubt;
+    result.note =
+        "Z3's schedule does not replay; does a handler read more than its node and input?";
   }
   return result;
 }

@@ -42,7 +42,7 @@ class Timings {
   }
 
   /// Fills in the violation that `answer` describes.
-  void describe(const Answer& answer, const System& system, PropertyResult& result) const {
+  void describe(const Answer& answer, const System& system, Evidence& result) const {
     std::vector<z3::expr> wanted = times_;
     wanted.insert(wanted.end(), {end_, allowed_, delays_[0], delays_[1], delays_[2]});
     const auto times = answer.whole_numbers(wanted);
@@ -57,7 +57,7 @@ class Timings {
     for (const Moment moment : order)
       result.step_times.push_back(fmt::format("t={}", times->at(moment)));
     result.trace = Trace{system, run_.steps_at(order)};
-    result.verdict = Verdict::violated;
+    result.finding = Finding::violation;
     result.note = fmt::format(
         "node {} requests at t={} and {} t={}, although {} is {} with d={}, c={}{}",
         wait.node.index(), times->at(wait.from), wait.until ? "enters only at" : "still waits at",
@@ -112,7 +112,7 @@ class Timings {
 
 /// If `run` can have too long a wait, makes that the violation in `result` and returns true.
 bool find_readable_times(const CausalRun& run, const WaitBound& bound, const RunCheck& check,
-                         PropertyResult& result) {
+                         Evidence& result) {
   if (run.waits.empty()) return false;
   Timings timings{run, bound, check.solver.query({})};
   timings.ask_for_round_numbers();
@@ -127,7 +127,7 @@ bool find_readable_times(const CausalRun& run, const WaitBound& bound, const Run
 
 }  // namespace
 
-void shorten_wait(const WaitBound& bound, const RunCheck& check, PropertyResult& violation) {
+void shorten_wait(const WaitBound& bound, const RunCheck& check, Evidence& violation) {
   constexpr std::size_t most_steps_tried = 10'000;
   const auto waits_too_long = [&](const std::vector<Step>& steps) {
     return find_readable_times(CausalRun{check.start, steps}, bound, check, violation);
@@ -147,14 +147,14 @@ std::string formula_of(const WaitBound& bound) {
   return text.empty() ? "0" : text;
 }
 
-PropertyResult check_timing(const WaitBound& bound, const RunCheck& check) {
-  PropertyResult result{check.property.name, EngineId::z3, Verdict::not_exercised};
+Evidence check_timing(const WaitBound& bound, const RunCheck& check) {
+  Evidence result{check.property.name, EngineId::z3, Finding::unexercised};
   if (check.run.waits.empty()) return result;
 
   const Timings timings{check.run, bound, check.solver.query(check.title)};
   const Answer answer = check.solver.solve(timings.query());
   check.script.add(timings.query(), answer.status);
-  result.verdict = answer.status == z3::unsat ? Verdict::holds_on_samples : Verdict::unknown;
+  result.finding = answer.status == z3::unsat ? Finding::nothing : Finding::no_answer;
   if (answer.status != z3::sat) return result;
 
   timings.describe(answer, check.start.system(), result);

@@ -17,6 +17,9 @@
 
 namespace ringcheck {
 
+/// As `TestOptions::depth`, it limits a check by work, as a command with no `--depth` is.
+inline constexpr std::size_t depth_by_work = SIZE_MAX;
+
 /// What a test covers. The members up to `depth` mean what the flags of the same names do.
 struct TestOptions {
   std::size_t nodes = 3;
@@ -28,11 +31,11 @@ struct TestOptions {
   unsigned drops = 0;
   unsigned duplicates = 0;
   bool reorder = false;
-  /// Empty means all that apply. One that is named here has to be exercised.
+  /// Empty means all that apply.
   std::vector<std::string> properties{};
 
   // For `passes_check` and `fails_check`.
-  std::optional<std::size_t> depth = 30;  ///< None means no limit.
+  std::optional<std::size_t> depth = depth_by_work;  ///< None means no limit.
   bool smt = true;
 
   // For `passes_random_runs`.
@@ -43,11 +46,11 @@ struct TestOptions {
   bool persistent_links = false;  ///< As `--links persistent`.
 };
 
-/// The explorer and Z3 find nothing violated and leave nothing unknown.
+/// The command line would exit with status 0: every property was shown.
 [[nodiscard]] ::testing::AssertionResult passes_check(const AnyModel& model,
                                                       const TestOptions& options = {});
 
-/// They find `property` violated. Unlike a false `passes_check`, this is never merely inconclusive.
+/// It finds `property` violated. Unlike a false `passes_check`, this is never merely inconclusive.
 [[nodiscard]] ::testing::AssertionResult fails_check(const AnyModel& model,
                                                      const std::string& property,
                                                      const TestOptions& options = {});
@@ -57,9 +60,13 @@ struct TestOptions {
 [[nodiscard]] ::testing::AssertionResult passes_random_runs(const AnyModel& model,
                                                             const TestOptions& options = {});
 
-/// Every step of the trace file is possible, every `expect` in it is true, and it breaks just the
-/// properties that it says it does.
+/// A counterexample no longer violates anything. In a scenario, which has no `violates` line, every
+/// step is possible, every `expect` is true, and nothing else is violated.
 [[nodiscard]] ::testing::AssertionResult passes_scenario(const AnyModel& model,
                                                          const std::filesystem::path& file);
+
+/// Every step of the counterexample is possible, and it still violates all that it names.
+[[nodiscard]] ::testing::AssertionResult fails_scenario(const AnyModel& model,
+                                                        const std::filesystem::path& file);
 
 }  // namespace ringcheck

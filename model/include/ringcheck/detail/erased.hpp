@@ -170,6 +170,7 @@ struct ProtocolDescriptor {
   std::vector<Action> actions;
   /// Each copies one durable member.
   std::vector<std::function<void(AnyNode& to, const AnyNode& from)>> durable;
+  unsigned lists_of_initial_states = 0;
   // These two are null unless the model gives them.
   std::function<std::vector<InitialState>(std::size_t nodes)> initial_states;
   StateTest state_bound;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -88,6 +89,8 @@ template <class T>
 void digest(std::uint64_t& hash, const T& value) {
   if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
     hash = (std::rotl(hash, 23) ^ static_cast<std::uint64_t>(value)) * 0x9E3779B97F4A7C15U;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    digest(hash, value == 0 ? 0 : std::bit_cast<std::uint64_t>(static_cast<double>(value)));
   } else if constexpr (std::is_same_v<T, NodeId>) {
     digest(hash, value.index());
   } else if constexpr (std::is_same_v<T, Peer>) {

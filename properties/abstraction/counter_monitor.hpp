@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "checker/abstraction/counter_search.hpp"
 #include "model/semantics/process.hpp"
+#include "properties/abstraction/counter_search.hpp"
 
 // Checks that user code depends on nothing but the order of its counters, by taint tracking. The
 // code runs on copies in which every counter that can be renamed has a mark in its high bits, and a
@@ -31,8 +31,8 @@ class CounterMonitor final : detail::CounterObserver {
   /// The values that ticks have given in those two since the last call, kept or not.
   [[nodiscard]] ValueSet take_ticks();
   /// Runs a handler on a real state. A counter that `operator<=>` leaves out may be zero in every
-  /// state that the tables keep, and then only this shows it.
-  void check_real_step(const Process& before, Input input);
+  /// state that the tables keep, and then only this shows it. Returns the number of its ticks.
+  std::size_t check_real_step(const Process& before, Input input);
 
   /// Runs hooks or properties on marked arguments. They may not tick, since they are asked about a
   /// state, and an abstract state does not say where a tick lands.

@@ -1,4 +1,4 @@
-#include "checker/abstraction/counter_search.hpp"
+#include "properties/abstraction/counter_search.hpp"
 
 #include <algorithm>
 #include <tuple>
@@ -69,6 +69,12 @@ auto renamed_copy(const Value& original, Fences fences, const Rename& rename) {
 }
 
 }  // namespace
+
+std::vector<CounterValue> distinct(std::vector<CounterValue> counters) {
+  std::ranges::sort(counters);
+  counters.erase(std::ranges::unique(counters).begin(), counters.end());
+  return counters;
+}
 
 std::vector<CounterValue> counters_in(const Process& process, Fences fences) {
   return process.up() ? CounterSearch{*process.node, fences}.values : std::vector<CounterValue>{};

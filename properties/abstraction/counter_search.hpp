@@ -1,11 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <vector>
 
-#include "checker/abstraction/value_set.hpp"
 #include "model/semantics/process.hpp"
+#include "properties/abstraction/value_set.hpp"
 
 // Finds the counters in a node or a message, and changes them in a copy. Comparing a value with
 // itself visits every counter that is part of its identity, whether or not it is a listed field.
@@ -28,6 +29,17 @@ struct CounterValue {
 
 /// Gives a counter's new value. It must keep their order, since they may be the keys of a map.
 using Rename = std::function<std::uint64_t(Counter, std::uint64_t)>;
+
+/// In order, each once.
+[[nodiscard]] std::vector<CounterValue> distinct(std::vector<CounterValue> counters);
+
+/// Gives each counter its rank among those of its kind in `all`, which are `distinct`.
+[[nodiscard]] inline auto ranking_in(const std::vector<CounterValue>& all) {
+  return [&all](Counter kind, std::uint64_t value) {
+    return static_cast<std::uint64_t>(std::ranges::upper_bound(all, CounterValue{kind, value}) -
+                                      std::ranges::upper_bound(all, CounterValue{kind, 0}));
+  };
+}
 
 [[nodiscard]] std::vector<CounterValue> counters_in(const Process& process, Fences fences);
 [[nodiscard]] std::vector<CounterValue> counters_in(const AnyMessage& message, Fences fences);

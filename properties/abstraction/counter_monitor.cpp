@@ -1,4 +1,4 @@
-#include "checker/abstraction/counter_monitor.hpp"
+#include "properties/abstraction/counter_monitor.hpp"
 
 #include <fmt/format.h>
 #include <tuple>
@@ -49,10 +49,10 @@ Outcome CounterMonitor::run_handler(const Process& before, const Input& input) {
 
 ValueSet CounterMonitor::take_ticks() { return set_of(std::exchange(ticks_, {})); }
 
-void CounterMonitor::check_real_step(const Process& before, Input input) {
+std::size_t CounterMonitor::check_real_step(const Process& before, Input input) {
   if (input.message) input.message = marked(*input.message);
   std::ignore = run_handler(marked(before), input);
-  ticks_.clear();
+  return std::exchange(ticks_, {}).size();
 }
 
 std::uint64_t CounterMonitor::HookObserver::increment(Counter kind, std::uint64_t value) {

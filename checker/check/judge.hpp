@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "checker/check/check.hpp"
+
+// The one place that turns the engines' evidence into verdicts.
+//
+// A property passes only if it was shown for the system that the user described. Only a limit that
+// the user gave narrows that: a depth, a number of requests, a bound, or asking for samples.
+
+namespace ringcheck {
+
+/// What the user asked.
+struct Question {
+  Task task;
+  bool samples_suffice = false;
+  bool has_solver = true;  ///< If not, the user has left bounds on waits out.
+};
+
+struct Judgement {
+  Check check;
+  /// The properties that lack an answer to the question, which more work could give.
+  std::vector<std::string> unanswered{};
+  /// Those, and the ones whose answer does not cover all runs.
+  std::vector<std::string> improvable{};
+};
+
+/// The verdict that a run gives, with a `violation` or an `error`.
+[[nodiscard]] constexpr Verdict verdict_for(Finding finding) {
+  return finding == Finding::violation ? Verdict::violated : Verdict::unknown;
+}
+
+/// `results` are in the order in which the engines ran.
+[[nodiscard]] Judgement judge(const ProtocolDescriptor& protocol, const Question& question,
+                              std::span<const EngineResult> results);
+
+}  // namespace ringcheck

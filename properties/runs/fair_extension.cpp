@@ -1,0 +1,132 @@
+#include "properties/runs/fair_extension.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <bit>
+
+#include "model/support/text.hpp"
+#include "properties/abstraction/rising_loop.hpp"
+#include "properties/runs/fair_steps.hpp"
+#include "properties/runs/validation.hpp"
+
+namespace ringcheck {
+namespace {
+
+constexpr std::size_t longest_extension = 20'000;
+
+/// A token may have to go round all nodes once for each node that waits.
+std::size_t rounds_before_doubt(std::size_t nodes) { return 2'000 + 4 * nodes * nodes; }
+
+class Extender {
+ public:
+  Extender(Monitor& run, std::vector<Step> steps, std::vector<Property> liveness, Rivals rivals,
+           const Cutoff& cutoff)
+      : run_(run),
+        world_(run.world()),
+        owed_(std::move(liveness)),
+        waiters_(summary_of(world_).exempt() ? NodeSet{} : world_.nodes()),
+        rivals_(rivals),
+        cutoff_(cutoff),
+        first_step_(steps.size()),
+        result_{{}, std::move(steps)} {}
+
+  // It finds a loop by Brent's method: the state after each round is compared with that after the
+  // last round whose number was a power of two.
+  FairExtension run() && {
+    std::optional<World> mark;
+    std::size_t steps_to_mark = 0;
+    drop_what_is_met();
+    std::size_t rounds = 0;
+    while (!owed_.empty() && rounds < rounds_before_doubt(world_.nodes().size()) &&
+           result_.steps.size() < first_step_ + longest_extension) {
+      if (std::has_single_bit(++rounds)) {
+        mark = world_;
+        steps_to_mark = result_.steps.size();
+      }
+      if (!take_round()) return std::move(result_);
+      if (!owed_.empty() && mark && equal_but_for_counters(*mark, world_)) {
+        try_loop(steps_to_mark);
+        mark.reset();
+      }
+    }
+    // Rivals may keep a node waiting for long, and few long rounds say little.
+    if (rivals_ == Rivals::idle && rounds >= 64 + 4 * world_.nodes().size()) add_doubts();
+    return std::move(result_);
+  }
+
+ private:
+  /// Returns false if the run cannot go on fairly.
+  bool take_round() {
+    const std::size_t before = result_.steps.size();
+    for (const NodeId node : rivals_ == Rivals::requesting ? world_.nodes() : NodeSet{}) {
+      if (const Step request{StepKind::request, node}; run_.allows(request)) take(request);
+    }
+    for (const FairStep& fair : fair_steps_of(world_)) {
+      if (owed_.empty() || result_.steps.size() > first_step_ + 2 * longest_extension) return false;
+      const std::optional<Step> step = fair.in(world_);
+      if (step && !take(*step)) return false;
+    }
+    return result_.steps.size() > before;
+  }
+
+  bool take(const Step& step) {
+    stop_if_reached(cutoff_);
+    if (!run_.allows(step) || !run_.apply(step)) return false;
+    result_.steps.push_back(step);
+    drop_what_is_met();
+    return true;
+  }
+
+  void drop_what_is_met() {
+    for (const NodeId node : world_.nodes()) {
+      if (world_.process(node).phase != Phase::waiting) waiters_.erase(node);
+    }
+    std::erase_if(owed_, [&](const Property& it) {
+      return it.kind == Property::Kind::starvation ? waiters_.empty()
+                                                   : !run_.obligation(it).open_since;
+    });
+  }
+
+  void try_loop(std::size_t loop_start) {
+    const Trace trace{world_.system(), result_.steps, loop_start};
+    const Validation validation = validate_trace(world_.protocol(), trace, cutoff_);
+    std::erase_if(owed_, [&](const Property& it) {
+      const Violation* const found = validation.violation(it.name);
+      if (found != nullptr) {
+        result_.evidence.push_back(
+            {it.name, EngineId::simulation, found->finding, found->detail, trace});
+      }
+      return found != nullptr;
+    });
+  }
+
+  void add_doubts() {
+    for (const Property& property : owed_) {
+      result_.evidence.push_back(
+          {property.name, EngineId::simulation, Finding::doubt,
+           fmt::format("in a random run, {} after {} fair steps, though no loop could be confirmed",
+                       property.kind == Property::Kind::starvation
+                           ? fmt::format("node {} still waits", (*waiters_.begin()).index())
+                           : "the goal is still false",
+                       with_commas(result_.steps.size() - first_step_))});
+    }
+  }
+
+  Monitor& run_;
+  const World& world_;
+  std::vector<Property> owed_;
+  NodeSet waiters_;  ///< Those that have waited all through the extension.
+  Rivals rivals_;
+  Cutoff cutoff_;
+  std::size_t first_step_;
+  FairExtension result_;
+};
+
+}  // namespace
+
+FairExtension extend_fairly(Monitor& run, std::vector<Step> steps, std::vector<Property> liveness,
+                            Rivals rivals, const Cutoff& cutoff) {
+  return Extender{run, std::move(steps), std::move(liveness), rivals, cutoff}.run();
+}
+
+}  // namespace ringcheck
