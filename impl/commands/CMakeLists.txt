@@ -7,7 +7,7 @@ add_subdirectory(job)
 add_subdirectory(serve)
 ringcheck_layer(LIBRARY run USES impl/commands/serve
                 SOURCES commands.cpp count_file.cpp event_printer.cpp flags.cpp local_cluster.cpp
-                        node.cpp run.cpp workload.cpp)
+                        node.cpp repair.cpp run.cpp workload.cpp)
 
 # The command without the checker. Beside the checker it is built only so that it is tested.
 add_executable(ringcheck-lock main.cpp)

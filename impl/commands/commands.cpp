@@ -11,6 +11,7 @@
 #include "impl/commands/flags.hpp"
 #include "impl/commands/job/messages.hpp"
 #include "impl/commands/plans.hpp"
+#include "impl/commands/repair.hpp"
 #include "impl/commands/serve/client.hpp"
 #include "impl/commands/serve/server.hpp"
 #include "model/support/errors.hpp"
@@ -79,8 +80,6 @@ void add_cluster(CLI::App& app, TcpOptions& tcp, LockOptions& options) {
       ->type_name("HOST:PORT");
   add_path(app, "--state-dir", options.state_dir, "A folder that outlasts restarts")->required();
   add_tls(app, tcp.tls, tcp.insecure);
-  add_number(app, "--fence-floor", options.fence_floor, 0, UINT64_MAX,
-             "After a lost disk: go on, with every fence above this");
 }
 
 void add_member_folder(CLI::App& app, std::filesystem::path& state_dir) {
@@ -223,13 +222,15 @@ int status_command(int argc, const char* const* argv) {
 }  // namespace
 }  // namespace run
 
-const std::array<LockCommand, 5>& lock_commands() {
-  static constexpr std::array<LockCommand, 5> commands{{
+const std::array<LockCommand, 7>& lock_commands() {
+  static constexpr std::array<LockCommand, 7> commands{{
       {"run", "Run a cluster on this machine as a real lock", run::run_command},
       {"node", "Run one member of such a cluster", run::node_command},
       {"serve", "Run a standing member that grants named locks", run::serve_command},
       {"lock", "Run a command while holding a named lock", run::lock_command},
       {"status", "Show a standing member's view of its cluster", run::status_command},
+      {"found", "Let a member go on without the missing ones, once", run::found_command},
+      {"floor", "Raise a cluster's fences above a number", run::floor_command},
   }};
   return commands;
 }

@@ -16,6 +16,6 @@ struct LockCommand {
   int (*run)(int argc, const char* const* argv);
 };
 
-[[nodiscard]] const std::array<LockCommand, 5>& lock_commands();
+[[nodiscard]] const std::array<LockCommand, 7>& lock_commands();
 
 }  // namespace ringcheck

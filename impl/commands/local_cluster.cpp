@@ -9,8 +9,9 @@
 #include <climits>
 #include <system_error>
 
+#include <ringcheck/lock_repair.hpp>
+
 #include "impl/commands/transport_decorator.hpp"
-#include "impl/lock/state_file.hpp"
 #include "model/support/interrupts.hpp"
 
 namespace ringcheck::run {
@@ -49,14 +50,12 @@ LocalCluster::LocalCluster(const ClusterPlan& plan, std::uint64_t last_fence)
   events_in_ = FileDescriptor{ends[0]};
   events_out_ = FileDescriptor{ends[1]};
 
-  // The state of the run that wrote `last_fence` is gone, but the fence shows its generation.
-  constexpr runtime::FenceLayout layout;
-  const runtime::Generation generation{static_cast<std::uint32_t>(last_fence >> layout.low_bits())};
   for (std::size_t node = 0; node < members_.size(); ++node) {
     if (plan.transport == TransportKind::tcp) members_[node].port.emplace();
-    if (last_fence == 0) continue;
-    runtime::StateFile{state_dir_.path(), NodeId{node}}.write({.generation = generation});
+    // The run that wrote `last_fence` may have had a wall clock that was ahead.
+    if (last_fence != 0) set_fence_floor(state_dir_.path(), node, last_fence);
   }
+  if (plan.spares > 0) found_cluster(state_dir_.path(), 0);
 }
 
 LocalCluster::~LocalCluster() {

@@ -32,6 +32,7 @@ class TransportDecorator : public Transport, protected Transport::Receiver {
     return outer_->receive(from, frame);
   }
   void trouble(std::string text) override { outer_->trouble(std::move(text)); }
+  void turned_away() override { outer_->turned_away(); }
 
  private:
   std::unique_ptr<Transport> inner_;

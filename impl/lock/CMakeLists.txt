@@ -17,5 +17,5 @@ add_subdirectory(session)
 
 add_subdirectory(transport)
 ringcheck_layer(LIBRARY lock USES impl/lock/session
-                SOURCES claims.cpp events.cpp lock.cpp runtime.cpp state_file.cpp status.cpp
-                        watchdog.cpp)
+                SOURCES claims.cpp events.cpp lock.cpp repair.cpp runtime.cpp state_file.cpp
+                        status.cpp watchdog.cpp)

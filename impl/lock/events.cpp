@@ -8,9 +8,10 @@ namespace ringcheck::runtime {
 void EventQueue::add(const Notice& notice) {
   using Kind = Notice::Kind;
   const NodeId peer = notice.peer.node;
+  if (notice.kind == Kind::new_cluster) before_joining_ = describe(notice) + ", and ";
   if (notice.kind == Kind::founded || notice.kind == Kind::joined) {
     in_ring_ = true;
-    add(LockEvent::Kind::joined, describe(notice));
+    add(LockEvent::Kind::joined, std::exchange(before_joining_, {}) + describe(notice));
   }
   if ((notice.kind == Kind::founded || notice.kind == Kind::announced) &&
       !std::exchange(leads_, true)) {

@@ -36,6 +36,7 @@ class EventQueue {
   NodeId self_;
   std::vector<LockEvent> events_;
 
+  std::string before_joining_;  ///< What the next `joined` event starts with.
   bool in_ring_ = false;
   bool leads_ = false;
   NodeSet reported_down_;

@@ -47,8 +47,9 @@ LockRuntime::LockRuntime(AnyModel protocol, std::unique_ptr<Transport> transport
            .lease = std::clamp<std::chrono::milliseconds>(options.lease, {}, std::chrono::years{1}),
            .seed = random_seed(),
            .keep_log = !options.log_dir.empty(),
-           .fence_floor = options.fence_floor,
-           .lends_guards = options.lends_guards},
+           .lends_guards = options.lends_guards,
+           .place = state_file_->place(),
+           .wall_clock = [] { return std::chrono::system_clock::now(); }},
           state_file_->read(), lease_time()),
       has_names_(has_names(member_.settings())),
       events_(transport_->self(), lease_time()) {
@@ -100,7 +101,22 @@ void LockRuntime::close() noexcept {
   unblocked_.wait(held, [&] { return blocked_ == 0; });
   transport_.reset();
   log_.reset();
+  if (state_file_) store_parting_state(held);
   state_file_.reset();
+}
+
+// Lease rule 12. If the state file cannot make the next start wait, holding on to it does.
+void LockRuntime::store_parting_state(Held& held) {
+  const std::optional<StoredState> state = member_.parting_state();
+  if (!state) return;
+  const Time until = member_.silent_until();
+  held.unlock();
+  try {
+    state_file_->write(*state);
+  } catch (const std::exception&) {
+    while (lease_time() < until) std::this_thread::sleep_for(wait_between(lease_time(), until));
+  }
+  held.lock();
 }
 
 bool LockRuntime::receive(NodeId from, std::string_view frame) {
@@ -125,6 +141,11 @@ void LockRuntime::trouble(std::string text) {
   if (!stopped_.empty()) return;
   events_.add_limited(lease_time(), LockEvent::Kind::trouble, std::move(text));
   if (!events_.empty()) wake_io_thread();
+}
+
+void LockRuntime::turned_away() {
+  const Held held{mutex_};
+  member_.note_refusal();
 }
 
 void LockRuntime::poll(Held& held, Time deadline, const Claim* claim) {

@@ -63,6 +63,7 @@ class LockRuntime final : private Transport::Receiver {
 
   bool receive(NodeId from, std::string_view frame) override;
   void trouble(std::string text) override;
+  void turned_away() override;
 
   void require_owner() const;
   void run_io_thread();
@@ -92,6 +93,7 @@ class LockRuntime final : private Transport::Receiver {
   void poll(Held& held, Time deadline, const Claim* claim = nullptr);
   void run_callbacks(Held& held);
   void store(Held& held);
+  void store_parting_state(Held& held);
   void open_log();
   /// Performs the effects, and those of the requests that they call for.
   void apply(const Output& output) noexcept;

@@ -16,8 +16,6 @@ std::string problem_of(const Member& member, NodeId node, Time now) {
     return std::string{why};
   if (!contacts.reachable(node, now)) return {};
   if (!contacts.votes(node, now)) return "it is withholding its vote";
-  if (contacts.reads_only_version_1(node))
-    return "it runs an older release, so named locks wait for its upgrade";
   return {};
 }
 
@@ -79,10 +77,7 @@ LockStatus LockRuntime::status() {
   const Time start = lease_time();
   std::size_t asked = 0;
   for (const NodeId node : member_.settings().others()) {
-    const Contacts& contacts = member_.contacts();
-    if (!stopped_.empty() || !contacts.reachable(node, start) ||
-        contacts.reads_only_version_1(node))
-      continue;
+    if (!stopped_.empty() || !member_.contacts().reachable(node, start)) continue;
     apply(member_.inquire(start, node, Query{number}));
     ++asked;
   }

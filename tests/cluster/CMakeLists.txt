@@ -1,8 +1,8 @@
 # The harness is linked once with the shipped member, and once with the copy that has bugs planted.
 add_library(cluster_harness OBJECT
-  harness/change_scripts.cpp harness/cluster.cpp harness/moves.cpp harness/name_scripts.cpp
-  harness/named_locks.cpp harness/protocols.cpp harness/random_changes.cpp harness/random_faults.cpp
-  harness/scripts.cpp)
+  harness/change_scripts.cpp harness/cluster.cpp harness/identity_scripts.cpp harness/moves.cpp
+  harness/name_scripts.cpp harness/named_locks.cpp harness/protocols.cpp harness/random_changes.cpp
+  harness/random_faults.cpp harness/random_mistakes.cpp harness/scripts.cpp)
 ringcheck_target(cluster_harness)
 target_link_libraries(cluster_harness PUBLIC ringcheck::impl fmt::fmt)
 

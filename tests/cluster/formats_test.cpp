@@ -29,36 +29,62 @@ std::string sample(const std::string& name) {
   return text.str();
 }
 
-const runtime::StoredState sample_state{Incarnation{17},
-                                        runtime::Generation{42},
-                                        {0x552259ffe7a82a66, 3, std::chrono::seconds{1}},
-                                        {{4, 5}, std::chrono::seconds{5}},
-                                        {Incarnation{9}, Incarnation::none, Incarnation{16}}};
+using runtime::Era;
+using runtime::MemberId;
+using runtime::ProcessId;
+using runtime::Ticks;
+
+const runtime::StoredState sample_state{
+    .incarnation = Incarnation{17},
+    .generation = runtime::Generation{42},
+    .settings = {0x552259ffe7a82a66, 3, std::chrono::seconds{1}},
+    .former = {{4, 5}, std::chrono::seconds{5}},
+    .ids = {runtime::ClusterId{0x9f3c51d07be2a846},
+            MemberId{0x41d7a09c33e58b12},
+            {{Era{2}, MemberId{0x07aa5e1b9c4d2f63}}, {}, {Era{1}, MemberId{0x41d7a09c33e58b12}}}},
+    .place = {0x6b1e0c5a77d3f290, 0xd24f8a1360be95c7},
+    .ceiling = Ticks{1'514'000'014},
+    .floor = Ticks{4097},
+    .guards_may_outlive = true};
 
 runtime::StoredState read_state(std::string_view text) {
   return runtime::parse_state(text, NodeId{2}, "dir/state");
 }
 
 TEST(StateFile, KeptSampleIsReadAndWritten) {
-  EXPECT_EQ(read_state(sample("state-v2.txt")), sample_state);
-  EXPECT_EQ(state_text(sample_state, NodeId{2}), sample("state-v2.txt"));
+  EXPECT_EQ(read_state(sample("state-v3.txt")), sample_state);
+  EXPECT_EQ(state_text(sample_state, NodeId{2}), sample("state-v3.txt"));
 }
 
-TEST(StateFile, OfVersion1IsRead) {
-  EXPECT_EQ(read_state(sample("state-v1.txt")),
-            (runtime::StoredState{Incarnation{17}, runtime::Generation{42}}));
+TEST(StateFile, OfVersions1And2IsReadWithACeilingAboveTheFencesOfItsGeneration) {
+  runtime::StoredState expected{.incarnation = Incarnation{17},
+                                .generation = runtime::Generation{42},
+                                .ceiling = Ticks{(std::int64_t{43} << 40) >> 28},
+                                .guards_may_outlive = true};
+  EXPECT_EQ(read_state(sample("state-v1.txt")), expected);
+  expected.settings = sample_state.settings;
+  expected.former = sample_state.former;
+  expected.ids.roster = {{Era{1}}, {}, {Era{1}}};
+  EXPECT_EQ(read_state(sample("state-v2.txt")), expected);
+}
+
+TEST(StateFile, OfTheLargestClusterIsWithinTheLimit) {
+  runtime::StoredState state = sample_state;
+  state.ids.roster.resize(max_nodes, {runtime::exhausted_era, MemberId{1}});
+  for (std::size_t size = 1; size <= max_nodes; ++size) state.former.sizes.insert(size);
+  EXPECT_EQ(read_state(state_text(state, NodeId{2})), state);
 }
 
 TEST(StateFile, SurvivesAnEditorThatChangesNoNumber) {
   std::string text = "\xEF\xBB\xBF";
-  for (const char letter : sample("state-v2.txt")) {
+  for (const char letter : sample("state-v3.txt")) {
     text += letter == '\n' ? " \r\n\r\n" : std::string(1, static_cast<char>(std::toupper(letter)));
   }
   EXPECT_EQ(read_state(text), sample_state);
 }
 
 TEST(StateFile, NoFlippedBitOrCutGivesAnotherState) {
-  const std::string whole = sample("state-v2.txt");
+  const std::string whole = sample("state-v3.txt");
   for (std::size_t at = 0; at < whole.size(); ++at) {
     if (at + 1 < whole.size()) {
       EXPECT_THROW(read_state(whole.substr(0, at)), InputError) << at;
@@ -79,15 +105,15 @@ TEST(StateFile, ErrorsNameTheCause) {
   const auto refused = [](const std::string& text, const char* cause) {
     EXPECT_THAT([&] { read_state(text); }, ThrowsMessage<InputError>(HasSubstr(cause)));
   };
-  std::string lowered = sample("state-v2.txt");
+  std::string lowered = sample("state-v3.txt");
   lowered.replace(lowered.find("42"), 2, "41");
   refused(lowered, "checksum does not match");
   refused("", "it is empty");
   refused(std::string(80, '\0'), "'ringcheck-state' line is missing");
   refused(std::string(5000, ' '), "far too long");
-  refused("ringcheck-state 3\n", "has version 3");
+  refused("ringcheck-state 4\n", "has version 4");
   refused("ringcheck-state 1\nnode 2\nincarnation 4294967296\n", "not a number in range");
-  refused(sample("state-v2.txt") + "generation 50\n", "goes on after the checksum");
+  refused(sample("state-v3.txt") + "generation 50\n", "goes on after the checksum");
   refused(state_text(sample_state, NodeId{1}), "of node 1, not of node 2");
 }
 
@@ -113,37 +139,38 @@ Packet packet_with(Packet::Body body) {
 /// One of each kind, from node 0 to node 1.
 std::vector<Packet> sample_packets() {
   const runtime::Incarnations incarnations{Incarnation{2}, Incarnation{300}, Incarnation::none};
-  const runtime::Vote::Note note{Incarnation{2}, Incarnation{1}, std::chrono::milliseconds{125}};
+  const runtime::Vote::Note note{Incarnation{2}, Incarnation{1}, std::chrono::milliseconds{125},
+                                 Era{1}};
   const messages::Token token{Fence{Epoch{2}, 1000}, {Epoch{2}, {}}};
   const auto message = protocols()[0]->decode(0, detail::encode(token), 3);
   Packet relayed = packet_with(runtime::Ack{});
   relayed.via = NodeId{2};
-  return {packet_with(runtime::Exists{9, runtime::LeaseClaim::member, incarnations}),
-          packet_with(runtime::Vote{9, true, {note, note, note}}),
-          packet_with(runtime::Data{8, incarnations, {12, 1000, message}}), relayed,
-          packet_with(runtime::Goodbye{})};
-}
-
-/// Those, and one of each kind that version 2 adds.
-std::vector<Packet> all_sample_packets() {
   using runtime::NameMessage;
-  const runtime::Probe::Id id{77, runtime::Time{std::chrono::seconds{5}}};
+  constexpr ProcessId process{77};
+  constexpr runtime::FenceRange fences{Ticks{5000}, Ticks{5014}};
+  const runtime::Probe::Id id{process, runtime::Time{std::chrono::seconds{5}}};
   const auto names = std::make_shared<std::vector<NameMessage>>();
   names->push_back({NameMessage::Kind::hold, Epoch{2}, "a"});
   names->push_back({NameMessage::Kind::grant, Epoch{2}, "job", Fence{Epoch{2}, 1000}});
-  std::vector<Packet> all = sample_packets();
-  for (const Packet::Body& body : std::initializer_list<Packet::Body>{
-           runtime::Data{8, {}, {.id = 12, .names = names}},
-           FrameCodec{sample_settings()}.probe(id),
-           runtime::ProbeAnswer{id,
-                                runtime::ProbeAnswer::Role::left,
-                                runtime::ProbeAnswer::IdUse::unknown,
-                                {5},
-                                sample_state.seen},
-           runtime::Query{4}, runtime::Holdings{4, 1, 2, {{"job", 1000, true}}}}) {
-    all.push_back(packet_with(body));
-  }
-  return all;
+  return {packet_with(runtime::Exists{9, runtime::LeaseClaim::member, incarnations, MemberId{5},
+                                      process, fences, Ticks{5030}}),
+          packet_with(runtime::Vote{9, true, {note, note, note}, process, Ticks{5014}}),
+          packet_with(runtime::Data{8, incarnations, {12, 1000, message}, fences}),
+          packet_with(runtime::Data{8, {}, {.id = 12, .names = names}}),
+          relayed,
+          packet_with(runtime::Goodbye{}),
+          packet_with(FrameCodec{sample_settings()}.probe(id)),
+          packet_with(runtime::ProbeAnswer{id,
+                                           runtime::ProbeAnswer::Role::left,
+                                           runtime::ProbeAnswer::IdUse::unknown,
+                                           {5},
+                                           true,
+                                           Ticks{5014},
+                                           MemberId{5},
+                                           sample_state.ids.roster}),
+          packet_with(runtime::Query{4}),
+          packet_with(runtime::Holdings{4, 1, 2, {{"job", 1000, true}}}),
+          packet_with(runtime::Dismissal{process, {Era{2}, MemberId{6}}})};
 }
 
 std::string hex_lines(const std::vector<Packet>& packets) {
@@ -158,10 +185,12 @@ std::string hex_lines(const std::vector<Packet>& packets) {
 }
 
 TEST(FrameBatch, KeptSamplesAreReadAndWritten) {
-  std::vector<Packet> old = sample_packets();
-  for (Packet& packet : old) packet.sender_version = 1;
-  EXPECT_EQ(hex_lines(old), sample("frames-v1.hex"));
-  EXPECT_EQ(hex_lines(all_sample_packets()), sample("frames-v2.hex"));
+  EXPECT_EQ(hex_lines(sample_packets()), sample("frames-v3.hex"));
+}
+
+// Stored state files have it, so a change would look like a change of settings.
+TEST(Settings, KeepTheirHash) {
+  EXPECT_EQ(sample_settings().identity(), sample_state.settings.identity);
 }
 
 std::string refusal_of(std::string_view frame) {
@@ -191,7 +220,10 @@ TEST(FrameBatch, ForeignOnesAreRefused) {
   }
   EXPECT_THAT(refusal_of(""), HasSubstr("not from a ringcheck lock"));
   EXPECT_THAT(refusal_of("GET / HTTP/1.1"), HasSubstr("not from a ringcheck lock"));
-  EXPECT_THAT(refusal_of("rc\x03"), HasSubstr("has version 3"));
+  for (const int version : {1, 2, 4}) {
+    EXPECT_THAT(refusal_of(std::string{"rc"} + static_cast<char>(version)),
+                HasSubstr(fmt::format("has frame version {}, and this release has", version)));
+  }
   EXPECT_THAT(refusal_of(frame_of(ack) + '\0'), HasSubstr("past its end"));
   EXPECT_THAT(refusal_of(frame_of(ack) + std::string(runtime::max_frame_bytes, 'x')),
               HasSubstr("longer than"));
@@ -209,8 +241,8 @@ TEST(FrameBatch, FieldsOutOfRangeAreRefused) {
   EXPECT_THAT(refusal_after([](Packet& it) { it.to.node = NodeId{2}; }), HasSubstr("for node 2"));
   EXPECT_THAT(refusal_after([](Packet& it) { it.from.incarnation = {}; }),
               HasSubstr("no incarnation"));
-  EXPECT_THAT(refusal_after([](Packet& it) { it.generation = runtime::Generation{1 << 24}; }),
-              HasSubstr("limit of 16777215"));
+  EXPECT_THAT(refusal_after([](Packet& it) { it.body = runtime::Dismissal{{}, {Era{70'000}}}; }),
+              HasSubstr("limit of 65537"));
 }
 
 std::string bytes_of(const Value& value) {
@@ -255,8 +287,7 @@ std::vector<std::string> real_frames() {
     return true;
   };
   form(cluster);
-  for (const Packet& packet : all_sample_packets())
-    frames.insert(frames.end(), 3, frame_of(packet));
+  for (const Packet& packet : sample_packets()) frames.insert(frames.end(), 3, frame_of(packet));
   return frames;
 }
 
@@ -264,7 +295,7 @@ TEST(FrameBatch, AnyBytesAreDecodedOrRefused) {
   seed_rapidcheck();
   const std::vector<std::string> frames = real_frames();
   const FrameCodec codec{sample_settings()};
-  constexpr std::size_t prefix = 11;
+  constexpr std::size_t prefix = 19;
   unsigned decoded = 0;
   unsigned refused = 0;
   const auto feed = [&](const std::string& bytes) {
@@ -330,7 +361,7 @@ TEST(FrameBatch, RefusedOnesLeaveARunningMemberAsItWas) {
   take(cluster, b);
   runtime::Member& member = *cluster[b].member;
   const runtime::Time until = member.held_until();
-  for (const Packet& packet : all_sample_packets()) {
+  for (const Packet& packet : sample_packets()) {
     const std::string frame = frame_of(packet);
     for (std::size_t size = 0; size < frame.size(); ++size) {
       const runtime::Output& out = member.receive({}, frame.substr(0, size));

@@ -43,9 +43,10 @@ TEST_F(LoneMember, DoesNothingUntilItsIncarnationIsOnDisk) {
   EXPECT_EQ(describe(member.stored(now + 1h).notices.at(0)), "starts incarnation 1");
 }
 
-TEST_F(LoneMember, PacksGenerationEpochAndCount) {
+TEST_F(LoneMember, GrantsAtOnceWithAFenceOfBaseEpochAndCount) {
   const std::uint64_t fence = acquire();
-  EXPECT_EQ(fence, (std::uint64_t{1} << 40) + 1);
+  EXPECT_LT(now, Time{100ms});
+  EXPECT_EQ(fence, (std::uint64_t{1} << 28) + 1);
   member.release(now, fence);
   EXPECT_EQ(member.held_until(), Time::min());
   EXPECT_EQ(member.acquire(now).granted, fence + 1);
@@ -84,11 +85,32 @@ TEST(MemberLimits, RunningOutOfNumbersIsAnErrorAndNeverAWrap) {
   Member old{settings, {runtime::last_incarnation, {}}, {}};
   EXPECT_THAT(old.wake({}).failure, HasSubstr("last incarnation"));
 
-  Member member{settings, {Incarnation::first, settings.fence.last_generation()}, {}};
-  member.wake({});
-  std::string failure = member.stored({}).failure;
-  while (member.next_wake() < Time{2s}) failure = member.wake(member.next_wake()).failure;
-  EXPECT_THAT(failure, HasSubstr("last generation"));
+  const auto failure_from = [&](runtime::StoredState state) {
+    state.incarnation = Incarnation::first;
+    Member member{settings, state, {}};
+    const runtime::Output* out = &member.wake({});
+    while (out->failure.empty() && out->store) out = &member.stored({});
+    return out->failure;
+  };
+  EXPECT_THAT(failure_from({.generation = runtime::last_generation}), HasSubstr("last generation"));
+  // Fences stay below 2^63, unless they are above it already.
+  const runtime::Ticks half = settings.fence.end() / 2;
+  EXPECT_EQ(failure_from({.ceiling = half - settings.fence.ring_span()}), "");
+  EXPECT_THAT(failure_from({.ceiling = half - 1s}), HasSubstr("last fences"));
+  EXPECT_EQ(failure_from({.ceiling = half}), "");
+  EXPECT_THAT(failure_from({.ceiling = 2 * half - 1s}), HasSubstr("last fences"));
+}
+
+TEST(FenceLayout, FollowsTheWallClockUntil2083AndIgnoresOneThatIsPlainlyWrong) {
+  const runtime::FenceLayout layout;
+  const auto base_in = [&](int year) {
+    return layout.base_at(std::chrono::sys_days{std::chrono::year{year} / 1 / 1});
+  };
+  EXPECT_EQ(base_in(2025), std::chrono::days{366});
+  EXPECT_GT(base_in(2083), base_in(2082));
+  EXPECT_LT(layout.pack({.base = base_in(2083)}, {}), std::uint64_t{1} << 63);
+  EXPECT_EQ(base_in(1970).count(), 0);
+  EXPECT_EQ(base_in(2084).count(), 0);
 }
 
 TEST(MemberLimits, SettingsOutOfRangeAreRefused) {
@@ -136,13 +158,32 @@ TEST_P(Members, HandOffSendsTheProtocolsMessagesAndNothingElse) {
   EXPECT_LE(longest, 80);
 }
 
-TEST_P(Members, ClosingHolderSparesOthersTheLease) {
+TEST_P(Members, ClosingSparesOthersTheLeaseUnlessAGuardIsHeld) {
   form(cluster);
   take(cluster, a);
-  cluster.acquire(c);
+  cluster.release(a);
   cluster.close(a);
-  EXPECT_EQ(cluster[a].losses, 1);
-  await_grant(cluster, c, 0.05);
+  take(cluster, b, 0.05);
+  cluster.start(a);
+  cluster.run_for(1);
+  cluster.acquire(c);
+  cluster.close(b);
+  EXPECT_EQ(cluster[b].losses, 1);
+  cluster.run_for(0.8);
+  EXPECT_EQ(cluster[c].entries, 0);
+  await_grant(cluster, c, 0.5);
+}
+
+TEST_P(Members, WriteTheirCeilingAboutTenTimesAndThenNoMore) {
+  form(cluster);
+  std::set<runtime::Ticks> ceilings;
+  while (cluster.now() < 300) {
+    ceilings.insert(cluster.stored(b).ceiling);
+    cluster.run_for(0.25);
+  }
+  EXPECT_LE(ceilings.size(), 10);
+  const runtime::FenceLayout layout;
+  EXPECT_GT(*ceilings.rbegin(), layout.base_above(take(cluster, b)) + layout.ring_span() - 1s);
 }
 
 TEST_P(Members, NodeThatLostItsDiskRejoinsAsALaterLife) {
@@ -180,42 +221,6 @@ TEST(NamedLocks, ABurstIsBatchedAndDoesNotOverrunTheTransport) {
   await_name(cluster, b, names - 1, 0.05);
   for (std::size_t name = 0; name < names; ++name) cluster.give_up_name(b, name);
   take_name(cluster, c, names - 1, 0.05);
-}
-
-TEST(Upgrade, OneMemberAtATimeKeepsTheLockServingAndThenBringsNames) {
-  for (std::size_t first = 0; first < 3; ++first) {
-    Cluster cluster{{.protocol = protocols()[1], .seed = first, .names = 1}};
-    give_state(cluster, {a, b, c});
-    for (const std::size_t node : {a, b, c}) cluster[node].old_release = true;
-    cluster.start_all();
-    cluster.run_until([&] { return cluster.all_active(); }, 3, "no ring forms");
-    for (std::size_t step = 0; step < 3; ++step) {
-      const std::size_t node = (first + step) % 3;
-      EXPECT_EQ(
-          cluster[a].names[0].entries + cluster[b].names[0].entries + cluster[c].names[0].entries,
-          0);
-      const Leases gap = longest_gap(cluster, {}, [&] {
-        cluster.close(node);
-        cluster[node].old_release = false;
-        cluster.start(node);
-        cluster.run_for(3);
-      });
-      EXPECT_LT(gap, 0.5);
-    }
-    expect_service(cluster);
-    for (const std::size_t node : {a, b, c}) EXPECT_EQ(cluster[node].unreadable_frames, 0);
-  }
-}
-
-TEST(Upgrade, ABlankMemberJoinsThoseOfTheOldRelease) {
-  Cluster cluster{{protocols()[1]}};
-  give_state(cluster, {a, b});
-  for (const std::size_t node : {a, b}) cluster[node].old_release = true;
-  cluster.start_all();
-  expect_service(cluster);
-  cluster.wipe(c);
-  cluster.start(c);
-  expect_service(cluster);
 }
 
 TEST(ClusterSizes, TwoNodesTolerateNoFailure) {

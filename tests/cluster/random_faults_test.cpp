@@ -54,6 +54,15 @@ TEST_P(RandomFaults, AmidResizesLeaseChangesAndLostDisksLeaveEveryLockSafe) {
   }));
 }
 
+TEST_P(RandomFaults, AmidCopiedRestoredAndSwappedFoldersAndASecondClusterLeaveEveryLockSafe) {
+  EXPECT_TRUE(rc::check([this] {
+    FaultSchedule schedule = any_schedule(protocol_);
+    schedule.plan.spares = 1;
+    schedule.plan.lends_guards = any("lends guards", rc::gen::inRange(0, 3)) == 0;
+    run_mistakes(schedule);
+  }));
+}
+
 INSTANTIATE_TEST_SUITE_P(Protocols, RandomFaults, testing::Values(0, 1, 2), protocol_name);
 
 TEST(ScriptedCorners, PassWhateverTheClocksAndJitter) {

@@ -46,6 +46,10 @@ void be_cut_off(Cluster& cluster, std::size_t node) { cluster.isolate(node); }
 void go_deaf(Cluster& cluster, std::size_t node) { cluster.isolate(node, true, false); }
 void go_mute(Cluster& cluster, std::size_t node) { cluster.isolate(node, false, true); }
 void be_closed(Cluster& cluster, std::size_t node) { cluster.close(node); }
+void release_and_close(Cluster& cluster, std::size_t node) {
+  cluster.release(node);
+  cluster.close(node);
+}
 void be_restarted(Cluster& cluster, std::size_t node) {
   cluster.kill(node);
   cluster.start(node);
@@ -108,14 +112,16 @@ constexpr Timed timed_faults[] = {
     {"holder_cut_off", after_fault_at_holder<be_cut_off>, 1.15, 1.25},
     {"holder_deaf", after_fault_at_holder<go_deaf>, 1.15, 1.25},
     {"holder_mute", after_fault_at_holder<go_mute>, 1.15, 1.25},
-    {"holder_closes", after_fault_at_holder<be_closed>, 0.015, 0.085},
+    {"holder_closes", after_fault_at_holder<be_closed>, 1.15, 1.25},
+    {"holder_releases_and_closes", after_fault_at_holder<release_and_close>, 0.025, 0.105},
     {"holder_restarts", after_fault_at_holder<be_restarted>, 0.015, 0.085},
     {"first_start", first_start, 2.25, 2.35},
     {"all_restart", after_fault_at_holder<restart_everyone>, 2.25, 2.35},
     {"late_joiner", late_joiner, 0.65, 0.75},
     {"gap_in_crash_loop", gap_in_crash_loop, 0.65, 1.15},
     // These two depend on the mix of faults, which here has slow disks too. They are as measured.
-    {"gap_while_minority_flaps", gap_while_minority_has_faults<3>, 1.15, 3.25},
+    // The worst case is a holder that stops while its last heartbeat is delayed by 2.5 leases.
+    {"gap_while_minority_flaps", gap_while_minority_has_faults<3>, 1.15, 3.75},
     {"gap_in_frequent_minority_faults", gap_while_minority_has_faults<0>, 1.25, 3.55},
 };
 

@@ -20,6 +20,7 @@ ringcheck_test(commands_test LABEL threaded SOURCES commands_test.cpp kill_timer
 add_dependencies(commands_test ringcheck)
 
 ringcheck_script_test(Changes changes_test.py Changes)
+ringcheck_script_test(Mistakes mistakes_test.py)
 
 add_library(jumping_clock MODULE jumping_clock.cpp)
 ringcheck_target(jumping_clock)

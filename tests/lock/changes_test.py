@@ -1,4 +1,4 @@
-"""Changes of a cluster and an operator's mistakes, with real processes."""
+"""Changes of a cluster's size and release, with real processes."""
 
 import os
 import threading
@@ -6,6 +6,7 @@ import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 
+from machines import Machines
 from serving import AMPLE, RINGCHECK, UNAVAILABLE, WITNESS, Case, Cluster, eventually
 
 
@@ -24,7 +25,7 @@ class Changes(Case):
             self.assertIn("No majority", output)
             self.assertEqual(cluster.stop(0), 0)
             self.assertEqual(cluster.run("status", "--state-dir", 0)[0], 2)
-            for member in 0, 1:
+            for member in range(3):
                 cluster.start(member)
             self.assertEqual(waiter.wait(AMPLE), 0)
 
@@ -78,36 +79,56 @@ class Changes(Case):
 
 @unittest.skipUnless(os.environ.get("RINGCHECK_OLD"), "set RINGCHECK_OLD to the ringcheck of an earlier release")
 class Upgrade(Case):
-    """CI cannot afford to build a second release. There, `Upgrade` in tests/cluster simulates one."""
+    """CI cannot afford to build a second release. There, tests/cluster starts members from older state files."""
 
-    def test_members_are_upgraded_one_at_a_time(self):
-        for protocol in "ring", "ring-on-demand", "coordinator":
-            with self.subTest(protocol), Cluster(lease=1) as cluster:
-                def start(member, program):
-                    cluster.start(member, "--protocol", protocol, "--file", "count", "--max-count", 10**9,
-                                  "--max-wait", "20ms", "--log-dir", "logs", command="node", program=program)
+    def test_members_are_upgraded_one_at_a_time_under_load(self):
+        def upgrade(protocol, order):
+            with Machines() as site, ThreadPoolExecutor(3) as pool:
+                over = threading.Event()
+                programs = dict.fromkeys("abc", os.environ["RINGCHECK_OLD"])
 
-                def await_all_counting():
-                    known = len(cluster.lines("count"))
-                    eventually(lambda: {line.split()[1] for line in cluster.lines("count")[known + 20:-1]} ==
-                               {"0", "1", "2"}, "each member counts")
+                def load(machine):
+                    while not over.is_set():
+                        site.run("lock", "--state-dir", machine, "-w", 2, "job", "--", "sh", "-c",
+                                 WITNESS + "sleep 0.05", executable=programs[machine])
 
-                for member in range(3):
-                    start(member, os.environ["RINGCHECK_OLD"])
-                await_all_counting()
-                for member in range(3):
-                    cluster.stop(member)
-                    start(member, RINGCHECK)
-                    await_all_counting()
-                for member in range(3):
-                    cluster.stop(member)
-                counts, _, fences = zip(*(map(int, line.split()) for line in cluster.lines("count")))
-                self.assertEqual(list(counts), list(range(1, len(counts) + 1)))
-                self.assertEqual(list(fences), sorted(set(fences)))
-                self.assertEqual(fences[0] >> 40, fences[-1] >> 40, "the cluster had a cold start")
-                status, output = cluster.run("audit", "logs")
+                def boot(machine):
+                    site.boot(machine, "abc", "--protocol", protocol, "--log-dir", "logs", program=programs[machine])
+
+                def await_jobs():
+                    enough = len(site.lines("fences")) + 20
+                    eventually(lambda: len(site.lines("fences")) >= enough, "jobs run")
+
+                for machine in "abc":
+                    boot(machine)
+                loads = [pool.submit(load, machine) for machine in "abc"]
+                try:
+                    await_jobs()
+                    for machine in order:
+                        self.assertEqual(site.stop(machine), 0)
+                        programs[machine] = RINGCHECK
+                        boot(machine)
+                        if machine == order[0]:
+                            site.await_text(machine, "frame version [12], and this release has version 3")
+                        site.outlast_a_cold_start()
+                        await_jobs()
+                    site.await_ring("abc")
+                finally:
+                    over.set()
+                for result in loads:
+                    result.result()
+                self.assert_one_holder(site, 80)
+                identities = {line for node, machine in enumerate("abc")
+                              for line in site.lines(f"{machine}/node-{node}.state") if line.startswith("cluster")}
+                self.assertEqual(len(identities), 1)
+                self.assertNotIn("cluster " + "0" * 16, identities)
+                for machine in "abc":
+                    site.stop(machine)
+                status, output = site.run("audit", "logs")
                 self.assertEqual(status, 0, output)
                 self.assertNotIn("overlap:", output)
+
+        self.side_by_side(upgrade, [("ring", "abc"), ("ring-on-demand", "cba"), ("coordinator", "bca")])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #include <future>
 
+#include "impl/lock/clock.hpp"
 #include "tests/lock/cluster.hpp"
 
 namespace ringcheck::run {
@@ -182,23 +183,29 @@ TEST(Lock, OutlivesALostRelease) {
   });
 }
 
-TEST(Lock, ClosingHandsOnWithoutWaitingForALease) {
+TEST(Lock, ClosingHandsOnAtOnceUnlessAGuardIsHeld) {
   side_by_side(protocol_names, [](const std::string& name) {
     Cluster cluster{name, {}, milliseconds{1500}};
     cluster.await_ring();
     const Guard holder = cluster.acquire(0);
     auto queued = std::async(std::launch::async, [&] { return cluster[0].acquire(); });
+    const std::chrono::nanoseconds promised = holder.valid_until();
     cluster[0].close();
     EXPECT_FALSE(holder.valid());
     EXPECT_TRUE(holder.lost().stop_requested());
     EXPECT_THAT([&] { std::ignore = cluster[0].acquire(); },
                 ThrowsMessage<LockError>(HasSubstr("closed")));
     EXPECT_THROW(queued.get(), LockError);
-    // Silence could not tell the others this soon.
-    EXPECT_TRUE(cluster[1].try_acquire_for(cluster.lease * 3 / 4));
-
+    // Nor does a restart let the next one in sooner.
     cluster.start(0);
-    EXPECT_GT(cluster.acquire(0).fence(), holder.fence());
+    EXPECT_GT(cluster.acquire(1).fence(), holder.fence());
+    EXPECT_GE(runtime::read_clock(CLOCK_BOOTTIME), promised);
+
+    cluster.await_ring();
+    cluster.acquire(1).release();
+    cluster[1].close();
+    // Silence could not tell the others this soon.
+    EXPECT_TRUE(cluster[2].try_acquire_for(cluster.lease * 3 / 4));
   });
 }
 
@@ -244,6 +251,25 @@ TEST(StateFile, KeepsFencesRisingAndIsNeverGuessedAt) {
   EXPECT_THAT([&] { lone_lock({}); }, ThrowsMessage<LockError>(HasSubstr("no state folder")));
   EXPECT_THAT([&] { lone_lock({.state_dir = path}); },
               ThrowsMessage<LockError>(HasSubstr("cannot keep the lock's state there")));
+}
+
+TEST(Lock, OfOneMemberWaitsOnlyForAGuardOfItsEarlierLife) {
+  const ScratchFolder folder;
+  const auto start = [&](std::chrono::milliseconds lease) {
+    return Lock{protocol_named("ring"),
+                MemoryNetwork{1}.transport(0),
+                {.state_dir = folder.path() / std::to_string(lease.count()), .lease = lease}};
+  };
+  for (int life = 0; life < 2; ++life) {
+    Lock lock = start(std::chrono::hours{1});
+    EXPECT_TRUE(lock.try_acquire_for(ample));
+  }
+  Lock first = start(milliseconds{1000});
+  const Guard kept = first.acquire();
+  const std::chrono::nanoseconds promised = kept.valid_until();
+  first.close();
+  EXPECT_GT(start(milliseconds{1000}).acquire().fence(), kept.fence());
+  EXPECT_GE(runtime::read_clock(CLOCK_BOOTTIME), promised);
 }
 
 TEST(StateFile, ThatCannotBeWrittenStopsTheLock) {

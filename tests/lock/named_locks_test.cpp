@@ -6,6 +6,8 @@
 #include <unistd.h>
 #include <cerrno>
 
+#include <ringcheck/lock_repair.hpp>
+
 #include "impl/lock/clock.hpp"
 #include "impl/lock/events.hpp"
 #include "tests/lock/cluster.hpp"
@@ -292,10 +294,8 @@ TEST(Events, SayThatAnIdIsRunningTwiceOverRedis) {
     Lock twin{protocol_named("ring-on-demand"),
               connect(1),
               {.state_dir = folder.path(), .lease = cluster.lease}};
-    // The twin with the copy starts a later incarnation, so it is the first process that gives way.
-    Lock& loser = state == "copied" ? cluster[1] : twin;
     EXPECT_TRUE(eventually(
-        [&] { return testing::Value(loser.status().problem, HasSubstr("running twice")); }));
+        [&] { return testing::Value(twin.status().problem, HasSubstr("running twice")); }));
     EXPECT_LT(twin.status().counters.lapses + cluster[1].status().counters.lapses, 10);
     cluster.acquire(0).release();
   });
@@ -309,6 +309,7 @@ TEST(FullDisk, ForTheStateFileIsWaitedOut) {
   fsync_finds_no_room = true;
   cluster.members[1].cut_off = true;
   EXPECT_TRUE(cluster.reports(1, Event::trouble, "its disk is full"));
+  EXPECT_TRUE(eventually([&] { return !cluster[1].status().in_ring; }));
   cluster.members[1].cut_off = false;
   EXPECT_FALSE(cluster[1].try_acquire_for(cluster.lease));
   EXPECT_EQ(cluster[1].status().problem, "its disk is full");
@@ -336,15 +337,14 @@ TEST(FullDisk, ForTheLogCostsALapse) {
 
 TEST(FenceFloor, RaisesTheFencesOfANewCluster) {
   const ScratchFolder folder;
-  const auto first_fence = [&](std::uint64_t floor) {
-    Lock lock{protocol_named("ring"),
-              MemoryNetwork{1}.transport(0),
-              {.state_dir = folder.path(), .lease = 200ms, .fence_floor = floor}};
-    return take_named(lock, "job").fence();
-  };
-  EXPECT_GT(first_fence(1'000'000'000'000'000), 1'000'000'000'000'000);
-  EXPECT_THAT([&] { first_fence(~std::uint64_t{0}); },
+  constexpr std::uint64_t floor = std::uint64_t{1} << 62;
+  set_fence_floor(folder.path(), 0, floor);
+  EXPECT_THAT([&] { set_fence_floor(folder.path(), 0, 2 * floor); },
               ThrowsMessage<LockError>(HasSubstr("too few fences")));
+  Lock lock{protocol_named("ring"), MemoryNetwork{1}.transport(0), {.state_dir = folder.path()}};
+  EXPECT_GT(take_named(lock, "job").fence(), floor);
+  EXPECT_THAT([&] { set_fence_floor(folder.path(), 0, floor); },
+              ThrowsMessage<LockError>(HasSubstr("running already")));
 }
 
 }  // namespace

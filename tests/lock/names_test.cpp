@@ -41,9 +41,12 @@ struct NamedPeers {
 
 TEST(TcpNames, ALookupThatHangsDelaysNeitherOtherPeersNorClosing) {
   const NamedPeers peers;
-  peers.names[0].hang();
   Cluster cluster{"ring", [&](std::size_t id) { return peers.connect(id); }};
-  cluster.members[0].lock.reset();
+  cluster.await_ring();
+  for (Cluster::Member& member : cluster.members) member.lock.reset();
+  peers.names[0].hang();
+  cluster.start(1);
+  cluster.start(2);
   cluster.acquire(1).release();
   cluster.acquire(2).release();
   cluster[1].close();

@@ -110,7 +110,10 @@ TEST(Node, OutlivesEachFaultOfItsLeaderWhichThenRejoins) {
   }
   side_by_side(cases, [](const std::pair<std::string, std::string>& it) {
     Nodes nodes{"--protocol " + it.first + endless};
-    // The least id among those that are running founds the ring.
+    // A first start needs all three. After it, the least id that is running founds the ring.
+    nodes.start_all();
+    ASSERT_TRUE(nodes.all_write());
+    for (std::optional<Started>& member : nodes.members) member.reset();
     nodes.start(0);
     nodes.start(1);
     ASSERT_TRUE(nodes.members[0]->says("is elected"));

@@ -216,7 +216,7 @@ TEST(Run, RefusesBadInputWithStatusTwo) {
   std::filesystem::create_directory(folder.path() / "logs");
   std::ofstream{folder.path() / "logs" / "node-0.jsonl"} << "{}\n";
   std::ofstream{folder.path() / "node-0.state"} << "ringcheck-state 1\nnode 0\n";
-  std::ofstream{folder.path() / "foreign"} << "5 0 999999999999999\n";
+  std::ofstream{folder.path() / "foreign"} << "5 0 8999999999999999999\n";
   std::ofstream{folder.path() / "cut"} << "1 0 1099511627777\n2 0 10995";
   std::ofstream{folder.path() / "mended"} << "1 0 1099511627777\n2 0 10995\n";
   const ReservedPort port;
@@ -252,7 +252,7 @@ TEST(Run, RefusesBadInputWithStatusTwo) {
     EXPECT_THAT(command.output(), HasSubstr(message)) << arguments;
   }
   EXPECT_EQ(text_of(folder.path() / "notes"), "buy milk\n");
-  EXPECT_EQ(text_of(folder.path() / "foreign"), "5 0 999999999999999\n");
+  EXPECT_EQ(text_of(folder.path() / "foreign"), "5 0 8999999999999999999\n");
 }
 
 TEST(Examples, FencedResourceTakesALineFromEachMemberAndRefusesAStaleOne) {

@@ -80,6 +80,16 @@ std::uint64_t ByteReader::number(std::uint64_t most) {
   return value;
 }
 
+std::uint64_t ByteReader::fixed() {
+  if (rest_.size() < 8) throw DecodeError("it ends too soon");
+  std::uint64_t value = 0;
+  for (std::size_t at = 0; at < 8; ++at) {
+    value |= std::uint64_t{static_cast<unsigned char>(rest_[at])} << 8 * at;
+  }
+  rest_.remove_prefix(8);
+  return value;
+}
+
 std::size_t ByteReader::length() {
   const std::uint64_t claimed = number();
   if (claimed > rest_.size()) throw DecodeError("it ends too soon");

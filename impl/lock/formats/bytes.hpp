@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <ringcheck/detail/value.hpp>
 
@@ -23,10 +25,11 @@ class ByteWriter {
     for (; value >= 0x80; value >>= 7) bytes_->push_back(static_cast<char>(value | 0x80));
     bytes_->push_back(static_cast<char>(value));
   }
-  /// In two bytes where one would do. Requires: it is below 128.
-  void padded_number(std::uint64_t value) {
-    bytes_->push_back(static_cast<char>(value | 0x80));
-    bytes_->push_back('\0');
+  /// In eight bytes, lowest first. That is shorter for a hash or a random number.
+  void fixed(std::uint64_t value) {
+    std::array<char, 8> bytes{};
+    for (char& byte : bytes) byte = static_cast<char>(std::exchange(value, value >> 8));
+    bytes_->append(bytes.data(), bytes.size());
   }
   void text(std::string_view value);
   /// Throws `std::invalid_argument` if it nests too deeply.
@@ -43,11 +46,9 @@ class ByteReader {
 
   [[nodiscard]] std::uint64_t number(
       std::uint64_t most = std::numeric_limits<std::uint64_t>::max());
+  [[nodiscard]] std::uint64_t fixed();
   [[nodiscard]] std::string_view text();
   [[nodiscard]] detail::Value value(unsigned depth = 0);
-  [[nodiscard]] bool next_is_padded() const {
-    return rest_.size() >= 2 && (rest_[0] & 0x80) != 0 && rest_[1] == '\0';
-  }
   [[nodiscard]] bool done() const { return rest_.empty(); }
 
  private:

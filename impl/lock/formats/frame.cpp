@@ -9,9 +9,7 @@ namespace ringcheck::runtime {
 namespace {
 
 constexpr std::string_view frame_mark = "rc";
-constexpr unsigned last_frame_version = 2;
-/// The mark, the version and the identity.
-constexpr std::size_t prefix_bytes = 11;
+constexpr unsigned frame_version = 3;
 /// How much of a cluster's or protocol's name a probe has.
 constexpr std::size_t described_bytes = 80;
 
@@ -22,10 +20,7 @@ class PacketWriter {
   void put(const Packet& packet) {
     put(packet.from);
     put(packet.to);
-    // A reader of version 1 takes a padded number like any other, so the padding can tell later
-    // readers what the sender understands.
-    const std::size_t via = packet.via ? packet.via->index() + 1 : 0;
-    packet.sender_version > 1 ? out_.padded_number(via) : out_.number(via);
+    put(packet.via ? packet.via->index() + 1 : 0);
     put(packet.generation);
     put(packet.acknowledged);
     put(packet.body.index());
@@ -37,6 +32,17 @@ class PacketWriter {
     requires std::is_scalar_v<Scalar>
   void put(Scalar value) {
     out_.number(static_cast<std::uint64_t>(value));
+  }
+  void put(MemberId member) { out_.fixed(fmt::underlying(member)); }
+  void put(ProcessId process) { out_.fixed(fmt::underlying(process)); }
+  void put(Ticks ticks) { put(ticks.count()); }
+  void put(FenceRange range) {
+    put(range.base);
+    if (range.base != Ticks{}) put(range.limit);
+  }
+  void put(RosterEntry entry) {
+    put(entry.era);
+    put(entry.member);
   }
   void put(Peer peer) {
     put(peer.node.index());
@@ -50,6 +56,10 @@ class PacketWriter {
     put(exists.round);
     put(exists.claim);
     put(exists.founders);
+    put(exists.member);
+    put(exists.process);
+    put(exists.fences);
+    put(exists.wanted_ceiling);
   }
   void put(const Vote& vote) {
     put(vote.round);
@@ -58,16 +68,25 @@ class PacketWriter {
       put(note.latest);
       put(note.down);
       put(note.age.count());
+      put(note.era);
     }
+    put(vote.process);
+    put(vote.ceiling);
   }
   void put(const Data& data) {
     put(data.number);
     put(data.leased);
     put(data.payload.id);
     put(data.payload.entries);
-    if (data.payload.names) return put_all(*data.payload.names);
-    put(data.payload.message->kind());
-    out_.value(data.payload.message->encoded());
+    // Kind 0 is a batch about names, and the protocol's own kinds follow.
+    if (data.payload.names) {
+      put(0);
+      put_all(*data.payload.names);
+    } else {
+      put(data.payload.message->kind() + 1);
+      out_.value(data.payload.message->encoded());
+    }
+    put(data.fences);
   }
   void put(Ack /*ack*/) {}
   void put(Goodbye /*goodbye*/) {}
@@ -87,13 +106,21 @@ class PacketWriter {
     out_.text(probe.protocol);
     put(probe.nodes);
     put(probe.lease.count());
+    put(probe.claim);
   }
   void put(const ProbeAnswer& answer) {
     put(answer.id);
     put(answer.role);
     put(answer.asker);
     put_all(answer.former_sizes);
-    put(answer.seen);
+    put(answer.knows_other_cluster);
+    put(answer.ceiling);
+    put(answer.member);
+    for (const RosterEntry entry : answer.roster) put(entry);
+  }
+  void put(const Dismissal& dismissal) {
+    put(dismissal.process);
+    put(dismissal.entry);
   }
   void put(Query query) { put(query.number); }
   void put(const Holdings::Lock& lock) {
@@ -118,15 +145,14 @@ class PacketWriter {
 // The order of evaluation inside braces is left to right, which these rely on.
 class PacketReader {
  public:
-  PacketReader(std::string_view bytes, unsigned version, const Settings& settings,
-               std::size_t nodes)
-      : in_(bytes), version_(version), settings_(&settings), nodes_(nodes) {}
+  /// `in` is at the identity of the cluster.
+  PacketReader(ByteReader in, const Settings& settings, std::size_t nodes)
+      : in_(in), settings_(&settings), nodes_(nodes) {}
 
   Packet packet() {
-    Packet packet = header(settings_->fence.last_generation());
+    Packet packet = header();
     packet.body = body(up_to(std::variant_size_v<Packet::Body> - 1));
     if (!in_.done()) throw detail::DecodeError("it goes on past its end");
-    if (packet.version() != version_) throw detail::DecodeError("its kind is not of its version");
     if (packet.belongs_to_session() && packet.from.incarnation == Incarnation::none) {
       throw detail::DecodeError("its sender has no incarnation");
     }
@@ -135,7 +161,7 @@ class PacketReader {
 
   /// Only what can be read without the sender's settings: the header, and the body of a probe.
   Packet foreign_packet() {
-    Packet packet = header(Generation{~std::uint32_t{0}});
+    Packet packet = header();
     if (const std::uint64_t kind = in_.number(); kind == Packet::Body{Probe{}}.index()) {
       packet.body = body(kind);
     }
@@ -149,9 +175,22 @@ class PacketReader {
   }
   Incarnation incarnation() { return up_to(last_incarnation); }
   Peer peer() { return {NodeId{up_to(nodes_ - 1)}, incarnation()}; }
-  Packet header(Generation last_generation) {
-    Packet packet{peer(), peer()};
-    packet.sender_version = in_.next_is_padded() ? 2 : 1;
+  MemberId member() { return MemberId{in_.fixed()}; }
+  ProcessId process() { return ProcessId{in_.fixed()}; }
+  RosterEntry roster_entry() { return {up_to(exhausted_era), member()}; }
+  Roster roster() {
+    Roster all(nodes_);
+    for (RosterEntry& one : all) one = roster_entry();
+    return all;
+  }
+  Ticks ticks() { return Ticks{up_to(settings_->fence.end().count())}; }
+  FenceRange fence_range() {
+    const Ticks base = ticks();
+    return {base, base == Ticks{} ? base : ticks()};
+  }
+  Packet header() {
+    const ClusterId cluster{in_.fixed()};
+    Packet packet{.from = peer(), .to = peer(), .cluster = cluster};
     if (const std::size_t place = up_to(nodes_); place != 0) packet.via = NodeId{place - 1};
     packet.generation = up_to(last_generation);
     packet.acknowledged = in_.number();
@@ -165,11 +204,11 @@ class PacketReader {
   }
   std::vector<Vote::Note> notes() {
     std::vector<Vote::Note> all(nodes_);
-    for (Vote::Note& note : all) note = {incarnation(), incarnation(), duration()};
+    for (Vote::Note& note : all)
+      note = {incarnation(), incarnation(), duration(), up_to(exhausted_era)};
     return all;
   }
-  detail::MessagePtr message() {
-    const std::size_t kind = up_to(settings_->protocol->message_names.size() - 1);
+  detail::MessagePtr message(std::size_t kind) {
     try {
       return settings_->protocol->decode(kind, in_.value(), nodes_);
     } catch (const std::invalid_argument& no_wire_form) {
@@ -183,8 +222,8 @@ class PacketReader {
   }
   Payload payload() {
     Payload payload{in_.number(), in_.number()};
-    if (version_ == 1) {
-      payload.message = message();
+    if (const std::size_t kind = up_to(settings_->protocol->message_names.size()); kind != 0) {
+      payload.message = message(kind - 1);
       return payload;
     }
     std::vector<NameMessage> all(up_to(Payload::max_batch));
@@ -196,7 +235,7 @@ class PacketReader {
     return payload;
   }
   Probe::Id probe_id() {
-    return {in_.number(), Time{Duration{static_cast<Duration::rep>(in_.number())}}};
+    return {process(), Time{Duration{static_cast<Duration::rep>(in_.number())}}};
   }
   std::set<std::size_t> sizes() {
     std::set<std::size_t> all;
@@ -211,29 +250,39 @@ class PacketReader {
   Packet::Body body(std::size_t kind) {
     switch (kind) {
       case 0:
-        return Exists{in_.number(), up_to(LeaseClaim::member), incarnations()};
+        return Exists{in_.number(),   up_to(LeaseClaim::member),
+                      incarnations(), member(),
+                      process(),      fence_range(),
+                      ticks()};
       case 1:
-        return Vote{in_.number(), up_to(true), notes()};
+        return Vote{in_.number(), up_to(true), notes(), process(), ticks()};
       case 2:
-        return Data{in_.number(), incarnations(), payload()};
+        return Data{in_.number(), incarnations(), payload(), fence_range()};
       case 3:
         return Ack{};
       case 4:
         return Goodbye{};
       case 5:
-        return Probe{probe_id(), name(), name(), up_to(max_nodes), duration()};
+        return Probe{probe_id(), name(), name(), up_to(max_nodes), duration(), roster_entry()};
       case 6:
-        return ProbeAnswer{probe_id(), up_to(ProbeAnswer::Role::voter),
-                           up_to(ProbeAnswer::IdUse::running), sizes(), incarnations()};
+        return ProbeAnswer{probe_id(),
+                           up_to(ProbeAnswer::Role::voter),
+                           up_to(ProbeAnswer::IdUse::running),
+                           sizes(),
+                           up_to(true),
+                           ticks(),
+                           member(),
+                           roster()};
       case 7:
         return Query{in_.number()};
-      default:
+      case 8:
         return Holdings{in_.number(), in_.number(), in_.number(), locks()};
+      default:
+        return Dismissal{process(), roster_entry()};
     }
   }
 
   ByteReader in_;
-  unsigned version_;
   const Settings* settings_;
   std::size_t nodes_;
 };
@@ -265,7 +314,6 @@ std::string differences(const Probe& theirs, const Probe& ours) {
                              "name, protocol, number of nodes and lease"
                            : "it is from another cluster: " + which};
   foreign.sender = packet.from.node;
-  foreign.sender_version = packet.sender_version;
   foreign.names_the_setting = !which.empty();
   foreign.is_probe = theirs != nullptr;
   throw ForeignFrame{foreign};
@@ -273,10 +321,17 @@ std::string differences(const Probe& theirs, const Probe& ours) {
 
 }  // namespace
 
-FrameCodec::FrameCodec(const Settings& settings) : settings_(settings) {
-  const std::uint64_t identity = settings.identity();
-  for (unsigned shift = 0; shift < 64; shift += 8)
-    identity_ += static_cast<char>(identity >> shift);
+FrameCodec::FrameCodec(const Settings& settings)
+    : settings_(settings), identity_(settings.identity()) {
+  set_cluster(ClusterId::none);
+}
+
+void FrameCodec::set_cluster(ClusterId cluster) {
+  prefix_ = frame_mark;
+  prefix_ += static_cast<char>(frame_version);
+  ByteWriter out{prefix_};
+  out.fixed(identity_);
+  out.fixed(fmt::underlying(cluster));
 }
 
 Probe FrameCodec::probe(Probe::Id id) const {
@@ -286,9 +341,7 @@ Probe FrameCodec::probe(Probe::Id id) const {
 
 void FrameCodec::write(const Packet& packet, FrameBatch& frames) const {
   const std::size_t offset = frames.buffer.size();
-  frames.buffer += frame_mark;
-  frames.buffer += static_cast<char>(packet.version());
-  frames.buffer += identity_;
+  frames.buffer += prefix_;
   PacketWriter{frames.buffer}.put(packet);
   const std::size_t size = frames.buffer.size() - offset;
   if (size > max_frame_bytes) {
@@ -306,16 +359,17 @@ Packet FrameCodec::read(std::string_view frame) const {
     throw detail::DecodeError("it is not from a ringcheck lock");
   }
   const unsigned version = static_cast<unsigned char>(frame[frame_mark.size()]);
-  if (version < 1 || version > last_frame_version) {
-    throw detail::DecodeError(fmt::format(
-        "it has version {}, and this release reads versions 1 to {}", version, last_frame_version));
+  if (version != frame_version) {
+    throw detail::DecodeError(
+        fmt::format("it has frame version {}, and this release has version {}; run the same "
+                    "release on every member",
+                    version, frame_version));
   }
-  if (frame.size() < prefix_bytes) throw detail::DecodeError("it ends too soon");
-  const std::string_view rest = frame.substr(prefix_bytes);
-  if (!frame.substr(0, prefix_bytes).ends_with(identity_)) {
-    refuse_foreign(PacketReader{rest, version, settings_, max_nodes}.foreign_packet(), probe({}));
+  ByteReader in{frame.substr(frame_mark.size() + 1)};
+  if (in.fixed() != identity_) {
+    refuse_foreign(PacketReader{in, settings_, max_nodes}.foreign_packet(), probe({}));
   }
-  return PacketReader{rest, version, settings_, settings_.nodes}.packet();
+  return PacketReader{in, settings_, settings_.nodes}.packet();
 }
 
 }  // namespace ringcheck::runtime

@@ -11,7 +11,8 @@
 #include "impl/lock/names/names.hpp"
 #include "model/log/record.hpp"
 
-// What members send each other. docs/leases.md gives the bytes, which may not change.
+// What members send each other. docs/leases.md gives the bytes. Any change to them takes a new
+// version, and members of different versions refuse each other.
 
 namespace ringcheck::runtime {
 
@@ -24,6 +25,10 @@ struct Exists {
   LeaseClaim claim = LeaseClaim::none;
   /// From a member of a protocol without recovery: the incarnations that its one ring consists of.
   Incarnations founders{};
+  MemberId member{};
+  ProcessId process{};
+  FenceRange fences{};
+  Ticks wanted_ceiling{};  ///< What the sender asks each voter to store.
 };
 
 /// A voter's answer to a heartbeat, OK.
@@ -32,10 +37,13 @@ struct Vote {
     Incarnation latest{};
     Incarnation down{};
     Duration age{};  ///< Since this voter last renewed the node.
+    Era era{};       ///< In the voter's roster. A claim can put it above that of `latest`.
   };
   std::uint64_t round = 0;
   bool vacant = false;        ///< The voter knows of no ring, so the asker may found one.
   std::vector<Note> notes{};  ///< By node.
+  ProcessId process{};        ///< The asker's.
+  Ticks ceiling{};            ///< What the voter has on disk.
 };
 
 /// One of the protocol's messages, with what travels along, or else a batch for the named locks.
@@ -55,6 +63,7 @@ struct Data {
   /// The incarnations that the sender knows to have had a lease, if that is news on this link.
   Incarnations leased{};
   Payload payload{};
+  FenceRange fences{};  ///< Likewise, only if it is news.
 };
 
 /// Carries nothing but `Packet::acknowledged`.
@@ -66,7 +75,7 @@ struct Goodbye {};
 /// sender's settings, so that a node of another cluster can say which one differs.
 struct Probe {
   struct Id {
-    std::uint64_t process = 0;  ///< Random, to tell apart processes that have one id.
+    ProcessId process{};
     Time sent{};
   };
   Id id{};
@@ -74,13 +83,14 @@ struct Probe {
   std::string protocol{};
   std::size_t nodes = 0;
   Duration lease{};
+  RosterEntry claim{};  ///< Unless its era is none, the sender asks to be stored under its id.
 };
 
 /// The answer to a probe. Lease rules 8 to 10 use it.
 struct ProbeAnswer {
   enum class Role : std::uint8_t {
-    blank,    ///< It has no state.
-    leaving,  ///< Its settings have changed, and a vote under the former ones may still count.
+    blank,    ///< It has no state of its own.
+    leaving,  ///< It is blank or its settings have changed, and an earlier vote may still count.
     left,     ///< Its settings have changed, for good, and no such vote counts any more.
     voter,    ///< Its state is good for these settings.
   };
@@ -91,7 +101,16 @@ struct ProbeAnswer {
   Role role{};
   IdUse asker{};
   std::set<std::size_t> former_sizes{};
-  Incarnations seen{};  ///< By node: the latest that it knows of.
+  bool knows_other_cluster = false;  ///< One with other settings, which may be serving.
+  Ticks ceiling{};
+  MemberId member{};  ///< None until it is on disk.
+  Roster roster{};
+};
+
+/// Answers the heartbeat of a process that the sender does not take for the one with that id.
+struct Dismissal {
+  ProcessId process{};
+  RosterEntry entry{};  ///< The member that it does take for it.
 };
 
 /// Asks which locks the receiver holds and wants, for `Lock::status`.
@@ -116,9 +135,10 @@ struct Holdings {
 
 /// A frame, decoded.
 struct Packet {
-  using Body = std::variant<Exists, Vote, Data, Ack, Goodbye, Probe, ProbeAnswer, Query, Holdings>;
+  using Body = std::variant<Exists, Vote, Data, Ack, Goodbye, Probe, ProbeAnswer, Query, Holdings,
+                            Dismissal>;
 
-  /// It has no incarnation in a probe, a query or an answer to one, which belong to no session.
+  /// It has no incarnation unless the packet belongs to a session.
   Peer from{};
   /// The latest incarnation of the receiver that the sender knows of, which may be none.
   Peer to{};
@@ -127,22 +147,16 @@ struct Packet {
   /// The link from `to` to `from` has delivered every number up to this.
   std::uint64_t acknowledged = 0;
   Body body{};
-  /// The highest version of frame that the sender reads.
-  unsigned sender_version = 2;
+  /// The sender's. `FrameCodec::write` puts in its own.
+  ClusterId cluster{};
 
   [[nodiscard]] bool belongs_to_session() const { return body.index() < 5; }
-  /// Version 2 is used only for what version 1 cannot say.
-  [[nodiscard]] unsigned version() const {
-    const auto* data = std::get_if<Data>(&body);
-    return !belongs_to_session() || (data != nullptr && data->payload.names) ? 2 : 1;
-  }
 };
 
-/// A well-formed frame from a node whose settings differ.
+/// A well-formed frame from a node of another cluster, or whose settings differ.
 struct ForeignFrame : detail::DecodeError {
   using DecodeError::DecodeError;
   NodeId sender;
-  unsigned sender_version = 1;
   bool names_the_setting = false;
   bool is_probe = false;  ///< Any other frame shows that its sender has been admitted.
 };
@@ -171,6 +185,9 @@ class FrameCodec {
  public:
   explicit FrameCodec(const Settings& settings);
 
+  /// The identity that its frames carry from now on. Reading does not check it.
+  void set_cluster(ClusterId cluster);
+
   /// A probe that spells out this cluster's settings.
   [[nodiscard]] Probe probe(Probe::Id id) const;
 
@@ -183,7 +200,8 @@ class FrameCodec {
 
  private:
   Settings settings_;
-  std::string identity_;  ///< As a frame has it.
+  std::uint64_t identity_;
+  std::string prefix_;  ///< What each frame starts with.
 };
 
 }  // namespace ringcheck::runtime

@@ -8,26 +8,6 @@
 
 namespace ringcheck::runtime {
 
-Generation FenceLayout::last_generation() const {
-  const unsigned bits = std::min(64 - low_bits(), 32U);
-  return Generation{static_cast<std::uint32_t>((std::uint64_t{1} << bits) - 1)};
-}
-
-bool FenceLayout::fits(Fence fence) const {
-  return static_cast<std::uint64_t>(fence.epoch()) >> epoch_bits == 0 &&
-         std::uint64_t{fence.count()} >> count_bits == 0;
-}
-
-std::uint64_t FenceLayout::pack(Generation generation, Fence fence) const {
-  return static_cast<std::uint64_t>(generation) << low_bits() |
-         static_cast<std::uint64_t>(fence.epoch()) << count_bits | fence.count();
-}
-
-Generation Settings::floor_generation() const {
-  if (fence_floor == 0) return {};
-  return next_after(Generation{static_cast<std::uint32_t>(fence_floor >> fence.low_bits())});
-}
-
 std::uint64_t Settings::identity() const {
   std::string all;
   ByteWriter writer{all};
@@ -60,17 +40,11 @@ Settings validated(Settings settings) {
     throw InputError("the idle hold is out of range; use one from 0 to 1 hour");
   }
   const FenceLayout& fence = settings.fence;
-  if (std::min(fence.epoch_bits, fence.count_bits) < 1 ||
-      std::max(fence.epoch_bits, fence.count_bits) > 55 || fence.low_bits() > 56) {
-    throw InputError("a fence's epoch and count need at least 1 bit each, and at most 56 together");
-  }
-  // A floor is never taken back, so a mistyped one must not use up the generations.
-  const auto last = static_cast<std::uint32_t>(fence.last_generation());
-  const std::uint64_t highest_floor = fence.pack(Generation{last - last / 8}, {});
-  if (settings.fence_floor > highest_floor) {
+  if (std::min(fence.epoch_bits, fence.count_bits) < 2 ||
+      std::max(fence.epoch_bits, fence.count_bits) > 54 ||
+      fence.epoch_bits + fence.count_bits > 56) {
     throw InputError(
-        fmt::format("a fence floor of {} leaves too few fences above it; use one of at most {}",
-                    settings.fence_floor, highest_floor));
+        "a fence's epoch and count need at least 2 bits each, and at most 56 together");
   }
   return settings;
 }

@@ -3,10 +3,14 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include <ringcheck/detail/erased.hpp>
+
+#include "impl/lock/formats/fence_layout.hpp"
+#include "impl/lock/formats/identities.hpp"
 
 // A member's settings, and the units and limits that all the lock's layers share.
 
@@ -24,8 +28,9 @@ inline constexpr Time never = Time::max();
 /// One incarnation for each node, or empty.
 using Incarnations = std::vector<Incarnation>;
 
-/// Counts cold starts. It is the highest part of a fence.
+/// Counts cold starts.
 enum class Generation : std::uint32_t {};
+inline constexpr Generation last_generation{0xffff'ffff};
 
 [[nodiscard]] constexpr Generation next_after(Generation generation) {
   return Generation{static_cast<std::uint32_t>(generation) + 1};
@@ -39,18 +44,6 @@ inline constexpr unsigned max_message_depth = 32;
 inline constexpr Incarnation last_incarnation{0xffff'fffe};
 inline constexpr Duration shortest_lease = std::chrono::milliseconds{10};
 inline constexpr Duration longest_lease = std::chrono::hours{1};
-
-/// How the 64 bits of a fence are shared. The generation has the rest, at the top.
-struct FenceLayout {
-  unsigned epoch_bits = 12;
-  unsigned count_bits = 28;
-
-  [[nodiscard]] unsigned low_bits() const { return epoch_bits + count_bits; }
-  [[nodiscard]] Generation last_generation() const;
-  [[nodiscard]] bool fits(Fence fence) const;
-  /// Requires: it fits.
-  [[nodiscard]] std::uint64_t pack(Generation generation, Fence fence) const;
-};
 
 /// The most that a node's clock may run fast or slow.
 inline constexpr double max_drift = 0.02;
@@ -75,20 +68,23 @@ struct Settings {
   /// all, and it backs off to this as the lock stays unused.
   Duration idle_hold = std::chrono::milliseconds{100};
   FenceLayout fence{};
-  /// For the jitter between renewals, and to tell apart the probes of two processes with one id.
+  /// Random. The jitter between renewals and every identity that the node makes come from it.
   std::uint64_t seed = 0;
   /// Whether to fill `Output::records`, which slows each hand-off.
   bool keep_log = false;
-  /// These two are those of `LockOptions`.
-  std::uint64_t fence_floor = 0;
+  /// That of `LockOptions`.
   bool lends_guards = false;
+  Place place{};
+  /// Only the base of a ring's fences depends on it.
+  std::function<std::chrono::system_clock::time_point()> wall_clock = [] {
+    return std::chrono::system_clock::time_point{};
+  };
 
+  [[nodiscard]] ProcessId process() const { return ProcessId{seed}; }
   [[nodiscard]] Duration lease_and_margin() const { return with_margin(lease); }
   [[nodiscard]] Duration renewal_period() const { return lease / 8; }
   [[nodiscard]] NodeSet others() const { return NodeSet::first(nodes).without(self); }
   [[nodiscard]] bool is_majority(std::size_t votes) const { return 2 * votes > nodes; }
-  /// The first generation whose fences are all above `fence_floor`, or 0 if there is no floor.
-  [[nodiscard]] Generation floor_generation() const;
   /// A hash of all that the nodes must agree on for the lock to be safe.
   [[nodiscard]] std::uint64_t identity() const;
 };

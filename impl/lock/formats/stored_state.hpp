@@ -31,8 +31,16 @@ struct StoredState {
   Generation generation{};
   RecordedSettings settings{};
   FormerClusters former{};
-  /// By node, an incarnation that it is known to have had (lease rule 8). It never gets shorter.
-  Incarnations seen{};
+  Identities ids{};
+  Place place{};
+  /// This node has let no fence reach it (lease rule 13).
+  Ticks ceiling{};
+  /// The least base that the operator accepts.
+  Ticks floor{};
+  /// A guard may still be relied on for a lease after the process has ended (lease rule 12).
+  bool guards_may_outlive = false;
+  /// The operator's order of lease rule 11.
+  bool found_at_next_start = false;
   bool operator==(const StoredState&) const = default;
 };
 
@@ -42,7 +50,7 @@ inline constexpr std::size_t max_state_bytes = 4096;
 /// The text of `node`'s state file, with a version and a checksum.
 [[nodiscard]] std::string state_text(const StoredState& state, NodeId node);
 
-/// The inverse of `state_text`, which also reads version 1. `path` is only for the message.
+/// The inverse of `state_text`, which also reads versions 1 and 2. `path` is only for the message.
 ///
 /// Throws: `InputError` if the text is empty, damaged, of a later version or of another node.
 [[nodiscard]] StoredState parse_state(std::string_view text, NodeId node, std::string_view path);

@@ -1,2 +1,3 @@
 ringcheck_layer(LIBRARY lock USES impl/lock/formats
-                SOURCES admission.cpp contacts.cpp lease.cpp table.cpp voter.cpp)
+                SOURCES admission.cpp admission_obstacle.cpp contacts.cpp lease.cpp reservation.cpp
+                        table.cpp voter.cpp)

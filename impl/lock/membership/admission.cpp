@@ -1,7 +1,7 @@
 #include "impl/lock/membership/admission.hpp"
 
-#include <fmt/format.h>
 #include <algorithm>
+#include <map>
 
 namespace ringcheck::runtime {
 namespace {
@@ -24,12 +24,8 @@ FormerClusters former_clusters(const Settings& settings, const StoredState& stor
   return former;
 }
 
-/// Above any incarnation that a node can have reached without the others hearing of it.
-Incarnation far_above(Incarnation known) {
-  const std::uint64_t start = std::uint64_t{era_of(known) + 1} << era_bits;
-  return Incarnation{
-      static_cast<std::uint32_t>(std::min(start, static_cast<std::uint64_t>(last_incarnation)))};
-}
+/// Whether a part of a `Place` was recorded, and is another now.
+bool has_moved(std::uint64_t then, std::uint64_t now) { return then != 0 && then != now; }
 
 }  // namespace
 
@@ -39,120 +35,224 @@ RecordedSettings recorded(const Settings& settings) {
 
 std::optional<Admission::Cause> Admission::cause_at_start(const Settings& settings,
                                                           const StoredState& stored) {
-  if (stored.incarnation == Incarnation::none) return Cause::blank;
+  // Lease rule 10: the original of a copy may be running, or have gone on since the copy was made.
+  if (stored.incarnation == Incarnation::none ||
+      has_moved(stored.place.folder, settings.place.folder)) {
+    return Cause::blank;
+  }
   if (!former_clusters(settings, stored).sizes.empty()) return Cause::changed;
+  if (settings.nodes > 1 && has_moved(stored.place.boot, settings.place.boot)) {
+    return Cause::maybe_twin;
+  }
   return std::nullopt;
 }
 
-Admission::Admission(const Settings& settings, const StoredState& stored, Cause cause, Time now)
+Admission::Admission(const Settings& settings, const StoredState& stored, const Identities& ids,
+                     Cause cause, MemberId fresh_id, Time now)
     : settings_(&settings),
       stored_(&stored),
+      ids_(&ids),
       cause_(cause),
       since_(now),
-      former_(cause == Cause::changed ? former_clusters(settings, stored) : FormerClusters{}),
+      former_(former_clusters(settings, stored)),
+      ordered_(stored.found_at_next_start),
+      claim_{Era::none, fresh_id},
       heard_(settings.nodes) {}
 
-void Admission::hear(NodeId from, Generation generation, ProbeAnswer answer) {
-  std::optional<Heard>& last = heard_[from.index()];
+void Admission::hear(const Packet& packet) {
+  const auto& answer = std::get<ProbeAnswer>(packet.body);
+  std::optional<Heard>& last = heard_[packet.from.node.index()];
   if (answer.id.sent < since_ || (last && answer.id.sent < last->answer.id.sent)) return;
-  answer.seen.resize(settings_->nodes);
-  had_state_ = had_state_ || answer.seen[settings_->self.index()] != Incarnation::none;
-  last = {generation, std::move(answer)};
+  last = {packet.cluster, packet.generation, answer};
 }
 
-void Admission::hear_old_release(const Packet& heartbeat, Time now) {
-  // It may be left over from an earlier cluster, so what it says is not remembered for long.
-  ProbeAnswer answer{{0, now}, Role::voter, IdUse::free, {}, Incarnations(settings_->nodes)};
-  answer.seen[settings_->self.index()] = heartbeat.to.incarnation;
-  heard_[heartbeat.from.node.index()] = {heartbeat.generation, std::move(answer)};
-}
-
-// Lease rule 9: the next generation ends any claim of a node under the former settings to found
-// the present one, which a cluster of another size may give to another node.
-void Admission::record_change(StoredState& state) const {
+void Admission::record(StoredState& state) const {
+  if (cause_ == Cause::blank) {
+    state.incarnation = Incarnation::none;
+    state.place = settings_->place;
+  }
   if (cause_ != Cause::changed || state.settings == recorded(*settings_)) return;
   const auto has_answered = [](const auto& heard) { return heard.has_value(); };
   if (settings_->nodes > 1 && std::ranges::none_of(heard_, has_answered)) return;
   state.settings = recorded(*settings_);
   state.former = former_;
-  state.generation = std::min(next_after(state.generation), settings_->fence.last_generation());
+  // Lease rule 9: the next generation ends any claim of a node under the former settings to found
+  // the present one, which a cluster of another size may give to another node.
+  if (state.generation < last_generation) state.generation = next_after(state.generation);
 }
 
 ProbeAnswer::Role Admission::role(Time now) const {
-  if (cause_ == Cause::blank) return in_other_cluster_ ? Role::leaving : Role::blank;
-  if (cause_ == Cause::outdated) return Role::voter;
+  if (cause_ == Cause::maybe_twin) return Role::voter;
+  if (cause_ == Cause::blank) {
+    const bool has_voted = stored_->settings.nodes != 0;
+    return has_voted && now < quiet_until() ? Role::leaving : Role::blank;
+  }
   // Lease rule 9: others may count on this only once a restart cannot undo it.
   const bool stored = stored_->settings == recorded(*settings_);
   return stored && now >= quiet_until() ? Role::left : Role::leaving;
 }
 
+// A blank node does not count as having left its former cluster, so that one may go on if it has a
+// majority beyond the ids of this one.
+bool Admission::knows_other_cluster() const {
+  const bool outnumbered = !former_.sizes.empty() && *former_.sizes.rbegin() > 2 * settings_->nodes;
+  return in_other_cluster_ || (cause_ == Cause::blank && outnumbered && !ordered_);
+}
+
 // By then no vote that an earlier process of this node has cast counts toward a lease.
 Time Admission::quiet_until() const {
-  return since_ + with_margin(cause_ == Cause::changed ? former_.longest_lease : settings_->lease);
+  const Duration present = cause_ == Cause::changed ? Duration{} : settings_->lease;
+  return since_ + with_margin(std::max(present, former_.longest_lease));
+}
+
+bool Admission::is_recent(const std::optional<Heard>& heard, Time now) const {
+  return heard && now - heard->answer.id.sent < settings_->lease;
+}
+
+// Lease rule 14: a node that has no cluster yet listens to the one that most answers are from.
+ClusterId Admission::cluster_to_join(Time now) const {
+  if (ids_->cluster != ClusterId::none) return ids_->cluster;
+  std::map<ClusterId, std::size_t> answers;
+  for (const std::optional<Heard>& heard : heard_) {
+    if (is_recent(heard, now) && heard->cluster != ClusterId::none) ++answers[heard->cluster];
+  }
+  const auto most = std::ranges::max_element(answers, {}, [](const auto& it) { return it.second; });
+  return most == answers.end() ? ClusterId::none : most->first;
 }
 
 Admission::Tally Admission::tally(Time now) const {
-  Tally tally{.had_state = had_state_,
-              .former_sizes = former_.sizes,
-              .known = {stored_->generation, Incarnations(settings_->nodes)}};
+  Tally tally{.former_sizes = former_.sizes,
+              .known = {stored_->generation, stored_->ceiling, cluster_to_join(now), ids_->roster}};
   for (const NodeId node : settings_->others()) {
     const std::optional<Heard>& heard = heard_[node.index()];
-    if (!heard || now - heard->answer.id.sent >= settings_->lease) continue;
-    const ProbeAnswer& answer = heard->answer;
+    if (!is_recent(heard, now)) continue;
+    if (heard->cluster != ClusterId::none && heard->cluster != tally.known.cluster) {
+      tally.foreign.insert(node);
+      continue;
+    }
     tally.answered.insert(node);
-    if (answer.role == Role::blank) tally.blank.insert(node);
-    if (answer.role == Role::voter) tally.voters.insert(node);
-    if (answer.role == Role::left) {
-      tally.left.insert(node);
-      tally.former_sizes.insert(answer.former_sizes.begin(), answer.former_sizes.end());
+    for (std::size_t at = 0; at < settings_->nodes; ++at) {
+      tally.known.roster[at].merge(heard->answer.roster[at]);
     }
-    if (answer.id.sent >= quiet_until()) {
-      if (answer.asker == IdUse::free) tally.id_free.insert(node);
-      tally.id_running = tally.id_running || answer.asker == IdUse::running;
-    }
-    tally.known.generation = std::max(tally.known.generation, heard->generation);
-    std::ranges::transform(tally.known.seen, answer.seen, tally.known.seen.begin(),
-                           std::ranges::max);
   }
-  tally.had_state |= tally.known.seen[settings_->self.index()] != Incarnation::none;
+  for (const NodeId node : tally.answered) add_answer(node, *heard_[node.index()], tally);
   return tally;
 }
 
-std::optional<Admission::Result> Admission::decide(Time now) const {
-  Tally heard = tally(now);
-  if (!may_vote(heard, now)) return std::nullopt;
-  if (cause_ == Cause::blank && heard.had_state) {
-    Incarnation& own = heard.known.seen[settings_->self.index()];
-    own = far_above(own);
+void Admission::add_answer(NodeId node, const Heard& heard, Tally& tally) const {
+  const ProbeAnswer& answer = heard.answer;
+  tally.known.generation = std::max(tally.known.generation, heard.generation);
+  tally.known.ceiling = std::max(tally.known.ceiling, answer.ceiling);
+  if (answer.knows_other_cluster) tally.know_other_cluster.insert(node);
+  if (answer.id.sent >= quiet_until()) {
+    if (answer.asker == IdUse::free) tally.id_free.insert(node);
+    tally.id_running = tally.id_running || answer.asker == IdUse::running;
   }
-  return std::move(heard.known);
+  if (answer.role == Role::blank && answer.member != MemberId::none) tally.blank.insert(node);
+  // Lease rule 8: a member that has been replaced no longer speaks for its id.
+  if (answer.roster[node.index()].era < tally.known.roster[node.index()].era) return;
+  if (answer.role == Role::left) {
+    tally.left.insert(node);
+    tally.former_sizes.insert(answer.former_sizes.begin(), answer.former_sizes.end());
+  }
+  if (answer.role != Role::voter) return;
+  tally.voters.insert(node);
+  const RosterEntry own = answer.roster[settings_->self.index()];
+  if (own == claim_) tally.registered.insert(node);
+  tally.contested |= own.era == claim_.era && own != claim_ && own.member != MemberId::none;
+  tally.named |= own.member == ids_->member && own == tally.known.roster[settings_->self.index()];
+}
+
+// Lease rule 8. A claim makes its voters refuse the member that has the id, so only a node that can
+// hear them makes one, and only if they would all accept it.
+bool Admission::update_claim(Time now) {
+  if (cause_ != Cause::blank || now < quiet_until()) return false;
+  const Tally heard = tally(now);
+  if (heard.id_running || !meets_every_majority(common_to(heard.voters, heard.id_free))) {
+    return false;
+  }
+  const Era known = heard.known.roster[settings_->self.index()].era;
+  if (claim_.era != Era::none && known <= claim_.era && !heard.contested) return false;
+  return std::exchange(claim_.era, next_after(known)) != next_after(known);
+}
+
+std::optional<Admission::Result> Admission::decide(Time now) const {
+  const Tally heard = tally(now);
+  // Lease rule 10: a later incarnation would have the other process called down while it holds.
+  if (cause_ != Cause::changed && heard.id_running) return std::nullopt;
+  if (cause_ == Cause::blank) return decide_as_blank(heard, now);
+  if (may_vote(heard, now)) return heard.known;
+  if (cause_ == Cause::changed && may_go_on_by_order(heard, now)) return naming_the_blank(heard);
+  return std::nullopt;
 }
 
 bool Admission::may_vote(const Tally& tally, Time now) const {
-  if (cause_ == Cause::changed) {
-    // Lease rule 9.
-    if (role(now) != Role::left) return false;
-    if (meets_every_majority(tally.voters) || !cluster_not_left(tally)) return true;
-    return floor_applies(tally) && settings_->is_majority(tally.answered.size() + 1);
+  // Lease rule 10.
+  if (cause_ == Cause::maybe_twin) {
+    return now >= quiet_until() && settings_->is_majority(tally.id_free.size() + 1);
   }
-  if (cause_ == Cause::blank && !tally.had_state) return is_new_member(tally, now);
-  // Lease rule 10: a later incarnation would have the other process called down while it holds.
-  if (tally.id_running || now < quiet_until()) return false;
-  const bool majority = settings_->is_majority(tally.id_free.size() + 1);
-  if (cause_ == Cause::outdated) return majority;
-  // Lease rule 8.
-  return meets_every_majority(common_to(tally.voters, tally.id_free)) ||
-         (majority && floor_applies(tally));
+  // Lease rule 9.
+  return role(now) == Role::left &&
+         (meets_every_majority(tally.voters) || !cluster_not_left(tally));
 }
 
-// Lease rule 8. Those who are silent get half a lease to say that this node is not new.
-bool Admission::is_new_member(const Tally& tally, Time now) const {
-  if (meets_every_majority(tally.voters)) return true;
-  const std::size_t settled = tally.voters.size() + tally.blank.size();
-  // Lease rule 9: new nodes must not begin a larger cluster while the old one may still serve.
-  if (in_other_cluster_ || (tally.voters.empty() && settled < tally.answered.size())) return false;
-  return settings_->is_majority(settled + 1) &&
-         (tally.answered == settings_->others() || now >= since_ + settings_->lease / 2);
+// Lease rule 8.
+std::optional<Admission::Result> Admission::decide_as_blank(const Tally& tally, Time now) const {
+  Result result = tally.known;
+  RosterEntry& own = result.roster[settings_->self.index()];
+  const Era first = era_of(Incarnation::first);
+  if (tally.named) {
+    result.replaces = own.era > first;
+    if (result.replaces && now < quiet_until()) return std::nullopt;
+  } else if (is_new_member(tally)) {
+    own = {first, ids_->member};
+  } else if (own.era == claim_.era &&
+             meets_every_majority(common_to(tally.registered, tally.id_free))) {
+    own = claim_;
+    result.replaces = true;
+  } else if (is_first_start(tally, now) || may_go_on_by_order(tally, now)) {
+    return naming_the_blank(tally);
+  } else {
+    return std::nullopt;
+  }
+  return result;
+}
+
+// Node 0 alone decides this, so that the cluster gets one identity.
+bool Admission::is_first_start(const Tally& tally, Time now) const {
+  return settings_->self.index() == 0 && tally.blank == settings_->others() &&
+         role(now) == Role::blank && !knows_other_cluster() && tally.know_other_cluster.empty();
+}
+
+// With every member answering, nobody is left who could know that this node has had state.
+bool Admission::is_new_member(const Tally& tally) const {
+  return tally.known.roster[settings_->self.index()].era == Era::none && !tally.voters.empty() &&
+         tally.voters.size() + tally.blank.size() == settings_->others().size();
+}
+
+// Lease rule 11. The order is not needed while enough voters answer, and it is plainly wrong while
+// members with other settings are running.
+bool Admission::may_go_on_by_order(const Tally& tally, Time now) const {
+  if (!ordered_ || meets_every_majority(tally.voters)) return false;
+  if (heard_stranger_ || !tally.know_other_cluster.empty() || !tally.foreign.empty()) return false;
+  const std::size_t ready = tally.voters.size() + tally.left.size() + tally.blank.size();
+  return now >= quiet_until() && role(now) != Role::leaving && ready == tally.answered.size() &&
+         settings_->is_majority(ready + 1);
+}
+
+// Each blank node that has answered then finds itself in this node's roster, and follows.
+Admission::Result Admission::naming_the_blank(const Tally& tally) const {
+  Result result = tally.known;
+  const auto name = [&](NodeId node, MemberId member) {
+    RosterEntry& entry = result.roster[node.index()];
+    entry = {next_after(entry.era), member};
+  };
+  for (const NodeId node : tally.blank) name(node, heard_[node.index()]->answer.member);
+  if (cause_ != Cause::blank) return result;
+  result.replaces = result.roster[settings_->self.index()].era != Era::none;
+  result.starts_cluster = result.cluster == ClusterId::none && tally.blank == tally.answered;
+  name(settings_->self, ids_->member);
+  return result;
 }
 
 bool Admission::meets_every_majority(NodeSet others) const {
@@ -169,45 +269,6 @@ std::optional<std::size_t> Admission::cluster_not_left(const Tally& tally) const
     if (2 * common_to(here, NodeSet::first(size)).size() <= size) return size;
   }
   return std::nullopt;
-}
-
-// Lease rule 11: a floor that the cluster has passed says nothing of the fences since.
-bool Admission::floor_applies(const Tally& tally) const {
-  return settings_->fence_floor != 0 && settings_->floor_generation() >= tally.known.generation;
-}
-
-std::string Admission::obstacle(Time now) const {
-  const Tally heard = tally(now);
-  if (cause_ != Cause::changed && heard.id_running) {
-    return "its id is running twice; stop one of the two processes, or give it an id of its own";
-  }
-  const auto known = static_cast<std::uint32_t>(heard.known.generation);
-  const std::string by_floor = fmt::format(
-      "give it a fence floor: the highest fence that any resource has seen, and at least {}",
-      std::max<std::uint64_t>(settings_->fence.pack(Generation{std::max(known, 1U) - 1}, {}), 1));
-  if (cause_ == Cause::changed) {
-    const std::optional<std::size_t> size = cluster_not_left(heard);
-    if (!size)
-      return "its settings have changed, so it withholds its vote until the old lease is over";
-    return fmt::format(
-        "its settings have changed, so it withholds its vote until {} of the {} members of its old "
-        "cluster run with the new ones; if they never will, stop them and {}",
-        *size / 2 + 1, *size, by_floor);
-  }
-  if (cause_ == Cause::blank && heard.had_state && !meets_every_majority(heard.voters)) {
-    return fmt::format(
-        "it has lost its state, so it withholds its vote until it hears from {} members that have "
-        "theirs; if they are gone for good, {}",
-        (settings_->nodes + 1) / 2, by_floor);
-  }
-  if (cause_ == Cause::blank && !heard.had_state && in_other_cluster_) {
-    return "it has no state, and a cluster with other settings counts it as a member; give all "
-           "members the same settings, or stop that cluster for good and restart this member";
-  }
-  if (cause_ == Cause::blank && heard.voters.empty() && heard.blank != heard.answered) {
-    return "it is new, and waits for the old members to finish their change of settings";
-  }
-  return {};
 }
 
 }  // namespace ringcheck::runtime

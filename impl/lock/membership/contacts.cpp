@@ -4,10 +4,9 @@ namespace ringcheck::runtime {
 
 void Contacts::note(const Packet& packet, Time now) {
   Contact& contact = all_[packet.from.node.index()];
-  // A frame of an earlier incarnation may have been on its way since before an upgrade.
+  // A frame of an earlier incarnation says nothing of the present one.
   if (packet.belongs_to_session() && packet.from.incarnation < contact.incarnation) return;
   contact.incarnation = std::max(contact.incarnation, packet.from.incarnation);
-  contact.version = packet.sender_version;
   if (packet.via) return;
   contact.heard = now;
   contact.gone = std::holds_alternative<Goodbye>(packet.body);
@@ -21,7 +20,6 @@ void Contacts::note(const Packet& packet, Time now) {
 void Contacts::note(const ForeignFrame& frame, Time now) {
   if (frame.sender.index() >= all_.size() || frame.sender == settings_->self) return;
   Contact& contact = all_[frame.sender.index()];
-  contact.version = frame.sender_version;
   contact.refused = now;
   if (frame.names_the_setting) contact.explained = now;
   if (frame.names_the_setting || !lately(contact.explained, now)) contact.mismatch = frame.what();

@@ -6,8 +6,8 @@
 
 #include "impl/lock/formats/frame.hpp"
 
-// What has come from each other node lately. Safety rests on none of it: it picks the version of
-// frames, and explains why a node cannot join.
+// What has come from each other node lately. Safety rests on none of it: it is for the status,
+// and explains why a node cannot join.
 
 namespace ringcheck::runtime {
 
@@ -27,8 +27,6 @@ class Contacts {
   [[nodiscard]] bool claims_to_be_member(NodeId node, Time now) const {
     return votes(node, now) && at(node).claim == LeaseClaim::member;
   }
-  /// Whether it runs a release that would refuse a frame of version 2, and drop the connection.
-  [[nodiscard]] bool reads_only_version_1(NodeId node) const { return at(node).version == 1; }
   /// Why its frames are being refused. Empty if they are not.
   [[nodiscard]] std::string_view mismatch(NodeId node, Time now) const;
 
@@ -38,8 +36,7 @@ class Contacts {
     Time heartbeat = Time::min();
     LeaseClaim claim{};
     bool gone = false;
-    Incarnation incarnation = Incarnation::none;  ///< The one that `version` is of.
-    unsigned version = 2;
+    Incarnation incarnation = Incarnation::none;
     Time refused = Time::min();
     Time explained = Time::min();  ///< When `mismatch` last named the setting.
     std::string mismatch{};

@@ -24,7 +24,9 @@ class Lease {
   /// Requires: the lease has not expired.
   [[nodiscard]] bool count(NodeId voter, const Vote& vote, MembershipTable& table, Time now);
 
-  [[nodiscard]] std::uint64_t last_round() const { return opened_; }
+  /// No vote that has come so far counts toward anything from now on.
+  void forget_votes() { rounds_.clear(); }
+
   /// When the first lease was won.
   [[nodiscard]] std::optional<Time> since() const { return since_; }
   /// `Time::min()` until then.

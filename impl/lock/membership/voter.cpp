@@ -9,7 +9,8 @@ Voter::Voter(const Settings& settings, Time now)
       started_(now),
       renewed_(settings.nodes, now),
       claimed_(settings.nodes, now),
-      occupied_(now) {}
+      occupied_(now),
+      processes_(settings.nodes) {}
 
 Vote Voter::answer(NodeId asker, const Exists& exists, const MembershipTable& table, Time now) {
   renewed_[asker.index()] = now;  // Lease rule 2.
@@ -22,13 +23,21 @@ Vote Voter::answer(NodeId asker, const Exists& exists, const MembershipTable& ta
   for (const NodeId lower : NodeSet::first(asker.index())) {
     last_sign = std::max(last_sign, claimed_[lower.index()]);
   }
-  Vote vote{exists.round, now - last_sign > settings_->lease_and_margin()};
+  // In a cluster of one, the asker is the only node that could be in a ring.
+  const bool vacant = settings_->nodes == 1 || now - last_sign > settings_->lease_and_margin();
+  Vote vote{.round = exists.round, .vacant = vacant, .process = exists.process};
   vote.notes.reserve(settings_->nodes);
   for (const NodeId node : NodeSet::first(settings_->nodes)) {
     vote.notes.push_back({table.latest(node).incarnation, table.down(node).incarnation,
                           now - renewed_[node.index()]});
   }
   return vote;
+}
+
+bool Voter::is_only_process(Peer asker, ProcessId process) {
+  auto& known = processes_[asker.node.index()];
+  if (asker.incarnation > known.first) known = {asker.incarnation, process};
+  return asker.incarnation < known.first || process == known.second;
 }
 
 ProbeAnswer::IdUse Voter::use_of(NodeId node, Time now) const {

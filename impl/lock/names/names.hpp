@@ -59,8 +59,6 @@ class Names {
 
   /// Call it for each epoch in which the node is seen to be active. Requires: `self` is in `ring`.
   void follow(Peer self, Epoch epoch, const std::vector<Peer>& ring, Effects& out);
-  /// It sends and takes nothing until the next `follow`, and keeps what it holds.
-  void suspend();
   /// Its incarnation is over. What it held is lost, and its requests are kept for the next.
   void lapse();
   /// The application will not be told of these entries, so they are requests again after `lapse`.
@@ -102,6 +100,8 @@ class Names {
     RINGCHECK_FIELDS(holder, queue)
   };
 
+  /// It sends and takes nothing until the next `follow`, and keeps what it holds.
+  void suspend();
   void report(Effects& out);
   void ask(const std::string& name, Own& own, Effects& out);
   void tell_head(Kind kind, const std::string& name, Effects& out);

@@ -2,7 +2,6 @@
 
 #include <exception>
 
-#include "impl/lock/membership/contacts.hpp"
 #include "impl/lock/membership/lease.hpp"
 #include "impl/lock/session/links.hpp"
 #include "impl/lock/session/output.hpp"
@@ -21,7 +20,7 @@ struct FenceOverflow : std::exception {
 struct DriverContext {
   const Settings& settings;
   const MembershipTable& table;
-  const Contacts& contacts;
+  const FenceRange& fences;
   const Lease& lease;
   Links& links;
   Names& names;

@@ -23,7 +23,7 @@ Driver::Driver(const DriverContext& context, const Setup& setup, Generation gene
       node_(context.settings.protocol->make(setup)),
       view_(detail::view_of(*node_)),
       standing_(setup.founders.empty() ? Standing::joining : Standing::active),
-      names_(context, setup.self, generation, next_id_),
+      names_(context, setup.self, next_id_),
       join_sent_to_(setup.nodes) {
   if (context.settings.keep_log) {
     context.out.records.emplace_back(log::Begin{setup, static_cast<std::uint64_t>(generation)});
@@ -138,17 +138,16 @@ void Driver::enter(std::optional<Fence> fence) {
   // While no node is lost, messages lead from each entry to the next, so counting them along the
   // way gives a fence to any protocol. A holder that dies takes its count with it.
   ++entries_;
-  if (context_.settings.protocol->recovers) {
-    if (!fence) {
-      throw std::invalid_argument(
-          "it recovers from crashes but enters without a fence; pass one to enter()");
-    }
-    if (!layout.fits(*fence)) throw FenceOverflow{fence->epoch()};
-    fence_ = layout.pack(generation_, *fence);
-  } else {
-    if (entries_ >> layout.low_bits() != 0) throw FenceOverflow{Epoch{}};
-    fence_ = layout.pack(generation_, {}) | entries_;
+  if (!context_.settings.protocol->recovers) {
+    const std::uint64_t epoch = entries_ >> layout.count_bits;
+    fence =
+        Fence{Epoch{static_cast<std::uint32_t>(epoch)}, entries_ - (epoch << layout.count_bits)};
+  } else if (!fence) {
+    throw std::invalid_argument(
+        "it recovers from crashes but enters without a fence; pass one to enter()");
   }
+  if (!layout.fits(context_.fences, *fence)) throw FenceOverflow{fence->epoch()};
+  fence_ = layout.pack(context_.fences, *fence);
   phase_ = Phase::inside;
 }
 

@@ -21,11 +21,11 @@ constexpr std::uint64_t buffer_window = 1024;
 }  // namespace
 
 Links::Links(const Settings& settings, const FrameCodec& codec, const MembershipTable& table,
-             const Contacts& contacts, FrameBatch& frames, Peer self, Generation generation)
+             const FenceRange& fences, FrameBatch& frames, Peer self, Generation generation)
     : settings_(&settings),
       codec_(&codec),
       table_(&table),
-      contacts_(&contacts),
+      fences_(&fences),
       frames_(&frames),
       self_(self),
       generation_(generation),
@@ -55,9 +55,7 @@ void Links::post(Peer to, Packet::Body body, std::optional<NodeId> via) {
 }
 
 void Links::post_through_others(Peer to, const Data& data) {
-  for (const NodeId relay : settings_->others().without(to)) {
-    if (!data.payload.names || !contacts_->reads_only_version_1(relay)) post(to, data, relay);
-  }
+  for (const NodeId relay : settings_->others().without(to)) post(to, data, relay);
 }
 
 void Links::send(Peer to, Payload payload, bool relay_too) {
@@ -69,6 +67,8 @@ void Links::send(Peer to, Payload payload, bool relay_too) {
   if (std::exchange(link.table_version, table_->version()) != table_->version()) {
     data.leased = table_->leased();
   }
+  // Lease rule 13: the message may let the receiver enter.
+  if (std::exchange(link.fences_told, *fences_) != *fences_) data.fences = *fences_;
   post(to, data);
   if (relay_too) post_through_others(to, data);
   link.unacknowledged.push_back(std::move(data));

@@ -5,7 +5,6 @@
 #include <optional>
 #include <vector>
 
-#include "impl/lock/membership/contacts.hpp"
 #include "impl/lock/membership/table.hpp"
 
 // Reliable FIFO links over a transport that loses, repeats and reorders (lease rule 6): sequence
@@ -19,7 +18,7 @@ class Links {
  public:
   /// All that is passed by reference must outlive it.
   Links(const Settings& settings, const FrameCodec& codec, const MembershipTable& table,
-        const Contacts& contacts, FrameBatch& frames, Peer self, Generation generation);
+        const FenceRange& fences, FrameBatch& frames, Peer self, Generation generation);
 
   /// Sends one packet, once. Like every packet, it acknowledges what has come from `to`.
   void post(Peer to, Packet::Body body, std::optional<NodeId> via = {});
@@ -51,6 +50,7 @@ class Links {
     std::uint64_t sent = 0;
     std::uint64_t sent_before_round = 0;
     std::uint64_t table_version = 0;  ///< When the peer was last told who has had a lease.
+    FenceRange fences_told{};
     // Incoming.
     std::map<std::uint64_t, Payload> buffered{};
     std::uint64_t delivered = 0;
@@ -64,7 +64,7 @@ class Links {
   const Settings* settings_;
   const FrameCodec* codec_;
   const MembershipTable* table_;
-  const Contacts* contacts_;
+  const FenceRange* fences_;
   FrameBatch* frames_;
   Peer self_;
   Generation generation_;

@@ -48,17 +48,25 @@ Member::Member(Settings settings, StoredState stored, Time now)
       table_(settings_.nodes),
       contacts_(settings_),
       voter_(settings_, now),
-      jitter_(static_cast<std::uint32_t>(settings_.seed ^ settings_.seed >> 32) * max_nodes +
-              settings_.self.index() + 1),
+      random_(settings_.seed + settings_.self.index()),
       now_(now),
       stored_(std::move(stored)),
-      generation_(std::max(stored_.generation, settings_.floor_generation())),  // Lease rule 11.
-      postponed_(settings_.nodes),
-      inherited_(settings_.nodes) {
+      generation_(stored_.generation),
+      ids_(stored_.ids),
+      ceiling_(std::max(stored_.ceiling, stored_.floor)),
+      postponed_(settings_.nodes) {
   table_.mark_down(self());
+  codec_.set_cluster(ids_.cluster);
+  ids_.roster.resize(std::max(ids_.roster.size(), settings_.nodes));
   if (const auto cause = Admission::cause_at_start(settings_, stored_)) withhold(*cause);
-  if (settings_.lends_guards && stored_.incarnation != Incarnation::none) {
-    silent_until_ = now + settings_.lease;
+  if (ids_.member == MemberId::none || stored_.place.folder != settings_.place.folder) {
+    ids_.member = random_id<MemberId>();
+  }
+  RosterEntry& own = ids_.roster[settings_.self.index()];
+  if (!is_blank()) own = {era_of(stored_.incarnation), ids_.member};
+  own.merge({era_of(stored_.incarnation)});
+  if (stored_.guards_may_outlive) {
+    silent_until_ = now + std::max(settings_.lease, stored_.settings.lease);  // Lease rule 12.
   }
 }
 
@@ -155,6 +163,17 @@ const Output& Member::close(Time now) {
   return input(now, [&] { leave(Notice::Kind::closed); });
 }
 
+// Lease rule 12.
+std::optional<StoredState> Member::parting_state() const {
+  StoredState state = writing_.value_or(stored_);
+  const bool may_outlive = now_ < silent_until_;
+  if (std::exchange(state.guards_may_outlive, may_outlive) == may_outlive &&
+      stored_.guards_may_outlive == may_outlive) {
+    return std::nullopt;
+  }
+  return state;
+}
+
 Time Member::next_wake() const {
   if (session_) return session_->next_wake();
   if (closed_) return never;
@@ -179,8 +198,10 @@ std::optional<Packet> Member::read(std::string_view frame) {
                       packet.via.value_or(packet.to.node).index()));
     }
     if (packet.from.node == packet.to.node) throw detail::DecodeError("it is for its own sender");
+    check_cluster(packet);
     return packet;
   } catch (const detail::DecodeError& error) {
+    note_refusal();
     if (const auto* foreign = dynamic_cast<const ForeignFrame*>(&error)) {
       contacts_.note(*foreign, now_);
       if (admission_ && !foreign->is_probe) admission_->hear_other_cluster();
@@ -192,16 +213,14 @@ std::optional<Packet> Member::read(std::string_view frame) {
 
 void Member::handle(Packet& packet) {
   if (admission_ || !packet.belongs_to_session()) return handle_outside_session(packet);
+  if (!accepts_sender(packet)) return;
   // Lease rule 4: the sender gave up its guard before it said GOODBYE.
   if (std::holds_alternative<Goodbye>(packet.body)) return table_.mark_down(packet.from);
   // Lease rule 5: a lower generation is ignored, and a higher one ends this session.
   if (packet.generation < generation_) return;
   if (packet.generation > generation_) take_generation(packet.generation, false);
   learn_from(packet);
-  if (shows_twin(packet)) {
-    withhold(Admission::Cause::outdated);
-    return lapse(Notice::Kind::outdated);
-  }
+  if (is_replaced() || shows_twin()) return give_way();
 
   const auto* exists = std::get_if<Exists>(&packet.body);
   if (!session_) {
@@ -209,20 +228,21 @@ void Member::handle(Packet& packet) {
     if (exists != nullptr) postponed_[packet.from.node.index()] = packet;
     return;
   }
-  if (exists != nullptr) {
-    session_->answer(packet.from, *exists, voter_.answer(packet.from, *exists, table_, now_));
-  }
+  if (exists != nullptr) session_->answer(packet.from, *exists, vote_on(packet.from.node, *exists));
   // Votes and messages for an earlier incarnation must not count for this one.
   if (packet.to != self()) return;
   if (!table_.is_down(packet.from)) session_->receive_on_link(packet);
-  if (const auto* vote = std::get_if<Vote>(&packet.body)) count(packet.from, *vote);
+  const auto* vote = std::get_if<Vote>(&packet.body);
+  if (vote != nullptr && vote->process == settings_.process()) count(packet.from, *vote);
 }
 
 void Member::learn_from(const Packet& packet) {
   table_.learn(packet.from);
   table_.learn(packet.to);
+  enter_in_roster(packet.to.node, {era_of(packet.to.incarnation)});
   if (const auto* vote = std::get_if<Vote>(&packet.body)) {
     for (const NodeId node : NodeSet::first(settings_.nodes)) {
+      enter_in_roster(node, {vote->notes[node.index()].era});
       table_.learn({node, vote->notes[node.index()].latest});
       // Lease rule 4: the voter had evidence of its own.
       table_.mark_down({node, vote->notes[node.index()].down});
@@ -230,30 +250,43 @@ void Member::learn_from(const Packet& packet) {
   }
 }
 
-// Lease rule 10: others know of an incarnation, or answer a round, that this process has not had.
-bool Member::shows_twin(const Packet& packet) const {
-  if (table_.latest(self()).incarnation > std::max(stored_.incarnation, superseded_)) return true;
-  if (!session_) return false;
-  const auto* vote = std::get_if<Vote>(&packet.body);
-  return table_.is_down(self()) ||
-         (vote != nullptr && packet.to == self() && vote->round > session_->lease().last_round());
+Vote Member::vote_on(NodeId asker, const Exists& exists) {
+  raise_ceiling(exists.wanted_ceiling);
+  Vote vote = voter_.answer(asker, exists, table_, now_);
+  vote.ceiling = stored_.ceiling;
+  for (std::size_t at = 0; at < settings_.nodes; ++at) vote.notes[at].era = ids_.roster[at].era;
+  return vote;
+}
+
+void Member::raise_ceiling(Ticks wanted) {
+  if (wanted <= ceiling_) return;
+  ceiling_ = wanted;
+  store_due_ = true;
 }
 
 void Member::count(NodeId voter, const Vote& vote) {
-  if (session_->count(voter, vote)) found_generation();
+  if (session_->count(voter, vote)) return found_generation();
+  if (settings_.fence.has_room(session_->reservation().range().base)) {
+    return raise_ceiling(session_->reservation().wanted(now_));
+  }
+  fail(
+      "the cluster has used its last fences; start a new cluster, and reset the fence that each "
+      "resource remembers");
 }
 
 void Member::advance() {
+  // Lease rule 13: only a new ring can have a higher base.
+  const Ticks base = session_->reservation().range().base;
+  if (base != Ticks{} && base < stored_.floor) return found_generation();
   if (now_ >= session_->next_round()) {
-    store_due_ = store_due_ || (!writing_ && knows_of_new_era());
     // This comes first, as a connection ends at the first frame that is refused.
     for (const NodeId node : settings_.others()) {
       if (!contacts_.mismatch(node, now_).empty()) probe(node);
     }
     // Lease rule 2. The period varies by a quarter either way, or all nodes would fall into step.
-    const auto share = static_cast<Duration::rep>(768 + jitter_() % 513);
+    const auto share = static_cast<Duration::rep>(768 + random_() % 513);
     const Exists exists = session_->renew(settings_.renewal_period() * share / 1024);
-    count(settings_.self, voter_.answer(settings_.self, exists, table_, now_));
+    count(settings_.self, vote_on(settings_.self, exists));
     if (!session_) return;
   }
   session_->advance(phase_ != Phase::idle);
@@ -267,11 +300,11 @@ void Member::advance() {
 void Member::found_generation() {
   const std::uint64_t multiple = static_cast<std::uint64_t>(generation_) / settings_.nodes + 1;
   const std::uint64_t next = multiple * settings_.nodes + settings_.self.index();
-  if (next > static_cast<std::uint64_t>(settings_.fence.last_generation())) {
-    return fail(
-        "the cluster has used its last generation, so fences cannot rise further; start a new "
-        "cluster, and reset the fence that each resource remembers");
+  if (next > static_cast<std::uint64_t>(last_generation)) {
+    return fail("the cluster has used its last generation; start a new cluster");
   }
+  // Lease rule 14: a cluster whose state is of version 1 or 2 gets its identity here.
+  if (ids_.cluster == ClusterId::none) take_cluster(random_id<ClusterId>());
   take_generation(Generation{static_cast<std::uint32_t>(next)}, true);
 }
 
@@ -304,7 +337,7 @@ void Member::end_session(Notice::Kind why) {
   if (!session_) return;
   if (phase_ == Phase::inside || names_.holds_any()) {
     out_.lost = true;
-    if (settings_.lends_guards) silent_until_ = lease_end();
+    silent_until_ = lease_end();  // Lease rule 12.
   }
   if (phase_ == Phase::inside) phase_ = Phase::idle;
   names_.lapse();
@@ -322,12 +355,14 @@ void Member::store_if_due() {
   if (session_ && !store_due_) return;
   StoredState next = stored_;
   if (admission_) {
-    admission_->record_change(next);
+    admission_->record(next);
   } else if (!session_ && now_ >= silent_until_) {
     add_next_incarnation(next);
   }
+  next.ids = ids_;
+  next.ceiling = ceiling_;
+  next.found_at_next_start = false;  // Lease rule 11: the order is for this start only.
   if (closed_ || (!std::exchange(store_due_, false) && next == stored_)) return;
-  next.seen = seen();
   out_.store = writing_ = std::move(next);
 }
 
@@ -337,17 +372,24 @@ void Member::add_next_incarnation(StoredState& state) {
   if (last >= last_incarnation) {
     return fail("it has used its last incarnation; start a new cluster");
   }
-  state = {successor(last), generation_, recorded(settings_)};
+  state = {.incarnation = successor(last),
+           .generation = generation_,
+           .settings = recorded(settings_),
+           .place = settings_.place,
+           .floor = state.floor,
+           .guards_may_outlive = settings_.lends_guards};
+  ids_.roster[settings_.self.index()] = {era_of(state.incarnation), ids_.member};
 }
 
 void Member::finish_write() {
   if (!writing_) return;
   RINGCHECK_ASSERT(writing_->generation >= stored_.generation);
-  const bool begins = writing_->incarnation != stored_.incarnation;
+  const bool begins = writing_->incarnation > stored_.incarnation;
   if (stored_.generation != writing_->generation) voter_.change_generation(now_);
   stored_ = *std::exchange(writing_, std::nullopt);
   // Lease rule 9: a change of settings has taken the next generation, which answers must carry.
   generation_ = std::max(generation_, stored_.generation);
+  if (session_) session_->note_own_ceiling(stored_.ceiling);
   // What has been learned during the write may call for another.
   if (!begins || admission_ || stored_.generation != generation_ ||
       self() <= table_.latest(settings_.self) || stored_.incarnation <= superseded_) {
@@ -355,8 +397,9 @@ void Member::finish_write() {
   }
   RINGCHECK_ASSERT(!session_);
   table_.learn(self());
-  session_.emplace(MemberSession::Context{settings_, codec_, table_, contacts_, names_, out_, now_},
-                   self(), generation_, std::exchange(founding_, false));
+  session_.emplace(
+      MemberSession::Context{settings_, codec_, table_, ids_.member, names_, out_, now_}, self(),
+      generation_, std::exchange(founding_, false));
   for (std::optional<Packet>& waiting : postponed_) {
     if (auto packet = std::exchange(waiting, std::nullopt)) handle(*packet);
   }

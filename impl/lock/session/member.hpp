@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "impl/lock/membership/admission.hpp"
+#include "impl/lock/membership/contacts.hpp"
 #include "impl/lock/membership/voter.hpp"
 #include "impl/lock/session/session.hpp"
 
@@ -21,7 +22,7 @@ namespace ringcheck::runtime {
 
 /// Runs one `MemberSession` after another, and holds what outlasts a lapse: the stored state, the
 /// voter, the membership table and the application's requests. Between two sessions the node
-/// does not vote: a write is under way, or it waits to be admitted, or for lent guards to run out.
+/// does not vote: a write is under way, or it waits to be admitted, or for lost guards to run out.
 ///
 /// Calls must not overlap, but may come from any thread. Each takes `now`, which must be read from
 /// the node's clock *after* the input has arrived, and never goes back. Each returns what to do,
@@ -62,9 +63,17 @@ class Member {
   const Output& inquire(Time now, NodeId to, Packet::Body body);
   /// The frames of the last output will never be sent, so the incarnation has to end.
   const Output& interrupt(Time now);
-  /// Leaves for good, with frames that spare the others the wait for a lease. A lock that is held
-  /// is reported lost. It needs no write, and later calls do nothing.
+  /// A peer is running, but it and this node refuse each other.
+  void note_refusal() {
+    if (admission_) admission_->hear_stranger();
+  }
+  /// Leaves for good, and later calls do nothing. A lock that is held is reported lost, and the
+  /// others wait for its lease. Otherwise its frames spare them that wait.
   const Output& close(Time now);
+  /// What to write after `close` or a failure, if anything, in place of a write that is under way.
+  /// If that cannot be done, the node must not start again before `silent_until`.
+  [[nodiscard]] std::optional<StoredState> parting_state() const;
+  [[nodiscard]] Time silent_until() const { return silent_until_; }
 
   /// When `wake` is next due; `never` once closed, or while only a write is awaited. Hand-offs
   /// seldom bring it forward, so re-arm a timer only when it is earlier than the one that is set.
@@ -101,18 +110,37 @@ class Member {
   std::optional<Packet> read(std::string_view frame);
   void handle(Packet& packet);
   void learn_from(const Packet& packet);
-  [[nodiscard]] bool shows_twin(const Packet& packet) const;
+  [[nodiscard]] Vote vote_on(NodeId asker, const Exists& exists);
+  void raise_ceiling(Ticks wanted);
   void count(NodeId voter, const Vote& vote);
   void advance();
 
   // In withholding.cpp.
   void withhold(Admission::Cause cause);
+  [[nodiscard]] bool is_blank() const;
   void seek_admission();
+  void be_admitted(const Admission::Result& result);
   void probe(NodeId node);
   void post(NodeId to, Packet::Body body);
   void handle_outside_session(Packet& packet);
-  [[nodiscard]] Incarnations seen() const;
-  [[nodiscard]] bool knows_of_new_era() const;
+  void answer_probe(NodeId asker, const Probe& probe);
+
+  // In identity_checks.cpp.
+  void take_cluster(ClusterId cluster);
+  /// Throws `ForeignFrame`.
+  void check_cluster(const Packet& packet);
+  [[nodiscard]] bool accepts_sender(const Packet& packet);
+  void enter_in_roster(NodeId node, RosterEntry entry);
+  void learn_roster(const Roster& roster);
+  [[nodiscard]] bool is_replaced() const;
+  [[nodiscard]] bool shows_twin() const;
+  void heed(const Dismissal& dismissal);
+  void give_way();
+
+  template <class Id>
+  [[nodiscard]] Id random_id() {
+    return Id{std::max<std::uint64_t>(random_(), 1)};
+  }
 
   void found_generation();
   void take_generation(Generation generation, bool as_founder);
@@ -131,24 +159,27 @@ class Member {
   MembershipTable table_;
   Contacts contacts_;
   Voter voter_;
-  std::minstd_rand jitter_;
+  std::mt19937_64 random_;
   Output out_;
   Time now_;
 
   StoredState stored_;
   std::optional<StoredState> writing_;
   bool store_due_ = true;  ///< Even if no session begins. The first write tries the disk.
-  Generation generation_;  ///< The highest that it has seen, which may not be on disk yet.
+  // These three may not be on disk yet.
+  Generation generation_;
+  Identities ids_;
+  Ticks ceiling_;
+
   bool founding_ = false;  ///< The next session is the founder of `generation_`.
   std::vector<std::optional<Packet>> postponed_;  ///< By node: an EXISTS that came during a write.
   std::optional<std::pair<Generation, Epoch>> last_overflow_;
 
   std::optional<Admission> admission_;
   Time next_probe_;
-  Incarnations inherited_;  ///< By node: what those who answered its probes had seen.
   /// The next incarnation is above this one, which is known to be of no running process.
   Incarnation superseded_ = Incarnation::none;
-  /// Lease rule 12: until then, a guard that it has lent may still read as valid.
+  /// Lease rule 12: until then, a guard that it has lost may still be relied on.
   Time silent_until_ = Time::min();
 
   Names names_;

@@ -8,9 +8,6 @@ namespace ringcheck::runtime {
 
 void NamesDriver::follow(const detail::View& view) {
   if (std::exchange(followed_, view.epoch()) == view.epoch()) return;
-  // The head has just sent UPDATE, so its release is known. An old one would refuse the report,
-  // and the protocol's messages would be stuck behind that.
-  if (context_.contacts.reads_only_version_1(view.head())) return context_.names.suspend();
   Names::Effects effects;
   context_.names.follow(self_, view.epoch(), view.ring(), effects);
   apply(std::move(effects));
@@ -28,14 +25,14 @@ void NamesDriver::apply(Names::Effects effects, log::NamesRecord record) {
   out.names_refused.insert(out.names_refused.end(), effects.refused.begin(), effects.refused.end());
   // The head checks the fences that it sends too, so that it alone lapses when they run out.
   const auto require_fit = [&](Fence fence) {
-    if (context_.settings.fence.fits(fence)) return;
+    if (context_.settings.fence.fits(context_.fences, fence)) return;
     context_.names.take_back(effects);
     throw FenceOverflow{fence.epoch()};
   };
   for (const auto& [to, message] : effects.sends) require_fit(message.fence);
   for (const auto& [name, fence] : effects.entered) {
     require_fit(fence);
-    record.entered.push_back({name, context_.settings.fence.pack(generation_, fence)});
+    record.entered.push_back({name, context_.settings.fence.pack(context_.fences, fence)});
   }
   record.released = std::move(effects.released);
   for (auto& [to, message] : effects.sends) unsent_[to].push_back(std::move(message));

@@ -17,9 +17,8 @@ namespace ringcheck::runtime {
 class NamesDriver {
  public:
   /// `next_id` is the session's counter of messages, and must outlive it.
-  NamesDriver(const DriverContext& context, Peer self, Generation generation,
-              log::MessageId& next_id)
-      : context_(context), self_(self), generation_(generation), next_id_(&next_id) {}
+  NamesDriver(const DriverContext& context, Peer self, log::MessageId& next_id)
+      : context_(context), self_(self), next_id_(&next_id) {}
 
   /// Call it after each handler run that leaves the protocol's node active.
   void follow(const detail::View& view);
@@ -36,7 +35,6 @@ class NamesDriver {
 
   DriverContext context_;
   Peer self_;
-  Generation generation_;
   log::MessageId* next_id_;
   std::optional<Epoch> followed_;
   std::map<Peer, std::deque<NameMessage>> unsent_;  ///< None is empty between two calls.

@@ -22,6 +22,8 @@ void Output::clear() {
 std::string describe(const Notice& notice) {
   const auto generation = static_cast<std::uint32_t>(notice.generation);
   switch (notice.kind) {
+    case Notice::Kind::new_cluster:
+      return "starts a new cluster, as no member that answers has state";
     case Notice::Kind::started:
       return fmt::format("starts incarnation {}",
                          static_cast<std::uint32_t>(notice.self.incarnation));
@@ -51,6 +53,8 @@ std::string describe(const Notice& notice) {
       return "lapses, because the next fence would not fit";
     case Notice::Kind::outdated:
       return "lapses, because its id is running twice, or its state file is an older copy";
+    case Notice::Kind::replaced:
+      return "lapses, because a member with another folder has taken its id";
     case Notice::Kind::interrupted:
       return "lapses, because its disk is full";
     case Notice::Kind::closed:

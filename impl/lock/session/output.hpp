@@ -16,6 +16,7 @@ namespace ringcheck::runtime {
 /// Something that happened to this node, from which `LockEvent`s are made.
 struct Notice {
   enum class Kind : std::uint8_t {
+    new_cluster,  ///< It has found no cluster to join, and has made one.
     started,      ///< The incarnation `self` is on disk and begins.
     leased,       ///< It has its first lease.
     founding,     ///< It has taken a new generation, and waits for older leases to run out.
@@ -30,7 +31,8 @@ struct Notice {
     expired,      ///< Its lease ran out, at `at`, which may be well before it noticed.
     superseded,   ///< It saw or took a higher generation.
     overflowed,   ///< The next fence would not fit.
-    outdated,     ///< Another process has used this node's id, now or since its stored state.
+    outdated,     ///< Another process has run from this node's state, now or since it was stored.
+    replaced,     ///< Another member has taken this node's id.
     interrupted,  ///< Its caller could not act on an output.
     closed,
     failed,  ///< See `Output::failure`.

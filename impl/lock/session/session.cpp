@@ -13,8 +13,9 @@ MemberSession::MemberSession(Context context, Peer self, Generation generation, 
       founder_(founder),
       began_(context.now),
       lease_(context.settings),
-      links_(context.settings, context.codec, context.table, context.contacts, context.out.frames,
-             self, generation),
+      reservation_(context.settings),
+      links_(context.settings, context.codec, context.table, reservation_.range(),
+             context.out.frames, self, generation),
       next_round_(context.now),
       in_ring_(context.settings.nodes),
       present_(context.settings.nodes) {
@@ -34,7 +35,13 @@ LeaseClaim MemberSession::claim() const {
 Exists MemberSession::renew(Duration until_next) {
   next_round_ = context_.now + until_next;
   links_.resend();
-  Exists exists{lease_.open_round(context_.table, context_.now), claim(), founders_};
+  Exists exists{.round = lease_.open_round(context_.table, context_.now),
+                .claim = claim(),
+                .founders = founders_,
+                .member = context_.member,
+                .process = context_.settings.process(),
+                .fences = reservation_.range(),
+                .wanted_ceiling = reservation_.wanted(context_.now)};
   for (const NodeId node : context_.settings.others()) {
     links_.post(context_.table.latest(node), exists);
   }
@@ -45,6 +52,7 @@ void MemberSession::answer(Peer asker, const Exists& exists, Vote vote) {
   links_.post(asker, std::move(vote));
   if (exists.claim == LeaseClaim::none) return;
   context_.table.learn_leased(asker);
+  reservation_.learn(exists.fences, context_.now);
   if (exists.claim == LeaseClaim::member && !context_.table.is_down(asker) &&
       std::exchange(in_ring_[asker.node.index()], asker.incarnation) != asker.incarnation) {
     emit(Notice::Kind::peer_joined, asker);
@@ -61,8 +69,18 @@ void MemberSession::answer(Peer asker, const Exists& exists, Vote vote) {
 bool MemberSession::count(NodeId voter, const Vote& vote) {
   const bool had_lease = lease_.since().has_value();
   const bool vacant = lease_.count(voter, vote, context_.table, context_.now);
-  if (!had_lease && lease_.since()) emit(Notice::Kind::leased);
+  reservation_.note_ceiling(voter, vote.ceiling);
+  if (!had_lease && lease_.since()) {
+    emit(Notice::Kind::leased);
+    // Lease rule 13: a majority is in this generation, and so reserves no more for an older one.
+    if (founder_) reservation_.choose_base(context_.now);
+  }
   return vacant && !is_member();
+}
+
+void MemberSession::forget_votes() {
+  lease_.forget_votes();
+  reservation_.forget_ceilings();
 }
 
 void MemberSession::receive_on_link(Packet& packet) {
@@ -72,6 +90,7 @@ void MemberSession::receive_on_link(Packet& packet) {
   if (data == nullptr) return;
   context_.table.learn_leased(packet.from);
   context_.table.learn_leased(data->leased);
+  reservation_.learn(data->fences, context_.now);
   apply_membership_changes();
   if (context_.table.is_down(packet.from)) return;  // Only a corrupt frame says so of its sender.
   if (auto payload = links_.accept(packet.from, std::move(*data), driver_.has_value())) {
@@ -106,12 +125,17 @@ Time MemberSession::next_wake() const {
 // Lease rule 7: a joiner waits, so that a node in a crash loop cannot keep the ring frozen.
 Time MemberSession::start_due() const {
   const Settings& settings = context_.settings;
+  // A cluster of one has no other lease to wait for. After one tick, a start from another folder
+  // gets a higher base.
+  if (settings.nodes == 1) return *lease_.since() + Ticks{1};
   return *lease_.since() + (founder_ ? settings.lease_and_margin() : settings.lease / 2);
 }
 
 std::optional<Setup> MemberSession::setup_if_ready() {
   if (!lease_.since()) return std::nullopt;  // Lease rule 2: the protocol runs only under a lease.
-  const bool due = context_.now >= start_due();
+  const FenceRange& fences = reservation_.range();
+  // Lease rule 13: a founder also waits until its first fences are reserved.
+  const bool due = context_.now >= start_due() && (!founder_ || fences.limit > fences.base);
   Setup setup{self_, context_.settings.nodes, {}};
   if (context_.settings.protocol->recovers) {
     if (!due) return std::nullopt;
@@ -133,7 +157,7 @@ std::optional<Setup> MemberSession::setup_if_ready() {
 }
 
 void MemberSession::start_protocol(const Setup& setup) {
-  driver_.emplace(DriverContext{context_.settings, context_.table, context_.contacts, lease_,
+  driver_.emplace(DriverContext{context_.settings, context_.table, reservation_.range(), lease_,
                                 links_, context_.names, context_.out, context_.now},
                   setup, generation_);
   if (!setup.founders.empty()) emit(founder_ ? Notice::Kind::founded : Notice::Kind::joined);

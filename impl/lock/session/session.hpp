@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "impl/lock/membership/reservation.hpp"
 #include "impl/lock/session/driver.hpp"
 
 // A session is all that belongs to one incarnation of a node: its lease, its links and, once it may
@@ -23,7 +24,7 @@ class MemberSession {
     const Settings& settings;
     const FrameCodec& codec;
     MembershipTable& table;
-    const Contacts& contacts;
+    const MemberId& member;
     Names& names;
     Output& out;
     const Time& now;
@@ -39,6 +40,10 @@ class MemberSession {
   void answer(Peer asker, const Exists& exists, Vote vote);
   /// Returns whether this node should now found a generation.
   [[nodiscard]] bool count(NodeId voter, const Vote& vote);
+  /// No vote that has come so far counts toward anything from now on.
+  void forget_votes();
+  /// This node's own voter has stored a ceiling.
+  void note_own_ceiling(Ticks ceiling) { reservation_.note_ceiling(self_.node, ceiling); }
   /// Requires: the packet is for this incarnation, from one that is not down.
   void receive_on_link(Packet& packet);
   /// Does all that is due, apart from renewing. `wanted`: the application is waiting or inside.
@@ -49,6 +54,7 @@ class MemberSession {
   [[nodiscard]] Time began() const { return began_; }
   [[nodiscard]] const detail::View* view() const { return driver_ ? driver_->view() : nullptr; }
   [[nodiscard]] const Lease& lease() const { return lease_; }
+  [[nodiscard]] const FenceReservation& reservation() const { return reservation_; }
   [[nodiscard]] bool has_node() const { return driver_.has_value(); }
   [[nodiscard]] Time next_round() const { return next_round_; }
   [[nodiscard]] Time next_wake() const;
@@ -75,6 +81,7 @@ class MemberSession {
   bool founder_;
   Time began_;
   Lease lease_;
+  FenceReservation reservation_;
   Links links_;
   Time next_round_;
   std::optional<Driver> driver_;

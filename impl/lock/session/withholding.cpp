@@ -10,26 +10,44 @@
 namespace ringcheck::runtime {
 
 void Member::withhold(Admission::Cause cause) {
-  admission_.emplace(settings_, stored_, cause, now_);
+  admission_.emplace(settings_, stored_, ids_, cause, random_id<MemberId>(), now_);
   next_probe_ = now_;
 }
 
+bool Member::is_blank() const {
+  return admission_ && admission_->cause() == Admission::Cause::blank;
+}
+
 void Member::seek_admission() {
-  if (now_ >= next_probe_) {
-    next_probe_ = now_ + settings_.renewal_period();
-    for (const NodeId node : settings_.others()) probe(node);
+  if (const std::optional<Admission::Result> result = admission_->decide(now_)) {
+    return be_admitted(*result);
   }
-  const std::optional<Admission::Result> result = admission_->decide(now_);
-  if (!result) return;
+  if (!admission_->update_claim(now_) && now_ < next_probe_) return;
+  next_probe_ = now_ + settings_.renewal_period();
+  for (const NodeId node : settings_.others()) probe(node);
+}
+
+void Member::be_admitted(const Admission::Result& result) {
   admission_.reset();
-  generation_ = std::max(generation_, result->generation);
   founding_ = false;
-  inherited_ = result->seen;
-  superseded_ = std::max(inherited_[settings_.self.index()], table_.latest(self()).incarnation);
+  generation_ = std::max(generation_, result.generation);
+  ceiling_ = std::max(ceiling_, result.ceiling);
+  ids_.roster = result.roster;
+  const RosterEntry own = ids_.roster[settings_.self.index()];
+  ids_.member = own.member;
+  superseded_ = std::max(start_of(own.era), table_.latest(self()).incarnation);
+  take_cluster(result.starts_cluster ? random_id<ClusterId>() : result.cluster);
+  if (result.starts_cluster) {
+    out_.notices.push_back({Notice::Kind::new_cluster, now_, self(), generation_});
+  }
+  // Lease rule 8: it answers for the votes of the member that it replaces, as after a restart.
+  if (result.replaces) voter_ = Voter{settings_, now_};
 }
 
 void Member::probe(NodeId node) {
-  if (!contacts_.reads_only_version_1(node)) post(node, codec_.probe({settings_.seed, now_}));
+  Probe probe = codec_.probe({settings_.process(), now_});
+  if (admission_ && admission_->claim().era != Era::none) probe.claim = admission_->claim();
+  post(node, std::move(probe));
 }
 
 void Member::post(NodeId to, Packet::Body body) {
@@ -38,46 +56,41 @@ void Member::post(NodeId to, Packet::Body body) {
 }
 
 void Member::handle_outside_session(Packet& packet) {
-  const NodeId from = packet.from.node;
-  if (const auto* asked = std::get_if<Probe>(&packet.body)) {
-    Incarnations known = seen();
-    known.resize(settings_.nodes);
-    post(from,
-         ProbeAnswer{asked->id, admission_ ? admission_->role(now_) : ProbeAnswer::Role::voter,
-                     voter_.use_of(from, now_), stored_.former.sizes, std::move(known)});
-  } else if (auto* answer = std::get_if<ProbeAnswer>(&packet.body)) {
+  if (const auto* probe = std::get_if<Probe>(&packet.body)) {
+    answer_probe(packet.from.node, *probe);
+  } else if (const auto* answer = std::get_if<ProbeAnswer>(&packet.body)) {
     // The clock of another process with this id means nothing here.
-    if (admission_ && answer->id.process == settings_.seed && answer->id.sent <= now_) {
-      // Lease rule 8: a blank node passes on whom the others know, or two could pass for new.
-      answer->seen.resize(settings_.nodes);
-      std::ranges::transform(inherited_, answer->seen, inherited_.begin(), std::ranges::max);
-      admission_->hear(from, packet.generation, std::move(*answer));
-    }
+    if (!admission_ || answer->id.process != settings_.process() || answer->id.sent > now_) return;
+    admission_->hear(packet);
+    if (!is_blank()) learn_roster(answer->roster);
+  } else if (const auto* dismissal = std::get_if<Dismissal>(&packet.body)) {
+    if (session_ && packet.to == self()) heed(*dismissal);
   } else if (!packet.belongs_to_session()) {
     out_.inquiry = std::move(packet);
-  } else if (packet.sender_version == 1 && std::holds_alternative<Exists>(packet.body)) {
-    admission_->hear_old_release(packet, now_);
   }
 }
 
-Incarnations Member::seen() const {
-  Incarnations all = stored_.seen;
-  all.resize(std::max(all.size(), settings_.nodes));
-  for (const NodeId node : NodeSet::first(settings_.nodes)) {
-    const std::size_t at = node.index();
-    all[at] = std::max({all[at], inherited_[at], table_.latest(node).incarnation});
+// Lease rule 8: others rely on the member and the roster in an answer, so those come from the disk.
+void Member::answer_probe(NodeId asker, const Probe& probe) {
+  const bool id_is_stored = stored_.ids.member == ids_.member;
+  ProbeAnswer answer{.id = probe.id,
+                     .role = ProbeAnswer::Role::voter,
+                     .asker = voter_.use_of(asker, now_),
+                     .former_sizes = stored_.former.sizes,
+                     .knows_other_cluster = admission_ && admission_->knows_other_cluster(),
+                     .ceiling = ceiling_,
+                     .member = id_is_stored ? ids_.member : MemberId::none,
+                     .roster = stored_.ids.roster};
+  answer.roster.resize(settings_.nodes);
+  if (admission_) {
+    answer.role = admission_->role(now_);
+  } else if (stored_.incarnation == Incarnation::none || !id_is_stored) {
+    answer.role = ProbeAnswer::Role::blank;
   }
-  return all;
-}
-
-// Lease rule 8: this must outlast a restart. It costs a write when a node is first heard of.
-bool Member::knows_of_new_era() const {
-  const NodeSet others = settings_.others();
-  return std::any_of(others.begin(), others.end(), [this](NodeId node) {
-    const Incarnation stored =
-        node.index() < stored_.seen.size() ? stored_.seen[node.index()] : Incarnation::none;
-    return era_of(table_.latest(node).incarnation) > era_of(stored);
-  });
+  if (answer.role == ProbeAnswer::Role::voter && answer.asker == ProbeAnswer::IdUse::free) {
+    enter_in_roster(asker, probe.claim);
+  }
+  post(asker, std::move(answer));
 }
 
 std::string Member::obstacle(Time now) const {

@@ -44,6 +44,7 @@ struct TcpContext {
   asio::io_context io{1};
   Transport::Receiver* receiver = nullptr;  ///< Null while closing.
   std::vector<std::string> troubles;        ///< For the receiver, once no mutex is held.
+  bool turned_away = false;                 ///< Likewise.
 };
 
 /// The outgoing connection to one other member, made when there is something to send.
@@ -123,6 +124,7 @@ class Dialer {
     if (*answer != welcome) {
       std::string reason{*answer};
       std::ranges::replace_if(reason, [](char byte) { return byte < ' ' || byte > '~'; }, '?');
+      context_.turned_away = true;
       return give_up("it refuses: " + reason);
     }
     connection_->deadline.cancel();
@@ -351,6 +353,7 @@ class TcpTransport final : public SocketTransport {
     limit.count() > 0 ? context_.io.run_one_for(poll_time(limit)) : context_.io.poll_one();
     for (std::string& text : std::exchange(context_.troubles, {}))
       receiver.trouble(std::move(text));
+    if (std::exchange(context_.turned_away, false)) receiver.turned_away();
   }
 
   void wake() override {

@@ -2,7 +2,8 @@
 #include "tests/cluster/harness/random_faults.hpp"
 #include "tests/cluster/harness/scripts.hpp"
 
-// The scripts for lease rules 8 to 11: lost disks, changed settings, twins and the floor.
+// The scripts for lease rules 8, 9 and 11: first starts, lost disks, changed settings, and the
+// order to go on without the missing members.
 
 namespace ringcheck::sim {
 namespace {
@@ -42,42 +43,37 @@ void blank_member_meets_a_stale_one(Cluster& cluster) {
   expect_service(cluster);
 }
 
-/// B is first heard of while C is in a ring, and so has no other reason to write.
-void late_member_loses_its_disk(Cluster& cluster) {
-  cluster.start(a);
+/// B has been in a ring with A alone, so C has never heard of it.
+void unheard_member_loses_its_disk(Cluster& cluster) {
+  give_state(cluster, {a, b, c});
+  serve_until_a_cold_start(cluster, {a, b});
+  put_folder(cluster, b, std::nullopt);
+  cluster.start(b);
   cluster.start(c);
-  expect_service(cluster);
-  leave_a_stale_and_a_blank_member(cluster);
+  cluster.run_for(6);
+  expect_obstacle(cluster, b, "waits until all 3 members answer");
 }
 
-/// Two lose their disks, and the one who knows that is the last to answer.
-void blank_majority_meets_a_slow_witness(Cluster& cluster) {
+void two_of_three_start_blank(Cluster& cluster) {
   serve_until_a_cold_start(cluster, {a, b, c});
-  serve_until_a_cold_start(cluster, {a, b, c});
-  cluster.wipe(a);
-  cluster.wipe(b);
-  cluster.wire(c, a).lag = cluster.wire(c, b).lag = 0.2;
-  cluster.start_all();
+  for (const std::size_t node : {a, b}) put_folder(cluster, node, std::nullopt);
+  cluster.start(a);
+  cluster.start(b);
+  cluster.run_for(6);
+  expect_obstacle(cluster, a, "waits until all 3 members answer");
+  cluster.start(c);
   cluster.run_for(6);
   expect_obstacle(cluster, a, "it has lost its state");
 }
 
-/// The same, but B is cut off from the one who knows, and only A can tell it.
-void blank_member_is_the_only_witness(Cluster& cluster) {
-  serve_until_a_cold_start(cluster, {a, b, c});
-  serve_until_a_cold_start(cluster, {a, b});
-  cluster.wipe(a);
-  cluster.wipe(b);
-  cluster.cut(b, c);
-  cluster.start(a);
-  cluster.start(c);
-  cluster.run_for(1);
-  cluster.start(b);
-  cluster.run_for(2);
-  cluster.heal();
-  cluster.run_for(6);
-  expect_obstacle(cluster, b, "it has lost its state");
-  expect_obstacle(cluster, b, "node 0 is withholding its vote");
+/// B and C restart before they have heard that A has made the cluster.
+void first_start_is_interrupted(Cluster& cluster) {
+  cluster.start_all();
+  cluster.run_until([&] { return cluster[a].last_incarnation != Incarnation::none; }, 1,
+                    "no ring forms");
+  cluster.kill_all();
+  cluster.start_all();
+  expect_service(cluster);
 }
 
 /// A frame of an incarnation that nobody heard of comes after B has been wiped, and holds.
@@ -110,6 +106,7 @@ void two_join_and_a_standby_follows(Cluster& cluster) {
   for (const std::size_t node : {3U, 4U}) cluster[node].busy = false;
   form(cluster);
   take(cluster, a);
+  give_state(cluster, {3, 4});  // So that nothing but C's wait keeps the five from a majority.
   for (const std::size_t node : {3U, 4U, 2U}) {
     cluster.restart_with(node, {5});
     cluster.acquire(node);
@@ -163,21 +160,42 @@ void lease_is_shortened(Cluster& cluster) {
   take(cluster, b, 3);
 }
 
-/// Four new nodes are a majority of seven, but they hear that an old member is waiting.
+/// Four new nodes are a majority of seven, and start first.
 void new_members_are_a_majority(Cluster& cluster) {
   form(cluster);
   take(cluster, a);
-  for (std::size_t node = c; node < 7; ++node) {
+  for (std::size_t node = 3; node < 7; ++node) {
     cluster.restart_with(node, {7});
     cluster.acquire(node);
   }
   cluster.run_for(6);
+  expect_obstacle(cluster, 6, "waits until all 7 members answer");
+  cluster.restart_with(c, {7});
+  cluster.run_for(6);
   expect_obstacle(cluster, 6, "waits for the old members");
+  for (const std::size_t node : {b, a}) cluster.restart_with(node, {7});
+  cluster.run_until([&] { return cluster.all_active(); }, 6, "service does not return");
+}
+
+/// A, B and C have lost their disks and start as three, while the other four of seven serve.
+void blank_members_shrink_the_cluster(Cluster& cluster) {
+  form(cluster);
+  take(cluster, 6);
+  for (const std::size_t node : {a, b, c}) put_folder(cluster, node, std::nullopt);
+  cluster.run_for(2);
+  for (const std::size_t node : {a, b, c}) {
+    cluster.restart_with(node, {3});
+    cluster.run_for(0.3);
+  }
+  cluster.acquire(a);
+  cluster.run_for(6);
+  expect_obstacle(cluster, a, "a cluster with other settings counts it as a member");
 }
 
 /// B has let C begin the cluster of five, and then goes back to A.
 void member_goes_back(Cluster& cluster) {
   form(cluster);
+  give_state(cluster, {3, 4});
   cluster.restart_with(c, {5});
   cluster.restart_with(b, {5});
   cluster.run_for(0.5);
@@ -207,7 +225,7 @@ void mistyped_setting_is_taken_back(Cluster& cluster) {
 /// B has missed that generation, so it has to learn from A's answers that it is used up.
 void founder_sleeps_through_two_changes(Cluster& cluster) {
   for (std::size_t node = 0; node < cluster.size(); ++node) cluster[node].busy = false;
-  give_state(cluster, {a, b, c});
+  give_state(cluster, {a, b, c, 3, 4});
   cluster.start_all();
   // Only C hears that the ring is vacant, and nobody hears of its generation.
   cluster.filter = [&](const Hop& hop) {
@@ -237,56 +255,42 @@ void founder_sleeps_through_two_changes(Cluster& cluster) {
   take(cluster, c, 8);
 }
 
-// Rule 10.
-
-void blank_twin_starts(Cluster& cluster) {
-  const std::size_t twin = 3;
-  form(cluster);
-  take(cluster, b);
-  cluster.acquire(a);
-  cluster[twin].id = NodeId{b};
-  cluster.start(twin);
-  cluster.run_until(
-      [&] { return cluster.obstacle(twin).find("running twice") != std::string::npos; }, 4,
-      "a member does not say why it waits");
-  cluster.run_for(3);
-  cluster.kill(b);
-  cluster.cancel(a);
-  cluster.release(a);
-  take(cluster, twin, 5);
-}
-
-void twins_have_the_same_state(Cluster& cluster) {
-  const std::size_t twin = 3;
-  form(cluster);
-  cluster.kill(b);
-  cluster[twin].id = NodeId{b};
-  cluster[twin].state_file = cluster[b].state_file;
-  cluster.start(b);
-  cluster.start(twin);
-  cluster.run_for(12);
-  require(cluster[b].lapses + cluster[twin].lapses < 10, "twins keep making each other lapse");
-  cluster.run_until(
-      [&] {
-        return (cluster.obstacle(b) + cluster.obstacle(twin)).find("running twice") !=
-               std::string::npos;
-      },
-      4, "a member does not say why it waits");
-}
-
 // Rule 11.
 
-void operator_gives_a_floor(Cluster& cluster) {
+void restart_with_an_order(Cluster& cluster, std::size_t node) {
+  cluster.kill(node);
+  order_to_found(cluster, node);
+  cluster.start(node);
+}
+
+void operator_founds_without_the_missing(Cluster& cluster) {
   leave_a_stale_and_a_blank_member(cluster);
-  cluster[b].fence_floor = cluster.highest_fence();
   cluster.kill(b);
-  cluster.start(b);
+  give_floor(cluster, b, cluster.highest_fence());
+  restart_with_an_order(cluster, b);
   expect_service(cluster);
 }
 
-void floor_is_left_in_the_settings(Cluster& cluster) {
-  cluster[b].fence_floor = 1;
-  leave_a_stale_and_a_blank_member(cluster);
+/// The order is not needed at the start that it is for. Much later, that member is replaced.
+void order_is_not_kept(Cluster& cluster) {
+  order_to_found(cluster, b);
+  serve_until_a_cold_start(cluster, {a, b, c});
+  serve_until_a_cold_start(cluster, {a, b});
+  put_folder(cluster, b, cluster[b].state_file);
+  cluster.start(b);
+  cluster.start(c);
+  cluster.run_for(6);
+  require(cluster[b].member->withholds_vote(), "an order is obeyed at a later start");
+}
+
+void order_is_given_while_the_old_cluster_serves(Cluster& cluster) {
+  form(cluster);
+  take(cluster, a);
+  for (const std::size_t node : {2U, 3U, 4U}) cluster.restart_with(node, {5});
+  restart_with_an_order(cluster, c);
+  cluster.acquire(c);
+  cluster.run_for(6);
+  expect_obstacle(cluster, c, "does not go on without the missing members");
 }
 
 }  // namespace
@@ -296,22 +300,22 @@ std::vector<Script> change_scripts() {
   Script { .name = #run, .play = run, __VA_ARGS__ }
   return {
       SCRIPT(blank_member_meets_a_stale_one, .names = 1),
-      SCRIPT(late_member_loses_its_disk),
-      SCRIPT(blank_majority_meets_a_slow_witness),
-      SCRIPT(blank_member_is_the_only_witness),
+      SCRIPT(unheard_member_loses_its_disk),
+      SCRIPT(two_of_three_start_blank),
+      SCRIPT(first_start_is_interrupted),
       SCRIPT(frame_outlives_a_disk),
       SCRIPT(two_join_and_a_standby_follows, .spares = 2),
       SCRIPT(two_join_and_a_standby_is_replaced, .spares = 2),
       SCRIPT(cluster_grows_and_shrinks, .names = 1, .spares = 2),
       SCRIPT(lease_is_shortened),
       SCRIPT(new_members_are_a_majority, .spares = 4),
+      SCRIPT(blank_members_shrink_the_cluster, .nodes = 7),
       SCRIPT(member_goes_back, .spares = 2),
       SCRIPT(mistyped_setting_is_taken_back, .spares = 2),
       SCRIPT(founder_sleeps_through_two_changes, .spares = 2),
-      SCRIPT(blank_twin_starts, .spares = 1),
-      SCRIPT(twins_have_the_same_state, .spares = 1),
-      SCRIPT(operator_gives_a_floor, .names = 1),
-      SCRIPT(floor_is_left_in_the_settings),
+      SCRIPT(operator_founds_without_the_missing, .names = 1),
+      SCRIPT(order_is_not_kept),
+      SCRIPT(order_is_given_while_the_old_cluster_serves, .spares = 2),
   };
 #undef SCRIPT
 }

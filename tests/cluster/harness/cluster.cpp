@@ -34,6 +34,7 @@ Cluster::Cluster(const ClusterConfig& plan)
     Host& host = hosts_[node];
     host.id = NodeId{node};
     host.terms.nodes = plan.nodes;
+    host.place = {random_(), random_()};
     host.names.resize(plan.names);
     // Mostly at the extremes, where a missing margin shows.
     host.clock_rate =
@@ -41,19 +42,31 @@ Cluster::Cluster(const ClusterConfig& plan)
   }
 }
 
-runtime::Settings Cluster::settings(std::size_t node) const {
+runtime::Settings Cluster::settings(std::size_t node) {
   const Host& host = hosts_[node];
-  return {.protocol = host.old_release ? protocol_without_names() : plan_.protocol,
+  return {.protocol = plan_.protocol,
           .self = host.id,
           .nodes = host.terms.nodes,
           .lease = runtime::Duration{static_cast<std::int64_t>(host.terms.lease * ticks_per_lease)},
           // Scripts allow an idle token a tenth of a lease to come round.
           .idle_hold = std::chrono::milliseconds{20},
           .fence = plan_.fence,
-          .seed = plan_.seed,
+          .seed = random_(),
           .keep_log = true,
-          .fence_floor = host.fence_floor,
-          .lends_guards = plan_.lends_guards};
+          .lends_guards = plan_.lends_guards,
+          .place = host.place,
+          .wall_clock = wall_clock()};
+}
+
+std::function<std::chrono::system_clock::time_point()> Cluster::wall_clock() {
+  using std::chrono::system_clock;
+  if (!wall_clocks_are_right && chance(0.5)) return [] { return system_clock::time_point{}; };
+  const Leases error = between(-1, 1) * (wall_clocks_are_right ? 0.2 : 86'400);
+  return [this, error] {
+    const std::chrono::duration<double> since_start{wall_clock_at_start + now_ + error};
+    return std::chrono::sys_days{std::chrono::year{2030} / 1 / 1} +
+           std::chrono::duration_cast<system_clock::duration>(since_start);
+  };
 }
 
 double Cluster::between(double least, double most) {
@@ -115,7 +128,7 @@ void Cluster::call(std::size_t node, const Call& input) {
                 std::ranges::any_of(host.names, [](auto& use) { return use.guard.has_value(); }),
             "a loss is reported although nothing was held");
     ++host.losses;
-    lose_guards(node);
+    lose_guards(node, true);
   }
   const auto left =
       host.member->lease_end() - std::min(clock(node, now_), host.member->lease_end());
@@ -123,10 +136,10 @@ void Cluster::call(std::size_t node, const Call& input) {
   for (const log::Record& record : out.records) check(node, record, before);
   for (const Notice& notice : out.notices) check(node, notice);
   for (const auto& entry : out.frames.slices) {
-    // Twins share their frames at random, as they do a Redis list.
-    const bool to_twin = hosts_.back().id == entry.to && hosts_.back().member &&
-                         size() - 1 != entry.to.index() &&
-                         (!hosts_[entry.to.index()].member || chance(0.5));
+    const bool to_twin =
+        hosts_.back().id == entry.to && size() - 1 != entry.to.index() &&
+        (host.to_twin == 1 || (host.to_twin > 0 && hosts_.back().member &&
+                               (!hosts_[entry.to.index()].member || chance(host.to_twin))));
     transmit(node, to_twin ? size() - 1 : entry.to.index(), std::string{out.frames.bytes(entry)});
   }
   if (out.store) write(node, *out.store);
@@ -149,23 +162,30 @@ void Cluster::require_alone(std::size_t node) const {
       require(other == node || !holder(other), "two guards are valid");
     }
   };
-  require_one([&](std::size_t at) { return holds(at); }, lent_until_);
+  require_one([&](std::size_t at) { return holds(at); }, lent_.until);
   for (std::size_t name = 0; name < names_.size(); ++name) {
-    require_one([&](std::size_t at) { return holds_name(at, name); }, names_[name].lent_until);
+    require_one([&](std::size_t at) { return holds_name(at, name); }, names_[name].lent.until);
   }
 }
 
-void Cluster::lose_guards(std::size_t node) {
+void Cluster::lose_guards(std::size_t node, bool relied_on) {
   Host& host = hosts_[node];
-  const Leases lent_until = plan_.lends_guards ? host.lease_end : 0;
+  const Leases lent_until = relied_on ? host.lease_end : 0;
   if (std::exchange(host.guard, std::nullopt)) {
-    lent_until_ = std::max(lent_until_, lent_until);
+    if (lent_until > lent_.until) lent_ = {lent_until, node};
     think(node);
   }
   for (std::size_t name = 0; name < names_.size(); ++name) {
     if (!std::exchange(host.names[name].guard, std::nullopt)) continue;
-    names_[name].lent_until = std::max(names_[name].lent_until, lent_until);
+    if (lent_until > names_[name].lent.until) names_[name].lent = {lent_until, node};
     plan_name(node, name, between(0.001, 0.1));
+  }
+}
+
+void Cluster::forget_lost_guards(std::size_t node) {
+  if (lent_.by == node) lent_ = {};
+  for (NamedLock& lock : names_) {
+    if (lock.lent.by == node) lock.lent = {};
   }
 }
 
@@ -207,14 +227,6 @@ void Cluster::set_alarm(std::size_t node) {
 void Cluster::transmit(std::size_t from, std::size_t to, std::string frame) {
   ++frames_sent;
   const runtime::FrameCodec& codec = *hosts_[from].codec;
-  if (hosts_[from].old_release) {
-    Packet packet = codec.read(frame);
-    if (packet.version() > 1) return;
-    if (packet.from.node == hosts_[from].id) packet.sender_version = 1;
-    runtime::FrameBatch unpadded;
-    codec.write(packet, unpadded);
-    frame = unpadded.buffer;
-  }
   const Wire& path = wire(from, to);
   if (filter || path.loses_exists) {
     const Packet packet = codec.read(frame);
@@ -224,18 +236,15 @@ void Cluster::transmit(std::size_t from, std::size_t to, std::string frame) {
   }
   if (path.cut || chance(path.loss)) return;
   // A frame belongs to no boot of its receiver, as one left in a Redis list does not.
-  const auto arrive = [this, to, frame] { inject(to, frame); };
+  const auto arrive = [this, to, id = hosts_[to].id, frame] {
+    if (hosts_[to].id == id) inject(to, frame);
+  };
   after(path.lag + between(least_latency, most_latency), arrive);
   if (chance(path.repeats)) after(path.lag + between(0, chance(0.8) ? 0.1 : 3), arrive);
 }
 
 void Cluster::inject(std::size_t to, const std::string& frame) {
   if (now_ < hosts_[to].paused_until) return later(to, 0, [this, to, frame] { inject(to, frame); });
-  if (Host& host = hosts_[to];
-      host.member && host.old_release && host.codec->read(frame).version() > 1) {
-    ++host.unreadable_frames;
-    return;
-  }
   call(to, [&](Member& member, Time time) -> const Output& { return member.receive(time, frame); });
 }
 
@@ -259,6 +268,10 @@ void Cluster::check(std::size_t node, const Notice& notice) {
     require(std::exchange(host.last_incarnation, used.incarnation) < used.incarnation,
             "an incarnation is used twice");
   }
+  if (notice.kind == Notice::Kind::founded) {
+    require(std::exchange(last_founded_, notice.generation) < notice.generation || may_forget,
+            "the generation of a ring does not rise");
+  }
   if (notice.kind == Notice::Kind::founded || notice.kind == Notice::Kind::announced)
     leader_ = node;
   if (notice.kind == Notice::Kind::founded || notice.kind == Notice::Kind::joined)
@@ -267,7 +280,8 @@ void Cluster::check(std::size_t node, const Notice& notice) {
     ++host.lapses;
     if (std::exchange(host.in_ring, false)) ++host.member_lapses;
     const auto called = host.called_down.find(notice.self.incarnation);
-    require(called == host.called_down.end() || clock(node, called->second) >= notice.at,
+    require(host.may_reuse_incarnations || called == host.called_down.end() ||
+                clock(node, called->second) >= notice.at,
             "an incarnation that was called down had a lease");
   }
   if (on_notice) on_notice(notice);
@@ -278,7 +292,8 @@ void Cluster::check(std::size_t node, const log::Record& record, Peer self) {
   if (std::holds_alternative<log::Begin>(record)) host.last_received.clear();
   const auto* step = std::get_if<log::StepRecord>(&record);
   if (step == nullptr) return;
-  require(host.called_down.lower_bound(self.incarnation) == host.called_down.end(),
+  require(host.may_reuse_incarnations ||
+              host.called_down.lower_bound(self.incarnation) == host.called_down.end(),
           "an incarnation that was called down had a lease");
   const Peer peer = step->input.peer;
   if (step->input.kind == detail::InputKind::peer_down) {
@@ -346,7 +361,6 @@ void Cluster::start(std::size_t node) {
   host.clock_offset = between(0, 1000);
   host.failure.clear();
   runtime::Settings own = settings(node);
-  own.seed = random_();
   host.codec.emplace(own);
   host.member.emplace(std::move(own), stored(node), clock(node, now_));
   think(node);
@@ -356,13 +370,21 @@ void Cluster::start(std::size_t node) {
 }
 
 void Cluster::kill(std::size_t node) {
+  // A guard that was lost early ends with its process, unless it was lent.
+  if (hosts_[node].member && !plan_.lends_guards && !stored(node).guards_may_outlive) {
+    forget_lost_guards(node);
+  }
+  drop_member(node);
+}
+
+void Cluster::drop_member(std::size_t node) {
   Host& host = hosts_[node];
   if (!host.member) return;
   trace(now_, node, "dies");
   // A write that was under way may have reached the disk, or not.
   if (host.being_written && chance(0.5)) host.state_file = host.being_written;
   host.being_written.reset();
-  lose_guards(node);
+  lose_guards(node, plan_.lends_guards);
   for (NamedUse& use : host.names) use.wish = runtime::Wish::none;
   host.member.reset();
   host.waiting = host.in_ring = false;
@@ -371,8 +393,14 @@ void Cluster::kill(std::size_t node) {
 }
 
 void Cluster::close(std::size_t node) {
+  Host& host = hosts_[node];
+  if (!host.member || now_ < host.paused_until) return kill(node);
   call(node, &Member::close);
-  kill(node);
+  if (const auto state = host.member->parting_state()) {
+    host.being_written.reset();
+    host.state_file = runtime::state_text(*state, host.id);
+  }
+  drop_member(node);
 }
 
 void Cluster::pause(std::size_t node, Leases span) {

@@ -30,8 +30,6 @@ void trace(Leases now, std::size_t node, std::string_view what);
 
 /// The three shipped protocols.
 [[nodiscard]] const std::vector<const detail::ProtocolDescriptor*>& protocols();
-/// The second of them, as a type that the lock does not know and so runs no named locks beside.
-[[nodiscard]] const detail::ProtocolDescriptor* protocol_without_names();
 
 /// The path from one node to another.
 struct Wire {
@@ -73,12 +71,13 @@ struct NamedUse {
 
 /// A machine, with the application that runs on it.
 struct Host {
-  // These four take effect at the next start.
+  // These three take effect at the next start.
   NodeId id;  ///< Its own place, unless it is the twin of another.
   Terms terms;
-  std::uint64_t fence_floor = 0;
-  /// Stands in for release 0.1: it sends only frames of version 1, unpadded, and takes no others.
-  bool old_release = false;
+  runtime::Place place;
+  /// The share of its frames for a twinned id that go to the twin, which is the last host. Twins
+  /// share a Redis list, and over TCP each sender has the address of one.
+  double to_twin = 0.5;
 
   std::optional<runtime::Member> member;
   std::optional<std::string> state_file;
@@ -96,7 +95,6 @@ struct Host {
   unsigned losses = 0;
   unsigned member_lapses = 0;
   unsigned lapses = 0;
-  unsigned unreadable_frames = 0;  ///< That came while it ran the old release.
   std::string failure;
 
   // The cluster's own bookkeeping.
@@ -108,6 +106,7 @@ struct Host {
   std::optional<std::string> being_written;
   bool in_ring = false;
   Incarnation last_incarnation = Incarnation::none;
+  bool may_reuse_incarnations = false;
   std::map<Incarnation, Leases> called_down;
   std::map<Peer, log::MessageId> last_received;
 };
@@ -119,7 +118,7 @@ struct ClusterConfig {
   runtime::FenceLayout fence{};
   std::size_t names = 0;   ///< How many named locks each application uses, beside the one lock.
   std::size_t spares = 0;  ///< Hosts beyond `nodes`, to grow into or to run a twin.
-  /// A guard that its host has not released then stays valid until the end of its lease.
+  /// A guard then stays valid until the end of its lease, even if its host is killed.
   bool lends_guards = false;
 };
 
@@ -166,6 +165,7 @@ class Cluster {
   [[nodiscard]] Host& operator[](std::size_t node) { return hosts_[node]; }
   [[nodiscard]] Wire& wire(std::size_t from, std::size_t to) { return wires_[from * size() + to]; }
   [[nodiscard]] std::size_t size() const { return hosts_.size(); }
+  [[nodiscard]] const ClusterConfig& plan() const { return plan_; }
   [[nodiscard]] Leases now() const { return now_; }
   /// What the node's guard would answer now.
   [[nodiscard]] bool holds(std::size_t node) const;
@@ -191,7 +191,12 @@ class Cluster {
   double long_holds = 0;
   /// The share of its waits that it gives up after a short time.
   double give_ups = 0.1;
+  /// If so, they are up to a fifth of a lease off. If not, each start has one that is unset, or is
+  /// off by up to a day.
+  bool wall_clocks_are_right = false;
+  Leases wall_clock_at_start = 0;
   bool may_differ = false;  ///< Whether members may have different settings.
+  bool may_forget = false;  ///< Whether every record of the latest generation may be lost.
   bool may_fail = false;    ///< Whether a member may stop with an error.
   std::uint64_t frames_sent = 0;
   std::uint64_t wake_ups = 0;
@@ -200,7 +205,8 @@ class Cluster {
   using Call = std::function<const runtime::Output&(runtime::Member&, runtime::Time)>;
 
   [[nodiscard]] runtime::Time clock(std::size_t node, Leases at) const;
-  [[nodiscard]] runtime::Settings settings(std::size_t node) const;
+  [[nodiscard]] runtime::Settings settings(std::size_t node);
+  [[nodiscard]] std::function<std::chrono::system_clock::time_point()> wall_clock();
   bool chance(double share) { return share > 0 && between(0, 1) < share; }
   bool step(Leases end);
   /// Runs `action` when the delay is over and the node is awake, unless it has died by then.
@@ -212,7 +218,10 @@ class Cluster {
   void enter(std::size_t node, std::uint64_t fence);
   void plan_turn(std::size_t node, Leases delay, void (Cluster::*action)(std::size_t));
   void think(std::size_t node);
-  void lose_guards(std::size_t node);
+  /// With `relied_on`, they count as valid until the end of their lease all the same.
+  void lose_guards(std::size_t node, bool relied_on);
+  void drop_member(std::size_t node);
+  void forget_lost_guards(std::size_t node);
   void require_alone(std::size_t node) const;
   // In named_locks.cpp.
   void answer_names(std::size_t node, const runtime::Output& out);
@@ -228,10 +237,16 @@ class Cluster {
   std::multimap<Leases, std::function<void()>> events_;
   Leases now_ = 0;
   std::uint64_t last_fence_ = 0;
-  Leases lent_until_ = 0;  ///< A guard that has outlived its member is valid until then.
+  runtime::Generation last_founded_{};
+  /// A guard that its member has lost, and that may still be relied on.
+  struct LentGuard {
+    Leases until = 0;
+    std::size_t by = 0;
+  };
+  LentGuard lent_;
   struct NamedLock {
     std::uint64_t last_fence = 0;
-    Leases lent_until = 0;
+    LentGuard lent;
   };
   std::vector<NamedLock> names_;
   std::size_t leader_ = 0;

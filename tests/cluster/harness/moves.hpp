@@ -13,8 +13,28 @@ inline constexpr std::size_t c = 2;
 
 /// Starts all nodes, with applications that do only what they are told, and waits for one ring.
 void form(Cluster& cluster);
-/// Gives these nodes a state file, so that they vote as soon as they start.
+/// Gives these nodes a state file of A's cluster, so that they vote as soon as they start.
 void give_state(Cluster& cluster, std::initializer_list<std::size_t> nodes);
+/// The operator's two commands. Requires: the node is stopped.
+void order_to_found(Cluster& cluster, std::size_t node);
+void give_floor(Cluster& cluster, std::size_t node, std::uint64_t floor);
+/// Kills the node and gives it this state file, in `folder` or else in a new one.
+void put_folder(Cluster& cluster, std::size_t node, std::optional<std::string> state_file,
+                std::uint64_t folder = 0);
+/// Makes the host `to`, which has to be the last, a twin of `from` with a copy of its folder.
+void copy_folder(Cluster& cluster, std::size_t from, std::size_t to);
+/// Each time, every member starts from a copy of its folder, which begins an era and a generation.
+void start_from_new_disks(Cluster& cluster, int times);
+
+/// What is left of a cluster with the same settings, whose generation and eras are ahead.
+struct OtherCluster {
+  runtime::ClusterId id{};
+  std::vector<std::optional<std::string>> folders{};
+  std::vector<runtime::Place> places{};
+  std::vector<std::pair<std::size_t, std::string>> frames{};  ///< Its last ones, by receiver.
+};
+[[nodiscard]] OtherCluster another_cluster(ClusterConfig plan);
+
 /// Has the node acquire, and waits for its grant. Returns the fence.
 std::uint64_t take(Cluster& cluster, std::size_t node, Leases within = 0.5);
 /// Waits for a grant that has been asked for. Returns the fence.

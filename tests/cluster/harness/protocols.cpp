@@ -16,13 +16,4 @@ const std::vector<const detail::ProtocolDescriptor*>& protocols() {
   return all;
 }
 
-const detail::ProtocolDescriptor* protocol_without_names() {
-  struct Unknown : RingOnDemand {
-    using RingOnDemand::RingOnDemand;
-    auto operator<=>(const Unknown&) const = default;
-  };
-  static const Model<Unknown> model{"ring-on-demand"};
-  return &model.descriptor();
-}
-
 }  // namespace ringcheck::sim

@@ -81,6 +81,13 @@ void repair_all(Cluster& cluster) {
   cluster.long_holds = 0;
 }
 
+bool all_have_state(const Cluster& cluster, std::size_t hosts) {
+  for (std::size_t node = 0; node < hosts; ++node) {
+    if (cluster.stored(node).incarnation == Incarnation::none) return false;
+  }
+  return true;
+}
+
 NodeSet minority_with(Cluster& cluster, std::size_t node) {
   NodeSet few;
   few.insert(NodeId{node});
@@ -174,6 +181,9 @@ void run_faults(const FaultSchedule& schedule) {
   for (const std::uint32_t fault : schedule.faults)
     inject_fault(cluster, fault, NodeSet::first(cluster.size()));
   repair_all(cluster);
+  // A first start needs every member, so it has to be over before a fault may last.
+  cluster.run_until([&] { return all_have_state(cluster, cluster.size()); }, 10,
+                    "the first start does not end");
   if (cluster.pick(3) == 0) cluster.run_for(cluster.between(0, 4));
   leave_one_fault(cluster);
   expect_service(cluster, overflows);

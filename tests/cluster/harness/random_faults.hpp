@@ -24,9 +24,14 @@ void run_faults_on_minority(const FaultSchedule& schedule);
 /// Mixes the faults with rolling changes of size and lease, finished or not, and with lost disks.
 /// Then it finishes the last change, and expects every member to be served. It needs five hosts.
 void run_changes(const FaultSchedule& schedule);
+/// Mixes the faults with copied, restored, swapped and lost folders, and with the members and
+/// frames of a second cluster. Then it expects every member to be served. It needs one spare host.
+void run_mistakes(const FaultSchedule& schedule);
 
 /// Mends every wire and disk, and starts every member that is down.
 void repair_all(Cluster& cluster);
+/// Whether none of the first so many hosts is blank.
+[[nodiscard]] bool all_have_state(const Cluster& cluster, std::size_t hosts);
 /// A random minority, as large as can be, that includes `node`.
 [[nodiscard]] NodeSet minority_with(Cluster& cluster, std::size_t node);
 /// One fault at `victims` or on their wires, and the time until the next.

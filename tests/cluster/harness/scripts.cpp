@@ -163,6 +163,7 @@ void holder_restarts_at_once(Cluster& cluster) {
 
 /// B knows of C only from A's announcement, and A forgets C by restarting.
 void unknown_joiner_dies(Cluster& cluster) {
+  give_state(cluster, {a, b, c});
   cluster.filter = [](const Hop& hop) {
     return hop.packet.from.node.index() != c || hop.packet.to.node.index() != b;
   };
@@ -257,6 +258,7 @@ void everything_comes_twice(Cluster& cluster) {
 
 /// In five nodes, A and B can talk only through the last.
 void one_relay_is_left(Cluster& cluster) {
+  give_state(cluster, {a, b, c, 3, 4});
   cluster.cut(a, b);
   cluster.cut(a, c);
   cluster.cut(b, 3);
@@ -282,6 +284,7 @@ void relayed_messages_come_to_rest(Cluster& cluster) {
 
 /// B and C begin to join before they know that the founder's incarnation exists.
 void founder_is_heard_of_late(Cluster& cluster) {
+  give_state(cluster, {a, b, c});
   cluster.isolate(c);
   cluster.filter = [](const Hop& hop) {
     return hop.to != a || hop.packet.generation == runtime::Generation{};
@@ -345,6 +348,7 @@ const std::vector<Script>& scripts() {
     std::vector<Script> joined = lease_scripts();
     std::ranges::copy(name_scripts(), std::back_inserter(joined));
     std::ranges::copy(change_scripts(), std::back_inserter(joined));
+    std::ranges::copy(identity_scripts(), std::back_inserter(joined));
     return joined;
   }();
   return all;

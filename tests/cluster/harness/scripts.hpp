@@ -21,10 +21,11 @@ struct Script {
   std::size_t spares = 0;
   bool lends_guards = false;
 };
-/// Those of the leases, followed by the two lists below.
+/// Those of the leases, followed by the three lists below.
 [[nodiscard]] const std::vector<Script>& scripts();
 [[nodiscard]] std::vector<Script> name_scripts();
 [[nodiscard]] std::vector<Script> change_scripts();
+[[nodiscard]] std::vector<Script> identity_scripts();
 
 /// Returns what broke, or nothing. The seed also picks the protocol.
 [[nodiscard]] std::string play(const Script& script, std::uint64_t seed);

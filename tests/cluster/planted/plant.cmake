@@ -39,6 +39,7 @@ plant(Lease::extend [[if (bug("lease from receipt")) end_ = now + settings_->lea
 plant(Member::handle [[
   if (bug("vote for an earlier incarnation") && std::holds_alternative<Vote>(packet.body)) {
     packet.to = self();
+    std::get<Vote>(packet.body).process = settings_.process();
   }]])
 
 # Rule 3.
@@ -126,20 +127,35 @@ plant(Driver::resend_join [[
 plant(MemberSession::start_due [[if (bug("joins at once") && !founder_) return *lease_.since();]])
 
 # Rule 8.
-plant(Admission::tally [[
-  for (auto& heard : const_cast<Admission*>(this)->heard_) {
-    if (!heard || !bug("blank member counts")) continue;
-    heard->answer.seen[settings_->self.index()] = {};
-    const_cast<Admission*>(this)->had_state_ = false;
-  }]])
+plant(Admission::cause_at_start [[if (bug("blank member counts")) return std::nullopt;]])
 plant(Admission::meets_every_majority [[
   if (bug("any majority restores a member")) return settings_->is_majority(others.size() + 1);]])
-plant(Member::knows_of_new_era [[if (bug("members not stored")) return false;]])
+plant(Admission::is_first_start [[
+  if (bug("blank majority founds") && settings_->is_majority(tally.blank.size() + 1) &&
+      settings_->self < *tally.blank.begin()) return true;]])
 plant(Admission::is_new_member [[
-  if (bug("other cluster ignored")) const_cast<Admission*>(this)->in_other_cluster_ = false;
-  if (bug("no wait for witnesses") && settings_->is_majority(tally.answered.size() + 1)) return true;
-  if (bug("new members do not wait") && settings_->is_majority(tally.blank.size() + 1)) return true;]])
-plant(far_above [[if (bug("next incarnation after a wipe")) return known;]])
+  if (bug("unknown member is new") && !tally.voters.empty() &&
+      tally.known.roster[settings_->self.index()].era == Era::none) return true;]])
+plant(Admission::knows_other_cluster [[if (bug("other cluster ignored")) return false;]])
+plant(Admission::decide_as_blank [[
+  if (bug("named member does not follow")) const_cast<Tally&>(tally).named = false;]])
+plant(Member::add_next_incarnation [[
+  if (bug("next incarnation after a wipe") && superseded_ >= start_of(Era{2})) {
+    superseded_ = Incarnation{2};
+  }]])
+plant(Member::accepts_sender [[
+  if (bug("next incarnation after a wipe") || bug("replaced member is heard")) return true;]])
+plant(Member::is_replaced [[
+  if (bug("next incarnation after a wipe") || bug("replaced member is heard")) return false;]])
+plant(Member::answer_probe [[
+  if (bug("claim not stored") && probe.claim.era != Era::none) {
+    stored_.ids.roster[asker.index()] = ids_.roster[asker.index()] = probe.claim;
+  }]])
+plant(Admission::update_claim [[
+  if (bug("deaf copy claims") && cause_ == Cause::blank && claim_.era == Era::none) {
+    claim_.era = next_after(ids_->roster[settings_->self.index()].era);
+  }]])
+plant(MemberSession::forget_votes [[if (bug("vote of a replaced member kept")) return;]])
 
 # Rule 9.
 plant(Admission::cause_at_start [[
@@ -150,7 +166,7 @@ plant(Admission::quiet_until [[
 plant(former_clusters [[
   if (bug("going back is free") && stored.former.sizes.contains(settings.nodes) &&
       stored.settings.nodes != settings.nodes) return {};]])
-plant(Admission::record_change [[
+plant(Admission::record [[
   if ((bug("change stored at once") || bug("change keeps the generation")) && cause_ == Cause::changed) {
     if (bug("change stored at once") && state.settings != recorded(*settings_)) {
       state.generation = next_after(state.generation);
@@ -158,27 +174,65 @@ plant(Admission::record_change [[
     state.settings = recorded(*settings_);
     state.former = former_;
   }]])
-plant(Admission::role [[
-  if (bug("other cluster ignored")) const_cast<Admission*>(this)->in_other_cluster_ = false;]])
 plant(Member::handle_outside_session [[
-  if (bug("blank member tells nothing") && admission_) inherited_.assign(settings_.nodes, {});
   if (bug("answer has the former generation") && admission_ && !stored_.former.sizes.empty()) {
     generation_ = Generation{static_cast<std::uint32_t>(stored_.generation) - 1};
   }]])
 
 # Rule 10.
 plant(Voter::use_of [[if (bug("twin not looked for")) return ProbeAnswer::IdUse::free;]])
-plant(Admission::may_vote [[if (bug("outdated twin goes on") && cause_ == Cause::outdated) return true;]])
+plant(Admission::may_vote [[if (bug("twin goes on") && cause_ == Cause::maybe_twin) return true;]])
+plant(Member::Member [[if (bug("copy not noticed") && stored_.place.folder != 0) stored_.place = settings_.place;]])
+plant(Admission::cause_at_start [[
+  if (bug("clone not noticed")) const_cast<StoredState&>(stored).place.boot = 0;
+  if (bug("copy needs any majority") && stored.incarnation != Incarnation::none &&
+      stored.place.folder != settings.place.folder) {
+    const_cast<StoredState&>(stored).place.folder = settings.place.folder;
+    return Cause::maybe_twin;
+  }]])
+plant(Voter::is_only_process [[if (bug("second process is heard")) return true;]])
 
 # Rule 11.
-plant(Member::Member [[if (bug("floor not applied")) generation_ = stored_.generation;]])
-plant(Admission::floor_applies [[if (bug("floor never spent")) return settings_->fence_floor != 0;]])
+plant(Member::Member [[
+  static bool was_ordered = false;
+  if (bug("order kept") && settings_.self.index() == 1) {
+    stored_.found_at_next_start = was_ordered |= stored_.found_at_next_start;
+  }]])
+plant(Admission::may_go_on_by_order [[
+  if (bug("order despite the old cluster")) {
+    const_cast<Admission*>(this)->heard_stranger_ = false;
+    const_cast<Tally&>(tally).know_other_cluster = {};
+  }]])
 
 # Rule 12.
-plant(Member::wake [[
-  if (bug("lender restarts at once") && store_due_ && !session_) silent_until_ = {};]])
-plant(Member::leave [[if (bug("lender says goodbye")) settings_.lends_guards = false;]])
-plant(Member::lapse [[if (bug("lender returns at once")) settings_.lends_guards = false;]])
+plant(Member::Member [[if (bug("lender restarts at once")) stored_.guards_may_outlive = false;]])
+plant(Member::leave [[
+  if (bug("holder says goodbye")) {
+    end_session(why);
+    silent_until_ = {};
+  }]])
+plant(Member::parting_state [[if (bug("close not recorded")) return std::nullopt;]])
+plant(Member::store_if_due [[
+  if (bug("lender returns at once") && out_.lost) silent_until_ = {};]])
+
+# Rule 13.
+plant(FenceLayout::base_at [[if (bug("wall clock unused")) return {};]])
+plant(FenceReservation::choose_base [[if (bug("ceilings unused")) forget_ceilings();]])
+plant(Member::Member [[if (bug("ceiling not stored")) ceiling_ = stored_.ceiling = {};]])
+plant(FenceLayout::fits [[if (bug("fences not reserved")) range.limit = end();]])
+plant(Member::advance [[if (bug("floor waits for a cold start")) stored_.floor = {};]])
+plant(Member::be_admitted [[if (bug("ceiling not inherited")) const_cast<Ticks&>(result.ceiling) = {};]])
+
+# Rule 14.
+plant(Member::check_cluster [[
+  if (bug("cluster not checked") && ids_.cluster != ClusterId::none) return;
+  if (bug("identities not merged") && ids_.cluster != ClusterId::none && std::holds_alternative<Exists>(packet.body)) {
+    const_cast<MemberId&>(std::get<Exists>(packet.body).member) =
+        packet.cluster == ids_.cluster ? std::get<Exists>(packet.body).member : MemberId{1};
+  }]])
+plant(Admission::hear [[
+  if (bug("answers of any cluster")) const_cast<Packet&>(packet).cluster = ClusterId::none;]])
+plant(Member::take_cluster [[if (bug("upgrade makes no identity")) return;]])
 
 # The name rules, in their order.
 plant(Names::tell_head [[if (bug("holds not reported") && kind == Kind::hold) return;]])

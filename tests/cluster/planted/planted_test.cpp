@@ -21,11 +21,14 @@ constexpr std::string_view false_down = "an incarnation that was called down had
 constexpr std::string_view no_service = "service does not return";
 constexpr std::string_view no_grant = "a grant does not come in time";
 constexpr std::string_view falling_fence = "a fence does not rise";
+constexpr std::string_view same_generation = "the generation of a ring does not rise";
+constexpr std::string_view evicted = "the original is evicted";
+constexpr std::string_view two_identities = "the cluster does not have one identity";
 constexpr std::string_view lent_guard = "a guard that was lent is still valid";
 
 constexpr Bug bugs[] = {
     {"incarnation not stored", "all_restart", "an incarnation is used twice"},
-    {"generation not stored", "all_restart", falling_fence},
+    {"generation not stored", "all_restart", same_generation},
     {"lease from receipt", "votes_come_late", two_guards},
     {"vote for an earlier incarnation", "votes_for_an_earlier_incarnation_come_again", two_guards},
     {"lapse not final", "holder_sleeps_past_its_lease", false_down},
@@ -40,7 +43,7 @@ constexpr Bug bugs[] = {
     {"leases not passed on", "unknown_joiner_dies", no_grant},
     {"no founding wait", "founder_wakes_late", two_guards},
     {"renews an old generation", "founder_wakes_late", two_guards},
-    {"shared generation", "founder_wakes_late", two_guards},
+    {"shared generation", "founder_wakes_late", same_generation},
     {"founder is no member", "founder_is_slow_to_get_a_lease", no_service},
     {"claim without a lease", "lowest_node_is_deaf", no_service},
     {"one vacant vote is enough", "loner_returns", "a healthy member is made to lapse"},
@@ -53,30 +56,48 @@ constexpr Bug bugs[] = {
     {"direct acknowledgement", "relayed_messages_come_to_rest", "a message is resent for ever"},
     {"join sent once", "founder_is_heard_of_late", no_service},
     {"joins at once", "node_dies_each_time_it_joins", "a crash loop keeps the ring frozen"},
-    {"blank member counts", "blank_member_meets_a_stale_one", falling_fence},
+    {"blank member counts", "unheard_member_loses_its_disk", falling_fence},
     {"any majority restores a member", "blank_member_meets_a_stale_one", falling_fence},
-    {"members not stored", "late_member_loses_its_disk", falling_fence},
-    {"blank member tells nothing", "blank_member_is_the_only_witness",
-     "an incarnation is used twice"},
-    {"no wait for witnesses", "blank_majority_meets_a_slow_witness",
-     "an incarnation is used twice"},
+    {"blank majority founds", "new_members_are_a_majority", two_guards},
+    {"unknown member is new", "unheard_member_loses_its_disk", falling_fence},
+    {"other cluster ignored", "blank_members_shrink_the_cluster", two_guards},
+    {"named member does not follow", "first_start_is_interrupted", no_service},
+    {"replaced member is heard", "replaced_member_wakes", false_down},
+    {"claim not stored", "replaced_member_wakes", false_down},
+    {"deaf copy claims", "deaf_copy_starts", evicted},
+    {"vote of a replaced member kept", "replaced_member_votes_for_a_straggler",
+     "a minority gives a lease"},
     {"next incarnation after a wipe", "frame_outlives_a_disk", two_guards},
     {"changed member votes", "two_join_and_a_standby_follows", two_guards},
     {"old majority not awaited", "two_join_and_a_standby_follows", two_guards},
     {"waits for the new lease", "lease_is_shortened", two_guards},
-    {"new members do not wait", "new_members_are_a_majority", two_guards},
-    {"other cluster ignored", "two_join_and_a_standby_is_replaced", two_guards},
     {"going back is free", "member_goes_back", two_guards},
     {"change stored at once", "mistyped_setting_is_taken_back", no_grant},
-    {"change keeps the generation", "founder_sleeps_through_two_changes", falling_fence},
-    {"answer has the former generation", "founder_sleeps_through_two_changes", falling_fence},
-    {"twin not looked for", "blank_twin_starts", two_guards},
-    {"outdated twin goes on", "twins_have_the_same_state", false_down},
-    {"floor not applied", "operator_gives_a_floor", falling_fence},
-    {"floor never spent", "floor_is_left_in_the_settings", falling_fence},
-    {"lender restarts at once", "lender_restarts_at_once", lent_guard},
-    {"lender says goodbye", "lender_closes", lent_guard},
+    {"change keeps the generation", "founder_sleeps_through_two_changes", same_generation},
+    {"answer has the former generation", "founder_sleeps_through_two_changes", same_generation},
+    {"twin not looked for", "blank_twin_starts", lent_guard},
+    {"twin goes on", "twins_have_the_same_state", false_down},
+    {"copy not noticed", "deaf_copy_starts", false_down},
+    {"clone not noticed", "cloned_machine_starts", two_guards},
+    {"copy needs any majority", "moved_member_meets_a_partition", two_guards},
+    {"second process is heard", "twins_have_the_same_state", "twins both vote"},
+    {"order kept", "order_is_not_kept", "an order is obeyed at a later start"},
+    {"order despite the old cluster", "order_is_given_while_the_old_cluster_serves", two_guards},
+    {"lender restarts at once", "lone_lender_is_killed", lent_guard},
+    {"holder says goodbye", "holder_closes_and_restarts", lent_guard},
+    {"close not recorded", "holder_closes_and_restarts", lent_guard},
     {"lender returns at once", "lender_lapses_early", lent_guard},
+    {"wall clock unused", "all_folders_are_lost_and_restored", falling_fence},
+    {"ceilings unused", "all_restart", falling_fence},
+    {"ceiling not stored", "all_restart", falling_fence},
+    {"fences not reserved", "epochs_outrun_the_disks", falling_fence},
+    {"floor waits for a cold start", "floor_is_given_to_a_serving_cluster",
+     "a fence is below the floor"},
+    {"ceiling not inherited", "blank_member_is_the_only_link", falling_fence},
+    {"cluster not checked", "stranger_takes_over_an_address", evicted},
+    {"identities not merged", "two_members_are_told_to_found", no_service},
+    {"answers of any cluster", "blank_member_hears_two_clusters", "a stranger's answer counts"},
+    {"upgrade makes no identity", "stored_cluster_is_upgraded", two_identities},
     {"holds not reported", "name_outlives_the_head", two_guards},
     {"no wait for reports", "name_outlives_the_head", two_guards},
     {"earlier epoch taken", "request_crosses_a_view_change", no_grant},
@@ -120,7 +141,11 @@ bool random_faults_catch(std::string_view name, void (*run)(const FaultSchedule&
   bool caught = false;
   for (std::uint32_t seed = 0; seed < 200 && !caught; ++seed) {
     FaultSchedule schedule{{protocols()[seed % 3], 3, seed}, std::vector<std::uint32_t>(30)};
-    if (run == run_changes) schedule.plan.names = schedule.plan.spares = 2;
+    if (run == run_changes) {
+      schedule.plan.names = 2;
+      schedule.plan.nodes = 5;
+    }
+    if (run == run_mistakes) schedule.plan.spares = 1;
     schedule.plan.lends_guards = name.starts_with("lender");
     std::ranges::generate(schedule.faults, [fault = seed * 100]() mutable { return ++fault; });
     try {
@@ -150,7 +175,8 @@ TEST(Assertions, StopAMemberAndLoseItsLockBeforeABugDoesHarm) {
 }
 
 TEST(PlantedInRandomRuns, RandomRunsCatchBugsWithoutAScript) {
-  for (const char* name : {"generation not stored", "lapse not final", "no resend", "no numbers"}) {
+  for (const char* name :
+       {"generation not stored", "ceilings unused", "lapse not final", "no resend", "no numbers"}) {
     EXPECT_TRUE(random_faults_catch(name, run_faults)) << name;
   }
   EXPECT_TRUE(random_faults_catch("one vacant vote is enough", run_faults_on_minority));
@@ -159,6 +185,10 @@ TEST(PlantedInRandomRuns, RandomRunsCatchBugsWithoutAScript) {
         "waits for the new lease", "lender restarts at once", "name fence without epoch",
         "holds not reported", "no wait for reports", "second request at once", "late grant kept"}) {
     EXPECT_TRUE(random_faults_catch(name, run_changes)) << name;
+  }
+  for (const char* name : {"copy not noticed", "copy needs any majority", "wall clock unused",
+                           "cluster not checked"}) {
+    EXPECT_TRUE(random_faults_catch(name, run_mistakes)) << name;
   }
 }
 

@@ -44,7 +44,7 @@ struct LockEvent {
 };
 
 struct LockOptions {
-  /// A folder that outlasts restarts, made if need be. Fences rise only while it is kept.
+  /// A folder that outlasts restarts, made if need be.
   std::filesystem::path state_dir{};
   /// How long a silent member is waited for. All members need the same.
   std::chrono::milliseconds lease{1000};
@@ -55,11 +55,8 @@ struct LockOptions {
   /// Called on the lock's I/O thread, which renews no lease meanwhile. So it must be quick, and
   /// must not throw, acquire, or destroy the lock.
   std::function<void(const LockEvent&)> on_event{};
-  /// If not 0, every fence is above this. It also lets a member go on that waits for others who
-  /// will never return. docs/changes.md says when that is safe.
-  std::uint64_t fence_floor = 0;
   /// Makes `Guard::valid_until` a promise that another process can rely on, whatever becomes of
-  /// this one. The price is a lease of silence after each start, and after each loss of a guard.
+  /// this one. The price is a lease of silence at the start that follows a crash.
   bool lends_guards = false;
   /// The log is rotated and its oldest part deleted, to stay within this. At least 1 MiB, or 0 for
   /// no limit.
@@ -195,8 +192,8 @@ class Lock {
   /// The guard behind `lock()`. Only the thread that has locked may ask.
   [[nodiscard]] const Guard& guard() const { return held_.value(); }
 
-  /// Leaves the cluster, which goes on without waiting for a lease. A guard that is still held is
-  /// lost. Later calls do nothing.
+  /// Leaves the cluster, which goes on at once. If a guard is still held, that is lost, and the
+  /// others wait until its lease is over. Later calls do nothing.
   void close() noexcept;
 
  private:

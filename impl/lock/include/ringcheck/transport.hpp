@@ -37,6 +37,8 @@ class Transport {
     virtual bool receive(NodeId from, std::string_view frame) = 0;
     /// Something that an operator would want to know, such as a refused certificate.
     virtual void trouble(std::string text) = 0;
+    /// A member runs at a peer's address, and has turned this one away before any frame.
+    virtual void turned_away() {}
   };
 
   Transport(const Transport&) = delete;
