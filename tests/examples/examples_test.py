@@ -32,10 +32,10 @@ class InFolder(unittest.TestCase):
 
 
 class Examples(InFolder):
-    def assert_bug_is_found(self, line, violated, *phrases):
+    def assert_bug_is_found(self, line, violated, *phrases, bug=1):
         """The report and the replay of its trace both have the phrases, and nothing about locks."""
         program = line.split()[0]
-        for command in (f"{line} --bug 1 --trace bug.trace", f"{program} replay bug.trace"):
+        for command in (f"{line} --bug {bug} --trace bug.trace", f"{program} replay bug.trace"):
             said = " ".join(self.output(command, 1).replace("|", " ").split())
             for phrase in (f"Violated: {violated}", *phrases):
                 self.assertIn(phrase, said)
@@ -66,6 +66,11 @@ class Examples(InFolder):
         self.holding("paxos --nodes 3", "agreement")
         self.assert_bug_is_found(RESTARTING_PAXOS, "agreement", "does propose", "restarts",
                                  "ballot 1 chose red, but ballot 2 chose blue")
+
+    def test_raft_must_not_forget_its_vote(self):
+        line = "raft --nodes 3 --terms 1 --entries 0 --paced 1 --crashes 1 --restarts 1 --property election-safety"
+        self.holding(line, "election-safety")
+        self.assert_bug_is_found(line, "election-safety", "does time-out", "restarts", bug=2)
 
     def test_ring_election(self):
         for line in ("ring-election", "ring-election --nodes 3 --links persistent"):

@@ -1,0 +1,5 @@
+add_executable(raft main.cpp)
+target_link_libraries(raft PRIVATE ringcheck::checker)
+if(COMMAND ringcheck_target)
+  ringcheck_target(raft)
+endif()
