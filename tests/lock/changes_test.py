@@ -82,7 +82,7 @@ class Upgrade(Case):
     """CI cannot afford to build a second release. There, tests/cluster starts members from older state files."""
 
     def test_members_are_upgraded_one_at_a_time_under_load(self):
-        def upgrade(protocol, order):
+        def upgrade(protocol, order, new_lease):
             with Machines() as site, ThreadPoolExecutor(3) as pool:
                 over = threading.Event()
                 programs = dict.fromkeys("abc", os.environ["RINGCHECK_OLD"])
@@ -104,6 +104,7 @@ class Upgrade(Case):
                 loads = [pool.submit(load, machine) for machine in "abc"]
                 try:
                     await_jobs()
+                    site.lease = new_lease
                     for machine in order:
                         self.assertEqual(site.stop(machine), 0)
                         programs[machine] = RINGCHECK
@@ -128,7 +129,7 @@ class Upgrade(Case):
                 self.assertEqual(status, 0, output)
                 self.assertNotIn("overlap:", output)
 
-        self.side_by_side(upgrade, [("ring", "abc"), ("ring-on-demand", "cba"), ("coordinator", "bca")])
+        self.side_by_side(upgrade, [("ring", "abc", 1), ("ring-on-demand", "cba", 1), ("coordinator", "bca", 2)])
 
 
 if __name__ == "__main__":

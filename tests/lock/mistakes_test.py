@@ -105,7 +105,7 @@ def two_hosts_swap_their_ids(test, site):
     site.work("a")
 
 
-@mistake(lease=2)
+@mistake(lease=3)
 def a_copy_starts_at_another_address(test, site):
     site.form("abc")
     holder = site.occupy("b")
