@@ -95,9 +95,9 @@ StateFile::StateFile(const fs::path& folder, NodeId node) : node_(node) {
                                  advice_for(error.code(), "name a folder that you may write to")));
   }
   if (::flock(lock_file_.get(), LOCK_EX | LOCK_NB) != 0) {
-    throw InputError(
-        fmt::format("{}: node {} is running already; stop it, or give this member another id",
-                    path_.string(), node.index()));
+    throw InputError(fmt::format(
+        "{}: node {} is running already; stop it first. Each member needs an id of its own",
+        path_.string(), node.index()));
   }
 }
 

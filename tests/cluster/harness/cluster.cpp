@@ -224,7 +224,7 @@ void Cluster::set_alarm(std::size_t node) {
   });
 }
 
-void Cluster::transmit(std::size_t from, std::size_t to, std::string frame) {
+void Cluster::transmit(std::size_t from, std::size_t to, const std::string& frame) {
   ++frames_sent;
   const runtime::FrameCodec& codec = *hosts_[from].codec;
   const Wire& path = wire(from, to);

@@ -213,7 +213,7 @@ class Cluster {
   void later(std::size_t node, Leases delay, std::function<void()> action);
   void call(std::size_t node, const Call& input);
   void set_alarm(std::size_t node);
-  void transmit(std::size_t from, std::size_t to, std::string frame);
+  void transmit(std::size_t from, std::size_t to, const std::string& frame);
   void write(std::size_t node, const runtime::StoredState& state);
   void enter(std::size_t node, std::uint64_t fence);
   void plan_turn(std::size_t node, Leases delay, void (Cluster::*action)(std::size_t));

@@ -21,7 +21,7 @@ class CarelessOperator {
     std::mt19937 random{fault ^ 0x2545f491};
     const std::size_t node = random() % nodes_;
     const std::size_t next = (node + 1 + random() % (nodes_ - 1)) % nodes_;
-    switch (random() % 24) {
+    switch (random() % 26) {
       case 0:
       case 1:
       case 2:
@@ -47,6 +47,9 @@ class CarelessOperator {
       case 12:
       case 13:
         return mend();
+      case 14:
+      case 15:
+        return reboot(node);
       default:
         inject_fault(cluster_, fault, NodeSet::first(nodes_));
     }
@@ -102,6 +105,12 @@ class CarelessOperator {
       cluster_.isolate(side);
     }
     cluster_.start(spare());
+  }
+
+  void reboot(std::size_t node) {
+    cluster_.kill(node);
+    ++cluster_[node].place.boot;
+    cluster_.start(node);
   }
 
   void remove_copy() {
