@@ -153,7 +153,7 @@ std::vector<Packet> sample_packets() {
   names->push_back({NameMessage::Kind::hold, Epoch{2}, "a"});
   names->push_back({NameMessage::Kind::grant, Epoch{2}, "job", Fence{Epoch{2}, 1000}});
   return {packet_with(runtime::Exists{9, runtime::LeaseClaim::member, incarnations, MemberId{5},
-                                      process, fences, Ticks{5030}}),
+                                      fences, Ticks{5030}}),
           packet_with(runtime::Vote{9, true, {note, note, note}, process, Ticks{5014}}),
           packet_with(runtime::Data{8, incarnations, {12, 1000, message}, fences}),
           packet_with(runtime::Data{8, {}, {.id = 12, .names = names}}),
@@ -295,7 +295,7 @@ TEST(FrameBatch, AnyBytesAreDecodedOrRefused) {
   seed_rapidcheck();
   const std::vector<std::string> frames = real_frames();
   const FrameCodec codec{sample_settings()};
-  constexpr std::size_t prefix = 19;
+  constexpr std::size_t prefix = 27;
   unsigned decoded = 0;
   unsigned refused = 0;
   const auto feed = [&](const std::string& bytes) {

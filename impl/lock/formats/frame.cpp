@@ -57,7 +57,6 @@ class PacketWriter {
     put(exists.claim);
     put(exists.founders);
     put(exists.member);
-    put(exists.process);
     put(exists.fences);
     put(exists.wanted_ceiling);
   }
@@ -190,7 +189,8 @@ class PacketReader {
   }
   Packet header() {
     const ClusterId cluster{in_.fixed()};
-    Packet packet{.from = peer(), .to = peer(), .cluster = cluster};
+    const ProcessId sender = process();
+    Packet packet{.from = peer(), .to = peer(), .cluster = cluster, .process = sender};
     if (const std::size_t place = up_to(nodes_); place != 0) packet.via = NodeId{place - 1};
     packet.generation = up_to(last_generation);
     packet.acknowledged = in_.number();
@@ -252,8 +252,7 @@ class PacketReader {
       case 0:
         return Exists{in_.number(),   up_to(LeaseClaim::member),
                       incarnations(), member(),
-                      process(),      fence_range(),
-                      ticks()};
+                      fence_range(),  ticks()};
       case 1:
         return Vote{in_.number(), up_to(true), notes(), process(), ticks()};
       case 2:
@@ -332,6 +331,7 @@ void FrameCodec::set_cluster(ClusterId cluster) {
   ByteWriter out{prefix_};
   out.fixed(identity_);
   out.fixed(fmt::underlying(cluster));
+  out.fixed(fmt::underlying(settings_.process()));
 }
 
 Probe FrameCodec::probe(Probe::Id id) const {

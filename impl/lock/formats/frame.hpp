@@ -26,7 +26,6 @@ struct Exists {
   /// From a member of a protocol without recovery: the incarnations that its one ring consists of.
   Incarnations founders{};
   MemberId member{};
-  ProcessId process{};
   FenceRange fences{};
   Ticks wanted_ceiling{};  ///< What the sender asks each voter to store.
 };
@@ -149,6 +148,7 @@ struct Packet {
   Body body{};
   /// The sender's. `FrameCodec::write` puts in its own.
   ClusterId cluster{};
+  ProcessId process{};
 
   [[nodiscard]] bool belongs_to_session() const { return body.index() < 5; }
 };

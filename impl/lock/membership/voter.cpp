@@ -25,7 +25,7 @@ Vote Voter::answer(NodeId asker, const Exists& exists, const MembershipTable& ta
   }
   // In a cluster of one, the asker is the only node that could be in a ring.
   const bool vacant = settings_->nodes == 1 || now - last_sign > settings_->lease_and_margin();
-  Vote vote{.round = exists.round, .vacant = vacant, .process = exists.process};
+  Vote vote{exists.round, vacant};
   vote.notes.reserve(settings_->nodes);
   for (const NodeId node : NodeSet::first(settings_->nodes)) {
     vote.notes.push_back({table.latest(node).incarnation, table.down(node).incarnation,

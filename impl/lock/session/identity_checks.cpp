@@ -36,19 +36,19 @@ void Member::check_cluster(const Packet& packet) {
   throw ForeignFrame{foreign};
 }
 
-// Lease rules 8 and 10. It runs for every frame of a session, so the usual case is one comparison.
+// Lease rules 8 and 10. A process that runs from a restored folder uses incarnations again, so the
+// frames of its predecessor must not pass for its own.
 bool Member::accepts_sender(const Packet& packet) {
-  const NodeId node = packet.from.node;
   const auto* exists = std::get_if<Exists>(&packet.body);
   const RosterEntry sender{era_of(packet.from.incarnation),
                            exists != nullptr ? exists->member : MemberId::none};
-  const RosterEntry& known = ids_.roster[node.index()];
-  if (exists == nullptr && sender.era <= known.era) return sender.era == known.era;
-  enter_in_roster(node, sender);
-  if (exists == nullptr) return true;
-  if (sender == known && voter_.is_only_process(packet.from, exists->process)) return true;
+  enter_in_roster(packet.from.node, sender);
+  const RosterEntry known = ids_.roster[packet.from.node.index()];
+  const bool has_the_id = exists != nullptr ? sender == known : sender.era == known.era;
+  if (has_the_id && voter_.is_only_process(packet.from, packet.process)) return true;
+  if (exists == nullptr) return false;
   const Peer from{settings_.self, Incarnation::none};
-  codec_.write({from, packet.from, {}, generation_, 0, Dismissal{exists->process, known}},
+  codec_.write({from, packet.from, {}, generation_, 0, Dismissal{packet.process, known}},
                out_.frames);
   return false;
 }

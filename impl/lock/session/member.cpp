@@ -228,7 +228,8 @@ void Member::handle(Packet& packet) {
     if (exists != nullptr) postponed_[packet.from.node.index()] = packet;
     return;
   }
-  if (exists != nullptr) session_->answer(packet.from, *exists, vote_on(packet.from.node, *exists));
+  if (exists != nullptr)
+    session_->answer(packet.from, *exists, vote_on(packet.from.node, packet.process, *exists));
   // Votes and messages for an earlier incarnation must not count for this one.
   if (packet.to != self()) return;
   if (!table_.is_down(packet.from)) session_->receive_on_link(packet);
@@ -250,9 +251,10 @@ void Member::learn_from(const Packet& packet) {
   }
 }
 
-Vote Member::vote_on(NodeId asker, const Exists& exists) {
+Vote Member::vote_on(NodeId asker, ProcessId process, const Exists& exists) {
   raise_ceiling(exists.wanted_ceiling);
   Vote vote = voter_.answer(asker, exists, table_, now_);
+  vote.process = process;
   vote.ceiling = stored_.ceiling;
   for (std::size_t at = 0; at < settings_.nodes; ++at) vote.notes[at].era = ids_.roster[at].era;
   return vote;
@@ -286,7 +288,7 @@ void Member::advance() {
     // Lease rule 2. The period varies by a quarter either way, or all nodes would fall into step.
     const auto share = static_cast<Duration::rep>(768 + random_() % 513);
     const Exists exists = session_->renew(settings_.renewal_period() * share / 1024);
-    count(settings_.self, vote_on(settings_.self, exists));
+    count(settings_.self, vote_on(settings_.self, settings_.process(), exists));
     if (!session_) return;
   }
   session_->advance(phase_ != Phase::idle);

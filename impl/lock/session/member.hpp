@@ -110,7 +110,7 @@ class Member {
   std::optional<Packet> read(std::string_view frame);
   void handle(Packet& packet);
   void learn_from(const Packet& packet);
-  [[nodiscard]] Vote vote_on(NodeId asker, const Exists& exists);
+  [[nodiscard]] Vote vote_on(NodeId asker, ProcessId process, const Exists& exists);
   void raise_ceiling(Ticks wanted);
   void count(NodeId voter, const Vote& vote);
   void advance();

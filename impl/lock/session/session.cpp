@@ -39,7 +39,6 @@ Exists MemberSession::renew(Duration until_next) {
                 .claim = claim(),
                 .founders = founders_,
                 .member = context_.member,
-                .process = context_.settings.process(),
                 .fences = reservation_.range(),
                 .wanted_ceiling = reservation_.wanted(context_.now)};
   for (const NodeId node : context_.settings.others()) {

@@ -158,6 +158,32 @@ void replaced_member_votes_for_a_straggler(Cluster& cluster) {
   cluster.run_for(3);
 }
 
+/// Two starts from the same state use the same incarnations and generation.
+void messages_outlive_a_restore(Cluster& cluster) {
+  cluster.wall_clocks_are_right = true;
+  cluster.start_all();
+  expect_service(cluster);
+  cluster.kill_all();
+  const std::array backups{cluster[a].state_file, cluster[b].state_file, cluster[c].state_file};
+  std::vector<std::pair<std::size_t, std::string>> late;
+  cluster.filter = [&](const Hop& hop) {
+    if (hop.is<runtime::Data>() != nullptr) late.emplace_back(hop.to, hop.frame);
+    return true;
+  };
+  cluster.start_all();
+  expect_service(cluster);
+  cluster.heal();
+  cluster.kill_all();
+  cluster.run_for(0.1);
+  for (const std::size_t node : {a, b, c}) {
+    put_folder(cluster, node, backups.at(node), cluster[node].place.folder);
+  }
+  cluster.start_all();
+  cluster.run_until([&] { return cluster.all_active(); }, 3, "no ring forms");
+  for (const auto& [to, frame] : late) cluster.inject(to, frame);
+  expect_service(cluster);
+}
+
 // Rule 12.
 
 void holder_closes_and_restarts(Cluster& cluster) {
@@ -327,6 +353,7 @@ std::vector<Script> identity_scripts() {
       SCRIPT(moved_member_meets_a_partition, .spares = 1),
       SCRIPT(replaced_member_wakes, .spares = 1),
       SCRIPT(replaced_member_votes_for_a_straggler, .nodes = 5, .spares = 1),
+      SCRIPT(messages_outlive_a_restore),
       SCRIPT(holder_closes_and_restarts),
       SCRIPT(lone_lender_is_killed, .nodes = 1, .lends_guards = true),
       SCRIPT(all_folders_are_lost_and_restored, .names = 1),

@@ -90,7 +90,7 @@ plant(Member::handle [[
   if (const auto* old = std::get_if<Exists>(&packet.body);
       old && session_ && packet.generation < generation_ && bug("renews an old generation")) {
     codec_.write({self(), packet.from, {}, packet.generation, 0,
-                  voter_.answer(packet.from, *old, table_, now_)}, out_.frames);
+                  vote_on(packet.from.node, packet.process, *old)}, out_.frames);
   }]])
 plant(Member::found_generation [[
   if (bug("shared generation")) {
@@ -191,6 +191,8 @@ plant(Admission::cause_at_start [[
     return Cause::maybe_twin;
   }]])
 plant(Voter::is_only_process [[if (bug("second process is heard")) return true;]])
+plant(Member::accepts_sender [[
+  if (bug("data of another process") && std::holds_alternative<Data>(packet.body)) return true;]])
 
 # Rule 11.
 plant(Member::Member [[

@@ -81,6 +81,7 @@ constexpr Bug bugs[] = {
     {"clone not noticed", "cloned_machine_starts", two_guards},
     {"copy needs any majority", "moved_member_meets_a_partition", two_guards},
     {"second process is heard", "twins_have_the_same_state", "twins both vote"},
+    {"data of another process", "messages_outlive_a_restore", two_guards},
     {"order kept", "order_is_not_kept", "an order is obeyed at a later start"},
     {"order despite the old cluster", "order_is_given_while_the_old_cluster_serves", two_guards},
     {"lender restarts at once", "lone_lender_is_killed", lent_guard},
