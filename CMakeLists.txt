@@ -6,6 +6,7 @@ option(RINGCHECK_BUILD_COMMAND "Without the checker, build a command for the loc
 option(RINGCHECK_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(RINGCHECK_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(RINGCHECK_WERROR "Treat warnings as errors" OFF)
+option(RINGCHECK_LARGE_BATCHES "In a unity build, compile a whole library at once" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)

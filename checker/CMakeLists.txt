@@ -1,6 +1,8 @@
 ringcheck_library(checker)
 target_link_libraries(ringcheck_checker PUBLIC ringcheck::properties)
 ringcheck_uses(checker fmt::fmt range-v3::range-v3 Threads::Threads)
+
+set(ringcheck_batch_part _engines)
 add_subdirectory(platform)
 add_subdirectory(tables)
 add_subdirectory(storage)
@@ -10,6 +12,8 @@ add_subdirectory(symbolic)
 add_subdirectory(simulation)
 add_subdirectory(abstraction)
 add_subdirectory(trace)
+
+unset(ringcheck_batch_part)
 add_subdirectory(check)
 add_subdirectory(audit)
 add_subdirectory(report)

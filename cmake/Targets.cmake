@@ -32,16 +32,9 @@ function(ringcheck_uses name)
   endforeach()
 endfunction()
 
-# Declares the current folder as a layer: a target named after its path, whose code becomes part of
-# ringcheck::LIBRARY and compiles with that library's dependencies. USES lists the layers whose
-# headers it may include, with all that those use. They must be declared already, which rules out
-# cycles. tests/package/layers_test.py holds the includes to these lists.
-function(ringcheck_layer)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "LIBRARY" "USES;SOURCES")
-  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
-  string(MAKE_C_IDENTIFIER "ringcheck_layer_${folder}" target)
-  set(library ringcheck_${arg_LIBRARY})
-  add_library(${target} OBJECT ${arg_SOURCES})
+# Compiles a layer's sources in a target of its own, with the settings of its library.
+function(ringcheck_layer_target target library)
+  add_library(${target} OBJECT ${ARGN})
   ringcheck_target(${target})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   foreach(setting IN ITEMS INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS)
@@ -50,6 +43,27 @@ function(ringcheck_layer)
   # This marks the dependencies' headers as system headers, which are spared the warnings.
   target_link_libraries(${target} PRIVATE "$<GENEX_EVAL:$<TARGET_PROPERTY:${library},LINK_LIBRARIES>>")
   target_sources(${library} PRIVATE "$<TARGET_OBJECTS:${target}>")
+endfunction()
+
+# Declares the current folder as a layer, whose code becomes part of ringcheck::LIBRARY and compiles
+# with that library's dependencies and SYSTEM_INCLUDES. USES lists the layers whose headers it may
+# include, with all that those use. They must be declared already, which rules out cycles.
+# tests/package/layers_test.py holds the includes to these lists.
+#
+# The variable ringcheck_batch_part splits a library's large batch.
+function(ringcheck_layer)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "LIBRARY" "USES;SOURCES;SYSTEM_INCLUDES")
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  if(RINGCHECK_LARGE_BATCHES)
+    set(target ringcheck_${arg_LIBRARY})
+    target_sources(${target} PRIVATE ${arg_SOURCES})
+    set_source_files_properties(${arg_SOURCES} TARGET_DIRECTORY ${target}
+                                PROPERTIES UNITY_GROUP ${arg_LIBRARY}${ringcheck_batch_part})
+  else()
+    string(MAKE_C_IDENTIFIER "ringcheck_layer_${folder}" target)
+    ringcheck_layer_target(${target} ringcheck_${arg_LIBRARY} ${arg_SOURCES})
+  endif()
+  target_include_directories(${target} SYSTEM PRIVATE ${arg_SYSTEM_INCLUDES})
 
   get_property(declared GLOBAL PROPERTY ringcheck_layers)
   list(TRANSFORM declared REPLACE ":.*" "")

@@ -7,12 +7,24 @@ add_custom_target(unit-tests)
 add_custom_target(threaded-tests)
 add_custom_target(release-tests)
 
+# For the code of a test. -O2 takes longer to compile than it saves. -Og compiles as fast as -O0, whose
+# copies of the standard templates the linker would also give to the optimised libraries.
+function(ringcheck_test_code target)
+  ringcheck_target(${target})
+  target_compile_options(${target} PRIVATE -O0)
+  # Clang's -Og is its -O1, which is slow to compile.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-Og;-Wno-maybe-uninitialized>")
+  endif()
+endfunction()
+
 # Declares one GoogleTest program. A LABEL is "threaded" (also run under TSan) or "release" (too
-# slow for the sanitizers, or it tests other programs).
+# slow for the sanitizers, or it tests other programs). ONE_THREAD has patterns for the tests of a
+# threaded program that TSan can skip.
 function(ringcheck_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL" "SOURCES;LIBRARIES;ONE_THREAD")
   add_executable(${name} ${arg_SOURCES})
-  ringcheck_target(${name})
+  ringcheck_test_code(${name})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gtest_main GTest::gmock fmt::fmt)
   target_compile_definitions(${name} PRIVATE RINGCHECK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
@@ -21,9 +33,13 @@ function(ringcheck_test name)
     set(arg_LABEL unit)
   endif()
   add_dependencies(${arg_LABEL}-tests ${name})
-  # Optimising a test's own code takes longer than it saves.
-  target_compile_options(${name} PRIVATE -O0)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${arg_LABEL} TIMEOUT 300)
+  list(JOIN arg_ONE_THREAD ":" one_thread)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_FILTER "*-${one_thread}"
+                       PROPERTIES LABELS ${arg_LABEL} TIMEOUT 300)
+  if(one_thread)
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_FILTER "${one_thread}"
+                         PROPERTIES LABELS unit TIMEOUT 300)
+  endif()
 endfunction()
 
 # Declares one test that runs a Python unittest file, or the named classes in it. It is a "release" test.

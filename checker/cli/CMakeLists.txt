@@ -1,4 +1,4 @@
-ringcheck_layer(LIBRARY checker USES checker/report checker/report/page
+ringcheck_layer(LIBRARY checker USES checker/report/page
                 SOURCES check_command.cpp flags.cpp plan.cpp program.cpp
                         replay_command.cpp shell_words.cpp)
 target_compile_definitions(ringcheck_checker PRIVATE RINGCHECK_VERSION="${PROJECT_VERSION}")

@@ -2,23 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
+#include "checker/report/json_value.hpp"
 #include "checker/trace/step_text.hpp"
 #include "model/semantics/budgets.hpp"
 
 namespace ringcheck {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 std::string dumped(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace);
-}
-
-template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
 }
 
 std::string key_for(std::string_view name) {

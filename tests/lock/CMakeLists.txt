@@ -1,6 +1,5 @@
 add_library(lock_test_protocols OBJECT protocols.cpp)
-ringcheck_target(lock_test_protocols)
-target_compile_options(lock_test_protocols PRIVATE -O0)
+ringcheck_test_code(lock_test_protocols)
 target_link_libraries(lock_test_protocols PUBLIC ringcheck::lock ringcheck::run GTest::gmock)
 
 find_package(OpenSSL 3 REQUIRED)

@@ -30,7 +30,7 @@ class Consumer(Outside):
     def build(self, component, *options):
         configured = self.configure(component, *options)
         self.assertEqual(configured.returncode, 0, configured.stdout)
-        self.output_of("cmake", "--build", self.built, "--parallel", "2")
+        self.output_of("cmake", "--build", self.built, "--parallel", "1")
         return self.built / "consumer"
 
     def sought(self):
@@ -218,7 +218,8 @@ class Fetched(Consumer):
         return origin.as_uri()
 
     def test_the_lock_builds_without_what_the_checker_needs(self):
-        self.assert_lock_works_alone(f"-DURL={self.repository()}", "-DCMAKE_UNITY_BUILD=ON")
+        self.assert_lock_works_alone(f"-DURL={self.repository()}", "-DCMAKE_UNITY_BUILD=ON",
+                                     "-DRINGCHECK_LARGE_BATCHES=ON")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
 foreach(program IN ITEMS slips passes)
   add_executable(${program} ${program}.cpp)
-  ringcheck_target(${program})
+  ringcheck_test_code(${program})
   target_link_libraries(${program} PRIVATE ringcheck::checker)
-  target_compile_options(${program} PRIVATE -O0)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
 endforeach()
 

@@ -8,6 +8,6 @@ foreach(part IN LISTS parts)
 endforeach()
 configure_file(page_frame.cpp.in page_frame.cpp @ONLY)
 
-ringcheck_layer(LIBRARY checker USES checker/check
+ringcheck_layer(LIBRARY checker USES checker/report
                 SOURCES mermaid.cpp page.cpp "${CMAKE_CURRENT_BINARY_DIR}/page_frame.cpp")
 ringcheck_uses(checker nlohmann_json::nlohmann_json)

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <ranges>
 
 #include <ringcheck/detail/assert.hpp>
 
+#include "checker/report/json_value.hpp"
 #include "checker/report/page/mermaid.hpp"
 #include "checker/report/page/page_frame.hpp"
 #include "model/support/text.hpp"
@@ -16,13 +16,6 @@
 
 namespace ringcheck {
 namespace {
-
-using Json = nlohmann::json;
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
 
 template <class Items, class Convert>
 Json list_from(const Items& items, const Convert& convert) {

@@ -12,7 +12,7 @@ add_custom_command(
 add_library(planted_member STATIC "${copy}")
 target_include_directories(planted_member PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(planted_member PUBLIC ringcheck::impl fmt::fmt)
-target_compile_options(planted_member PRIVATE -O0)
+target_compile_options(planted_member PRIVATE $<IF:$<CXX_COMPILER_ID:GNU>,-Og,-O0>)
 set_target_properties(planted_member PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 ringcheck_test(cluster_planted_test LABEL release SOURCES planted_test.cpp
