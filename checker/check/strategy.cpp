@@ -143,7 +143,10 @@ class Strategy {
     sequence_.run({[&](const ProtocolDescriptor&, const Task&) { return solving.get(); }});
     if (as_needed_ && !shared_)
       sequence_.run({options_.symbolic, Effort::quick, &Judgement::improvable});
-    sequence_.run({Simulator{simulated_steps}, Effort::quick, &Judgement::improvable});
+    sequence_.run(
+        {Simulator{
+             .steps = simulated_steps, .threads = options_.explorer.threads, .keeps_going = true},
+         Effort::quick, &Judgement::improvable});
     if (!shared_) work_on_the_rest();
     return std::move(sequence_).finish();
   }

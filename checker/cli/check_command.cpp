@@ -7,6 +7,7 @@
 #include "checker/check/strategy.hpp"
 #include "checker/cli/commands.hpp"
 #include "checker/cli/plan.hpp"
+#include "checker/cli/progress_line.hpp"
 #include "checker/cli/shell_words.hpp"
 #include "checker/platform/machine.hpp"
 #include "checker/platform/ranks.hpp"
@@ -24,37 +25,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
-
-/// One line on a terminal that rewrites itself, and is gone when the work is done.
-class ProgressLine {
- public:
-  ProgressLine(const Console& console, std::string_view protocol)
-      : console_(console), protocol_(clipped(protocol, 26)) {}
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() {
-    if (shown_ != start_) *console_.progress << erase_line << std::flush;
-  }
-
-  template <class Describe>
-  void update(const Describe& describe) {
-    if (console_.progress == nullptr) return;
-    const Clock::time_point now = Clock::now();
-    if (now - shown_ < std::chrono::milliseconds{250}) return;
-    shown_ = now;
-    *console_.progress << fmt::format("{}{}: {}, {:.0f} s", erase_line, protocol_, describe(),
-                                      std::chrono::duration<double>(now - start_).count())
-                       << std::flush;
-  }
-
- private:
-  static constexpr std::string_view erase_line = "\r\x1b[K";
-
-  const Console& console_;
-  std::string protocol_;
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point shown_ = start_;
-};
 
 class Session {
  public:
@@ -82,6 +52,7 @@ class Session {
     }
     if (!speaks()) return Status::passed;
     require_named_properties();
+    note_early_stop();
     const Status status = overall_status();
     write_files(status);
     print(status);
@@ -95,6 +66,7 @@ class Session {
   [[nodiscard]] bool speaks() const { return ranks_.rank() == 0; }
   [[nodiscard]] bool simulating() const { return flags_.command == Flags::Command::simulate; }
   [[nodiscard]] std::uint64_t seed() const { return flags_.seed.value_or(Simulator{}.seed); }
+  [[nodiscard]] unsigned threads() const { return flags_.threads.value_or(ranks_.cores()); }
 
   [[nodiscard]] std::vector<const ProtocolDescriptor*> protocols() const {
     std::vector<const ProtocolDescriptor*> all;
@@ -120,17 +92,15 @@ class Session {
                     flags_.depth,
                     plan_.properties,
                     {next_deadline(), Interrupts::flag(), max_memory()}};
-    ProgressLine line{console_, subject.model.name()};
+    std::ostream nowhere{nullptr};
+    ProgressLine line{speaks() ? console_ : Console{nowhere, nowhere}, subject.model.name()};
     if (simulating()) return check_samples(subject.model.descriptor(), task, simulator(line));
     return check(subject.model.descriptor(), task, options(line));
   }
 
   [[nodiscard]] CheckOptions options(ProgressLine& line) const {
     const auto show = [&line](std::uint64_t nodes) {
-      line.update([&] {
-        return fmt::format("{}, {} MiB", count_of(nodes, "diagram node"),
-                           with_commas(resident_bytes() >> 20U));
-      });
+      line.update([&] { return count_of(nodes, "diagram node"); });
     };
     return {.choice = flags_.engine,
             .depth_is_given = flags_.depth_given,
@@ -145,20 +115,28 @@ class Session {
   [[nodiscard]] Explorer explorer(ProgressLine& line) const {
     const auto show = [&line](const SearchProgress& progress) {
       line.update([&] {
-        return fmt::format("depth {}, {}, {} MiB", progress.depth,
-                           count_of(progress.states, "state"), with_commas(progress.bytes >> 20U));
+        return fmt::format("depth {}, {}", progress.depth, count_of(progress.states, "state"));
       });
     };
-    return {flags_.threads.value_or(ranks_.cores()), &ranks_, show};
+    return {threads(), &ranks_, show};
   }
 
   [[nodiscard]] Simulator simulator(ProgressLine& line) const {
-    const std::uint64_t all = flags_.steps.value_or(Simulator{}.steps);
-    const auto show = [&line, all](std::uint64_t steps) {
-      line.update(
-          [&] { return fmt::format("step {} of {}", with_commas(steps), with_commas(all)); });
+    const auto show = [&line](const SimulationProgress& progress) {
+      line.update([&] {
+        return fmt::format("{}%, {}, {}", progress.percent, count_of(progress.runs, "run"),
+                           count_of(progress.steps, "step"));
+      });
     };
-    return {all, seed(), show};
+    return {flags_.steps, seed(), threads(), flags_.keeps_going, show};
+  }
+
+  void note_early_stop() {
+    const auto stopped_early = [](const Check& it) {
+      return it.sampling && it.sampling->ending == Ending::violation;
+    };
+    if (std::ranges::any_of(checks_, stopped_early))
+      notes_.emplace_back("Stopped at the first violation. Give --keep-going to look for others.");
   }
 
   /// A property that is named has to apply to at least one of the protocols.

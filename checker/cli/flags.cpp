@@ -217,13 +217,15 @@ class FlagReader {
   void add_search() {
     group_ = "How far";
     if (flags_.command == Command::simulate) {
-      const Simulator initial{};
-      add("--steps", "S", fmt::format("Steps over all runs of a protocol ({})", initial.steps),
+      add("--steps", "S", "Steps over all runs of a protocol (a few seconds' work)",
           [this](const Argument& it) { flags_.steps = it.number(1, max_steps); });
-      add("--seed", "X", fmt::format("The same seed gives the same runs ({})", initial.seed),
+      add("--seed", "X", fmt::format("The same seed gives the same runs ({})", Simulator{}.seed),
           [this](const Argument& it) {
             flags_.seed = it.number(0, std::numeric_limits<std::uint64_t>::max());
           });
+      if (!is_own_flag("keep-going"))
+        add_switch("--keep-going", "Go on after a violation, to look for others",
+                   [this] { flags_.keeps_going = true; });
     } else {
       add("--depth", "D|unlimited",
           "Search every state within D steps, and accept that as a pass (a fixed amount of work)",
@@ -240,12 +242,12 @@ class FlagReader {
             });
       add_switch("--no-smt", "Leave out the solver's checks and proofs",
                  [this] { flags_.solver = false; });
-      add("--threads", "T", "Threads (one for each core)", [this](const Argument& it) {
-        flags_.threads = static_cast<unsigned>(it.number(1, max_threads));
-      });
       add("--max-memory", "SIZE", "Stop at this size, such as 4G (60% of memory)",
           [this](const Argument& it) { flags_.max_memory = it.bytes(); });
     }
+    add("--threads", "T", "Threads (one for each core)", [this](const Argument& it) {
+      flags_.threads = static_cast<unsigned>(it.number(1, max_threads));
+    });
     add("--timeout", "TIME", "Stop after this long, such as 60s",
         [this](const Argument& it) { flags_.timeout = it.duration(); });
   }

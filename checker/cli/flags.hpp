@@ -47,6 +47,7 @@ struct Flags {
   std::optional<std::chrono::nanoseconds> timeout{};
   std::optional<std::uint64_t> steps{};
   std::optional<std::uint64_t> seed{};
+  bool keeps_going = false;
 
   Format format = Format::text;
   Path input{};  ///< The trace to replay or to start from, or the folder to audit.

@@ -45,6 +45,7 @@ struct Console {
   std::ostream& out;
   std::ostream& errors;
   /// A terminal for the progress line, if there is one. Escape sequences reach it unchanged.
+  /// Without one, progress goes to `errors`.
   std::ostream* progress = nullptr;
 };
 

@@ -13,7 +13,6 @@ class Ranks;
 struct SearchProgress {
   std::size_t depth = 0;
   std::uint64_t states = 0;
-  std::uint64_t bytes = 0;
 };
 
 /// Knows every kind of property but bounds on waits. Its counts and traces do not depend on the

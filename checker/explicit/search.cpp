@@ -163,7 +163,7 @@ void Search::run_superstep(Frontier& pending, Pass pass) {
   const auto check_in = [&] {
     if (on_progress_) {
       const std::uint64_t states = space_.visited.extent() * space_.ranks.size();
-      on_progress_({space_.levels.size() - 1, states, resident_});
+      on_progress_({space_.levels.size() - 1, states});
     }
     if (!stop_) stop_ = ending_for(cutoff_.without_memory().reached());
     return stop_.has_value();
@@ -249,9 +249,8 @@ void Search::make_room() {
 std::uint64_t Search::allowance() {
   if (!cutoff_.max_memory || space_.levels.empty())
     return std::numeric_limits<std::uint64_t>::max();
-  resident_ = resident_bytes();
   const std::uint64_t used =
-      resident_ + (plan_.keeps_graph ? space_.visited.extent() * pass_bytes : 0);
+      resident_bytes() + (plan_.keeps_graph ? space_.visited.extent() * pass_bytes : 0);
   return *cutoff_.max_memory - std::min(used, *cutoff_.max_memory);
 }
 

@@ -68,7 +68,6 @@ class Search {
   TableHistory history_;
   std::vector<std::optional<Witness>> witnesses_;
   std::uint64_t own_states_ = 0;
-  std::uint64_t resident_ = 0;
   std::optional<std::uint64_t> states_at_first_violation_;
   std::optional<Ending> stop_;
   bool abstraction_observed_ = false;

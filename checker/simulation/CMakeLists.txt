@@ -1,1 +1,2 @@
-ringcheck_layer(LIBRARY checker USES properties/runs SOURCES run_sampler.cpp simulator.cpp)
+ringcheck_layer(LIBRARY checker USES properties/runs checker/platform
+                SOURCES corpus.cpp random_run.cpp run_sampler.cpp simulator.cpp)

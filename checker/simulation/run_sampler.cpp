@@ -20,35 +20,72 @@ RunSampler::RunSampler(const ProtocolDescriptor& protocol, const Task& task, Eng
       properties_(properties_for(EngineId::simulation, protocol, task, why_not_sampled, result)),
       start_(World{protocol, task.system}, properties_) {
   start_.apply_prefix(task.prefix);
+  sampling_.entries = start_.counts().entries;
+  sampling_.coverage = start_.coverage();
   std::ranges::copy_if(properties_, std::back_inserter(open_liveness_), &Property::is_liveness);
 }
 
-void RunSampler::add(Monitor& run, std::vector<Step>& steps) {
-  ++sampling_.runs;
-  sampling_.entries += run.counts().entries;
-  sampling_.coverage += run.coverage();
-  worst_overtaking_ = std::max(worst_overtaking_, run.counts().worst_overtaking);
-  exercised_.insert(run.reached().begin(), run.reached().end());
-  for (const Property& it : properties_) {
-    if (it.kind == Property::Kind::leads_to && run.obligation(it).ever_opened)
-      exercised_.insert(it.name);
-  }
-  // Fair steps get no more of the time than random ones.
-  if (run.violations().empty() && fair_steps_ <= sampling_.steps) check_liveness(run, steps);
+std::optional<Rivals> RunSampler::plan_extension() {
+  // Fair steps get no more of the time than random ones. Extensions that are planned and not yet
+  // counted are taken to be as long as the others.
+  const std::uint64_t mean = fair_steps_ / std::max<std::uint64_t>(extensions_, 1);
+  const std::uint64_t expected = fair_steps_ + mean * (extensions_planned_ - extensions_);
+  if (open_liveness_.empty() || expected > sampling_.steps) return std::nullopt;
+  return ++extensions_planned_ % 2 == 0 ? Rivals::requesting : Rivals::idle;
 }
 
-void RunSampler::check_liveness(Monitor& run, std::vector<Step>& steps) {
-  if (open_liveness_.empty() || !run.begun()) return;
-  const Rivals rivals = ++extensions_ % 2 == 0 ? Rivals::requesting : Rivals::idle;
+Sample RunSampler::sample(const Monitor& before, const Monitor& run, std::uint64_t steps) const {
+  Sample sample{.steps = steps,
+                .entries = run.counts().entries - before.counts().entries,
+                .coverage = run.coverage(),
+                .worst_overtaking = run.counts().worst_overtaking,
+                .exercised = run.reached()};
+  // The steps up to `before` were counted with the run that took them, or as the prefix.
+  const Coverage& counted = before.coverage();
+  for (std::size_t kind = 0; kind < step_kinds; ++kind)
+    sample.coverage.steps.at(kind) -= counted.steps.at(kind);
+  sample.coverage.reordered -= counted.reordered;
+  sample.coverage.cut -= counted.cut;
+  for (const Property& it : properties_) {
+    if (it.kind == Property::Kind::leads_to && run.obligation(it).ever_opened)
+      sample.exercised.push_back(it.name);
+  }
+  return sample;
+}
+
+void RunSampler::check_liveness(Monitor& run, std::vector<Step>& steps, Rivals rivals,
+                                Sample& sample) const {
+  sample.rivals = rivals;
+  if (!run.violations().empty() || !run.begun()) return;
   FairExtension extension = extend(run, steps, rivals);
-  for (Evidence& found : extension.evidence) {
-    if (found.trace) found = earliest_loop(std::move(found), steps, rivals);
-    loops_.emplace(found.name, found);
+  sample.loops = std::move(extension.evidence);
+  if (!sample.loops.empty()) sample.stem = steps;
+  const auto own = std::span{extension.steps}.subspan(task_.prefix.size());
+  sample.fair_steps = own.size() - steps.size();
+  steps.assign(own.begin(), own.end());
+}
+
+void RunSampler::add(const Sample& sample) {
+  ++sampling_.runs;
+  sampling_.steps += sample.steps;
+  sampling_.entries += sample.entries;
+  sampling_.coverage += sample.coverage;
+  worst_overtaking_ = std::max(worst_overtaking_, sample.worst_overtaking);
+  exercised_.insert(sample.exercised.begin(), sample.exercised.end());
+  if (!sample.rivals) return;
+  ++extensions_;
+  fair_steps_ += sample.fair_steps;
+  for (const Evidence& found : sample.loops) {
+    // It is stored first, so that it outlasts a cutoff while a shorter one is sought.
+    const auto [stored, is_new] = loops_.emplace(found.name, found);
+    if (is_new && found.trace) stored->second = earliest_loop(found, sample.stem, *sample.rivals);
   }
   std::erase_if(open_liveness_, [&](const Property& it) { return loops_.contains(it.name); });
-  const auto own = std::span{extension.steps}.subspan(task_.prefix.size());
-  fair_steps_ += own.size() - steps.size();
-  steps.assign(own.begin(), own.end());
+}
+
+bool RunSampler::found_a_loop() const {
+  return std::ranges::any_of(
+      loops_, [](const auto& it) { return it.second.finding == Finding::violation; });
 }
 
 FairExtension RunSampler::extend(Monitor& run, std::span<const Step> steps, Rivals rivals) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "properties/engine.hpp"
 
@@ -10,14 +11,24 @@
 
 namespace ringcheck {
 
+struct SimulationProgress {
+  std::uint64_t runs = 0;
+  std::uint64_t steps = 0;
+  unsigned percent = 0;  ///< Of the budget.
+};
+
 /// Knows every property but bounds on waits, and shrinks one counterexample for each that it finds
-/// violated. Equal settings give equal results on every platform, up to the cutoff.
+/// violated. Up to the cutoff, a seed gives one result on every platform and at any thread count.
 struct Simulator {
-  /// Over all runs. Each run has the fault budgets to itself.
-  std::uint64_t steps = 20'000;
+  /// Over all runs. Each run has the fault budgets to itself. If none is given, it does a fixed
+  /// amount of work, which takes a few seconds.
+  std::optional<std::uint64_t> steps{};
   std::uint64_t seed = 1;
-  /// Called now and then with the steps taken so far.
-  std::function<void(std::uint64_t)> on_progress{};
+  unsigned threads = 1;
+  /// Whether to spend the whole budget although a property is violated.
+  bool keeps_going = false;
+  /// Called now and then, on the caller's thread.
+  std::function<void(const SimulationProgress&)> on_progress{};
 
   [[nodiscard]] EngineResult operator()(const ProtocolDescriptor& protocol, const Task& task) const;
 };

@@ -48,7 +48,7 @@ Evidence shrunk_failure(const rc::Shrinkable<Reductions>& run, const Monitor& st
 EngineResult try_random_runs(const ProtocolDescriptor& protocol, const Task& task,
                              const TestOptions& options) {
   EngineResult result{.sampling = Sampling{.seed = options.seed}};
-  Sampling& sampling = *result.sampling;
+  const Sampling& sampling = *result.sampling;
   RunSampler sampler{protocol, task, result};
   const rc::Gen<Reductions> runs = runs_from(sampler.start(), options.steps);
   // rc::check() would take a new seed each time, and print to standard error.
@@ -57,16 +57,20 @@ EngineResult try_random_runs(const ProtocolDescriptor& protocol, const Task& tas
     const rc::Shrinkable<Reductions> generated = runs(random.split(), rc::kNominalSize);
     std::vector<Step> steps = generated.value().steps();
     Monitor run = sampler.start();
+    std::uint64_t taken = 0;
     for (const Step& step : steps) {
-      if (run.violations().empty() && run.apply(step)) ++sampling.steps;
+      if (run.violations().empty() && run.apply(step)) ++taken;
     }
+    Sample sample = sampler.sample(sampler.start(), run, taken);
     if (!run.violations().empty()) {
-      ++sampling.runs;
+      sampler.add(sample);
       result.evidence.push_back(
           shrunk_failure(generated, sampler.start(), run.violations().front().property));
       return result;
     }
-    sampler.add(run, steps);
+    if (const auto rivals = sampler.plan_extension())
+      sampler.check_liveness(run, steps, *rivals, sample);
+    sampler.add(sample);
     for (const Violation& it : run.violations())
       result.evidence.push_back(shrunk_violation(sampler.start(), {}, steps, it.property, {}));
     if (!run.violations().empty()) return result;

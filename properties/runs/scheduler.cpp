@@ -5,8 +5,6 @@
 namespace ringcheck {
 namespace {
 
-constexpr std::uint64_t preference = 64;
-
 /// Losing a dead sender's message is the one fault that spends no budget.
 bool spends_budget(const Step& step) { return is_fault(step.kind) && step.kind != StepKind::lose; }
 
@@ -96,8 +94,7 @@ std::uint64_t Scheduler::weight_of(const Step& step) const {
   if (step.kind == StepKind::crash) {
     return std::ranges::count(last_link_, step.node) > 0 ? node_rates_.size() : 1;
   }
-  const bool preferred = options_.prefers && options_.prefers(step);
-  return node_rates_[step.node.index()] * (preferred ? preference : 1);
+  return node_rates_[step.node.index()] * (options_.weight ? options_.weight(step) : 1);
 }
 
 // For a while, a quarter of all links, applications and timers stand still. That makes the races in
@@ -106,9 +103,7 @@ bool Scheduler::stalled(const Step& step) const {
   const std::uint64_t source =
       (step.node.index() * max_nodes + step.peer.node.index()) * kind_rates_.size() +
       rate_index(step.kind);
-  std::uint64_t hash = stall_key_ + source;
-  for (int round = 0; round < 2; ++round) hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15;
-  return stall_length_ > 0 && hash >> 62 == 0;
+  return stall_length_ > 0 && scrambled(stall_key_ + source) >> 62 == 0;
 }
 
 void Scheduler::note_taken(const Step& step) {

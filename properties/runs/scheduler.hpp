@@ -26,6 +26,13 @@ class Random {
   std::mt19937_64 engine_;
 };
 
+/// Mixes the bits of a value, for a choice that looks random and needs no draw. The high bits are
+/// mixed best.
+[[nodiscard]] constexpr std::uint64_t scrambled(std::uint64_t value) {
+  for (int round = 0; round < 2; ++round) value = (value ^ value >> 29) * 0x9e3779b97f4a7c15;
+  return value;
+}
+
 /// Chooses the steps of one run.
 ///
 /// Uniform choices would make all runs alike, with every node waiting. So, as in swarm testing
@@ -41,8 +48,8 @@ class Scheduler {
     NodeSet focus{};
     /// The last quarter has only fair steps, so that a stranded waiter shows as a deadlock.
     bool ends_quietly = false;
-    /// Steps for which this is true are far more likely.
-    std::function<bool(const Step&)> prefers{};
+    /// If set, it says how many times more likely a step is than it would be. It is never 0.
+    std::function<std::uint64_t(const Step&)> weight{};
   };
 
   Scheduler(Random& random, const System& system, Options options);

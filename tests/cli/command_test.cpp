@@ -211,7 +211,7 @@ TEST_F(Commands, AnInvariantThatThrowsIsNoPass) {
     if (all.phase(NodeId{1}) == Phase::inside) throw std::runtime_error("boom");
     return true;
   });
-  for (const char* line : {"--nodes 2 --depth 6 --threads 2", "simulate --nodes 2"}) {
+  for (const char* line : {"--nodes 2 --depth 6 --threads 2", "simulate --steps 20000 --nodes 2"}) {
     const Finished stopped = run(model, std::string{line} + " --property touchy");
     EXPECT_EQ(stopped.status, 3) << line;
     EXPECT_THAT(stopped.out, AllOf(HasSubstr("touchy throws: boom"), HasSubstr("ENTERS")));

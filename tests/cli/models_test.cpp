@@ -75,7 +75,8 @@ std::string failure_of(const AnyModel& model, const std::string& line) {
 
 TEST_F(Models, WithoutALockNothingIsSaidOfOne) {
   const auto model = diner().invariant("once", at_most_once);
-  for (const char* line : {"--nodes 2", "--nodes 2 --crashes 2", "simulate --nodes 2", "list"}) {
+  for (const char* line :
+       {"--nodes 2", "--nodes 2 --crashes 2", "simulate --steps 20000 --nodes 2", "list"}) {
     const Finished done = run(model, line);
     EXPECT_EQ(done.status, 0) << done.out << done.errors;
     for (const char* word : {"request", "exclusion", "token", "entries", "xempt", "Not checked"})
@@ -91,7 +92,7 @@ TEST_F(Models, WithNoPropertyCheckedNothingPasses) {
 
 TEST_F(Models, APersistentLinkDeliversAgain) {
   const auto model = diner().invariant("once", at_most_once);
-  for (const std::string command : {"", "simulate "}) {
+  for (const std::string command : {"", "simulate --steps 20000 "}) {
     EXPECT_THAT(failure_of(model, command + "--links Persistent"),
                 AllOf(HasSubstr("does order("), HasSubstr("the cook has 2 orders")));
   }
@@ -206,9 +207,9 @@ TEST_F(Models, LivenessReliesOnlyOnFairActions) {
   EXPECT_EQ(run(model, "--nodes 2").status, 0);
   EXPECT_THAT(run(model, "--nodes 2 --links persistent").out,
               HasSubstr("assumes that every message"));
-  for (const std::string command : {"", "simulate "})
+  for (const std::string command : {"", "simulate --steps 20000 "})
     EXPECT_THAT(failure_of(model, command + "--drops 1"), HasSubstr("dead end"));
-  EXPECT_THAT(run(model, "simulate --nodes 2").out, HasSubstr("holds-on-samples"));
+  EXPECT_THAT(run(model, "simulate --steps 20000 --nodes 2").out, HasSubstr("holds-on-samples"));
 }
 
 TEST_F(Models, LivenessIsNeverPassedOnAPartOfTheSpace) {
@@ -238,7 +239,7 @@ TEST_F(Models, EveryInitialStateIsTried) {
           .initial_states([](std::size_t) { return std::vector{-5, 1, 0}; }, &Diner::begin_with)
           .pairwise_invariant("once",
                               [](const Diner& one, const Diner&) { return one.orders < 2; });
-  for (const char* line : {"", "--engine symbolic", "simulate"})
+  for (const char* line : {"", "--engine symbolic", "simulate --steps 20000"})
     EXPECT_THAT(failure_of(model, line), HasSubstr("the nodes begin with 1")) << line;
   const auto report = nlohmann::json::parse(run(model, "--nodes 2 --json").out);
   EXPECT_EQ(report["results"][0]["states_by_depth"][0], 3);
@@ -270,7 +271,7 @@ TEST_F(Models, APairwiseInvariantSeesWhatACrashedNodeHasStored) {
                          .pairwise_invariant("guest", [](const Diner& one, const Diner&) {
                            return one.is_guest || !one.ordered;
                          });
-  for (const std::string command : {"", "--engine symbolic ", "simulate "})
+  for (const std::string command : {"", "--engine symbolic ", "simulate --steps 20000 "})
     EXPECT_THAT(failure_of(model, command + "--crashes 1"), HasSubstr("0 crashes"));
 }
 

@@ -92,7 +92,7 @@ TEST_F(Programs, SimulationFindsAndShrinksThePublishedFlawAt32Nodes) {
   for (const int seed : {1, 2, 6}) {
     const Finished found =
         shell(fmt::format("ringcheck simulate --protocol coordinator-as-published --nodes 32 "
-                          "--crashes 1 --json --seed {}",
+                          "--crashes 1 --property mutual-exclusion --json --seed {}",
                           seed));
     ASSERT_EQ(found.status, 1);
     const json result = entry(found.results().at(0), "mutual-exclusion", "simulation");

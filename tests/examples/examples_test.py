@@ -21,7 +21,7 @@ class InFolder(unittest.TestCase):
         program, *flags = line.split()
         done = subprocess.run([BIN / program, *flags], capture_output=True, text=True, cwd=self.folder)
         self.assertEqual(done.returncode, status, f"{line}\n{done.stdout}{done.stderr}")
-        return done.stdout + done.stderr
+        return done.stdout if "--json" in flags else done.stdout + done.stderr
 
     def holding(self, line, *properties):
         """The result of a check in which these properties, and no others, hold in the whole space."""
@@ -71,6 +71,15 @@ class Examples(InFolder):
         line = "raft --nodes 3 --terms 1 --entries 0 --paced 1 --crashes 1 --restarts 1 --property election-safety"
         self.holding(line, "election-safety")
         self.assert_bug_is_found(line, "election-safety", "does time-out", "restarts", bug=2)
+
+    def test_simulate_finds_figure_8_and_passes_the_fix(self):
+        line = "raft simulate --nodes 3 --terms 5 --paced 1"
+        for seed in range(1, 6):
+            self.assertIn("Violated: leader-completeness", self.output(f"{line} --bug 1 --seed {seed}", 1))
+            self.output(f"raft replay raft-seed-{seed}.trace", 1)
+        result = json.loads(self.output(line + " --json"))["results"][0]
+        self.assertEqual(result["ending"], "exhausted")
+        self.assertGreater(result["steps"], 1_000_000)
 
     def test_ring_election(self):
         for line in ("ring-election", "ring-election --nodes 3 --links persistent"):

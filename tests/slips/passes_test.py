@@ -56,33 +56,33 @@ class Defaults(unittest.TestCase):
         self.expect("--protocol broken-later --nodes 2 --crashes 1 --requests 1", 0)
 
     def test_a_lock_that_never_serves_does_not_pass(self):
-        for flags in ("check --nodes 2", "check --nodes 20 --depth 2", "simulate --nodes 5"):
+        for flags in ("check --nodes 2", "check --nodes 20 --depth 2", "simulate --steps 20000 --nodes 5"):
             self.expect(f"{flags} --protocol never-serves", 1, "waits for ever in a fair loop", "timestamps rise")
-        for flags in ("check --depth 9", "simulate"):
+        for flags in ("check --depth 9", "simulate --steps 20000"):
             self.expect(f"{flags} --protocol favours --nodes 2", 3, "node 1 still waits")
         self.expect("--protocol favours-within-bound --nodes 2", 3, "node 1 waits, and enters in no run")
 
     def test_a_loop_that_only_looks_endless_is_no_violation(self):
-        for command in ("check", "simulate"):
+        for command in ("check", "simulate --steps 20000"):
             self.expect(f"{command} --protocol patient --nodes 1", 0)
 
     def test_nothing_shown_is_inconclusive(self):
-        for command in ("check", "simulate"):
+        for command in ("check", "simulate --steps 20000"):
             self.expect(f"{command} --protocol no-premise --nodes 1", 3, "Not exercised: answered")
             self.expect(f"{command} --protocol ring --nodes 2 --reorder", 3, "no link had two messages",
                         program=RINGCHECK)
         self.expect("--protocol broken-later --nodes 2 --engine symbolic", 3, "Unknown: once")
 
     def test_the_state_beyond_a_bound_is_checked(self):
-        for command in ("check", "simulate"):
+        for command in ("check", "simulate --steps 20000"):
             self.expect(f"{command} --protocol bound-hides --nodes 1", 1, "violates small in 4 steps")
             self.expect(f"{command} --protocol starts-beyond --nodes 1", 2, "false in the initial state")
-        for command in ("check", "check --engine symbolic", "simulate"):
+        for command in ("check", "check --engine symbolic", "simulate --steps 20000"):
             self.expect(f"{command} --protocol hook-hides --nodes 2", 1, "violates small in 4 steps")
             self.expect(f"{command} --protocol hook-hides-a-breach --nodes 2", 1, "sends to node 9")
 
     def test_slips_are_named(self):
-        for command in ("check", "check --engine symbolic", "simulate"):
+        for command in ("check", "check --engine symbolic", "simulate --steps 20000"):
             self.expect(f"{command} --protocol equivocates --nodes 3 --links persistent", 2,
                         "Accept(ballot=1, value=1) and Accept(ballot=1, value=2) compare equal")
             self.expect(f"{command} --protocol forgetful --nodes 1", 2, "flipped=yes", "compare equal")
@@ -91,7 +91,7 @@ class Defaults(unittest.TestCase):
         self.expect("--protocol two-lists", 2, "more than one initial_states()")
 
     def test_a_goal_is_owed_again_after_each_fault(self):
-        for command in ("check", "simulate"):
+        for command in ("check", "simulate --steps 20000"):
             self.expect(f"{command} --protocol stuck-after-restart --nodes 1 --crashes 1", 0)
             self.expect(f"{command} --protocol stuck-after-restart --nodes 1 --crashes 1 --restarts 1", 1,
                         "never comes true again after the fault")

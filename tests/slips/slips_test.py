@@ -52,7 +52,7 @@ class WrongPasses(Slips):
 
     def test_a_private_step_hook_is_no_pass(self):
         self.expect("--protocol private-timer --nodes 3 --depth unlimited", {3}, "timer and timer_armed")
-        self.expect("simulate --protocol private-timer --nodes 3", {3}, "timer and timer_armed")
+        self.expect("simulate --steps 20000 --protocol private-timer --nodes 3", {3}, "timer and timer_armed")
         self.expect("--protocol final-with-timer --nodes 1", {3}, "timer and timer_armed")
         self.expect("--protocol private-start --nodes 1", {3}, "has start, but not as public")
 
@@ -64,7 +64,7 @@ class WrongPasses(Slips):
         self.expect("--protocol private-helpers --nodes 1", {0}, "Step hooks found: none")
 
     def test_a_check_that_shows_nothing_is_inconclusive(self):
-        for command in ("check", "simulate"):
+        for command in ("check", "simulate --steps 20000"):
             self.expect(f"{command} --protocol cuts-all --nodes 3", {2}, "false in the initial state")
             self.expect(f"{command} --protocol cuts-entries --nodes 3", {3}, "nobody entered")
         self.expect("--protocol private-helpers --nodes 1 --requests 0 --no-smt", {3}, "nobody entered")
@@ -84,7 +84,7 @@ class FailuresInUsersCode(Slips):
     RECEIVE = "at node 1, receive(Token from node 0)"
 
     def test_a_handler_that_throws_anything_breaks_its_contract(self):
-        for command in ("check", "simulate"):
+        for command in ("check", "simulate --steps 20000"):
             self.expect(f"{command} --protocol throws-int --nodes 2", {1}, "handler-contract is violated",
                         "receive(Token from node", "not a std::exception", "waiting=yes")
 
@@ -96,7 +96,7 @@ class FailuresInUsersCode(Slips):
             self.expect("replay t.trace", {3}, "mine throws: map::at")
 
     def test_code_that_crashes_is_named(self):
-        for command in ("check --no-smt", "simulate"):
+        for command in ("check --no-smt", "simulate --steps 20000"):
             self.expect(f"{command} --protocol aborts --nodes 2", {-signal.SIGABRT},
                         "receive(Token from node", "SIGABRT", "waiting=yes")
         self.expect("--protocol recurses --nodes 2 --no-smt", {-signal.SIGSEGV}, self.RECEIVE, "SIGSEGV")
@@ -104,7 +104,7 @@ class FailuresInUsersCode(Slips):
                     "mine ends the program")
 
     def test_code_that_exits_with_status_0_is_no_pass(self):
-        for command in ("check", "check --no-smt --threads 1", "simulate"):
+        for command in ("check", "check --no-smt --threads 1", "simulate --steps 20000"):
             self.expect(f"{command} --protocol exits --nodes 2", {3}, "receive(Token from node", "calls exit()")
 
     def test_an_input_that_the_prover_made_up_is_called_so(self):

@@ -47,7 +47,8 @@ class Sampler {
       return aim == Aim::new_rows &&
              !rows_.contains(row_of(step, is_on_link(step.kind) ? &world.envelope(step) : nullptr));
     };
-    Scheduler scheduler{random_, world.system(), {.length = length_, .prefers = is_new}};
+    const auto weight = [&](const Step& step) { return is_new(step) ? 64U : 1U; };
+    Scheduler scheduler{random_, world.system(), {.length = length_, .weight = weight}};
     std::vector<Step> steps;
     while (steps.size() < length_) {
       const std::optional<Event> event = scheduler.advance(world);
