@@ -26,6 +26,8 @@ enum class Feature : std::uint32_t {};
 struct Stem {
   Monitor run;
   std::vector<Step> steps{};  ///< After the task's prefix.
+  /// On persistent links, a hash of each message that those steps delivered, in rising order.
+  std::vector<std::uint64_t> delivered{};
 };
 
 /// The nodes, messages and steps that a stem would hold, as a measure of its memory.

@@ -1,5 +1,6 @@
 #include "checker/simulation/random_run.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace ringcheck {
@@ -26,10 +27,19 @@ std::uint64_t weight_in_run(std::uint64_t seed, const World& world, const Step& 
   return std::uint64_t{1} << ((hash >> 32) % powers);
 }
 
+std::uint64_t delivery_hash(NodeId to, const Envelope& envelope) {
+  const std::uint64_t link = to.index() * max_nodes + envelope.from.node.index();
+  return scrambled(link * 256 + envelope.message->kind()) + envelope.message->hash();
+}
+
 class Runner {
  public:
   Runner(const RunPlan& plan, const Corpora& corpora)
-      : plan_(plan), corpora_(corpora), run_(plan.stem->run), steps_(plan.stem->steps) {}
+      : plan_(plan),
+        corpora_(corpora),
+        run_(plan.stem->run),
+        steps_(plan.stem->steps),
+        delivered_(plan.stem->delivered) {}
 
   RandomRun run(const RunSampler& sampler, const Cutoff& cutoff) && {
     walk(cutoff);
@@ -52,7 +62,13 @@ class Runner {
     // A run that expects to be longer has fewer faults, and leaves the rest to those that go on
     // from it.
     const std::uint64_t expected_length = plan_.length * (random.below(4) == 0 ? 4 : 1);
-    const auto weight = [&](const Step& it) { return weight_in_run(plan_.seed, run_.world(), it); };
+    // A persistent link keeps all its messages, and those that are stale would crowd out the rest.
+    const bool persistent = run_.world().system().persistent;
+    const std::uint64_t preference = persistent ? std::uint64_t{1} << (4 * random.below(4)) : 1;
+    const auto weight = [&](const Step& it) {
+      const bool preferred = persistent && !is_fault(it.kind) && !delivers_again(it);
+      return weight_in_run(plan_.seed, run_.world(), it) * (preferred ? preference : 1);
+    };
     Scheduler scheduler{random,
                         run_.world().system(),
                         {.length = expected_length, .focus = plan_.focus, .weight = weight}};
@@ -63,8 +79,21 @@ class Runner {
       const std::optional<Event> event = scheduler.advance(run_);
       if (!event) break;
       steps_.push_back(event->step);
+      if (persistent && event->envelope) note_delivery(event->step.node, *event->envelope);
       note_state_of(event->step.node);
     }
+  }
+
+  [[nodiscard]] bool delivers_again(const Step& step) const {
+    return step.kind == StepKind::deliver &&
+           std::ranges::binary_search(delivered_,
+                                      delivery_hash(step.node, run_.world().envelope(step)));
+  }
+
+  void note_delivery(NodeId to, const Envelope& envelope) {
+    const std::uint64_t hash = delivery_hash(to, envelope);
+    const auto place = std::ranges::lower_bound(delivered_, hash);
+    if (place == delivered_.end() || *place != hash) delivered_.insert(place, hash);
   }
 
   void note_state_of(NodeId node) {
@@ -81,7 +110,7 @@ class Runner {
       visits.features.push_back(feature);
       if (run_.steps().empty()) return;
       if (visits.stem && corpus.visits(feature) >= corpus.visits(visits.rarest)) return;
-      if (!here) here = std::make_shared<Stem>(Stem{run_, steps_});
+      if (!here) here = std::make_shared<Stem>(Stem{run_, steps_, delivered_});
       visits.stem = here;
       visits.rarest = feature;
     };
@@ -94,6 +123,7 @@ class Runner {
   const Corpora& corpora_;
   Monitor run_;
   std::vector<Step> steps_;
+  std::vector<std::uint64_t> delivered_;
   std::vector<std::uint64_t> hashes_;  ///< Of each node's state, from the first step on.
   RandomRun result_;
 };
