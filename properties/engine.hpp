@@ -120,6 +120,15 @@ struct Sampling {
   Ending ending = Ending::exhausted;
 };
 
+/// The size of a reduced search that was finished.
+struct Reduction {
+  std::uint64_t states = 0;
+  /// The sets of two or more nodes that were found to be interchangeable.
+  std::vector<NodeSet> interchangeable{};
+  /// It searched persistent links in place of those of the task, which they cover.
+  bool covers_links = false;
+};
+
 struct EngineResult {
   std::vector<Evidence> evidence{};
   std::optional<Exploration> exploration{};
@@ -129,6 +138,7 @@ struct EngineResult {
   std::optional<std::string> discrepancy{};
   /// From the symbolic engine: the number of reachable states, in decimal, if it found them all.
   std::optional<std::string> states_exact{};
+  std::optional<Reduction> reduction{};
   /// Set if the cutoff ended its work.
   std::optional<Cutoff::Cause> stopped_by{};
   /// From an engine that abstracts counters: their real values grow, so no plain search can end.

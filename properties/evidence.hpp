@@ -13,11 +13,19 @@
 
 namespace ringcheck {
 
-enum class EngineId : std::uint8_t { explorer, z3, simulation, replay, abstraction, symbolic };
+enum class EngineId : std::uint8_t {
+  explorer,
+  z3,
+  simulation,
+  replay,
+  abstraction,
+  symbolic,
+  reduced
+};
 
 [[nodiscard]] inline std::string_view name_of(EngineId engine) {
-  return std::array{"explorer", "z3", "simulation", "replay", "abstraction", "symbolic"}.at(
-      static_cast<std::size_t>(engine));
+  return std::array{"explorer", "z3", "simulation", "replay", "abstraction", "symbolic", "reduced"}
+      .at(static_cast<std::size_t>(engine));
 }
 
 /// The runs that an engine looked at.

@@ -47,7 +47,7 @@ struct UserCall::Thread {
   std::atomic<std::uint64_t> calls_begun = 0;
   /// The watching thread is reading `call`, which therefore must not end.
   std::atomic<bool> being_read = false;
-  std::atomic<bool> made_up_inputs = false;
+  std::atomic<MadeUpInputs::By> made_up_by = MadeUpInputs::By::nobody;
   // These two belong to the watching thread.
   std::uint64_t calls_at_last_look = 0;
   unsigned looks_without_progress = 0;
@@ -99,10 +99,14 @@ std::string UserCall::describe(std::string_view outcome) const {
       !state.empty()) {
     text += fmt::format(" (in the state {})", clipped(state, longest_shown_value));
   }
-  if (thread_.made_up_inputs) {
+  if (thread_.made_up_by == MadeUpInputs::By::prover) {
     text +=
         "; the prover made up this pair of state and input, which may occur in no run, so let the "
         "code ignore what it does not expect, or give --no-smt";
+  } else if (thread_.made_up_by == MadeUpInputs::By::reduced_search) {
+    text +=
+        "; the reduced search also tries inputs that may occur in no run, so let the code ignore "
+        "or throw on what it does not expect, or give --engine explicit";
   }
   return text;
 }
@@ -126,8 +130,8 @@ std::optional<std::string> UserCall::stuck_for(unsigned looks) {
   return text;
 }
 
-UserCall::MadeUpInputs::MadeUpInputs() { this_thread().made_up_inputs = true; }
-UserCall::MadeUpInputs::~MadeUpInputs() { this_thread().made_up_inputs = false; }
+UserCall::MadeUpInputs::MadeUpInputs(By engine) { this_thread().made_up_by = engine; }
+UserCall::MadeUpInputs::~MadeUpInputs() { this_thread().made_up_by = By::nobody; }
 
 std::string UserCall::current_exception_text() {
   try {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <optional>
 #include <ringcheck/detail/erased.hpp>
 #include <stdexcept>
@@ -51,9 +52,10 @@ class UserCall {
   /// function. For one watching thread.
   [[nodiscard]] static std::optional<std::string> stuck_for(unsigned looks);
 
-  /// While one exists, this thread's calls are described as being on the prover's inputs.
+  /// While one exists, this thread's calls are described as being on inputs that an engine made up.
   struct MadeUpInputs {
-    MadeUpInputs();
+    enum class By : std::uint8_t { nobody, prover, reduced_search };
+    explicit MadeUpInputs(By engine = By::prover);
     MadeUpInputs(const MadeUpInputs&) = delete;
     MadeUpInputs& operator=(const MadeUpInputs&) = delete;
     ~MadeUpInputs();

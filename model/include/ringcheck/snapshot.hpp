@@ -31,13 +31,13 @@ class Snapshot {
   [[nodiscard]] const P* durable(NodeId id) const { return unwrapped(at(id).durable()); }
   [[nodiscard]] Phase phase(NodeId id) const { return at(id).phase; }
   /// Whether the node holds a valid token or has one in flight to it.
-  [[nodiscard]] bool token_at(NodeId id) const { return at(id).tokens > 0; }
+  [[nodiscard]] bool token_at(NodeId id) const { return links_to(id).tokens > 0; }
   /// The messages on one link, oldest first if it keeps their order.
   [[nodiscard]] auto in_flight(NodeId from, NodeId to) const {
     using Message = typename P::Message;
     std::ignore = at(from);
     std::vector<Message> messages;
-    for (const detail::Envelope& envelope : *at(to).inbox) {
+    for (const detail::Envelope& envelope : *links_to(to).inbox) {
       if (envelope.from.node != from) continue;
       messages.push_back(detail::MessageOf<Message>::unwrap(*envelope.message));
     }
@@ -52,6 +52,12 @@ class Snapshot {
     if (id.index() < nodes_.size()) return nodes_[id.index()];
     throw std::out_of_range("it asks about node " + std::to_string(id.index()) +
                             ", but the ids end at " + std::to_string(nodes_.size() - 1));
+  }
+  /// All that depends on links is read through this, since the reduced search must know of it.
+  [[nodiscard]] const detail::NodeView& links_to(NodeId id) const {
+    const detail::NodeView& view = at(id);
+    if (view.links_read != nullptr) *view.links_read = true;
+    return view;
   }
 
   detail::ClusterView nodes_;

@@ -148,6 +148,7 @@ Action action_of(std::string name, bool fair, Guard guard, Handler handler) {
     };
     action.run = action_handler<P, Argument>(std::move(handler));
     action.show_argument = [](std::int32_t number) { return show(argument_of<Argument>(number)); };
+    action.takes_node = std::is_same_v<Argument, NodeId>;
   }
   return action;
 }

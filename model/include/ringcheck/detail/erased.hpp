@@ -97,6 +97,8 @@ struct NodeView {
   Phase phase = Phase::idle;
   unsigned tokens = 0;            ///< Valid ones, held or in flight to it.
   const AnyNode* disk = nullptr;  ///< While it is down, what a restart begins with.
+  /// If not null, it is set when a test looks at `inbox` or `tokens`.
+  bool* links_read = nullptr;
 
   [[nodiscard]] const AnyNode* durable() const { return node != nullptr ? node : disk; }
 };
@@ -126,6 +128,7 @@ struct Action {
   std::function<std::vector<std::int64_t>(const AnyNode&)> arguments{};
   std::function<Reaction(AnyNode&, std::int32_t argument)> run{};
   std::string (*show_argument)(std::int32_t) = nullptr;  ///< Null if it takes none.
+  bool takes_node = false;                               ///< Its argument is a `NodeId`.
 };
 
 struct InitialState {
