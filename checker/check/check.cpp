@@ -47,6 +47,19 @@ std::string Check::system_text() const {
   return sampling ? fmt::format("{}, seed {}", text, sampling->seed) : text;
 }
 
+std::string Check::reduction_text() const {
+  std::vector<std::string> clauses;
+  for (const NodeSet& nodes : reduction.value().interchangeable) {
+    std::vector<std::size_t> ids;
+    for (const NodeId node : nodes) ids.push_back(node.index());
+    clauses.push_back(fmt::format("nodes {} are interchangeable", number_ranges(ids)));
+  }
+  if (clauses.empty()) clauses.emplace_back("no two nodes were found to be interchangeable");
+  if (reduction.value().covers_links)
+    clauses.emplace_back("it ran on persistent links, which cover all loss, duplication and order");
+  return listed(clauses, "; ");
+}
+
 std::vector<std::pair<std::string_view, std::uint64_t>> Check::faults_fired() const {
   if (!exploration && !sampling) return {};
   const Coverage& work = exploration ? exploration->coverage : sampling->coverage;

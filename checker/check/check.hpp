@@ -28,6 +28,7 @@ struct Check {
   std::optional<Sampling> sampling{};        ///< Set by a simulation.
   /// The number of reachable states, in decimal, if the symbolic engine found them all.
   std::optional<std::string> states_exact{};
+  std::optional<Reduction> reduction{};  ///< Set if the reduced search finished.
   /// Set if memory, time or an interrupt ended work that the check needed.
   std::optional<Ending> stopped_by{};
   /// The verdict on each property that applies, in the order of `properties_of`.
@@ -57,6 +58,8 @@ struct Check {
 
   /// "3 nodes, 1 request each, crashes 1, --clock every-message, seed 7"
   [[nodiscard]] std::string system_text() const;
+  /// "nodes 1-3 are interchangeable". Requires: `reduction` is set.
+  [[nodiscard]] std::string reduction_text() const;
   /// Each fault that the system allows, and in how many steps of the search or the simulation it
   /// fired. Empty if there was neither.
   [[nodiscard]] std::vector<std::pair<std::string_view, std::uint64_t>> faults_fired() const;

@@ -87,6 +87,7 @@ class Judge {
     }
     if (ending >= Ending::memory) check_.stopped_by = std::max(check_.stopped_by, ending);
     if (result.states_exact) check_.states_exact = result.states_exact;
+    if (result.reduction) check_.reduction = result.reduction;
     for (const Evidence& it : result.evidence) {
       if (it.scope.coverage) coverage_ = coverage_.value_or(Coverage{}) += *it.scope.coverage;
       violated_ |= it.finding == Finding::violation && task_.asks_for(property_named(it.name));

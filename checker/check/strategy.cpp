@@ -54,8 +54,10 @@ class Sequence {
 
   /// Whether all is answered, and by an engine which saw that a plain search would never end.
   [[nodiscard]] bool needs_no_endless_search() const {
-    return std::ranges::any_of(results_, &EngineResult::counters_grow) &&
-           names_for({{}, {}, &Judgement::unanswered}).empty();
+    return counters_grow() && names_for({{}, {}, &Judgement::unanswered}).empty();
+  }
+  [[nodiscard]] bool counters_grow() const {
+    return std::ranges::any_of(results_, &EngineResult::counters_grow);
   }
 
   Check finish() && {
@@ -141,6 +143,7 @@ class Strategy {
     // Ranks are there to share one large search, which the other engines cannot do.
     if (!abstraction_first && !shared_) sequence_.run(abstraction);
     sequence_.run({[&](const ProtocolDescriptor&, const Task&) { return solving.get(); }});
+    reduce(Effort::quick);
     if (as_needed_ && !shared_)
       sequence_.run({options_.symbolic, Effort::quick, &Judgement::improvable});
     sequence_.run(
@@ -181,6 +184,13 @@ class Strategy {
     };
   }
 
+  /// A depth that is given asks for the plain search, and no reduction ends one whose counters
+  /// grow.
+  void reduce(Effort effort) {
+    if (as_needed_ && !shared_ && !options_.depth_is_given && !sequence_.counters_grow())
+      sequence_.run({options_.reduced, effort, &Judgement::unanswered, ReducedEngine::takes});
+  }
+
   /// Spends more on what the check cannot pass without.
   void work_on_the_rest() {
     const auto unanswered = &Judgement::unanswered;
@@ -196,6 +206,7 @@ class Strategy {
       result.exploration.reset();
       return result;
     };
+    reduce(effort);
     if (first_try_ || !options_.depth_is_given) sequence_.run(search);
     if (fences_apart && task_.depth) {
       sequence_.run({count_fences, effort, unanswered,
@@ -232,6 +243,8 @@ Check check(const ProtocolDescriptor& protocol, Task task, const CheckOptions& o
   const Question question{.task = std::move(task), .has_solver = has_solver};
   if (options.choice == EngineChoice::symbolic)
     return check_alone(protocol, question, options.symbolic);
+  if (options.choice == EngineChoice::reduced)
+    return check_alone(protocol, question, options.reduced);
   return Strategy{protocol, question, options}.run();
 }
 

@@ -4,6 +4,7 @@
 
 #include "checker/check/check.hpp"
 #include "checker/explicit/explorer.hpp"
+#include "checker/reduced/reduced_engine.hpp"
 #include "checker/simulation/simulator.hpp"
 #include "checker/symbolic/symbolic_engine.hpp"
 #include "properties/smt/solver_engine.hpp"
@@ -13,7 +14,7 @@
 
 namespace ringcheck {
 
-enum class EngineChoice : std::uint8_t { as_needed, explicit_state, symbolic };
+enum class EngineChoice : std::uint8_t { as_needed, explicit_state, symbolic, reduced };
 
 struct CheckOptions {
   EngineChoice choice = EngineChoice::as_needed;
@@ -24,6 +25,7 @@ struct CheckOptions {
   bool requests_are_open = true;
   Explorer explorer{};
   SymbolicEngine symbolic{};
+  ReducedEngine reduced{};
   std::optional<SolverEngine> solver = SolverEngine{};
   /// If set, the solver may go on until then, although the task's deadline is sooner.
   std::optional<Cutoff::Clock::time_point> solver_deadline{};

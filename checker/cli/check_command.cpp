@@ -35,8 +35,10 @@ class Session {
         ranks_(ranks),
         plan_(plan_of(program, flags)),
         notes_(plan_.choices) {
-    if (flags.engine == EngineChoice::symbolic && ranks.size() > 1) {
-      throw InputError("--engine symbolic runs in one process; start it without mpirun");
+    const bool reduced = flags.engine == EngineChoice::reduced;
+    if ((reduced || flags.engine == EngineChoice::symbolic) && ranks.size() > 1) {
+      throw InputError(fmt::format("--engine {} runs in one process; start it without mpirun",
+                                   reduced ? "reduced" : "symbolic"));
     }
     if (flags.timeout) deadline_ = Clock::now() + *flags.timeout;
   }
@@ -99,14 +101,17 @@ class Session {
   }
 
   [[nodiscard]] CheckOptions options(ProgressLine& line) const {
-    const auto show = [&line](std::uint64_t nodes) {
-      line.update([&] { return count_of(nodes, "diagram node"); });
+    const auto show = [&line](const char* unit) {
+      return [&line, unit](std::uint64_t count) {
+        line.update([&] { return count_of(count, unit); });
+      };
     };
     return {.choice = flags_.engine,
             .depth_is_given = flags_.depth_given,
             .requests_are_open = !flags_.requests_given,
             .explorer = explorer(line),
-            .symbolic = {show},
+            .symbolic = {show("diagram node")},
+            .reduced = {show("reduced state")},
             .solver = flags_.solver && speaks() ? std::optional{SolverEngine{flags_.emit_smt}}
                                                 : std::nullopt,
             .solver_deadline = deadline_};

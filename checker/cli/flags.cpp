@@ -234,11 +234,13 @@ class FlagReader {
             flags_.depth = it.number_or_unlimited(max_depth);
           });
       if (!is_own_flag("engine"))
-        add("--engine", "explicit|symbolic",
+        add("--engine", "explicit|reduced|symbolic",
             "Run this engine alone, with no budget (all, as needed)", [this](const Argument& it) {
-              const bool symbolic =
-                  choose(it.text, {"explicit", "symbolic"}, it.flag, "an engine") == "symbolic";
-              flags_.engine = symbolic ? EngineChoice::symbolic : EngineChoice::explicit_state;
+              const std::string name =
+                  choose(it.text, {"explicit", "reduced", "symbolic"}, it.flag, "an engine");
+              flags_.engine = name == "explicit"  ? EngineChoice::explicit_state
+                              : name == "reduced" ? EngineChoice::reduced
+                                                  : EngineChoice::symbolic;
             });
       add_switch("--no-smt", "Leave out the solver's checks and proofs",
                  [this] { flags_.solver = false; });

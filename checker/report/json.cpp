@@ -115,6 +115,17 @@ void add_sampling(const Sampling& sampling, Json& json) {
   json["faults_fired"] = fired_json(sampling.coverage);
 }
 
+Json reduction_json(const Reduction& reduction) {
+  Json classes = Json::array();
+  for (const NodeSet& nodes : reduction.interchangeable) {
+    Json& ids = classes.emplace_back(Json::array());
+    for (const NodeId node : nodes) ids.push_back(node.index());
+  }
+  return {{"states", reduction.states},
+          {"interchangeable", classes},
+          {"covers_links", reduction.covers_links}};
+}
+
 Json check_json(const ProtocolDescriptor& protocol, const Check& check) {
   const System& system = check.system;
   Json json{{"protocol", check.protocol},
@@ -126,6 +137,7 @@ Json check_json(const ProtocolDescriptor& protocol, const Check& check) {
   if (check.exploration) add_exploration(*check.exploration, json);
   if (check.sampling) add_sampling(*check.sampling, json);
   if (check.states_exact) json["states_exact"] = *check.states_exact;
+  if (check.reduction) json["reduced"] = reduction_json(*check.reduction);
   json["seconds"] = std::round(check.seconds * 1e6) / 1e6;
   json["properties"] = Json::array();
   for (const PropertyResult& result : check.all_results()) {

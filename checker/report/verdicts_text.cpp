@@ -12,9 +12,9 @@ namespace ringcheck {
 namespace {
 
 constexpr std::size_t report_width = 100;
-constexpr std::array<std::string_view, 11> topic_order{
-    "Violated", "Not exercised", "Unknown", "About",         "Not proved", "Not checked",
-    "Step",     "Actions",       "Warning", "Still growing", "To end"};
+constexpr std::array<std::string_view, 12> topic_order{
+    "Violated", "Not exercised", "Unknown", "About",   "Not proved",    "Not checked",
+    "Reduced",  "Step",          "Actions", "Warning", "Still growing", "To end"};
 
 std::string paragraph(std::string_view text) {
   return listed(wrapped(printable(text), report_width - 2), "\n  ") + '\n';
@@ -150,6 +150,7 @@ void add_counts(const Check& check, std::size_t column, TextTable& table) {
     table.set(check.exploration ? "states, any depth" : "states", column,
               large_number(*check.states_exact));
   }
+  if (check.reduction) set("states, reduced", check.reduction->states);
 }
 
 void add_faults(const Check& check, std::size_t column, TextTable& table) {
@@ -232,6 +233,7 @@ void add_remarks(const Check& check, Remarks& remarks) {
   }
   if (!check.actions.empty())
     remarks.add("Actions", "found", listed(check.actions), check.protocol);
+  if (check.reduction) remarks.add("Reduced", "search", check.reduction_text(), check.protocol);
   for (const auto& [topic, subject, text] : growth_remarks(check))
     remarks.add(topic, subject, text, check.protocol);
   // A search that stopped before its depth may simply not have come to a handler.

@@ -17,6 +17,7 @@ const engines = {
   z3: "Looks for a proof with the Z3 solver, or checks all schedules and timings of sampled runs.",
   abstraction: "Visits every state, with clocks and other counters replaced by their order.",
   symbolic: "Finds all reachable states as one decision diagram.",
+  reduced: "Visits every combination of node states, leaving out renamed nodes and messages that add nothing.",
   simulation: "Checks random runs.",
   replay: "Checks the one run in a trace file.",
 };

@@ -10,7 +10,7 @@ const endings = {
 };
 
 function describeWork(check) {
-  const { exploration: search, sampling, statesExact } = check;
+  const { exploration: search, sampling, statesExact, reduction } = check;
   if (check.isReplay) return "one run, replayed";
   const stopped = ({ ending }) => endings[ending];
   const parts = [];
@@ -25,7 +25,8 @@ function describeWork(check) {
       sampling.entries > 0 && count(sampling.entries, "entry", "entries"), !sampling.complete && stopped(sampling));
   }
   if (statesExact) parts.push(`${BigInt(statesExact).toLocaleString("en")} states at any depth`);
-  return parts.filter(Boolean).join(" · ") || "a symbolic search, not finished";
+  if (reduction) parts.push(count(reduction.states, "reduced state"), reduction.text);
+  return parts.filter(Boolean).join(" · ") || "a search that was not finished";
 }
 
 function describeFaults({ faultsFired }) {
