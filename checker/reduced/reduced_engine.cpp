@@ -48,28 +48,33 @@ class Searches {
   }
 
   void run() {
-    std::string why_stopped;
+    std::string why_stopped = "the reduced search can check no other property";
     try {
       check_starts();
       begin_searches();
-      while (!searches_.empty() && std::ranges::count(settled_, false) > 0)
+      while (!searches_.empty() && is_worth_going_on())
         searches_.remove_if([&](ReducedSearch& search) { return take_turn(search); });
     } catch (const explorer::OutOfBudget&) {
-      why_stopped = "too large for the default budget; --engine reduced has none";
+      why_stopped = has_violation_ ? "the search stopped after a violation"
+                                   : "too large for the default budget; --engine reduced has none";
     } catch (const Stopped& stop) {
       result_.stopped_by = stop.cause;
       why_stopped = text_of(stop.cause);
     }
-    if (has_violation_) why_stopped = "the search stopped after a violation";
     for (const ReducedSearch& search : searches_) note_open_properties(search);
     for (std::size_t index = 0; index < properties_.size(); ++index) {
       if (settled_[index]) continue;
       const std::string& why = why_open_[index];
-      settle(index, {.name = {}, .note = why.empty() || result_.stopped_by ? why_stopped : why});
+      settle(index, Finding::no_answer, why.empty() || result_.stopped_by ? why_stopped : why);
     }
   }
 
  private:
+  /// The handler contract is checked only along with some property that this engine can check.
+  [[nodiscard]] bool is_worth_going_on() const {
+    return std::ranges::count(settled_, false) > 0 && refused_ + 1 < properties_.size();
+  }
+
   void show_progress() const {
     std::uint64_t states = 0;
     for (const ReducedSearch& search : searches_) states += search.states();
@@ -105,12 +110,12 @@ class Searches {
 
   /// Returns whether the search is over.
   bool take_turn(ReducedSearch& search) {
-    if (std::ranges::count(settled_, false) == 0) return false;
+    if (!is_worth_going_on()) return false;
     const bool persistent = search.parts().system().persistent;
     try {
-      if (!search.advance(persistent ? turn_on_persistent_links : turn_on_other_links))
-        return false;
+      const bool over = search.advance(persistent ? turn_on_persistent_links : turn_on_other_links);
       note_open_properties(search);
+      if (!over) return false;
       conclude(search);
     } catch (const NoProof& refusal) {
       std::ranges::fill(why_open_, refusal.reason);
@@ -127,9 +132,9 @@ class Searches {
     for (std::size_t index = 0; index < properties_.size(); ++index) {
       if (settled_[index]) continue;
       if (search.outcome(index) == Outcome::reads_links) {
-        settle(index, {.name = {},
-                       .finding = Finding::unsupported,
-                       .note = "it reads links, which the reduced search does not preserve"});
+        ++refused_;
+        settle(index, Finding::unsupported,
+               "it reads links, which the reduced search does not preserve");
       } else if (search.outcome(index) == Outcome::unconfirmed) {
         why_open_[index] =
             search.parts().system() == task_.system
@@ -155,8 +160,7 @@ class Searches {
                       .requests = task_.system.requests,
                       .abstract = covers || search.ignores_bound(),
                       .coverage = test_in_lockstep(search)};
-    for (const std::size_t index : unwitnessed)
-      settle(index, {.name = {}, .finding = Finding::nothing, .scope = scope});
+    for (const std::size_t index : unwitnessed) settle(index, Finding::nothing, {}).scope = scope;
     result_.reduction = {search.states(), search.classes(), covers};
   }
 
@@ -185,24 +189,22 @@ class Searches {
     const std::string& name = properties_[index].name;
     if (!steps_until_violation(start_, steps, name)) {
       const std::size_t length = task_.prefix.size() + steps.size();
-      return settle(index, {.name = {},
-                            .finding = Finding::reached,
-                            .note = "reached within " + count_of(length, "step")});
+      settle(index, Finding::reached, "reached within " + count_of(length, "step"));
+      return;
     }
     Evidence found =
         shrunk_violation(start_, task_.prefix, steps, name, task_.cutoff.without_memory());
-    found.note += "; the run need not be a shortest one";
-    settle(index, std::move(found));
+    settle(index, found.finding, found.note + "; the run need not be a shortest one").trace =
+        std::move(found.trace);
     // One flaw often breaks several properties, so the search goes on for a while.
     has_violation_ = true;
     work_.budget = std::min(work_.budget, 2 * work_.done + quick_budget / 8);
   }
 
-  void settle(std::size_t index, Evidence evidence) {
-    evidence.name = properties_[index].name;
-    evidence.engine = EngineId::reduced;
-    result_.evidence.push_back(std::move(evidence));
+  Evidence& settle(std::size_t index, Finding finding, std::string note) {
     settled_[index] = true;
+    return result_.evidence.emplace_back(
+        Evidence{properties_[index].name, EngineId::reduced, finding, std::move(note)});
   }
 
   const Task& task_;
@@ -213,6 +215,7 @@ class Searches {
   Work work_;
   std::vector<bool> settled_;
   std::vector<std::string> why_open_;
+  std::size_t refused_ = 0;  ///< The number of properties that read links.
   bool has_violation_ = false;
   std::list<ReducedSearch> searches_;
 };

@@ -41,7 +41,8 @@ bool ReducedSearch::advance(std::uint64_t units) {
   for (const std::uint64_t until = work_.done + units; work_.done < until;) {
     try {
       if (!pass_) begin_pass();
-      const bool wanted = is_wanted();
+      update_open();
+      const bool wanted = std::ranges::count(open_, true) > 0;
       if (wanted && expand_next()) continue;
       if (!guesses_->dead.revise()) {
         pass_->is_complete = wanted;
@@ -80,16 +81,6 @@ void ReducedSearch::update_open() {
     open_[index] =
         !settled_[index] && !reads_links_[index] && pass_->failed_runs[index] < most_failed_runs;
   }
-}
-
-// The contract alone is worth a search only if all else was settled, so that a pass needs it.
-bool ReducedSearch::is_wanted() {
-  update_open();
-  const bool only_one_left = std::ranges::count(settled_, false) == 1;
-  for (std::size_t index = 0; index < open_.size(); ++index) {
-    if (open_[index] && (only_one_left || properties_[index].tests_states())) return true;
-  }
-  return false;
 }
 
 bool ReducedSearch::expand_next() {

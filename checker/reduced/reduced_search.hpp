@@ -69,7 +69,6 @@ class ReducedSearch {
   };
 
   void begin_pass();
-  [[nodiscard]] bool is_wanted();
   /// Returns false at the end of the pass.
   [[nodiscard]] bool expand_next();
   void visit(State& state, const Arrival& arrival, std::uint32_t flags);

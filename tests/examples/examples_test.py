@@ -11,6 +11,7 @@ from pathlib import Path
 BIN = Path(os.environ["RINGCHECK_BUILD_DIR"]) / "bin"
 MODELS = Path(os.environ["RINGCHECK_SOURCE_DIR"]) / "tests/models"
 RESTARTING_PAXOS = "paxos --nodes 3 --crashes 1 --restarts 1 --depth unlimited"
+RAFT = ("election-safety", "log-matching", "leader-completeness", "state-machine-safety")
 
 
 class InFolder(unittest.TestCase):
@@ -81,6 +82,29 @@ class Examples(InFolder):
         self.assertEqual(result["ending"], "exhausted")
         self.assertGreater(result["steps"], 1_000_000)
 
+    def test_raft_is_reduced_without_being_asked(self):
+        result = self.holding("raft --nodes 3 --terms 3", *RAFT)
+        self.assertEqual(result["ending"], "work")
+        self.assertEqual(result["reduced"]["interchangeable"], [[0, 1, 2]])
+        self.assertTrue(result["reduced"]["covers_links"])
+
+    def test_raft_is_reduced_only_where_the_plain_search_is_not_enough(self):
+        line = "raft --nodes 3 --links persistent"
+        for flags in ("--terms 1", "--terms 1 --engine explicit", "--terms 2 --depth 8"):
+            self.assertNotIn("reduced", json.loads(self.output(f"{line} {flags} --json"))["results"][0])
+        self.assertRegex(self.output(f"{line} --terms 2 --engine reduced"),
+                         r"(?s)states, reduced +640\n.*nodes 0-2 are interchangeable")
+
+    def test_raft_must_not_commit_an_entry_of_an_earlier_term(self):
+        for links in ("persistent", "fifo", "unordered"):
+            line = f"raft --nodes 3 --terms 4 --links {links} --engine reduced"
+            self.holding(line, *RAFT)
+            self.assert_bug_is_found(line, "leader-completeness", "does submit")
+
+    def test_paxos_has_two_proposers_that_differ(self):
+        result = self.holding("paxos --nodes 5 --engine reduced", "agreement")
+        self.assertEqual(result["reduced"]["interchangeable"], [[2, 3, 4]])
+
     def test_ring_election(self):
         for line in ("ring-election", "ring-election --nodes 3 --links persistent"):
             self.holding(line, "one-leader", "keeps-leader", "elects")
@@ -100,14 +124,22 @@ class Examples(InFolder):
 
 
 class Twins(InFolder):
-    def test_rumur_counts_paxos_alike(self):
-        result = self.holding(RESTARTING_PAXOS, "agreement")
+    def assert_rumur_counts(self, model, counts):
         for command in (["rumur", "--threads", "1", "--pack-state", "off", "--deadlock-detection", "off",
-                         "--counterexample-trace", "off", "--colour", "off", "--output", "twin.c", MODELS / "paxos.m"],
+                         "--symmetry-reduction", "off", "--counterexample-trace", "off", "--colour", "off",
+                         "--output", "twin.c", MODELS / model],
                         ["cc", "-w", "-O1", "twin.c", "-o", "twin", "-lpthread", "-latomic"], ["./twin"]):
             done = subprocess.run(command, capture_output=True, text=True, cwd=self.folder)
             self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        self.assertIn(f"\t{result['states']} states, {result['transitions']} rules fired", done.stdout)
+        self.assertIn(f"\t{counts}", done.stdout)
+
+    def test_rumur_counts_paxos_alike(self):
+        result = self.holding(RESTARTING_PAXOS, "agreement")
+        self.assert_rumur_counts("paxos.m", f"{result['states']} states, {result['transitions']} rules fired")
+
+    def test_rumur_counts_raft_alike(self):
+        result = self.holding("raft --nodes 3 --terms 1 --links persistent", *RAFT)
+        self.assert_rumur_counts("raft.m", f"{result['states']} states, ")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,66 @@
+# Copies the reduced search, whose files are `sources`, into a namespace of its own, and plants faults in it. The file
+# `copy` includes all of it. A fault is code that runs first in one function, which is found by its name alone.
+cmake_minimum_required(VERSION 3.25)
+
+macro(plant function code)
+  list(APPEND wanted ${function})
+  string(REGEX MATCH " ${function}\\([^;{]*{" opening "${text}")
+  if(opening)
+    string(REPLACE "${opening}" "${opening}\n${code}\n" text "${text}")
+    list(APPEND planted ${function})
+  endif()
+endmacro()
+
+cmake_path(GET copy PARENT_PATH folder)
+set(all [[
+#include "tests/reduced/planted.hpp"
+static bool fault(std::string_view name) { return ringcheck::planted_fault == name; }
+]])
+foreach(source IN LISTS sources)
+  file(READ "${source}" text)
+  plant(DeadMessages::revise [[if (fault("wrong guesses stand")) return false;]])
+  plant(DeadMessages::successors_of [[if (fault("a restart revives no message")) crashes = Crashes::ignored;]])
+  plant(DeadMessages::does_nothing [[
+    if (fault("images need not ignore a dead message") && parts_[local].up)
+      return parts_.run(parts_.row(local, parts_[message].input())).does_nothing();]])
+  plant(Symmetry::match_parts [[
+    if (fault("images may conflict") && image(generator, one) != Part::none && image(generator, other) != Part::none)
+      return;]])
+  plant(TupleChecker::for_each_image [[
+    if (fault("tests are taken to be symmetric")) return visit(tuple, [] { return Renaming{}; });]])
+  plant(TupleChecker::is_harmless [[
+    if (fault("pairwise tests are taken to be symmetric"))
+      return std::ranges::none_of(pairwise_, [&](std::size_t it) { return is_witness(it, std::array{one, other}); });]])
+  plant(TupleChecker::view_without_links [[
+    if (fault("reading links goes unnoticed")) {
+      view_.clear();
+      for (const Part local : locals) view_.push_back(view_of(parts_.process(local), no_messages_, 0));
+      return view_;
+    }]])
+  plant(StateStore::stands_for [[
+    if (fault("any larger set subsumes") && subsumes_) return messages.size() >= others.size();]])
+  plant(Stepper::reduce [[if (fault("a node that has moved sends nothing new")) changed = {};]])
+  plant(with_persistent_links [[
+    if (fault("persistent links cover crashes")) system.faults.crashes = system.faults.restarts = 0;]])
+
+  string(REPLACE "checker/reduced/" "planted/" text "${text}")
+  string(REGEX REPLACE "(namespace |ringcheck::)reduced" "\\1planted" text "${text}")
+  string(REPLACE "reduced::" "planted::" text "${text}")
+  string(REPLACE "ReducedEngine" "PlantedEngine" text "${text}")
+  cmake_path(GET source FILENAME name)
+  file(WRITE "${folder}/${name}" "${text}")
+  if(name MATCHES "cpp$")
+    string(APPEND all "#include \"planted/${name}\"\n")
+  endif()
+endforeach()
+
+list(REMOVE_ITEM wanted ${planted})
+if(wanted)
+  list(REMOVE_DUPLICATES wanted)
+  message(FATAL_ERROR "No source defines ${wanted}; move its fault in plant.cmake to its successor")
+endif()
+file(WRITE "${copy}" "${all}" [[
+ringcheck::Engine ringcheck::planted_engine(bool covering) {
+  return PlantedEngine{.techniques = {.covering = covering}};
+}
+]])
