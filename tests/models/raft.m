@@ -91,7 +91,7 @@ ruleset p: Id do alias me: node[p] do
           me.next[q] := ok | me.next[q] <= me.match[q] + 1 ? me.match[q] + 1 : me.next[q] - 1;
           for i: Index do
             n := 1;
-            for r: Id do if me.match[r] >= i then n := n + 1; end; end;
+            for r: Id do if r != p & me.match[r] >= i then n := n + 1; end; end;
             if i > me.commit & i <= me.size & 2 * n > N & me.log[i] = term then me.commit := i; end;
           end;
         end;
