@@ -166,6 +166,11 @@ class Model : public AnyModel {
     descriptor.has_timer = detail::HasTimer<P>;
     descriptor.has_queue = detail::HasQueuedTickets<P>;
     descriptor.recovers = detail::HasPeerDown<P>;
+    if constexpr (detail::HasRingView<P>) {
+      descriptor.ring_view = [](const detail::AnyNode& node) -> RingView {
+        return detail::NodeOf<P>::unwrap(node).ring_view();
+      };
+    }
     descriptor.make = [settings...](const Setup& setup) {
       return std::make_shared<detail::NodeOf<P>>(P(setup, settings...));
     };

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -37,6 +38,12 @@ enum class Phase : std::uint8_t { idle, waiting, inside };
 
 /// Where a node stands with the others, in a protocol that recovers from crashes.
 enum class Standing : std::uint8_t { joining, frozen, active };
+
+/// The members of the ring as one node sees them. It is valid until the node's next handler runs.
+struct RingView {
+  Epoch epoch{};
+  std::span<const Peer> members{};  ///< The first is the leader.
+};
 
 /// What a node is told when it is made.
 struct Setup {

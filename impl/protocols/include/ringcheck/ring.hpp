@@ -30,6 +30,7 @@ class Ring {
 
   [[nodiscard]] bool knows_down(Peer peer) const { return view_change_.view().knows_down(peer); }
   [[nodiscard]] Standing standing() const { return view_change_.standing(); }
+  [[nodiscard]] RingView ring_view() const { return view_change_.ring_view(); }
   /// A node that was frozen while inside has lost its token, but will be given the next one.
   [[nodiscard]] bool holds_token() const { return token_ || phase_ == Phase::inside; }
   [[nodiscard]] bool gains_token(Peer from, const Message& message) const {

@@ -116,6 +116,7 @@ consteval bool diagnose_hooks() {
                       "void peer_down(Peer peer, Effects<Message>& out)")
   RINGCHECK_SIGNATURE(HasKnowsDown, bool, seen.knows_down(peer), "bool knows_down(Peer) const")
   RINGCHECK_SIGNATURE(HasStanding, Standing, seen.standing(), "Standing standing() const")
+  RINGCHECK_SIGNATURE(HasRingView, RingView, seen.ring_view(), "RingView ring_view() const")
   RINGCHECK_SIGNATURE(HasHoldsToken, bool, seen.holds_token(), "bool holds_token() const")
   RINGCHECK_SIGNATURE(HasGainsToken, bool, seen.gains_token(peer, message),
                       "bool gains_token(Peer from, const Message&) const")

@@ -164,6 +164,7 @@ struct ProtocolDescriptor {
   bool recovers = false;
 
   std::function<std::shared_ptr<AnyNode>(const Setup&)> make;
+  RingView (*ring_view)(const AnyNode&) = nullptr;  ///< Null without that hook.
   /// The inverse of `AnyMessage::encoded`. Throws `DecodeError`.
   MessagePtr (*decode)(std::size_t kind, const Value& fields, std::size_t nodes) = nullptr;
   Claims (*claims)(std::size_t nodes) = nullptr;

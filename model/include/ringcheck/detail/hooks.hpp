@@ -46,6 +46,7 @@ RINGCHECK_HOOK(TimerArmed, timer_armed);
 RINGCHECK_HOOK(PeerDown, peer_down, peer, out);
 RINGCHECK_HOOK(KnowsDown, knows_down, peer);
 RINGCHECK_HOOK(Standing, standing);
+RINGCHECK_HOOK(RingView, ring_view);
 RINGCHECK_HOOK(HoldsToken, holds_token);
 RINGCHECK_HOOK(GainsToken, gains_token, peer, message);
 RINGCHECK_HOOK(QueuedTickets, queued_tickets);
@@ -113,6 +114,7 @@ std::vector<PrivateHook> private_hooks(const std::variant<Bodies...>* /*tag*/) {
   add((HidesCarriesToken<Bodies> || ...), "carries_token", HasHoldsToken<P> && !HasGainsToken<P>);
   add((HidesRecovery<Bodies> || ...), "recovery", false);
   add(HidesStanding<P>, "standing", false);
+  add(HidesRingView<P>, "ring_view", false);
   add(HidesHoldsToken<P>, "holds_token", false);
   add(HidesQueuedTickets<P>, "queued_tickets", false);
   add(HidesWithinBound<P>, "within_bound", false);

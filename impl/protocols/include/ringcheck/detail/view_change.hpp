@@ -57,6 +57,7 @@ class ViewChange {
 
   [[nodiscard]] const View& view() const { return view_; }
   [[nodiscard]] Standing standing() const { return standing_; }
+  [[nodiscard]] RingView ring_view() const { return {view_.epoch(), view_.ring()}; }
   [[nodiscard]] bool active() const { return standing_ == Standing::active; }
 
   /// Whether the owner should take a message of any kind. Rule 3: being frozen is no reason not to.
