@@ -1,5 +1,5 @@
 // make-manual PROGRAM: writes ringcheck.1 and completion-tables.bash in the current folder, from
-// the records that PROGRAM prints for its flags. model/support/help_records.hpp has their format.
+// the records that PROGRAM prints for its flags. model/support/command_line.hpp has their format.
 
 #include <fmt/format.h>
 #include <algorithm>

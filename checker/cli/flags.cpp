@@ -1,17 +1,14 @@
 #include "checker/cli/flags.hpp"
 
 #include <fmt/format.h>
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <charconv>
 #include <limits>
 
 #include "checker/simulation/simulator.hpp"
 #include "model/semantics/budgets.hpp"
+#include "model/support/command_line.hpp"
 #include "model/support/errors.hpp"
-#include "model/support/help_records.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck {
@@ -36,53 +33,6 @@ constexpr std::array<CommandInfo, 5> built_in_commands{{
     {Command::list, "list", "List the protocols and properties"},
     {Command::audit, "audit", "Check the logs of a real run"},
 }};
-
-/// What was typed after one flag.
-struct Argument {
-  std::string flag;
-  std::string_view text;
-
-  [[noreturn]] void refuse(std::string_view allowed) const {
-    throw InputError(
-        fmt::format("{}: '{}' is not allowed; use {}", flag, clipped(text, 60), allowed));
-  }
-  [[nodiscard]] std::uint64_t number(std::uint64_t least, std::uint64_t most) const {
-    if (const auto value = whole_number(text, least, most)) return *value;
-    refuse(fmt::format("a whole number from {} to {}", least, most));
-  }
-  [[nodiscard]] std::optional<std::uint64_t> number_or_unlimited(std::uint64_t most) const {
-    if (lowered(text) == "unlimited") return std::nullopt;
-    if (const auto value = whole_number(text, 0, most)) return value;
-    refuse(fmt::format("a whole number from 0 to {}, or 'unlimited'", most));
-  }
-  /// A number and one of `units`, as a multiple of the unit whose factor is 1.
-  [[nodiscard]] double quantity(const std::map<std::string, double>& units, double least,
-                                double most, std::string_view allowed) const {
-    double value = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    const auto unit = units.find(lowered(trimmed({end, text.end()})));
-    if (error != std::errc{} || unit == units.end()) refuse(allowed);
-    value *= unit->second;
-    if (!(value >= least && value <= most)) refuse(allowed);
-    return value;
-  }
-  [[nodiscard]] std::uint64_t bytes() const {
-    std::map<std::string, double> units{{"", 1}, {"b", 1}};
-    double factor = 1;
-    for (const std::string prefix : {"k", "m", "g", "t"}) {
-      factor *= 1024;
-      for (const char* suffix : {"", "b", "ib"}) units[prefix + suffix] = factor;
-    }
-    return static_cast<std::uint64_t>(
-        quantity(units, 0x1p20, 0x1p50, "a size from 1M to 1024T, such as 200M or 1.5G"));
-  }
-  [[nodiscard]] std::chrono::nanoseconds duration() const {
-    const std::chrono::duration<double> seconds{
-        quantity({{"ms", 1e-3}, {"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}}, 1e-3,
-                 3600.0 * 10'000, "a time from 1ms to 10000h, such as 500ms, 60s, 10m or 2h")};
-    return std::chrono::duration_cast<std::chrono::nanoseconds>(seconds);
-  }
-};
 
 class FlagReader {
  public:
@@ -115,8 +65,7 @@ class FlagReader {
     } catch (const CLI::CallForVersion&) {
       flags_.help = app_.version() + '\n';
     } catch (const CLI::ParseError& error) {
-      throw InputError(fmt::format("{}; '{} --help' lists what is allowed",
-                                   clipped(error.what(), 200), app_.get_name()));
+      throw InputError(usage_error(app_, error));
     }
     if (flags_.emit_smt && !flags_.solver) {
       throw InputError("--emit-smt writes the solver's queries, so it cannot go with --no-smt");
@@ -130,22 +79,11 @@ class FlagReader {
  private:
   CLI::Option* add(const std::string& flag, const std::string& value, const std::string& help,
                    const std::function<void(const Argument&)>& take) {
-    const auto each = [flag, take](const CLI::results_t& texts) {
-      for (const std::string& text : texts) take({flag, trimmed(text)});
-      return true;
-    };
-    return app_.add_option(flag, each, help)->type_name(value)->group(group_);
+    return add_option(app_, flag, value, help, take)->group(group_);
   }
   CLI::Option* add_path(const std::string& flag, const std::string& value, const std::string& help,
                         Flags::Path& path) {
-    const auto take = [flag, &path](const CLI::results_t& texts) {
-      if (texts.front().empty()) throw InputError(flag + ": the path is empty; name one");
-      // CLI11 takes whatever follows a flag for its value.
-      if (texts.front().starts_with("--")) Argument{flag, texts.front()}.refuse("a path");
-      path = texts.front();
-      return true;
-    };
-    return app_.add_option(flag, take, help)->type_name(value)->group(group_);
+    return add(flag, value, help, [&path](const Argument& it) { path = it.path(); });
   }
   CLI::Option* add_switch(const std::string& flag, const std::string& help,
                           const std::function<void()>& take) {
@@ -161,10 +99,10 @@ class FlagReader {
     app_.set_version_flag("--version", "ringcheck " RINGCHECK_VERSION);
     std::string footer = "Commands, which come first and have their own --help:\n";
     for (const CommandInfo& info : built_in_commands) {
-      footer += fmt::format("  {:<10}{}\n", info.name, info.summary);
+      footer += fmt::format("  {:<9} {}\n", info.name, info.summary);
     }
     for (const Program::Command& command : program_.commands) {
-      footer += fmt::format("  {:<10}{}\n", command.name, command.summary);
+      footer += fmt::format("  {:<9} {}\n", command.name, command.summary);
     }
     app_.footer(footer +
                 "\nExit status: 0 passed, 1 a violation, 2 bad usage or input, 3 inconclusive.");
@@ -245,13 +183,19 @@ class FlagReader {
       add_switch("--no-smt", "Leave out the solver's checks and proofs",
                  [this] { flags_.solver = false; });
       add("--max-memory", "SIZE", "Stop at this size, such as 4G (60% of memory)",
-          [this](const Argument& it) { flags_.max_memory = it.bytes(); });
+          [this](const Argument& it) {
+            flags_.max_memory =
+                it.bytes(1ULL << 20U, 1ULL << 50U, "a size from 1M to 1024T, such as 200M or 1.5G");
+          });
     }
     add("--threads", "T", "Threads (one for each core)", [this](const Argument& it) {
       flags_.threads = static_cast<unsigned>(it.number(1, max_threads));
     });
-    add("--timeout", "TIME", "Stop after this long, such as 60s",
-        [this](const Argument& it) { flags_.timeout = it.duration(); });
+    add("--timeout", "TIME", "Stop after this long, such as 60s", [this](const Argument& it) {
+      flags_.timeout = it.time(std::chrono::milliseconds{1}, std::chrono::hours{10'000},
+                               Argument::Unit::seconds_if_none,
+                               "a time from 1ms to 10000h, such as 500ms, 60s, 5min or 1d");
+    });
   }
 
   void add_faults() {

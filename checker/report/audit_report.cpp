@@ -2,16 +2,12 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "checker/report/json.hpp"
 #include "checker/report/text.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck::audit {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr std::size_t lost_holdings_shown = 5;
 constexpr std::size_t lane_pitch = 4;
@@ -34,42 +30,17 @@ std::vector<std::string> notes_of(const Audit& audit) {
   return notes;
 }
 
-Json steps_of(const Excerpt& excerpt) {
-  Json steps = Json::array();
-  for (const ExcerptEvent& row : excerpt.events) {
-    steps.push_back({{"node", row.node.index()},
-                     {"text", row.text},
-                     {"file", row.file},
-                     {"line", row.line},
-                     {"at_fault", row.at_fault},
-                     {"after_gap", row.after_gap}});
-  }
-  return steps;
-}
-
-char lane_glyph(std::optional<Phase> phase) {
-  if (!phase) return ' ';
-  if (phase == Phase::inside) return '#';
-  return phase == Phase::waiting ? ':' : '|';
-}
-
 std::string lanes_of(const ExcerptEvent& row, NodeSet drawn) {
-  const auto column = [&](NodeId node) {
-    return lane_pitch * static_cast<std::size_t>(std::ranges::count_if(
-                            drawn, [&](NodeId other) { return other < node; }));
-  };
+  const auto column = [&](NodeId node) { return lane_column(drawn, lane_pitch, node); };
   std::string lanes(drawn.size() * lane_pitch, ' ');
-  for (const NodeId node : drawn) lanes[column(node)] = lane_glyph(row.phases[node.index()]);
-  const std::size_t here = column(row.node);
-  if (row.from && row.from != row.node) {
-    const std::size_t from = column(*row.from);
-    for (std::size_t at = std::min(from, here) + 1; at < std::max(from, here); ++at) {
-      if (lanes[at] != '#') lanes[at] = '-';
-    }
-    lanes[from < here ? here - 1 : here + 1] = from < here ? '>' : '<';
-    if (lanes[from] != '#') lanes[from] = '+';
+  if (row.from && row.from != row.node) draw_arrow(lanes, column(*row.from), column(row.node));
+  lanes[column(row.node)] = row.phases[row.node.index()] ? 'o' : 'X';
+  for (const NodeId node : drawn) {
+    // Nothing is drawn over a holder, as two of them are what the reader looks for.
+    const std::optional<Phase> phase = row.phases[node.index()];
+    char& glyph = lanes[column(node)];
+    if (phase == Phase::inside || (phase && glyph == ' ')) glyph = lane_glyph(*phase);
   }
-  if (lanes[here] != '#') lanes[here] = lanes[here] == ' ' ? 'X' : 'o';
   return lanes;
 }
 
@@ -108,33 +79,6 @@ std::string audit_text(const Audit& audit) {
   const std::string verdicts =
       verdicts_text({&audit.check, 1}, notes_of(audit), audit.check.status());
   return text + verdicts.substr(verdicts.find('\n'));
-}
-
-std::string audit_json(const Audit& audit) {
-  const ProtocolDescriptor unused;  // It is needed only to annotate traces, and there are none.
-  Json report =
-      Json::parse(json_report({&audit.check, 1}, {&unused}, {.status = audit.check.status()}));
-  Json& result = report["results"][0];
-  result.erase("requests");
-  result.erase("faults");
-  result["complete"] = false;
-  result["events"] = audit.events;
-  result["entries"] = audit.entries;
-  result["queries"] = 0;  // A key of version 1 of the report.
-  result["lost_holdings"] = Json::array();
-  for (const LostHolding& lost : audit.lost_holdings) {
-    result["lost_holdings"].push_back({{"node", lost.node.index()},
-                                       {"noticed", lost.noticed},
-                                       {"entered", lost.entered},
-                                       {"last_line", lost.last_line},
-                                       {"next_entry", lost.next_entry}});
-  }
-  for (const Excerpt& excerpt : audit.excerpts) {
-    for (Json& property : result["properties"]) {
-      if (property["name"] == excerpt.property) property["trace"]["steps"] = steps_of(excerpt);
-    }
-  }
-  return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace ringcheck::audit

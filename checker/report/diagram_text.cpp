@@ -18,14 +18,12 @@ constexpr std::size_t value_width = 60;
 
 char glyph_of(const AnnotatedNode& node) {
   if (!node.up) return ' ';
-  if (node.phase == Phase::inside) return '#';
-  if (node.holds_token) return 'T';
-  return node.phase == Phase::waiting ? ':' : '|';
+  return node.holds_token && node.phase != Phase::inside ? 'T' : lane_glyph(node.phase);
 }
 
 /// The nodes that act, that send what another takes, or that have the token at the start. All of
 /// them if they are few.
-std::vector<std::size_t> nodes_to_draw(const AnnotatedTrace& annotated) {
+NodeSet nodes_to_draw(const AnnotatedTrace& annotated) {
   NodeSet drawn = annotated.start.size() <= 6 ? NodeSet::first(annotated.start.size()) : NodeSet{};
   for (const NodeId node : NodeSet::first(annotated.start.size())) {
     if (annotated.start[node.index()].holds_token) drawn.insert(node);
@@ -34,9 +32,7 @@ std::vector<std::size_t> nodes_to_draw(const AnnotatedTrace& annotated) {
     drawn.insert(current.step.node);
     if (current.received) drawn.insert(current.step.peer.node);
   }
-  std::vector<std::size_t> nodes;
-  for (const NodeId node : drawn) nodes.push_back(node.index());
-  return nodes;
+  return drawn;
 }
 
 /// "sends GRANT(fence=0.1) to 1", with one clause for all the copies of a broadcast.
@@ -90,8 +86,7 @@ class LaneDiagram {
         pitch_(std::clamp<std::size_t>(36 / std::max<std::size_t>(drawn_.size(), 1), 1, 4)),
         lanes_(drawn_.size() * pitch_, ' '),
         margin_(std::max<std::size_t>(4, std::to_string(annotated.steps.size()).size())) {
-    for (const std::size_t node : drawn_)
-      lanes_[column(NodeId{node})] = glyph_of(annotated.start[node]);
+    for (const NodeId node : drawn_) lanes_[column(node)] = glyph_of(annotated.start[node.index()]);
   }
 
   std::string draw() {
@@ -109,10 +104,7 @@ class LaneDiagram {
   }
 
  private:
-  [[nodiscard]] std::size_t column(NodeId node) const {
-    return static_cast<std::size_t>(std::ranges::find(drawn_, node.index()) - drawn_.begin()) *
-           pitch_;
-  }
+  [[nodiscard]] std::size_t column(NodeId node) const { return lane_column(drawn_, pitch_, node); }
 
   void row(std::string_view number, std::string_view lanes, std::string_view text) {
     std::string line = fmt::format("{:>{}}  {} {}", number, margin_, lanes, text);
@@ -138,9 +130,9 @@ class LaneDiagram {
     // Narrow lanes have room for one digit, so the tens go above the units.
     std::string tens(lanes_.size(), ' ');
     std::string units = tens;
-    for (const std::size_t node : drawn_) {
-      const std::string digits = std::to_string(node);
-      const std::size_t at = column(NodeId{node});
+    for (const NodeId node : drawn_) {
+      const std::string digits = std::to_string(node.index());
+      const std::size_t at = column(node);
       if (pitch_ >= 3) {
         units.replace(at, digits.size(), digits);
       } else {
@@ -159,15 +151,15 @@ class LaneDiagram {
   void draw_start() {
     row("", lanes_, annotated_.has_lock ? "(| idle, : waiting, T has the token, # inside)" : "");
     if (annotated_.begins_with_choice()) rows("1", lanes_, annotated_.steps.front().label);
-    for (const std::size_t node : drawn_) {
+    for (const NodeId node : drawn_) {
       std::vector<std::size_t> sent;
       for (std::size_t index = 0; index < annotated_.messages.size(); ++index) {
         const AnnotatedMessage& message = annotated_.messages[index];
-        if (!message.sent_at && message.from.index() == node) sent.push_back(index);
+        if (!message.sent_at && message.from.index() == node.index()) sent.push_back(index);
       }
       if (sent.empty()) continue;
       rows("", lanes_,
-           fmt::format("{} starts; {}", node, listed(sends_of(annotated_, sent), "; ")));
+           fmt::format("{} starts; {}", node.index(), listed(sends_of(annotated_, sent), "; ")));
     }
     draw_violations(0);
   }
@@ -180,12 +172,7 @@ class LaneDiagram {
     lanes_[here] = glyph_of(current.after);
     std::string lanes = lanes_;
     if (current.received && current.step.peer.node != current.step.node) {
-      const std::size_t from = column(current.step.peer.node);
-      const auto [left, right] = std::minmax(from, here);
-      for (std::size_t at = left + 1; at < right; ++at) lanes[at] = '-';
-      const char head = from < here ? '>' : '<';
-      lanes[from < here ? here - 1 : here + 1] = kind == StepKind::deliver ? head : 'x';
-      lanes[from] = '+';
+      draw_arrow(lanes, column(current.step.peer.node), here, kind == StepKind::deliver);
     }
     if (kind == StepKind::crash) lanes[here] = 'X';
     if (lanes[here] == '|' || lanes[here] == ':') lanes[here] = 'o';
@@ -215,7 +202,7 @@ class LaneDiagram {
   }
 
   const AnnotatedTrace& annotated_;
-  std::vector<std::size_t> drawn_;
+  NodeSet drawn_;
   std::size_t pitch_;
   std::string lanes_;  ///< As they stand between steps.
   std::size_t margin_;
@@ -278,6 +265,23 @@ std::string last_state_text(const AnnotatedTrace& annotated) {
 }
 
 }  // namespace
+
+std::size_t lane_column(NodeSet drawn, std::size_t pitch, NodeId node) {
+  return pitch * static_cast<std::size_t>(
+                     std::ranges::count_if(drawn, [&](NodeId it) { return it < node; }));
+}
+
+char lane_glyph(Phase phase) {
+  if (phase == Phase::inside) return '#';
+  return phase == Phase::waiting ? ':' : '|';
+}
+
+void draw_arrow(std::string& lanes, std::size_t from, std::size_t to, bool arrives) {
+  for (std::size_t at = std::min(from, to) + 1; at < std::max(from, to); ++at) lanes[at] = '-';
+  const char head = from < to ? '>' : '<';
+  lanes[from < to ? to - 1 : to + 1] = arrives ? head : 'x';
+  lanes[from] = '+';
+}
 
 std::string diagram_text(const AnnotatedTrace& annotated) {
   std::vector<std::string> broken;

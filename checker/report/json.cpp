@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "checker/report/audit_report.hpp"
 #include "checker/report/json_value.hpp"
 #include "checker/trace/step_text.hpp"
 #include "model/semantics/budgets.hpp"
 
 namespace ringcheck {
 namespace {
-
-std::string dumped(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace);
-}
 
 std::string key_for(std::string_view name) {
   std::string key{name};
@@ -42,7 +39,20 @@ Json trace_json(const ProtocolDescriptor& protocol, const PropertyResult& result
   return trace;
 }
 
-Json property_json(const ProtocolDescriptor& protocol, const PropertyResult& result) {
+Json excerpt_json(const audit::Excerpt& excerpt) {
+  Json steps = Json::array();
+  for (const audit::ExcerptEvent& row : excerpt.events) {
+    steps.push_back({{"node", row.node.index()},
+                     {"text", row.text},
+                     {"file", row.file},
+                     {"line", row.line},
+                     {"at_fault", row.at_fault},
+                     {"after_gap", row.after_gap}});
+  }
+  return steps;
+}
+
+Json property_json(const PropertyResult& result) {
   Json json{{"name", result.name},
             {"engine", name_of(result.engine)},
             {"verdict", name_of(result.verdict)}};
@@ -51,7 +61,6 @@ Json property_json(const ProtocolDescriptor& protocol, const PropertyResult& res
   if (result.traces) json["traces"] = *result.traces;
   if (result.worst) json["worst"] = *result.worst;
   if (result.bound) json["bound"] = *result.bound;
-  if (result.trace) json["trace"] = trace_json(protocol, result);
   return json;
 }
 
@@ -126,6 +135,18 @@ Json reduction_json(const Reduction& reduction) {
           {"covers_links", reduction.covers_links}};
 }
 
+/// `add_trace` adds the counterexample, if there is one, to the entry of a property.
+void add_verdicts(const Check& check, Json& json, const auto& add_trace) {
+  json["seconds"] = std::round(check.seconds * 1e6) / 1e6;
+  json["properties"] = Json::array();
+  for (const PropertyResult& result : check.all_results()) {
+    add_trace(result, json["properties"].emplace_back(property_json(result)));
+  }
+  json["not_checked"] = reasons_json(check.not_checked);
+  json["unproved"] = reasons_json(check.unproved);
+  json["warnings"] = check.warnings;
+}
+
 Json check_json(const ProtocolDescriptor& protocol, const Check& check) {
   const System& system = check.system;
   Json json{{"protocol", check.protocol},
@@ -138,15 +159,20 @@ Json check_json(const ProtocolDescriptor& protocol, const Check& check) {
   if (check.sampling) add_sampling(*check.sampling, json);
   if (check.states_exact) json["states_exact"] = *check.states_exact;
   if (check.reduction) json["reduced"] = reduction_json(*check.reduction);
-  json["seconds"] = std::round(check.seconds * 1e6) / 1e6;
-  json["properties"] = Json::array();
-  for (const PropertyResult& result : check.all_results()) {
-    json["properties"].push_back(property_json(protocol, result));
-  }
-  json["not_checked"] = reasons_json(check.not_checked);
-  json["unproved"] = reasons_json(check.unproved);
-  json["warnings"] = check.warnings;
+  add_verdicts(check, json, [&](const PropertyResult& result, Json& entry) {
+    if (result.trace) entry["trace"] = trace_json(protocol, result);
+  });
   return json;
+}
+
+std::string report_text(const CommandOutcome& outcome, Json results) {
+  Json json{
+      {"version", 1}, {"status", static_cast<int>(outcome.status)}, {"options", Json::object()}};
+  for (const auto& [name, value] : outcome.settings) json["options"][name] = value;
+  json["notes"] = outcome.notes;
+  json["trace_files"] = outcome.trace_files;
+  json["results"] = std::move(results);
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace
@@ -154,16 +180,36 @@ Json check_json(const ProtocolDescriptor& protocol, const Check& check) {
 std::string json_report(std::span<const Check> checks,
                         const std::vector<const ProtocolDescriptor*>& protocols,
                         const CommandOutcome& outcome) {
-  Json json{
-      {"version", 1}, {"status", static_cast<int>(outcome.status)}, {"options", Json::object()}};
-  for (const auto& [name, value] : outcome.settings) json["options"][name] = value;
-  json["notes"] = outcome.notes;
-  json["trace_files"] = outcome.trace_files;
-  json["results"] = Json::array();
+  Json results = Json::array();
   for (std::size_t index = 0; index < checks.size(); ++index) {
-    json["results"].push_back(check_json(*protocols.at(index), checks[index]));
+    results.push_back(check_json(*protocols.at(index), checks[index]));
   }
-  return dumped(json) + '\n';
+  return report_text(outcome, std::move(results));
+}
+
+std::string audit::audit_json(const Audit& audit) {
+  const Check& check = audit.check;
+  Json json{{"protocol", check.protocol},
+            {"nodes", check.system.nodes},
+            {"links", links_of(check.system)}};
+  add_verdicts(check, json, [&](const PropertyResult& result, Json& entry) {
+    for (const Excerpt& excerpt : audit.excerpts) {
+      if (excerpt.property == result.name) entry["trace"]["steps"] = excerpt_json(excerpt);
+    }
+  });
+  json["complete"] = false;
+  json["events"] = audit.events;
+  json["entries"] = audit.entries;
+  json["queries"] = 0;  // A key of version 1 of the report.
+  json["lost_holdings"] = Json::array();
+  for (const LostHolding& lost : audit.lost_holdings) {
+    json["lost_holdings"].push_back({{"node", lost.node.index()},
+                                     {"noticed", lost.noticed},
+                                     {"entered", lost.entered},
+                                     {"last_line", lost.last_line},
+                                     {"next_entry", lost.next_entry}});
+  }
+  return report_text({.status = check.status()}, Json::array({json}));
 }
 
 }  // namespace ringcheck

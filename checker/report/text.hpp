@@ -11,6 +11,12 @@
 
 namespace ringcheck {
 
+/// Where the lane of `node` is in a row whose lanes are `pitch` apart.
+[[nodiscard]] std::size_t lane_column(NodeSet drawn, std::size_t pitch, NodeId node);
+[[nodiscard]] char lane_glyph(Phase phase);
+/// Draws a message between two columns of a row.
+void draw_arrow(std::string& lanes, std::size_t from, std::size_t to, bool arrives = true);
+
 /// A heading, one row for each step with a lane for each node that takes part, and the last state.
 [[nodiscard]] std::string diagram_text(const AnnotatedTrace& annotated);
 

@@ -14,6 +14,7 @@
 #include "impl/commands/repair.hpp"
 #include "impl/commands/serve/client.hpp"
 #include "impl/commands/serve/server.hpp"
+#include "model/log/writer.hpp"
 #include "model/support/errors.hpp"
 
 namespace ringcheck {
@@ -38,8 +39,10 @@ void add_lock(CLI::App& app, const AnyModel*& protocol, std::string_view default
   add_option(
       app, "--max-log-size", "SIZE|unlimited",
       fmt::format("Rotate each member's log within this size ({}M)", options.max_log_bytes >> 20),
-      [&options](const std::string& typed) {
-        options.max_log_bytes = log_size_in(typed, "--max-log-size");
+      [&options](const Argument& it) {
+        constexpr auto allowed = "a size from 1M to 1024G, such as 200M or 1.5G, or 'unlimited'";
+        options.max_log_bytes =
+            it.is_unlimited() ? 0 : it.bytes(log::least_limit, 1ULL << 40U, allowed);
       })
       ->needs("--log-dir");
 }
@@ -170,14 +173,18 @@ int lock_command(int argc, const char* const* argv) {
   CLI::App app{"Runs a command while it holds a named lock.", "ringcheck lock"};
   app.formatter(std::make_shared<LockUsage>());
   LockPlan plan;
-  add_option(app, "NAME", "", "The lock's name", [&](const std::string& name) {
-    plan.name = name;
+  add_option(app, "NAME", "", "The lock's name", [&](const Argument& it) {
+    plan.name = it.typed;
   })->required();
   add_member_folder(app, plan.state_dir);
   auto* once = app.add_flag_callback(
       "-n,--nonblock", [&] { plan.wait = Duration::zero(); }, "Give up if the lock is held");
   add_option(app, "-w,--wait,--timeout", "SECONDS", "Give up if it is still held after this long",
-             [&](const std::string& typed) { plan.wait = seconds_in(typed, "--wait"); })
+             [&](const Argument& it) {
+               plan.wait = Argument{"--wait", it.typed}.time(
+                   {}, std::chrono::years{1}, Argument::Unit::seconds_if_none,
+                   "seconds or a time of up to a year, such as 1.5, 500ms or 2h");
+             })
       ->excludes(once);
   add_number(app, "-E,--conflict-exit-code", plan.conflict_status, 0, 255,
              "The exit status when it gives up (1)");

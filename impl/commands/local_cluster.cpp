@@ -43,9 +43,8 @@ LocalCluster::LocalCluster(const ClusterPlan& plan, std::uint64_t last_fence)
   std::array<int, 2> ends{};
   void* const shared = ::mmap(nullptr, sizeof(ScenarioControl), PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (shared == MAP_FAILED || ::pipe2(ends.data(), O_CLOEXEC) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot set the members up");
-  }
+  require_success(shared != MAP_FAILED && ::pipe2(ends.data(), O_CLOEXEC) == 0,
+                  "cannot set the members up");
   control_.reset(new (shared) ScenarioControl);
   events_in_ = FileDescriptor{ends[0]};
   events_out_ = FileDescriptor{ends[1]};

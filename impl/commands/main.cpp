@@ -21,6 +21,6 @@ int main(int argc, char** argv) {
              "Usage: ringcheck COMMAND [OPTIONS]\n\n"
              "Commands, which come first and have their own --help:\n");
   for (const auto& command : commands)
-    fmt::print(out, "  {:<10}{}\n", command.name, command.summary);
+    fmt::print(out, "  {:<9} {}\n", command.name, command.summary);
   return asked ? 0 : 2;
 }

@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
+#include "model/support/descriptor.hpp"
 #include "model/support/errors.hpp"
 
 namespace ringcheck::log {
@@ -17,10 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using detail::InputKind;
-
-void require(bool succeeded) {
-  if (!succeeded) throw std::system_error(errno, std::generic_category());
-}
 
 [[noreturn]] void throw_unwritable(const fs::path& path, const std::system_error& error) {
   if (error.code() == std::errc::operation_would_block) {
@@ -40,10 +37,10 @@ std::uint64_t drop_unfinished_line(int descriptor) {
   const off_t size = ::lseek(descriptor, 0, SEEK_END);
   off_t end = size;
   for (char last = 0; end > 0; --end) {
-    require(::pread(descriptor, &last, 1, end - 1) == 1);
+    require_success(::pread(descriptor, &last, 1, end - 1) == 1);
     if (last == '\n') break;
   }
-  if (end != size) require(::ftruncate(descriptor, end) == 0);
+  if (end != size) require_success(::ftruncate(descriptor, end) == 0);
   return static_cast<std::uint64_t>(end);
 }
 
@@ -201,7 +198,7 @@ void Writer::write(const Record& record) {
 void Writer::open_file() {
   file_ = PrivateDescriptor{
       [&] { return ::open(path_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666); }};
-  require(::flock(file_.get(), LOCK_EX | LOCK_NB) == 0);
+  require_success(::flock(file_.get(), LOCK_EX | LOCK_NB) == 0);
   size_ = drop_unfinished_line(file_.get());
   // This also marks a file whose first line a crash kept from being written.
   const bool continued = size_ == 0 && (!running_life_.empty() || fs::exists(older(1)));
@@ -214,7 +211,7 @@ void Writer::open_file() {
 void Writer::rotate() {
   for (unsigned place = rotated_files - 1; place > 0; --place) {
     const fs::path newer = place == 1 ? path_ : older(place - 1);
-    require(::rename(newer.c_str(), older(place).c_str()) == 0 || errno == ENOENT);
+    require_success(::rename(newer.c_str(), older(place).c_str()) == 0 || errno == ENOENT);
   }
   open_file();
 }
@@ -223,11 +220,7 @@ fs::path Writer::older(unsigned place) const { return fmt::format("{}.{}", path_
 
 void Writer::append(std::string_view lines) {
   size_ += lines.size();
-  while (!lines.empty()) {
-    const ssize_t written = ::write(file_.get(), lines.data(), lines.size());
-    require(written >= 0 || errno == EINTR);
-    if (written > 0) lines.remove_prefix(static_cast<std::size_t>(written));
-  }
+  write_all(file_.get(), lines);
 }
 
 }  // namespace ringcheck::log

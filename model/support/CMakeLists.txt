@@ -1,2 +1,2 @@
-ringcheck_layer(LIBRARY model SOURCES assert.cpp cutoff.cpp files.cpp fork.cpp interrupts.cpp text.cpp
+ringcheck_layer(LIBRARY model SOURCES argument.cpp assert.cpp cutoff.cpp files.cpp fork.cpp interrupts.cpp text.cpp
                 SYSTEM_INCLUDES "${UTFCPP_INCLUDE_DIR}")

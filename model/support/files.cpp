@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <algorithm>
@@ -14,6 +13,7 @@
 #include <tuple>
 #include <utility>
 
+#include "model/support/descriptor.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck {
@@ -23,31 +23,11 @@ namespace fs = std::filesystem;
 
 enum class Durability : bool { cached, synced };
 
-void require(bool succeeded) {
-  if (!succeeded) throw std::system_error(errno, std::generic_category());
+FileDescriptor opened(const fs::path& path, int flags, mode_t mode = 0666) {
+  FileDescriptor file{::open(path.c_str(), flags | O_CLOEXEC, mode)};
+  require_success(file.get() >= 0);
+  return file;
 }
-
-void write_all(int descriptor, std::string_view rest) {
-  while (!rest.empty()) {
-    const ssize_t written = ::write(descriptor, rest.data(), rest.size());
-    require(written >= 0 || errno == EINTR || errno == EAGAIN);
-    if (written > 0) rest.remove_prefix(static_cast<std::size_t>(written));
-    // An inherited pipe may be non-blocking.
-    if (pollfd room{descriptor, POLLOUT, 0}; written < 0) ::poll(&room, 1, -1);
-  }
-}
-
-struct OutputFile {
-  OutputFile(const fs::path& path, int flags, mode_t mode = 0666)
-      : descriptor(::open(path.c_str(), flags | O_CLOEXEC, mode)) {
-    require(descriptor >= 0);
-  }
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile() { ::close(descriptor); }
-
-  int descriptor;
-};
 
 bool is_descriptor_link(const fs::path& path) {
   return path.string().starts_with("/proc/") && path.parent_path().filename() == "fd";
@@ -85,22 +65,23 @@ void replace_file(const fs::path& target, std::string_view content, Durability d
   struct stat old{};
   const bool exists = ::stat(target.c_str(), &old) == 0;
   try {
-    const OutputFile file{draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, exists ? 0600U : 0666U};
+    const FileDescriptor file =
+        opened(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, exists ? 0600U : 0666U);
     if (exists) {
       // Each may be refused: a user may often set the group but not the owner.
-      std::ignore = ::fchown(file.descriptor, static_cast<uid_t>(-1), old.st_gid);
-      std::ignore = ::fchown(file.descriptor, old.st_uid, static_cast<gid_t>(-1));
-      std::ignore = ::fchmod(file.descriptor, old.st_mode & ACCESSPERMS);
+      std::ignore = ::fchown(file.get(), static_cast<uid_t>(-1), old.st_gid);
+      std::ignore = ::fchown(file.get(), old.st_uid, static_cast<gid_t>(-1));
+      std::ignore = ::fchmod(file.get(), old.st_mode & ACCESSPERMS);
     }
-    write_all(file.descriptor, content);
-    if (durability == Durability::synced) require(::fsync(file.descriptor) == 0);
+    write_all(file.get(), content);
+    if (durability == Durability::synced) require_success(::fsync(file.get()) == 0);
     fs::rename(draft, target);
   } catch (const std::system_error&) {
     ::unlink(draft.c_str());
     throw;
   }
   if (durability == Durability::synced) {
-    require(::fsync(OutputFile{target.parent_path(), O_RDONLY}.descriptor) == 0);
+    require_success(::fsync(opened(target.parent_path(), O_RDONLY).get()) == 0);
   }
 }
 
@@ -111,7 +92,7 @@ void replace_or_overwrite(const fs::path& target, std::string_view content) {
     // A bind mount, a folder that takes no new file, or no room in the name for the draft's suffix.
     constexpr std::array irreplaceable{EBUSY, EXDEV, EACCES, EPERM, EROFS, ENAMETOOLONG};
     if (std::ranges::count(irreplaceable, error.code().value()) == 0) throw;
-    write_all(OutputFile{target, O_WRONLY | O_CREAT | O_TRUNC}.descriptor, content);
+    write_all(opened(target, O_WRONLY | O_CREAT | O_TRUNC).get(), content);
   }
 }
 
@@ -140,7 +121,7 @@ void make_synced_folder(const fs::path& folder) {
     const fs::path parent = std::exchange(made, made / part);
     if (fs::is_directory(made) || !fs::create_directory(made)) continue;
     // A synced file is still lost in a power cut if the folder's own name is not synced.
-    if (::access(parent.c_str(), R_OK) == 0) ::fsync(OutputFile{parent, O_RDONLY}.descriptor);
+    if (::access(parent.c_str(), R_OK) == 0) ::fsync(opened(parent, O_RDONLY).get());
   }
 }
 
@@ -153,7 +134,7 @@ void write_output(const fs::path& path, std::string_view content) try {
   const fs::path target = target_of(path);
   if (const auto descriptor = own_descriptor(target)) return write_all(*descriptor, content);
   if (!is_stream(target)) return replace_or_overwrite(target, content);
-  write_all(OutputFile{target, O_WRONLY | O_APPEND}.descriptor, content);
+  write_all(opened(target, O_WRONLY | O_APPEND).get(), content);
 } catch (const std::system_error& error) {
   throw_unwritable(path, error);
 }

@@ -84,6 +84,18 @@ TEST_F(Commands, BadUsageSaysWhatIsAllowed) {
   }
 }
 
+TEST_F(Commands, ALongNameStaysApartFromItsSummary) {
+  Program program = program_of({shipped::ring()});
+  program.commands.push_back({"fence-floor", "Raise the fences", {}});
+  EXPECT_THAT(run(program, "--help").out, HasSubstr("  fence-floor Raise the fences\n"));
+}
+
+TEST_F(Commands, TimesHaveTheUnitsOfEveryCommand) {
+  for (const std::string time : {"90000000us", "5min", "1d"}) {
+    EXPECT_EQ(run(shipped::ring(), "--nodes 1 --no-smt --timeout " + time).status, 0) << time;
+  }
+}
+
 TEST_F(Commands, ValuesMayBeTypedInAnyCase) {
   const Finished done = run(shipped::ring(),
                             "--protocol RING --nodes=2 --depth Unlimited --property Single-Token "

@@ -45,6 +45,8 @@ class Commands(Case):
         self.assertEqual(self.lock("-o", "x", "--", "ls", "/proc/self/fd")[1].split(), ["0", "1", "2", "3"])
         self.assertRegex(self.lock("x", "--", "grep", "SigBlk", "/proc/self/status")[1], r"\s0+$")
         self.assertEqual(self.lock("x", "--", "./absent")[0], 127)
+        for time in ("5min", "1d"):
+            self.assertEqual(self.lock("-w", time, "x", "--", "true")[0], 0)
         self.assertEqual(self.lock("x", "--", "/")[0], 126)
 
     def test_bad_usage_says_what_to_do(self):

@@ -19,15 +19,7 @@
 
 namespace ringcheck::run {
 
-void require_success(bool succeeded, const char* what) {
-  if (!succeeded) throw std::system_error(errno, std::generic_category(), what);
-}
-
 int shell_status(int how) { return WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how); }
-
-FileDescriptor::~FileDescriptor() {
-  if (number_ >= 0) ::close(number_);
-}
 
 std::array<FileDescriptor, 2> make_pipe() {
   std::array<int, 2> ends{};

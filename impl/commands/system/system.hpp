@@ -11,33 +11,16 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
+
+#include "model/support/descriptor.hpp"
 
 // What the commands borrow from the system. Each is given back by its destructor, and
 // each constructor throws `std::system_error` if the system refuses.
 
 namespace ringcheck::run {
 
-/// Throws `errno` as a `std::system_error` unless `succeeded`.
-void require_success(bool succeeded, const char* what);
-
 /// For what `waitpid` says of a process that has ended: its exit status, or 128 plus the signal.
 [[nodiscard]] int shell_status(int how);
-
-class FileDescriptor {
- public:
-  explicit FileDescriptor(int number = -1) : number_(number) {}
-  FileDescriptor(FileDescriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  FileDescriptor& operator=(FileDescriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~FileDescriptor();
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// The end to read and the end to write. Neither blocks, or outlasts an `exec`.
 [[nodiscard]] std::array<FileDescriptor, 2> make_pipe();

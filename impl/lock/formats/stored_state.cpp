@@ -1,7 +1,6 @@
 #include "impl/lock/formats/stored_state.hpp"
 
 #include <fmt/format.h>
-#include <cctype>
 #include <charconv>
 #include <sstream>
 
@@ -19,11 +18,7 @@ class StateReader {
  public:
   StateReader(std::string_view text, std::string_view path) : path_(path) {
     if (text.size() > max_state_bytes) damaged("it is far too long");
-    std::string lowered{without_byte_order_mark(text)};
-    for (char& letter : lowered) {
-      letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    }
-    words_.str(lowered);
+    words_.str(lowered(without_byte_order_mark(text)));
   }
 
   template <class Number>

@@ -1,11 +1,10 @@
 #include "impl/lock/transport/address.hpp"
 
 #include <fmt/format.h>
-#include <algorithm>
-#include <cctype>
-#include <charconv>
 
 #include <ringcheck/transport.hpp>
+
+#include "model/support/text.hpp"
 
 namespace ringcheck {
 
@@ -20,9 +19,7 @@ std::string Address::text() const {
 }
 
 Address parse_address(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  text = text.substr(0, text.find_last_not_of(blanks) + 1);
+  text = trimmed(text);
   const auto refusal = [&](std::string_view cause) {
     return LockError(fmt::format(
         "'{}' is not an address: {}; write HOST:PORT, as in 10.0.0.1:7000 or [::1]:7000", text,
@@ -31,12 +28,8 @@ Address parse_address(std::string_view text) {
 
   const std::size_t colon = text.rfind(':');
   if (colon == std::string_view::npos) throw refusal("it has no port");
-  Address address;
-  const char* const end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data() + colon + 1, end, address.port);
-  if (error != std::errc{} || rest != end || address.port == 0) {
-    throw refusal("its port is not a number from 1 to 65535");
-  }
+  const auto port = whole_number(text.substr(colon + 1), 1, UINT16_MAX);
+  if (!port) throw refusal("its port is not a number from 1 to 65535");
 
   std::string_view host = text.substr(0, colon);
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
@@ -45,10 +38,7 @@ Address parse_address(std::string_view text) {
   if (host.find_first_of(bracketed ? " \t/" : " \t/:") != std::string_view::npos) {
     throw refusal("its host has a space, a slash or a colon in it");
   }
-  for (const char letter : host) {
-    address.host += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return address;
+  return {lowered(host), static_cast<std::uint16_t>(*port)};
 }
 
 NodeId checked_id(std::size_t id, std::size_t nodes) {

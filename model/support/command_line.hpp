@@ -2,25 +2,41 @@
 
 #include <fmt/format.h>
 #include <CLI/App.hpp>
+#include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <cstdlib>
 #include <sstream>
 #include <string>
 
-#include "model/support/text.hpp"
+#include "model/support/argument.hpp"
 
-// A command's flags as data, from which the build makes the man page and the completion. They are
-// printed for --help if the environment has RINGCHECK_HELP_RECORDS. Each record is a line that
-// starts with a word:
-//
-//   usage LINE | text LINE | group TITLE | flag NAMES [VALUE]
-//
-// A flag's help follows it as: help LINE
-//
-// It is all inline, since only the libraries that have commands are built with CLI11.
+// What all commands add to CLI11. It is inline, since only the libraries that have commands are
+// built with CLI11.
 
 namespace ringcheck {
 
+inline CLI::Option* add_option(CLI::App& app, const std::string& flag, const std::string& value,
+                               const std::string& help,
+                               const std::function<void(const Argument&)>& take) {
+  const auto each = [flag, take](const CLI::results_t& texts) {
+    for (const std::string& text : texts) take({flag, text});
+    return true;
+  };
+  return app.add_option(flag, each, help)->type_name(value);
+}
+
+[[nodiscard]] inline std::string usage_error(const CLI::App& app, const CLI::ParseError& error) {
+  return fmt::format("{}; '{} --help' lists what is allowed", clipped(error.what(), 200),
+                     app.get_name());
+}
+
+/// A command's flags as data, from which the build makes the man page and the completion. They are
+/// printed for --help if the environment has RINGCHECK_HELP_RECORDS. Each record is a line that
+/// starts with a word:
+///
+///   usage LINE | text LINE | group TITLE | flag NAMES [VALUE]
+///
+/// A flag's help follows it as: help LINE
 [[nodiscard]] inline std::string help_records(const CLI::App& app) {
   std::string records;
   const auto add_text = [&records](const std::string& text) {
