@@ -71,7 +71,8 @@ LockRuntime::LockRuntime(AnyModel protocol, std::unique_ptr<Transport> transport
 void LockRuntime::require_names() const {
   if (has_names_) return;
   throw LockError(
-      fmt::format("protocol '{}' cannot have named locks; use Ring, RingOnDemand or Coordinator",
+      fmt::format("protocol '{}' cannot have named locks; use Ring, RingOnDemand or Coordinator, "
+                  "or give it the hooks peer_down and ring_view",
                   protocol_.name()));
 }
 

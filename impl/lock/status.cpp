@@ -23,8 +23,8 @@ LockStatus membership_of(const Member& member, bool disk_full, Time now) {
   const Settings& settings = member.settings();
   const Contacts& contacts = member.contacts();
   LockStatus status{settings.self, member.standing() != Standing::joining};
-  const detail::View* view = status.in_ring ? member.view() : nullptr;
-  if (view != nullptr) status.leader = view->head().node;
+  const std::span<const Peer> ring = (status.in_ring ? member.view() : RingView{}).members;
+  if (!ring.empty()) status.leader = ring.front().node;
   if (member.lease_end() > now) status.lease_left = member.lease_end() - now;
   if (!status.in_ring) status.problem = disk_full ? "its disk is full" : member.obstacle(now);
   if (!status.in_ring && status.problem.empty()) status.problem = "it is about to join";
@@ -40,8 +40,8 @@ LockStatus membership_of(const Member& member, bool disk_full, Time now) {
     if (const auto heard = contacts.last_heard(node)) it.last_heard = now - *heard;
     it.reachable = contacts.reachable(node, now);
     it.problem = problem_of(member, node, now);
-    it.in_ring = view != nullptr ? std::ranges::count(view->ring(), node, &Peer::node) > 0
-                                 : contacts.claims_to_be_member(node, now);
+    it.in_ring = !ring.empty() ? std::ranges::count(ring, node, &Peer::node) > 0
+                               : contacts.claims_to_be_member(node, now);
     if (contacts.votes(node, now)) ++voters;
   }
   status.majority = settings.is_majority(voters);

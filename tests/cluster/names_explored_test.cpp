@@ -1,11 +1,11 @@
-// The shipped state machine of the named locks, with the shipped view change, under the explorer.
+// The named locks, with the driver and the view change that ship, under the explorer.
 
 #include <gmock/gmock.h>
 
 #include <ringcheck/detail/view_change.hpp>
 #include <ringcheck/model.hpp>
 
-#include "impl/lock/names/names.hpp"
+#include "impl/lock/names/names_driver.hpp"
 #include "tests/explorer/explored.hpp"
 
 namespace ringcheck::sim {
@@ -22,10 +22,10 @@ enum class NameFault : std::uint8_t {
   releases_lost
 };
 
-struct AboutName {
-  NameMessage message;
-  auto operator<=>(const AboutName&) const = default;
-  RINGCHECK_FIELDS(message)
+struct AboutNames {
+  std::vector<NameMessage> batch;
+  auto operator<=>(const AboutNames&) const = default;
+  RINGCHECK_FIELDS(batch)
 };
 
 /// The checker's requests and releases are for the name "x", so its own properties judge that one.
@@ -33,13 +33,17 @@ struct AboutName {
 /// granted or not.
 class TwoNames {
  public:
-  using Message = detail::ViewChange::MessageWith<AboutName>;
+  using Message = detail::ViewChange::MessageWith<AboutNames>;
   using Out = Effects<Message>;
 
   /// Each life of each of `users` makes that many `moves` with "y". Its last request waits, and any
   /// before that is only for a free lock.
-  TwoNames(const ringcheck::Setup& setup, NodeSet users, unsigned moves, NameFault fault)
-      : view_change_(setup), moves_left_(users.contains(setup.self) ? moves : 0), fault_(fault) {}
+  TwoNames(const ringcheck::Setup& setup, NodeSet users, unsigned moves, NameFault fault,
+           std::size_t batch)
+      : view_change_(setup),
+        moves_left_(users.contains(setup.self) ? moves : 0),
+        fault_(fault),
+        batch_(batch) {}
 
   void start(Out& out) {
     view_change_.start(out);
@@ -59,11 +63,14 @@ class TwoNames {
       names_.request("y", move > 2 ? Wish::if_free : Wish::wait, effects);
     });
   }
-  void receive(Peer from, const AboutName& body, Out& out) {
-    const NameMessage& message = body.message;
-    if (fault_ == NameFault::holds_not_reported && message.kind == NameMessage::Kind::hold) return;
-    if (fault_ == NameFault::releases_lost && message.kind == NameMessage::Kind::release) return;
-    run(out, [&](auto& effects) { names_.receive(from, message, effects); });
+  void receive(Peer from, AboutNames body, Out& out) {
+    using Kind = NameMessage::Kind;
+    std::erase_if(body.batch, [&](const NameMessage& it) {
+      return (fault_ == NameFault::holds_not_reported && it.kind == Kind::hold) ||
+             (fault_ == NameFault::releases_lost && it.kind == Kind::release);
+    });
+    Host host{*this, out};
+    driver_.deliver(from, body.batch, host);
   }
   void receive(Peer from, const detail::MarkedRecovery auto& body, Out& out) {
     if (view_change_.accepts(from, body)) std::ignore = view_change_.receive(from, body, {}, out);
@@ -80,33 +87,46 @@ class TwoNames {
   auto operator<=>(const TwoNames&) const = default;
 
  private:
-  // As `NamesDriver` does.
-  void follow(Out& out) {
-    const detail::View& view = view_change_.view();
-    if (!view_change_.active() || std::exchange(followed_, view.epoch()) == view.epoch()) return;
-    run(out, [&](auto& effects) {
-      names_.follow(view.self(), view.epoch(), view.ring(), effects);
-      if (fault_ != NameFault::no_wait_for_reports) return;
-      for (const Peer peer : view.ring()) {
-        names_.receive(peer, {NameMessage::Kind::reported, view.epoch()}, effects);
+  struct Host final : runtime::NamesHost {
+    Host(TwoNames& owner, Out& effects) : node(owner), out(effects) {}
+    Names& names() override { return node.names_; }
+    void accept(const Names::Effects& effects) override {
+      for (const auto& [name, fence] : effects.entered) {
+        if (name == "x") out.enter(fence);
       }
-    });
+    }
+    [[nodiscard]] std::size_t room(Peer /*to*/) const override { return node.batch_; }
+    void send(Peer to, std::vector<NameMessage> batch) override {
+      out.send(to, AboutNames{std::move(batch)});
+    }
+
+    TwoNames& node;
+    Out& out;
+  };
+
+  void follow(Out& out) {
+    Host host{*this, out};
+    const RingView view = view_change_.ring_view();
+    driver_.follow(view_change_.view().self(), standing(), view, host);
+    if (fault_ != NameFault::no_wait_for_reports || !view_change_.active()) return;
+    for (const Peer peer : view.members) {
+      driver_.deliver(peer, {{NameMessage::Kind::reported, view.epoch}}, host);
+    }
   }
-  static void run(Out& out, const auto& handler) {
+  void run(Out& out, const auto& handler) {
     Names::Effects effects;
     handler(effects);
-    for (const auto& [to, message] : effects.sends) out.send(to, AboutName{message});
-    for (const auto& [name, fence] : effects.entered) {
-      if (name == "x") out.enter(fence);
-    }
+    Host host{*this, out};
+    driver_.apply(std::move(effects), host);
   }
 
   detail::ViewChange view_change_;
   Names names_;
-  std::optional<Epoch> followed_;
+  runtime::NamesDriver driver_;
   unsigned moves_left_;
   NameFault fault_;
-  RINGCHECK_FIELDS_AND_VIEW_CHANGE(names_, followed_, moves_left_)
+  std::size_t batch_;
+  RINGCHECK_FIELDS_AND_VIEW_CHANGE(names_, driver_, moves_left_)
 };
 
 std::size_t holders(const Snapshot<TwoNames>& cluster, const std::string& name) {
@@ -118,10 +138,11 @@ std::size_t holders(const Snapshot<TwoNames>& cluster, const std::string& name) 
   return count;
 }
 
-/// The names of the properties that do not hold, after a complete search.
+/// The names of the properties that do not hold, after a complete search. With batches of one,
+/// any step may come between two messages.
 std::vector<std::string> failures(const System& system, NodeSet users, unsigned moves,
-                                  NameFault fault = NameFault::none) {
-  Model<TwoNames> model{"two-names", users, moves, fault};
+                                  NameFault fault = NameFault::none, std::size_t batch = 1) {
+  Model<TwoNames> model{"two-names", users, moves, fault, batch};
   model.invariant("one-holder-of-y", [](const auto& all) { return holders(all, "y") <= 1; });
   model.reachable("both-held",
                   [](const auto& all) { return holders(all, "x") * holders(all, "y") == 1; });
@@ -147,6 +168,12 @@ TEST(TwoNamesExplored, HoldAtTwoNodesUnderACrashAndARestart) {
   EXPECT_THAT(
       failures({.nodes = 2, .requests = 1, .faults = crash_and_restart}, NodeSet::first(2), 4),
       testing::IsEmpty());
+}
+
+TEST(TwoNamesExplored, HoldWithWholeBatches) {
+  EXPECT_THAT(failures({.nodes = 2, .requests = 1, .faults = crash_and_restart}, NodeSet::first(2),
+                       2, NameFault::none, runtime::max_names),
+              testing::IsEmpty());
 }
 
 TEST(TwoNamesExplored, HoldAtThreeNodesUnderACrash) {

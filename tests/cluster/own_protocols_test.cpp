@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <ringcheck/model.hpp>
+#include <ringcheck/ring.hpp>
 
 #include "model/support/errors.hpp"
 #include "tests/cluster/harness/moves.hpp"
@@ -222,6 +223,28 @@ TEST(BrokenContract, ProtocolThatRecoversNeedsFencesAndAStanding) {
   };
   EXPECT_THAT([&] { failure_of(protocol, 1); },
               testing::ThrowsMessage<InputError>(HasSubstr("give it a standing()")));
+}
+
+struct OwnRing : Ring {
+  using Ring::Ring;
+  auto operator<=>(const OwnRing&) const = default;
+};
+
+TEST(OwnProtocol, HasNamedLocksThroughItsRingView) {
+  const Model<OwnRing> protocol{"own-ring"};
+  Cluster cluster{{.protocol = &protocol.descriptor(), .names = 1}};
+  for (const std::size_t node : {a, b, c}) cluster[node].busy = false;
+  cluster.start_all();
+  cluster.run_for(5);
+  cluster.acquire_name(b, 0);
+  cluster.run_for(1);
+  EXPECT_TRUE(cluster.holds_name(b, 0));
+}
+
+TEST(BrokenContract, RingViewThatLeavesTheNodeOutStopsIt) {
+  detail::ProtocolDescriptor protocol = Model<OwnRing>{"own-ring"}.descriptor();
+  protocol.ring_view = [](const detail::AnyNode&) { return RingView{}; };
+  EXPECT_THAT(failure_of(protocol, 1), HasSubstr("ring_view() must list it"));
 }
 
 TEST(BrokenContract, ModelThatTheLockWouldNotRunAsCheckedIsRefused) {

@@ -1,1 +1,1 @@
-ringcheck_layer(LIBRARY lock SOURCES names.cpp)
+ringcheck_layer(LIBRARY lock SOURCES names.cpp names_driver.cpp)

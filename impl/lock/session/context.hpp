@@ -10,6 +10,11 @@
 
 namespace ringcheck::runtime {
 
+/// Whether named locks can run beside the protocol.
+[[nodiscard]] inline bool has_names(const Settings& settings) {
+  return settings.protocol->recovers && settings.protocol->ring_view != nullptr;
+}
+
 /// An entry would have a fence that does not fit. Nothing of it has been applied.
 struct FenceOverflow : std::exception {
   explicit FenceOverflow(Epoch in) : epoch(in) {}

@@ -21,9 +21,7 @@ Driver::Driver(const DriverContext& context, const Setup& setup, Generation gene
       self_(setup.self),
       generation_(generation),
       node_(context.settings.protocol->make(setup)),
-      view_(detail::view_of(*node_)),
       standing_(setup.founders.empty() ? Standing::joining : Standing::active),
-      names_(context, setup.self, next_id_),
       join_sent_to_(setup.nodes) {
   if (context.settings.keep_log) {
     context.out.records.emplace_back(log::Begin{setup, static_cast<std::uint64_t>(generation)});
@@ -56,14 +54,32 @@ void Driver::report_down(NodeSet nodes) {
   }
 }
 
+RingView Driver::view() const {
+  const auto hook = context_.settings.protocol->ring_view;
+  return hook != nullptr ? hook(*node_) : RingView{};
+}
+
+void Driver::run_names(const auto& call, log::NamesRecord record) {
+  NamesStep step{context_, next_id_, std::move(record)};
+  call(step);
+  std::move(step).finish();
+}
+
+void Driver::apply(Names::Effects effects) {
+  run_names([&](NamesHost& host) { names_.apply(std::move(effects), host); });
+}
+
 void Driver::deliver(Peer from, Payload payload) {
-  if (payload.names) return names_.deliver(from, payload);
+  if (payload.names) {
+    return run_names([&](NamesHost& host) { names_.deliver(from, *payload.names, host); },
+                     {.received = {{from, payload.id}}});
+  }
   entries_ = std::max(entries_, payload.entries);
   run({InputKind::message, from, std::move(payload.message)}, payload.id);
 }
 
 void Driver::run_pending(bool wanted) {
-  names_.flush();
+  if (names_.has_unsent()) apply({});
   apply_request(wanted);
   // Only those that are there now, or a node that keeps writing to itself would never return.
   for (std::size_t left = to_self_.size(); left > 0; --left) {
@@ -130,7 +146,9 @@ void Driver::run(const detail::Input& input, log::MessageId received) {
     }
   }
   report_standing(announces);
-  if (view_ != nullptr && standing_ == Standing::active) names_.follow(*view_);
+  if (has_names(context_.settings)) {
+    run_names([&](NamesHost& host) { names_.follow(self_, standing_, view(), host); });
+  }
 }
 
 void Driver::enter(std::optional<Fence> fence) {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "impl/lock/session/names_driver.hpp"
+#include "impl/lock/session/names_step.hpp"
 
 // Where the lock runs a protocol's handlers: it gives one protocol node its inputs, holds it to the
 // handler contract, and turns its effects into payloads, fences and log records.
@@ -29,10 +29,11 @@ class Driver {
   void deliver(Peer from, Payload payload);
   /// Requests or releases as `wanted` says, and runs the timer and the node's messages to itself.
   void run_pending(bool wanted);
+  /// Takes the effects of a request or a release of a name.
+  void apply(Names::Effects effects);
 
-  [[nodiscard]] NamesDriver& names() { return names_; }
-  /// Null unless the protocol is one of those that are shipped.
-  [[nodiscard]] const detail::View* view() const { return view_; }
+  /// It has no members unless the protocol has `ring_view`.
+  [[nodiscard]] RingView view() const;
   /// The packed fence, while the node is inside.
   [[nodiscard]] std::optional<std::uint64_t> fence() const { return fence_; }
   [[nodiscard]] Standing standing() const { return standing_; }
@@ -45,6 +46,7 @@ class Driver {
   };
 
   void run(const detail::Input& input, log::MessageId received = 0);
+  void run_names(const auto& call, log::NamesRecord record = {});
   void enter(std::optional<Fence> fence);
   void route(const detail::Outgoing& send, Payload payload);
   void report_standing(bool announces);
@@ -55,7 +57,6 @@ class Driver {
   Peer self_;
   Generation generation_;
   std::shared_ptr<detail::AnyNode> node_;
-  const detail::View* view_;  ///< It is part of `node_`.
   Standing standing_;
   Phase phase_ = Phase::idle;
   std::optional<std::uint64_t> fence_;

@@ -36,12 +36,6 @@ Settings with_runnable_protocol(Settings settings) {
 
 }  // namespace
 
-bool has_names(const Settings& settings) {
-  const Setup joiner{Peer{settings.self}, settings.nodes, {}};
-  return settings.protocol->recovers &&
-         detail::view_of(*settings.protocol->make(joiner)) != nullptr;
-}
-
 Member::Member(Settings settings, StoredState stored, Time now)
     : settings_(with_runnable_protocol(validated(std::move(settings)))),
       codec_(settings_),

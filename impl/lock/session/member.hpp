@@ -17,9 +17,6 @@
 
 namespace ringcheck::runtime {
 
-/// Whether named locks can run beside the protocol, which takes the shipped view change.
-[[nodiscard]] bool has_names(const Settings& settings);
-
 /// Runs one `MemberSession` after another, and holds what outlasts a lapse: the stored state, the
 /// voter, the membership table and the application's requests. Between two sessions the node
 /// does not vote: a write is under way, or it waits to be admitted, or for lost guards to run out.
@@ -88,8 +85,8 @@ class Member {
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Contacts& contacts() const { return contacts_; }
   [[nodiscard]] const Names& names() const { return names_; }
-  /// Null unless a shipped protocol is running.
-  [[nodiscard]] const detail::View* view() const { return session_ ? session_->view() : nullptr; }
+  /// It has no members unless a protocol with `ring_view` is running.
+  [[nodiscard]] RingView view() const { return session_ ? session_->view() : RingView{}; }
   [[nodiscard]] bool withholds_vote() const { return admission_.has_value(); }
   /// For people: what keeps the node from getting a lease. Empty if only time is needed.
   [[nodiscard]] std::string obstacle(Time now) const;

@@ -110,7 +110,7 @@ void MemberSession::advance(bool wanted) {
 }
 
 void MemberSession::apply(Names::Effects effects) {
-  if (driver_) driver_->names().apply(std::move(effects));
+  if (driver_) driver_->apply(std::move(effects));
 }
 
 Time MemberSession::next_wake() const {

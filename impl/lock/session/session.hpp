@@ -52,7 +52,7 @@ class MemberSession {
   void apply(Names::Effects effects);
 
   [[nodiscard]] Time began() const { return began_; }
-  [[nodiscard]] const detail::View* view() const { return driver_ ? driver_->view() : nullptr; }
+  [[nodiscard]] RingView view() const { return driver_ ? driver_->view() : RingView{}; }
   [[nodiscard]] const Lease& lease() const { return lease_; }
   [[nodiscard]] const FenceReservation& reservation() const { return reservation_; }
   [[nodiscard]] bool has_node() const { return driver_.has_value(); }

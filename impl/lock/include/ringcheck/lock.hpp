@@ -171,7 +171,7 @@ class Lock {
   /// The lock of that name, which is independent of this one and of every other name.
   ///
   /// Throws: `LockError` unless the name is 1 to 200 bytes of UTF-8 with no control character, and
-  ///         the protocol is one of the three that are shipped.
+  ///         the protocol recovers and has `ring_view`, as the shipped ones do.
   [[nodiscard]] NamedLock named(std::string name);
 
   /// Asks the other members what they hold, and waits up to 250 ms for them. It works on a lock

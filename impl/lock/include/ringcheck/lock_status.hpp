@@ -57,7 +57,7 @@ struct LockStatus {
   bool in_ring = false;
   /// Why this member cannot be granted a lock. Empty while it is in a ring.
   std::string problem{};
-  /// Known while it is in a ring of one of the shipped protocols.
+  /// Known while it is in the ring, if the protocol has `ring_view`.
   std::optional<NodeId> leader{};
   /// By id, this one included.
   std::vector<Member> members{};

@@ -62,8 +62,4 @@ class View {
   RINGCHECK_FIELDS(epoch_, ring_, down_, heard_)
 };
 
-class AnyNode;
-/// The view of a node of one of the three shipped protocols, and null for any other.
-[[nodiscard]] const View* view_of(const AnyNode& node);
-
 }  // namespace ringcheck::detail
