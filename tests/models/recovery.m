@@ -1,5 +1,5 @@
 -- The three shipped protocols with their recovery, state for state. The tests have Rumur count it
--- and compare the explorer's counts. docs/recovery.md explains the rules.
+-- and compare the explorer's counts. docs/protocols.md explains the rules.
 --
 -- A finished run is legal, so run it with --deadlock-detection off; the last two invariants say
 -- which finished runs are not. GRANT stands for the rings' TOKEN too.

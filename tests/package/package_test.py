@@ -149,7 +149,7 @@ class Debian(Consumer):
         self.assertEqual(made - calls_in(re.search("SystemCallFilter=(.*)", unit.read_text())[1]), set())
 
     def assert_it_guards_a_command(self):
-        script = code_blocks("docs/serve.md")[0][2].replace(":7000", f":{free_port()}")
+        script = code_blocks("docs/operating.md")[0][2].replace(":7000", f":{free_port()}")
         empty = self.folder / "empty"  # The consumer has left the state of another cluster here.
         empty.mkdir()
         self.assertRegex(self.output_of("timeout", "120", "sh", "-ec", script, cwd=empty), r"\nmy fence is [1-9]\d*\n")
@@ -179,10 +179,10 @@ class Debian(Consumer):
         """With a cluster of one on loopback, and the page's paths inside this folder."""
         path = prefix / "lib/systemd/system/ringcheck.service"
         unit = path.read_text()
-        blocks = code_blocks("docs/cron.md")
+        blocks = code_blocks("docs/operating.md")
         files = {name: text for _, name, text in blocks}
         script = "\n".join([
-            blocks[0][2], "mv a.example.pem member.pem; mv a.example.key member.key",
+            blocks[1][2], "mv a.example.pem member.pem; mv a.example.key member.key",
             files[re.search("EnvironmentFile=(.*)", unit)[1]],
             "strace -D -f -o calls " + re.search("ExecStart=(.*)", unit)[1] + " &",
             "trap 'kill $!' EXIT; until ringcheck status --state-dir /var/lib/ringcheck; do sleep 0.5; done",

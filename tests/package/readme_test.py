@@ -55,7 +55,7 @@ def anchors_of(page):
 
 class Links(unittest.TestCase):
     def test_each_leads_somewhere(self):
-        for page in [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]:
+        for page in [SOURCE / "README.md", *SOURCE.glob("docs/**/*.md")]:
             for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)(?:#([^)]*))?\)", prose_of(page)):
                 with self.subTest(page=page.name, path=path, anchor=anchor):
                     target = page.parent / path if path else page
@@ -64,8 +64,8 @@ class Links(unittest.TestCase):
                         self.assertIn(anchor, anchors_of(target))
 
     def test_the_readme_lists_every_page(self):
-        for page in SOURCE.glob("docs/*.md"):
-            self.assertIn(f"(docs/{page.name})", prose_of(SOURCE / "README.md"))
+        for page in SOURCE.glob("docs/**/*.md"):
+            self.assertIn(f"({page.relative_to(SOURCE)})", prose_of(SOURCE / "README.md"))
 
 
 if __name__ == "__main__":

@@ -68,10 +68,10 @@ std::string cell_for(const Explored& search) {
 }
 
 TEST(Docs, TheTableOfProtocolAgainstFaultIsTrue) {
-  const Cells protocols = rows_of("faults", "Flags |").at(0);
+  const Cells protocols = rows_of("protocols", "Flags |").at(0);
   ASSERT_EQ(protocols.size(), 1 + 5U);
   std::string covered;
-  for (const Cells& row : rows_of("faults", "--nodes")) {
+  for (const Cells& row : rows_of("protocols", "--nodes")) {
     covered += row[0];
     for (std::size_t column = 1; column < protocols.size(); ++column) {
       EXPECT_EQ(row.at(column), cell_for(explored(named(protocols[column]), system_with(row[0]))))
@@ -88,7 +88,7 @@ TEST(Docs, AMutantWouldNotPassForHolding) {
   EXPECT_EQ(cell_for(explored(mutants::ring_fence_reuser(), system)), "fence-order");
 }
 
-/// Expects the protocol's page to give the worst cases that the explorer finds at these sizes.
+/// Expects the table of costs to give the worst cases that the explorer finds at these sizes.
 void expect_costs(const AnyModel& model, const std::vector<std::size_t>& sizes,
                   std::optional<unsigned> requests) {
   std::vector<std::uint64_t> overtaking;
@@ -99,10 +99,10 @@ void expect_costs(const AnyModel& model, const std::vector<std::size_t>& sizes,
     if (!model.descriptor().claims(nodes).messages_per_request) continue;
     messages.push_back(result_of(search, property::message_cost).worst.value());
   }
-  EXPECT_EQ(rows_of(model.name(), "Entries by others").at(0).at(2),
-            fmt::to_string(fmt::join(overtaking, ", ")));
-  EXPECT_EQ(rows_of(model.name(), "Messages for each").at(0).at(2),
-            fmt::to_string(fmt::join(messages, ", ")));
+  const std::string start = fmt::format("{} | {} |", model.name(), fmt::join(sizes, ", "));
+  const Cells row = rows_of("protocols", start).at(0);
+  EXPECT_EQ(row.at(4), fmt::to_string(fmt::join(overtaking, ", ")));
+  EXPECT_EQ(row.at(6), fmt::to_string(fmt::join(messages, ", ")));
 }
 
 TEST(Docs, EachAlgorithmsCostsAreTheMeasuredOnes) {
