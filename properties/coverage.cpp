@@ -8,13 +8,6 @@
 
 namespace ringcheck {
 
-void Coverage::add(const StateSummary& state) {
-  if (state.inside > 0) add(Situation::entry);
-  if (state.waiting > 0) add(Situation::wait);
-  if (state.inside + state.waiting > 0) add(Situation::request);
-  if (state.tokens > 0) add(Situation::token);
-}
-
 Coverage& Coverage::operator+=(const Coverage& other) {
   situations |= other.situations;
   for (std::size_t kind = 0; kind < step_kinds; ++kind) steps[kind] += other.steps[kind];

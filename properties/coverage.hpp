@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "properties/summary.hpp"
+#include "model/semantics/step.hpp"
 
 // Vacuity detection. A property cannot fail if the situation that it is about never arises, so
 // every engine records what did arise, and this one rule decides whether a pass means anything.
@@ -31,7 +31,6 @@ struct Coverage {
   std::uint64_t cut = 0;        ///< Steps that the protocol's own bound cut.
 
   void add(Situation situation) { situations |= 1U << static_cast<unsigned>(situation); }
-  void add(const StateSummary& state);
   Coverage& operator+=(const Coverage& other);
 
   [[nodiscard]] bool has(Situation situation) const {

@@ -6,15 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "properties/coverage.hpp"
+#include "properties/summary.hpp"
 
 // A property as a value: what must be true, when that applies, and when it counts as exercised.
 // Engines go by its kind, and never by its name.
 
 namespace ringcheck {
-
-/// Something that there must never be two of. The prover can show that with a place invariant.
-enum class Resource : bool { inside, token };
 
 struct Property {
   enum class Kind : std::uint8_t {
@@ -26,7 +23,7 @@ struct Property {
     effect_invariant,   ///< `effect_violation` finds nothing in what any handler does.
     contract,           ///< No step has a `Breach`. It is always checked, and cannot be named.
     // Decided on paths.
-    starvation,    ///< No weakly fair cycle keeps a node waiting.
+    starvation,    ///< No weakly fair cycle keeps the label that it `follows` on a node.
     leads_to,      ///< No weakly fair run leaves an `Obligation` open for ever.
     overtaking,    ///< `Claims::overtaking`
     message_cost,  ///< `Claims::messages_per_request`
@@ -48,12 +45,17 @@ struct Property {
   std::function<bool(const StateSummary&)> violated_by{};
   /// What is wrong with a state that violates it, as a clause. Null for a plain "it is false".
   std::string (*explain)(const StateSummary&, const World&) = nullptr;
-  /// `violated_by` does not read `tokens`, so the explorer can save the time of counting them.
-  bool ignores_tokens = false;
-  /// Set if it says no more than that there is at most one of these.
-  std::optional<Resource> at_most_one{};
+  /// If `violated_by` reads no label of messages, the explorer saves the time of counting those.
+  bool reads_messages = false;
+  /// Set if it says no more than that a sum is at most 1. A place invariant can prove that.
+  std::optional<LabelId> at_most_one{};
   /// A state that violates it leaves a node waiting for ever.
   bool implies_starvation = false;
+
+  // For a property of paths that is about each node in turn.
+  std::optional<LabelId> follows{};
+  /// Among the nodes with that label, those for which a count starts. Throws `UserCodeError`.
+  NodeSet (*counts_for)(const ProtocolDescriptor&, ClusterView) = nullptr;
 
   /// Set if it is one of the model's own. An `eventually` is a `leads_to` with no premise.
   const detail::Condition* own = nullptr;
@@ -71,10 +73,14 @@ struct Property {
   [[nodiscard]] bool is_liveness() const {
     return kind == Kind::starvation || kind == Kind::leads_to;
   }
-  /// An `eventually` is owed at the start, and again after each fault.
+  /// An `eventually` is owed at the start, and after a fault whenever its goal is false.
   [[nodiscard]] bool is_eventually() const { return kind == Kind::leads_to && !own->premise; }
   [[nodiscard]] bool tests_states() const {
     return kind == Kind::invariant || kind == Kind::reachable;
+  }
+  /// Whether it is the model's own, and all its tests are counts of nodes.
+  [[nodiscard]] bool is_over_labels() const {
+    return own != nullptr && own->of_state.count && (!own->premise || own->premise.count);
   }
   [[nodiscard]] bool is_pairwise() const { return own != nullptr && own->of_pair; }
 

@@ -5,7 +5,6 @@
 #include <iterator>
 
 #include "checker/abstraction/order_space.hpp"
-#include "model/semantics/contract.hpp"
 #include "properties/runs/catalogue.hpp"
 #include "properties/runs/lockstep.hpp"
 
@@ -16,6 +15,7 @@ using order::OrderSpace;
 
 /// How many steps of the random runs are also checked for counters that are out of sight.
 constexpr std::uint64_t monitored_steps = 1'000;
+constexpr std::uint64_t most_starts = 2'000;
 
 /// What one search does with fence counts.
 enum class FenceRule : std::uint8_t {
@@ -78,12 +78,13 @@ EngineResult attempt_all(const ProtocolDescriptor& protocol, const Task& task) {
   Task fence_task = task;
   fence_task.properties = {fence_order};
 
-  if (protocol.has_lock && task.properties == fence_task.properties) {
+  const bool asked = std::ranges::any_of(properties_of(protocol), [&](const Property& it) {
+    return it.kind == Property::Kind::fence_order && task.asks_for(it);
+  });
+  if (asked && task.properties == fence_task.properties)
     return attempt_with(FenceRule::ranked, protocol, task).result;
-  }
   try {
-    if (protocol.has_lock && task.asks_for(property_named(fence_order, protocol)))
-      return attempt_with(FenceRule::single, protocol, task).result;
+    if (asked) return attempt_with(FenceRule::single, protocol, task).result;
   } catch (const order::TooManyFences&) {  // NOLINT(bugprone-empty-catch): the two searches follow.
   }
 
@@ -108,13 +109,20 @@ EngineResult attempt_all(const ProtocolDescriptor& protocol, const Task& task) {
   return result;
 }
 
+std::optional<std::string> parts_not_covered(const ProtocolDescriptor& protocol, const Task& task) {
+  if (task.system.persistent) return "persistent links";
+  if (protocol.state_bound) return "bounds on the whole state";
+  const bool too_many = protocol.initial_states && World{protocol, task.system}.steps().size() >
+                                                       budget_for(task.effort, most_starts);
+  return too_many ? "so many initial states" : std::optional<std::string>{};
+}
+
 }  // namespace
 
 EngineResult OrderAbstraction::operator()(const ProtocolDescriptor& protocol,
                                           const Task& task) const {
   EngineResult result;
-  if (const auto parts =
-          task.system.persistent ? "persistent links" : parts_beyond_handlers(protocol)) {
+  if (const auto parts = parts_not_covered(protocol, task)) {
     const auto refuse = [&](const Property&) {
       return "the order abstraction does not cover " + *parts;
     };

@@ -11,7 +11,6 @@ namespace ringcheck::order {
 
 using explorer::Edge;
 using explorer::first_state;
-using explorer::NodeBits;
 namespace row_flag = explorer::row_flag;
 
 namespace {
@@ -53,9 +52,10 @@ OrderSpace::OrderSpace(const Monitor& start, const explorer::SearchPlan& plan, c
       tables_(start.world(), plan.properties),
       words_(tables_.key_words()),
       keys_(words_),
+      graph_(plan.columns()),
       witnesses_(plan.properties.size()),
       view_(task.system.slots()),
-      processes_(task.system.slots()) {
+      labels_(task.system.slots()) {
   graph_.hold_states(state_capacity_);
   graph_.hold_edges(edge_capacity_);
   try {
@@ -72,27 +72,47 @@ OrderSpace::OrderSpace(const Monitor& start, const explorer::SearchPlan& plan, c
   if (stopped_by_) why_open_ = text_of(*stopped_by_);
 }
 
-/// No row covers the founders' constructors and `start` handlers, or the first state's hooks.
-void OrderSpace::monitor_start() {
+/// No row covers the founders' constructors and `start` handlers, or the constructor in a crash.
+void OrderSpace::monitor_constructors() {
   CounterMonitor& monitor = tables_.monitor();
+  const ProtocolDescriptor& protocol = tables_.plain().protocol();
   for (const NodeId node : NodeSet::first(task_.system.nodes)) {
-    std::ignore = monitor.run_handler(monitor.make(Peer{node}), {InputKind::start});
+    const Process founder = monitor.make(Peer{node});
+    if (!protocol.initial_states) std::ignore = monitor.run_handler(founder, {InputKind::start});
   }
   std::ignore = monitor.take_ticks();
-  for (std::size_t node = 0; node < view_.size(); ++node) {
-    const Process& process = tables_.marked_process(key_of(first_state), node);
-    if (!process.up()) continue;
-    monitor.run_hooks([&] {
-      std::ignore = std::tuple{process.timer_armed(), process.holds_token(), process.standing()};
-    });
+  if (protocol.durable.empty()) return;
+  for (const NodeId node : NodeSet::first(task_.system.slots())) {
+    Incarnation life = Incarnation::first;
+    for (unsigned crash = 0; crash < task_.system.faults.crashes; ++crash)
+      std::ignore = monitor.make({node, life = successor(life)});
   }
+  if (monitor.take_ticks() != 0)
+    throw NoProof{"the constructor of a node with durable members ticks a counter"};
+}
+
+void OrderSpace::add_roots() {
+  for_each_start(start_, task_.cutoff, [&](const std::vector<Step>& steps, const Monitor& run) {
+    const StateId root = intern(tables_.ranked(run.world(), run.last_fence()),
+                                {explorer::no_state, steps.empty() ? 0 : steps.front().position});
+    if (root == first_state + roots_.size()) roots_.push_back(root);
+    // No row covers the hooks of a first state either.
+    for (const NodeId node : run.world().nodes()) {
+      const LocalState state{tables_.marked_process(key_of(root), node.index())};
+      tables_.monitor().run_hooks([&] {
+        std::ignore = tables_.plain().labels().of_node(state.process);
+        state.for_each_step(task_.system, [](StepKind, ActionCall) {});
+      });
+    }
+  });
 }
 
 void OrderSpace::search() {
   std::vector<std::size_t> levels{1, 0};
   keep_to_budget(levels);
-  intern(tables_.ranked(start_.world(), start_.last_fence()), {});
-  monitor_start();
+  add_roots();
+  levels.front() = roots_.size();
+  monitor_constructors();
   std::optional<std::size_t> last_state;
   if (!start_.violations().empty()) last_state = states_after_violation;
   std::size_t level_end = parents_.size();
@@ -243,49 +263,38 @@ void OrderSpace::add_edges(StateId state) {
 
 template <class Check>
 void OrderSpace::with_view(std::span<const Word> key, const Check& check) {
+  std::array<const Process*, max_nodes>
+      processes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  Sums sums;
   for (std::size_t node = 0; node < view_.size(); ++node) {
-    const Process& process = *(processes_[node] = &tables_.marked_process(key, node));
-    view_[node] = {process.node.get(), &tables_.marked_inbox(key, node), process.phase,
-                   unsigned{tables_.facts(key, node).holds_token}};
+    processes[node] = &tables_.marked_process(key, node);
+    view_[node] = view_of(*processes[node], tables_.marked_inbox(key, node));
+    sums += labels_[node] = tables_.facts(key, node).labels;
   }
   tables_.monitor().run_hooks([&] {
     for (std::size_t node = 0; node < view_.size(); ++node)
-      view_[node].tokens += tokens_in_flight(*processes_[node], *view_[node].inbox);
-    check();
+      sums += tables_.plain().labels().of_inbox(*processes[node], *view_[node].inbox);
+    check(sums);
   });
 }
 
 void OrderSpace::check_state(StateId state, const explorer::StateFacts& facts) {
-  const std::span<const Word> key = key_of(state);
-  explorer::Waiters waiters;
-  with_view(key, [&] {
-    unsigned tokens = 0;
-    for (std::size_t node = 0; node < view_.size(); ++node) {
-      tokens += view_[node].tokens;
-      waiters.waiting |= NodeBits{view_[node].phase == Phase::waiting} << node;
-      waiters.overtakable |= NodeBits{tables_.facts(key, node).overtakable} << node;
-    }
-    const StateSummary summary = facts.summary(tokens);
-    coverage_.add(summary);
-    if (summary.exempt()) waiters.waiting = 0;
-    for (std::size_t index = 0; const Property& property : plan_.properties) {
-      note_if(index++, {state, {}}, [&] {
-        if (property.kind == Property::Kind::overtaking && waiters.overtakable != 0) {
-          for (const NodeId node : registered_in(tables_.plain().protocol(), view_))
-            waiters.registered |= waiters.overtakable & NodeBits{1} << node.index();
-        }
-        return property.is_witnessed_by(summary, view_);
+  with_view(key_of(state), [&](Sums sums) {
+    const explorer::ShownState shown{state, StateSummary::of(sums, facts.kinds), labels_, view_};
+    tables_.plain().labels().add_situations(sums, coverage_);
+    for (std::size_t index = 0; index < plan_.properties.size(); ++index) {
+      note_if(index, {state, {}}, [&] {
+        if (plan_.has_marks(index)) mark(shown, plan_, index, tables_.plain(), graph_, coverage_);
+        return plan_.properties[index].is_witnessed_by(shown.summary, view_);
       });
     }
   });
-  if (waiters.registered != 0) coverage_.add(Situation::registration);
   coverage_.reordered += facts.reordered;
-  graph_.set_waiters(state, waiters);
 }
 
 void OrderSpace::check_beyond_bound(StateId state, std::size_t successor) {
-  with_view(successor_key(successor), [&] {
-    const StateSummary summary = summary_beyond_bound(view_, task_.system);
+  with_view(successor_key(successor), [&](Sums sums) {
+    const auto summary = StateSummary::beyond_bound(sums, task_.system);
     for (std::size_t index = 0; const Property& property : plan_.properties) {
       note_if(index++, {state, successors_[successor].step},
               [&] { return property.is_witnessed_by(summary, view_); });
@@ -323,17 +332,18 @@ StateId OrderSpace::intern(std::span<const Word> key, explorer::Hop parent) {
 
 std::vector<Step> OrderSpace::steps_to(const Witness& witness) {
   explorer::Path path;
-  for (StateId state = witness.state; state != first_state; state = parents_[state].from) {
+  StateId state = witness.state;
+  for (; parents_[state].from != explorer::no_state; state = parents_[state].from)
     path.push_back(parents_[state]);
-  }
   std::ranges::reverse(path);
-  std::vector<Step> steps = steps_along(path);
+  std::vector<Step> steps = steps_along(state, path);
   if (witness.last_step) steps.push_back(*witness.last_step);
   return steps;
 }
 
-std::vector<Step> OrderSpace::steps_along(const explorer::Path& path) {
+std::vector<Step> OrderSpace::steps_along(StateId root, const explorer::Path& path) {
   std::vector<Step> steps;
+  if (!start_.begun()) steps.push_back({StepKind::begin, {}, {}, parents_[root].index});
   for (const auto [from, index] : path) {
     expand(from);
     steps.push_back(successors_[index].step);
@@ -342,8 +352,12 @@ std::vector<Step> OrderSpace::steps_along(const explorer::Path& path) {
 }
 
 explorer::GraphView OrderSpace::view() const {
-  return {graph_, tables_.plain(), tables_.notes_up_to_renaming(), parents_.size(),
-          task_.cutoff.without_memory()};
+  return {graph_,
+          tables_.plain(),
+          tables_.notes_up_to_renaming(),
+          parents_.size(),
+          task_.cutoff.without_memory(),
+          roots_};
 }
 
 explorer::Findings OrderSpace::findings() {
@@ -358,7 +372,10 @@ explorer::Findings OrderSpace::findings() {
             const std::optional<Witness>& witness = witnesses_[index];
             return witness ? std::optional{steps_to(*witness)} : std::nullopt;
           },
-          .steps_along = [this](const explorer::Path& path) { return steps_along(path); },
+          .steps_along =
+              [this](const explorer::Path& path) {
+                return steps_along(path.empty() ? first_state : path.front().from, path);
+              },
           .why_no_pass = why_open_};
 }
 

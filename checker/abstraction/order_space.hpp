@@ -71,7 +71,8 @@ class OrderSpace {
     bool rises;
   };
 
-  void monitor_start();
+  void add_roots();
+  void monitor_constructors();
   void search();
   /// `levels` has the sizes of the levels so far, of which the last is not yet whole.
   void keep_to_budget(std::span<const std::size_t> levels);
@@ -81,7 +82,7 @@ class OrderSpace {
   void add_edges(StateId state);
   void check_state(StateId state, const explorer::StateFacts& facts);
   void check_beyond_bound(StateId state, std::size_t successor);
-  /// Shows the state in `view_`, and runs `check` under the counter monitor.
+  /// Shows the state in `view_`, and runs `check(sums)` under the counter monitor.
   template <class Check>
   void with_view(std::span<const Word> key, const Check& check);
   /// Notes the witness if `test` is true or throws.
@@ -89,7 +90,7 @@ class OrderSpace {
   void note_if(std::size_t property, const Witness& witness, const Test& test);
   void note_witness(std::size_t property, const Witness& witness);
   [[nodiscard]] std::vector<Step> steps_to(const Witness& witness);
-  [[nodiscard]] std::vector<Step> steps_along(const explorer::Path& path);
+  [[nodiscard]] std::vector<Step> steps_along(StateId root, const explorer::Path& path);
 
   StateId intern(std::span<const Word> key, explorer::Hop parent);
   [[nodiscard]] std::span<const Word> key_of(StateId state) const {
@@ -109,7 +110,9 @@ class OrderSpace {
 
   explorer::Table<Word> keys_;
   explorer::IdMap by_hash_;
-  std::vector<explorer::Hop> parents_{explorer::Hop{}};  ///< The edge that first led to each state.
+  /// The edge that first led to each state. A root has `no_state`, and the position of its `begin`.
+  std::vector<explorer::Hop> parents_{explorer::Hop{}};
+  std::vector<StateId> roots_;
   explorer::Graph graph_;
   std::size_t state_capacity_ = 1024;
   std::size_t edge_capacity_ = 4096;
@@ -128,7 +131,7 @@ class OrderSpace {
   std::vector<Word> successor_keys_;
   Key widened_;
   std::vector<NodeView> view_;
-  std::vector<const Process*> processes_;
+  std::vector<Sums> labels_;
   /// For `has_step`: by state, its hash without the highest fence, which a world does not have.
   std::vector<std::uint64_t> world_hashes_;
   std::vector<std::pair<std::uint64_t, StateId>> by_world_hash_;

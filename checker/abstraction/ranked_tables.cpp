@@ -53,7 +53,7 @@ Key RankedTables::ranked(const World& world, std::optional<Fence> highest) {
     all.insert(all.end(), it.values.begin(), it.values.end());
   };
   for (const NodeId node : world.nodes()) {
-    if (world.process(node).up()) add(real_item(world, node));
+    if (world.process(node).durable() != nullptr) add(real_item(world, node));
     for (const Envelope& envelope : world.inbox(node)) add(real_item(envelope));
   }
   if (highest && highest->count() > 0) all.push_back({Counter::fence, highest->count()});
@@ -68,9 +68,9 @@ Key RankedTables::ranked(const World& world, std::optional<Fence> highest) {
   explorer::StateVector ids;
   Inbox inbox;
   for (const NodeId node : world.nodes()) {
-    ids.push_back(world.process(node).up()
+    ids.push_back(world.process(node).durable() != nullptr
                       ? id_of(local_field(node.index()), real_item(world, node))
-                      : tables_.intern(node.index(), {{}, world.peer(node).incarnation}));
+                      : tables_.intern(node.index(), world.local(node)));
     inbox.clear();
     for (const Envelope& envelope : world.inbox(node)) {
       inbox.push_back(tables_.channels().envelope(id_of(envelopes(), real_item(envelope))));
@@ -91,12 +91,12 @@ Key RankedTables::ranked(const World& world, std::optional<Fence> highest) {
 
 const RankedTables::RealItem& RankedTables::real_item(const World& world, NodeId node) {
   const Process& process = world.process(node);
-  RealItem& item = real_items_[process.node.get()];
+  RealItem& item = (process.up() ? real_items_ : real_disks_)[process.durable()];
   if (item.owner) return item;
   item.values = distinct(counters_in(process, fences_));
   item.shape = tables_.intern(node.index(), {renamed(process, fences_, ranking_in(item.values)),
                                              world.peer(node).incarnation});
-  item.owner = process.node;
+  item.owner = process.up() ? process.node : process.disk;
   return item;
 }
 
@@ -201,7 +201,7 @@ Id RankedTables::compute_renamed(std::size_t part, Id id, Renaming renaming) {
     }
     return tables_.intern(node, inbox);
   }
-  const explorer::LocalState& state = tables_.nodes()[node].states[id];
+  const LocalState& state = tables_.nodes()[node].states[id];
   return tables_.intern(node, {renamed(state.process, fences_, renaming), state.incarnation});
 }
 
@@ -248,10 +248,12 @@ void RankedTables::monitor_row(const explorer::Miss& miss) {
     input.message = marked_envelope(envelope).message;
     notes_[row].input = explorer::input_id(InputKind::message, shape_of(envelopes(), envelope));
   }
-  const Process before =
-      input.kind == InputKind::start
-          ? monitor_.make({NodeId{miss.node}, successor(table.states[miss.subject].incarnation)})
-          : marked_process(miss.node, miss.subject);
+  Process before = marked_process(miss.node, miss.subject);
+  if (input.kind == InputKind::start) {
+    const Peer life{NodeId{miss.node}, successor(table.states[miss.subject].incarnation)};
+    before = before.disk ? before.restarted(tables_.protocol(), tables_.system().setup(life))
+                         : monitor_.make(life);
+  }
   if (input.kind == InputKind::peer_down) {
     monitor_.run_hooks([&] { std::ignore = before.knows_down(input.peer); });
   }

@@ -111,6 +111,8 @@ class RankedTables {
   std::unordered_map<std::uint64_t, Inbox> marked_inboxes_;
   std::unordered_map<Id, Envelope> marked_envelopes_;
   std::unordered_map<const void*, RealItem> real_items_;
+  /// Apart from the rest, since a disk becomes a node at a restart.
+  std::unordered_map<const void*, RealItem> real_disks_;
 
   explorer::ThreadPool one_thread_{1};
   explorer::Batch batch_;

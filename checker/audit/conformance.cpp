@@ -168,8 +168,7 @@ class ConformanceCheck {
       const bool up = replayed.life != nullptr && !replayed.declared_down &&
                       replayed.life->generation == generation;
       const Process process = up ? replayed.process : Process{};
-      views.push_back(
-          {process.node.get(), &replayed.inbox, process.phase, tokens_at(process, replayed.inbox)});
+      views.push_back(view_of(process, replayed.inbox));
     }
     const NodeSet all = NodeSet::first(views.size());
     for (const NodeId node : protocol_.registered != nullptr ? protocol_.registered(views) : all) {

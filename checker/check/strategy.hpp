@@ -6,8 +6,8 @@
 #include "checker/explicit/explorer.hpp"
 #include "checker/reduced/reduced_engine.hpp"
 #include "checker/simulation/simulator.hpp"
+#include "checker/solver/solver_engine.hpp"
 #include "checker/symbolic/symbolic_engine.hpp"
-#include "properties/smt/solver_engine.hpp"
 
 // Decides which engines run, in which order, with what effort and on which properties. The command
 // line and `ringcheck::testing` both check through it.

@@ -33,7 +33,7 @@ class Move {
       const InFlightNotes& message = channels.notes(detail());
       step.peer.node = message.from.node;
       step.position = message.position;
-    } else if (step.kind == StepKind::notice || step.kind == StepKind::suspect) {
+    } else if (is_report(step.kind)) {
       step.peer = peer_of(InputId{detail()});
     } else if (is_action(step.kind)) {
       step.position = call_of(InputId{detail()}).action;
@@ -48,23 +48,11 @@ class Move {
 
 /// What the properties need to know of a state, gathered while its steps are listed and taken.
 struct StateFacts {
-  PackedCounts count;
-  std::uint32_t kinds = 0;       ///< The `bit` of each `StepKind` that is possible.
+  Sums labels;                   ///< Of its nodes.
+  StepKinds kinds = 0;           ///< Exact for the fair ones.
   std::uint32_t violations = 0;  ///< The `row_flag::violations` of its rows.
   std::uint32_t reordered = 0;
   std::uint32_t ignored = 0;  ///< The deliveries that do nothing, and were given no move.
-  bool recovery_in_flight = false;
-
-  [[nodiscard]] bool can_move() const {
-    return (kinds & (bit(StepKind::release) | bit(StepKind::timer) | bit(StepKind::deliver) |
-                     bit(StepKind::notice) | bit(StepKind::fair_action))) != 0;
-  }
-  [[nodiscard]] bool recovering() const {
-    return ((kinds & bit(StepKind::notice)) | unsigned{recovery_in_flight}) != 0;
-  }
-  [[nodiscard]] StateSummary summary(unsigned tokens) const {
-    return {count.inside(), count.waiting(), tokens, count.members(), can_move(), recovering()};
-  }
 };
 
 /// A state that is being expanded.

@@ -7,8 +7,7 @@
 #include "checker/explicit/batch.hpp"
 #include "checker/explicit/node_lookup.hpp"
 
-// Lists the steps that are possible in packed states. It must agree with `World::steps`, which the
-// differential tests check.
+// Lists the steps that are possible in packed states, from what the tables say each part offers.
 
 namespace ringcheck::explorer {
 
@@ -60,9 +59,8 @@ class EnabledSteps {
     const std::size_t origin = batch_.origins.size() - 1;
     const std::size_t usual = 5 * lookups_.size();  // Three of its own, and two deliveries.
     Move* end = room_for(usual);
-    PackedCounts count;
-    bool recovering = false;
-    std::uint32_t kinds = 0;
+    std::uint64_t sums = 0;  // There are too few nodes for one to overflow.
+    StepKinds kinds = 0;
     for (std::size_t node = 0; const NodeLookup& lookup : lookups_) {
       const Id local_id = lookup.local.get<Words>(key);
       const LocalFacts& local = lookup.facts[local_id];
@@ -71,10 +69,9 @@ class EnabledSteps {
       // Only a persistent link holds messages for a node that is down.
       const Id deliveries = local.up ? box.deliverable_end - message : 0;
       __builtin_prefetch(in_flight_ + message);
-      count.bytes += local.count.bytes;
-      recovering |= box.recovering;
+      sums += local.labels.bytes;
       kinds |= local.kinds | (deliveries > 0 ? bit(StepKind::deliver) : 0);
-      const auto offer_own = [&, own = local.kinds](StepKind kind) {
+      const auto offer_own = [&, own = StepKinds{local.kinds}](StepKind kind) {
         *end = {origin, node, kind};
         end += (own & bit(kind)) / bit(kind);
       };
@@ -103,9 +100,8 @@ class EnabledSteps {
       ++node;
     }
     batch_.move_count = static_cast<std::size_t>(end - batch_.moves.data());
-    facts.count = count;
+    facts.labels = {sums};
     facts.kinds = kinds;
-    facts.recovery_in_flight = recovering;
   }
 
   /// The end of the batch's moves, with room for `more`.
@@ -131,49 +127,41 @@ class EnabledSteps {
   }
 
   [[gnu::noinline]] void add_faults() {
+    StepKinds affordable = ~StepKinds{0};
+    for_each_kind(budgeted_kinds, [&](StepKind kind) {
+      if (spent(kind) >= tables_.system().faults.*rule_of(kind).budget) affordable &= ~bit(kind);
+    });
+    const bool reports = spent(StepKind::crash) > 0 || (affordable & bit(StepKind::suspect)) != 0;
     for (std::size_t node = 0; node < lookups_.size(); ++node) {
-      const NodeLookup& lookup = lookups_[node];
-      const LocalFacts& local = lookup.local_in(key());
-      if (!local.up) {
-        if (local.incarnation == Incarnation::none) {
-          offer(node, StepKind::join);
-        } else if (may(&Faults::restarts)) {
-          offer(node, StepKind::restart);
-        }
-        continue;
-      }
-      if (may(&Faults::crashes)) offer(node, StepKind::crash);
-      const InboxFacts& box = lookup.inbox_facts[lookup.inbox.get(key())];
-      for (Id message = box.begin; message < box.end; ++message) {
-        add_link_faults(node, message, message < box.deliverable_end);
-      }
-      if (spent(&Faults::crashes) > 0 || may(&Faults::false_suspicions)) add_notices(node);
+      const LocalFacts& local = lookups_[node].local_in(key());
+      for_each_kind(local.kinds & fault_kinds & affordable, [&](StepKind it) { offer(node, it); });
+      if (!local.up) continue;
+      add_link_faults(node, fault_kinds & affordable);
+      if (reports) add_reports(node, affordable);
     }
   }
 
-  void add_link_faults(std::size_t node, Id message, bool deliverable) {
-    const InFlightNotes& notes = tables_.channels().notes(message);
-    if (deliverable && notes.position > 0) ++batch_.origins.back().facts.reordered;
-    if (notes.last && dead(notes.from)) offer(node, StepKind::lose, message);
-    if (deliverable && may(&Faults::drops)) offer(node, StepKind::drop, message);
-    if (may(&Faults::duplicates)) offer(node, StepKind::duplicate, message);
+  void add_link_faults(std::size_t node, StepKinds wanted) {
+    const InboxFacts& box = lookups_[node].inbox_facts[lookups_[node].inbox.get(key())];
+    for (Id message = box.begin; message < box.end; ++message) {
+      const auto& [from, position, kinds] = tables_.channels().notes(message);
+      if (message < box.deliverable_end && position > 0) ++batch_.origins.back().facts.reordered;
+      for_each_kind(given_sender(kinds & wanted, life_of(from.node), from.incarnation),
+                    [&](StepKind kind) { offer(node, kind, message); });
+    }
   }
 
-  void add_notices(std::size_t node) {
-    const bool may_err = may(&Faults::false_suspicions);
+  void add_reports(std::size_t node, StepKinds wanted) {
     const Id local = lookups_[node].local.get(key());
     for (const NodeId other : NodeSet::first(lookups_.size()).without(NodeId{node})) {
-      const Incarnation latest = lookups_[other.index()].local_in(key()).incarnation;
-      for (Peer life{other}; life.incarnation <= latest;
-           life.incarnation = successor(life.incarnation)) {
-        const bool errs = !dead(life);
-        if (errs && !may_err) continue;
-        const auto input = static_cast<Id>(input_id(life));
+      for_each_report(life_of(other), [&](StepKind kind, Incarnation life) {
+        if ((wanted & bit(kind)) == 0) return;
+        const auto input = static_cast<Id>(input_id(Peer{other, life}));
         // One whose row is unknown is offered, so that `Successors` misses it.
         const Id row = lookups_[node].rows.find(IdMap::key(local, input));
-        if (row != unknown && (tables_.rows()[row].flags & row_flag::impossible) != 0) continue;
-        offer(node, errs ? StepKind::suspect : StepKind::notice, input);
-      }
+        if (row == unknown || (tables_.rows()[row].flags & row_flag::impossible) == 0)
+          offer(node, kind, input);
+      });
     }
   }
 
@@ -184,15 +172,11 @@ class EnabledSteps {
   }
 
   [[nodiscard]] const Word* key() const { return batch_.origins.back().key; }
-  [[nodiscard]] bool dead(Peer life) const {
-    const LocalFacts& latest = lookups_[life.node.index()].local_in(key());
-    return !latest.up || life.incarnation < latest.incarnation;
+  [[nodiscard]] NodeLife life_of(NodeId node) const {
+    return lookups_[node.index()].local_in(key()).life();
   }
-  [[nodiscard]] Id spent(FaultCounter budget) const {
-    return layout_.fields()[budget_field(lookups_.size(), budget)].get(key());
-  }
-  [[nodiscard]] bool may(FaultCounter budget) const {
-    return spent(budget) < tables_.system().faults.*budget;
+  [[nodiscard]] Id spent(StepKind kind) const {
+    return layout_.fields()[budget_field(lookups_.size(), kind)].get(key());
   }
 
   const TransitionTable& tables_;

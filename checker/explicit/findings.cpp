@@ -7,7 +7,7 @@
 
 #include "checker/explicit/counterexample.hpp"
 #include "checker/graph/fair_cycles.hpp"
-#include "checker/graph/path_bounds.hpp"
+#include "checker/mutex/path_bounds.hpp"
 #include "model/support/text.hpp"
 #include "properties/runs/validation.hpp"
 
@@ -59,8 +59,9 @@ class EvidenceBuilder {
 
   [[nodiscard]] Goal goal_of(std::size_t index) const {
     const Property& property = properties_[index];
-    return {found_.plan.goal_bit(index), start_.obligation(property).open_since.has_value(),
-            property.is_eventually()};
+    const Obligation& obligation = start_.obligation(property);
+    return {found_.plan.column(index), obligation.open_since.has_value(), property.is_eventually(),
+            obligation.last_fault.has_value()};
   }
 
   [[nodiscard]] PathResult pass_over_graph(std::size_t index) const {
@@ -70,9 +71,10 @@ class EvidenceBuilder {
       case Kind::leads_to:
         return {find_unmet_goal(graph, goal_of(index))};
       case Kind::starvation:
-        return {find_starvation(graph, task_.system.slots())};
+        return {find_starvation(graph, found_.plan.column(index), task_.system.slots())};
       case Kind::overtaking:
-        return measure_overtaking(graph, start_, found_.tables, claims_.overtaking.value());
+        return measure_overtaking(graph, found_.plan.column(index), start_, found_.tables,
+                                  claims_.overtaking.value());
       case Kind::message_cost:
         return measure_cost(graph, start_, claims_.messages_per_request.value());
       default:
@@ -149,7 +151,7 @@ class EvidenceBuilder {
     } else if (property.kind == Kind::leads_to) {
       decide_leads_to(index, evidence);
     } else if (property.kind == Kind::starvation) {
-      decide_starvation(evidence);
+      decide_starvation(index, evidence);
     } else {
       find_nothing(evidence);
       if (property.bound_in(claims_)) evidence.worst = found.worst;
@@ -165,7 +167,7 @@ class EvidenceBuilder {
           "within_bound() cuts a fair step before the goal is reached, so no run from there counts "
           "as fair; limit that step by its guard instead";
     } else if (start_.obligation(properties_[index]).ever_opened ||
-               has_premise(graph, goal_of(index).bit)) {
+               (any_marks(graph, found_.plan.column(index)) & goal_mark::premise) != 0) {
       find_nothing(evidence);
     } else {
       evidence.finding = Finding::unexercised;
@@ -175,12 +177,14 @@ class EvidenceBuilder {
   }
 
   /// A bound on a clock keeps every loop from closing, so there no loop is too little.
-  void decide_starvation(Evidence& evidence) const {
+  void decide_starvation(std::size_t index, Evidence& evidence) const {
     GraphView graph = found_.graph;
     const bool ends_at_bound = scope_.runs == Scope::Runs::all && scope_.bounded();
     if (why_deadlock_is_open_) {
       evidence.note = *why_deadlock_is_open_;
-    } else if (const NodeBits unserved = ends_at_bound ? never_served(graph) : 0; unserved != 0) {
+    } else if (const NodeBits unserved =
+                   ends_at_bound ? never_served(graph, found_.plan.column(index)) : 0;
+               unserved != 0) {
       evidence.finding = Finding::doubt;
       evidence.note = fmt::format("node {} waits, and enters in no run within the bound",
                                   std::countr_zero(unserved));

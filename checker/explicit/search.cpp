@@ -230,8 +230,7 @@ void Search::make_room() {
   try {
     if (visited.full()) {
       const std::size_t edges = graph.edge_count() / visited.extent();
-      const std::size_t extra = Graph::state_bytes + pass_bytes + edges * sizeof(Edge) +
-                                (plan_.has_goals ? sizeof(Goals) : 0);
+      const std::size_t extra = graph.state_bytes() + pass_bytes + edges * sizeof(Edge);
       fits = visited.grow(left, plan_.keeps_graph ? extra : 0);
       if (plan_.keeps_graph) graph.hold_states(visited.capacity());
     }
@@ -297,7 +296,7 @@ void Search::count_level(const ExpansionCounts& counts) {
   const std::uint64_t own = size_of(space_.levels.back());
   own_states_ += own;
   found_.states += found_.states_by_depth.emplace_back(sum_over(space_.ranks, own));
-  if (space_.tables.protocol().has_lock) found_.exempt_states += counts.exempt;
+  found_.exempt_states += counts.exempt;
   found_.coverage.cut += counts.coverage.cut;
   work_on_levels_ += work_of_a_level + counts.moves * (plan_.keeps_graph ? work_of_an_edge : 1);
 }

@@ -9,12 +9,19 @@ namespace {
 
 /// More than there can be pairs of nodes.
 constexpr unsigned pair_cache_bits = 15;
+/// More than there can be nodes.
+constexpr unsigned inbox_cache_bits = 12;
 
 }  // namespace
 
 StateChecker::StateChecker(const SearchPlan& plan, const TransitionTable& tables,
                            const Layout& layout, Graph& graph)
-    : plan_(plan), tables_(tables), layout_(layout), graph_(graph) {
+    : plan_(plan),
+      tables_(tables),
+      labels_(tables.labels()),
+      layout_(layout),
+      graph_(graph),
+      node_labels_(tables.nodes().size()) {
   look_for(std::vector<bool>(plan.properties.size(), true));
 }
 
@@ -26,7 +33,7 @@ void StateChecker::look_for(const std::vector<bool>& open) {
   on_nodes_.clear();
   pairwise_.clear();
   on_steps_.clear();
-  reads_nodes_ = plan_.keeps_graph;
+  reads_messages_ = false;
   for (std::size_t index = 0; index < open.size(); ++index) {
     if (!open[index]) continue;
     const Property& property = plan_.properties[index];
@@ -35,19 +42,46 @@ void StateChecker::look_for(const std::vector<bool>& open) {
       pairwise_.push_back(index);
     } else if (property.kind == Kind::step_invariant) {
       on_steps_.push_back(index);
-    } else if (property.own != nullptr || property.kind == Kind::overtaking) {
+    } else if (property.own != nullptr || plan_.has_marks(index)) {
       on_nodes_.push_back(index);
     }
-    reads_nodes_ |= property.kind == Kind::summary_invariant && !property.ignores_tokens;
+    reads_messages_ |= property.reads_messages;
   }
-  reads_nodes_ |= !on_nodes_.empty() || !on_steps_.empty();
+  reads_nodes_ = !on_nodes_.empty() || !on_steps_.empty();
+  if (reads_messages_) inbox_labels_.resize(1U << inbox_cache_bits);
   if (!pairwise_.empty())
     harmless_pairs_.resize(1U << pair_cache_bits, IdMap::key(unknown, unknown));
 }
 
-bool StateChecker::check_summary(const Origin& origin, unsigned tokens) {
-  const StateSummary summary = origin.facts.summary(tokens);
-  coverage_.add(summary);
+// Two nodes with the same two ids get different slots, so a hit is exact.
+Sums StateChecker::labels_in_flight(const Word* key) {
+  Sums sums;
+  for (std::size_t node = 0; node < node_labels_.size(); ++node) {
+    const Id inbox = layout_.fields()[inbox_field(node)].get(key);
+    if (inbox == 0) continue;
+    const Id local = layout_.fields()[local_field(node)].get(key);
+    const std::uint64_t ids = IdMap::key(local, inbox);
+    InboxLabels& known = inbox_labels_[(ids * golden_ratio >> (64 - inbox_cache_bits)) ^ node];
+    if (known.ids != ids) {
+      known = {ids, with_fences(tables_.fences(), [&] {
+                 return labels_.of_inbox(tables_.nodes()[node].states[local].process,
+                                         tables_.channels().inbox(node, inbox));
+               })};
+    }
+    sums += known.sums;
+  }
+  return sums;
+}
+
+void StateChecker::read_labels(const Word* key) {
+  for (std::size_t node = 0; Sums& sums : node_labels_) {
+    sums = tables_.nodes()[node].facts[layout_.fields()[local_field(node)].get(key)].labels;
+    ++node;
+  }
+}
+
+bool StateChecker::check_summary(const Origin& origin, const StateSummary& summary) {
+  labels_.add_situations(summary.sums, coverage_);
   bool harmless = true;
   for (std::size_t index = 0; index < open_.size(); ++index) {
     const auto& violated_by = plan_.properties[index].violated_by;
@@ -68,42 +102,21 @@ void StateChecker::note_if(std::size_t witness, const Word* key, const Test& tes
   if (found) note_witness(witness, key);
 }
 
-unsigned StateChecker::check_nodes(const Origin& origin, bool with_pairwise) {
-  return with_fences(tables_.fences(), [&] {
-    read_view(tables_, layout_, origin.key, view_);
-    Waiters waiters = waiters_in(origin);
-    Goals goals{.dead_end = !origin.facts.can_move()};
-    const auto check = [&](std::size_t index) {
-      note_if(index, origin.key, [&](const Property& property) {
-        if (property.tests_states()) return property.is_witnessed_by(view_);
-        if (property.kind == Property::Kind::overtaking) {
-          waiters.registered = registered(waiters.overtakable);
-        } else {
-          if (property.has_premise_in(view_)) goals.premise |= plan_.goal_bit(index);
-          if (property.why_false(view_)) goals.unmet |= plan_.goal_bit(index);
-        }
-        return false;
-      });
-    };
+void StateChecker::check_nodes(const Origin& origin, const StateSummary& summary,
+                               bool with_pairwise) {
+  read_view(tables_, layout_, origin.key, view_);
+  if (plan_.keeps_graph) read_labels(origin.key);
+  const ShownState state{origin.state, summary, node_labels_, view_};
+  const auto check = [&](std::size_t index) {
+    note_if(index, origin.key, [&](const Property& property) {
+      if (plan_.has_marks(index)) mark(state, plan_, index, tables_, graph_, coverage_);
+      return property.is_witnessed_by(summary, view_);
+    });
+  };
+  tables_.in_every_order([&] {
     std::ranges::for_each(on_nodes_, check);
     if (with_pairwise) std::ranges::for_each(pairwise_, check);
-    if (plan_.keeps_graph) graph_.set_waiters(origin.state, waiters);
-    if (plan_.has_goals) graph_.set_goals(origin.state, goals);
-    unsigned tokens = 0;
-    for (const NodeView& node : view_) tokens += node.tokens;
-    return tokens;
   });
-}
-
-Waiters StateChecker::waiters_in(const Origin& origin) const {
-  Waiters waiters;
-  for (std::size_t node = 0; node < view_.size(); ++node) {
-    const Id local = layout_.fields()[local_field(node)].get(origin.key);
-    waiters.waiting |= NodeBits{view_[node].phase == Phase::waiting} << node;
-    waiters.overtakable |= NodeBits{tables_.nodes()[node].facts[local].overtakable} << node;
-  }
-  if (origin.facts.count.members() == 0) waiters.waiting = 0;
-  return waiters;
 }
 
 // Two pairs of nodes with the same two ids get different slots, so a hit is exact.
@@ -138,7 +151,7 @@ bool StateChecker::pair_is_harmless(const Process& one, const Process& other) co
 }
 
 void StateChecker::check_steps(const Batch& batch, const Origin& origin) {
-  with_fences(tables_.fences(), [&] {
+  tables_.in_every_order([&] {
     for (std::size_t move = origin.moves_begin; move < origin.moves_end; ++move) {
       if (tables_.leads_nowhere(batch.labels[move].row())) continue;
       read_view(tables_, layout_, &batch.keys[move * layout_.words()], view_after_);
@@ -148,7 +161,6 @@ void StateChecker::check_steps(const Batch& batch, const Origin& origin) {
         });
       }
     }
-    return true;
   });
 }
 
@@ -156,27 +168,21 @@ void StateChecker::check_beyond_bound(const Batch& batch, const Origin& origin) 
   for (std::size_t move = origin.moves_begin; move < origin.moves_end; ++move) {
     const Label label = batch.labels[move];
     if (!label.cut() || tables_.leads_nowhere(label.row())) continue;
-    with_fences(tables_.fences(), [&] {
-      read_view(tables_, layout_, &batch.keys[move * layout_.words()], view_after_);
-      const StateSummary summary = summary_beyond_bound(view_after_, tables_.system());
+    const Word* const key = &batch.keys[move * layout_.words()];
+    read_view(tables_, layout_, key, view_after_);
+    read_labels(key);
+    Sums sums = reads_messages_ ? labels_in_flight(key) : Sums{};
+    for (const Sums of_node : node_labels_) sums += of_node;
+    const auto summary = StateSummary::beyond_bound(sums, tables_.system());
+    tables_.in_every_order([&] {
       for (std::size_t index = 0; index < open_.size(); ++index) {
         if (!open_[index]) continue;
         note_if(open_.size() + index, origin.key, [&](const Property& property) {
           return property.is_witnessed_by(summary, view_after_);
         });
       }
-      return true;
     });
   }
-}
-
-NodeBits StateChecker::registered(NodeBits overtakable) {
-  if (overtakable == 0) return 0;
-  NodeBits bits = 0;
-  for (const NodeId node : registered_in(tables_.protocol(), view_))
-    bits |= NodeBits{1} << node.index();
-  if ((bits & overtakable) != 0) coverage_.add(Situation::registration);
-  return bits & overtakable;
 }
 
 void StateChecker::note_steps(const Origin& origin) {

@@ -27,14 +27,14 @@ class StateChecker {
   [[gnu::always_inline]] bool check(const Batch& batch, const Origin& origin, Pass pass) {
     const StateFacts& facts = origin.facts;
     const bool suspect = !pairwise_.empty() && !pairs_are_harmless(origin.key);
-    const unsigned tokens = reads_nodes_ || suspect ? check_nodes(origin, suspect) : 1;
+    auto summary = StateSummary::of(facts.labels, facts.kinds);
+    if (reads_messages_) summary.sums += labels_in_flight(origin.key);
+    if (reads_nodes_ || suspect) check_nodes(origin, summary, suspect);
     // Few summaries ever occur, so the invariants are evaluated only on one that is not cached.
-    const std::uint64_t summary = std::uint64_t{tokens} << 32 | facts.count.bytes |
-                                  std::uint64_t{facts.can_move()} << 24 |
-                                  std::uint64_t{facts.recovering()} << 25 | 1U << 26;
-    std::uint64_t& cached = harmless_[summary * golden_ratio >> 56];
-    if (cached != summary) [[unlikely]] {
-      if (check_summary(origin, tokens)) cached = summary;
+    const std::uint64_t key = ~summary.key();
+    std::uint64_t& cached = harmless_[key * golden_ratio >> 56];
+    if (cached != key) [[unlikely]] {
+      if (check_summary(origin, summary)) cached = key;
     }
     // A peek takes no steps.
     if ((facts.violations & open_step_flags_) != 0 && pass == Pass::store) [[unlikely]] {
@@ -43,7 +43,7 @@ class StateChecker {
     if (!on_steps_.empty() && pass == Pass::store) check_steps(batch, origin);
     if ((batch.flags & row_flag::cut) != 0 && pass == Pass::store)
       check_beyond_bound(batch, origin);
-    return facts.count.members() == 0;
+    return labels_.exempt(facts.labels);
   }
 
   /// Whether an open property is shown the states before and after each step.
@@ -57,10 +57,19 @@ class StateChecker {
   }
 
  private:
+  /// The labels of the messages in one inbox, for one state of its node.
+  struct InboxLabels {
+    std::uint64_t ids = IdMap::key(unknown, unknown);
+    Sums sums{};
+  };
+
   /// Returns whether it violates no open invariant.
-  bool check_summary(const Origin& origin, unsigned tokens);
-  /// Does what needs the nodes and messages themselves. Returns the number of tokens.
-  unsigned check_nodes(const Origin& origin, bool with_pairwise);
+  bool check_summary(const Origin& origin, const StateSummary& summary);
+  [[nodiscard]] Sums labels_in_flight(const Word* key);
+  /// Fills `node_labels_`.
+  void read_labels(const Word* key);
+  /// Does what needs the nodes and messages themselves.
+  void check_nodes(const Origin& origin, const StateSummary& summary, bool with_pairwise);
   /// Whether every pair of nodes passes every open pairwise invariant.
   [[nodiscard]] bool pairs_are_harmless(const Word* key);
   [[nodiscard]] bool pair_is_harmless(const Process& one, const Process& other) const;
@@ -70,13 +79,12 @@ class StateChecker {
   /// Notes a witness if `test` is true or throws. The error is reported when the run is replayed.
   template <class Test>
   void note_if(std::size_t witness, const Word* key, const Test& test);
-  [[nodiscard]] Waiters waiters_in(const Origin& origin) const;
-  [[nodiscard]] NodeBits registered(NodeBits overtakable);
   void note_steps(const Origin& origin);
   void note_witness(std::size_t witness, const Word* key);
 
   const SearchPlan& plan_;
   const TransitionTable& tables_;
+  const Labels& labels_;
   const Layout& layout_;
   Graph& graph_;
   std::vector<bool> open_;
@@ -87,9 +95,12 @@ class StateChecker {
   std::vector<std::size_t> on_steps_;
   /// A cache of the pairs of local states that were found harmless.
   std::vector<std::uint64_t> harmless_pairs_;
+  std::vector<InboxLabels> inbox_labels_;  ///< A cache too.
   bool reads_nodes_ = false;
+  bool reads_messages_ = false;
   std::array<std::uint64_t, 256> harmless_{};
   Coverage coverage_;
+  std::vector<Sums> node_labels_;
   std::vector<NodeView> view_;
   std::vector<NodeView> view_after_;
   std::vector<std::optional<StateVector>> witnesses_;

@@ -8,11 +8,8 @@ void read_view(const TransitionTable& tables, const Layout& layout, const Word* 
   for (std::size_t node = 0; node < view.size(); ++node) {
     const NodeTable& table = tables.nodes()[node];
     const Id local = layout.fields()[local_field(node)].get(key);
-    const Process& process = table.states[local].process;
     const Inbox& inbox = tables.channels().inbox(node, layout.fields()[inbox_field(node)].get(key));
-    view[node] =
-        view_of(process, inbox,
-                unsigned{table.facts[local].holds_token} + tokens_in_flight(process, inbox));
+    view[node] = view_of(table.states[local].process, inbox);
   }
 }
 

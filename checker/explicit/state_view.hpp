@@ -8,7 +8,7 @@
 
 namespace ringcheck::explorer {
 
-/// Fills `view`, which then points into the tables. It runs the `gains_token` hook.
+/// Fills `view`, which then points into the tables.
 void read_view(const TransitionTable& tables, const Layout& layout, const Word* key,
                std::vector<NodeView>& view);
 

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <stdexcept>
 #include <vector>
 
 #include "checker/explicit/batch.hpp"
@@ -12,8 +11,7 @@
 #include "checker/explicit/state_view.hpp"
 #include "checker/tables/misses.hpp"
 
-// Computes the states that a batch of steps lead to, from the tables alone. It must agree with
-// `World::apply`, which the differential tests check.
+// Computes the states that a batch of steps lead to, from the tables and the rules of steps.
 
 namespace ringcheck::explorer {
 
@@ -73,10 +71,13 @@ class Successors {
   [[nodiscard]] Word* key_after(std::size_t move) { return &batch_.keys[move * words()]; }
 
   void take_inputs() {
-    static constexpr std::array inputs{InputKind::request, InputKind::release, InputKind::timer,
-                                       InputKind::message};
-    static_assert(StepKind{0} == StepKind::request && StepKind{1} == StepKind::release &&
-                  StepKind{2} == StepKind::timer && StepKind{3} == StepKind::deliver);
+    // The usual steps come first among the kinds. They take their message, if they have one.
+    static constexpr auto inputs = [] {
+      std::array<InputKind, index_of(StepKind::deliver) + 1> usual{};
+      for (std::size_t kind = 0; kind < usual.size(); ++kind)
+        usual[kind] = step_rules[kind].input.value();
+      return usual;
+    }();
     for (std::size_t at = 0; const Move move : moves()) {
       const NodeLookup& lookup = lookups_[move.node()];
       const Word* const before = batch_.origins[move.origin()].key;
@@ -102,32 +103,21 @@ class Successors {
   /// if there is one.
   [[gnu::noinline]] Id apply_fault(Move move, Word* next) {
     const NodeLookup& lookup = lookups_[move.node()];
-    if (const FaultCounter counter = counter_of(move.kind())) {
-      const Field& field = layout_.fields()[budget_field(lookups_.size(), counter)];
+    const StepRule& rule = rule_of(move.kind());
+    if (rule.budget != nullptr) {
+      const Field& field = layout_.fields()[budget_field(lookups_.size(), move.kind())];
       field.change(next, field.get(next), field.get(next) + 1);
     }
-    switch (move.kind()) {
-      case StepKind::crash:
-        lookup.local.change(next, lookup.local.get(next), lookup.local_in(next).crashed);
-        lookup.inbox.change(next, lookup.inbox.get(next),
-                            tables_.channels().after_crash(move.node(), lookup.inbox.get(next)));
-        return unknown;
-      case StepKind::drop:
-      case StepKind::lose:
-        pop(move, next);
-        return unknown;
-      case StepKind::duplicate:
-        send_to(move, next, move.node(), in_flight_[move.detail()].envelope);
-        return unknown;
-      case StepKind::restart:
-      case StepKind::join:
-        return static_cast<Id>(input_id(InputKind::start));
-      case StepKind::suspect:
-      case StepKind::notice:
-        return move.detail();
-      default:
-        throw std::logic_error("the explorer does not know this kind of step");
+    if (rule.life == StepRule::Life::ends) {
+      const Id local = lookup.local.get(next);
+      lookup.local.change(next, local, tables_.nodes()[move.node()].crashed[local]);
+      lookup.inbox.change(next, lookup.inbox.get(next),
+                          tables_.channels().after_crash(move.node(), lookup.inbox.get(next)));
     }
+    if (rule.takes) pop(move, next);
+    if (rule.copies) send_to(move, next, move.node(), in_flight_[move.detail()].envelope);
+    if (!rule.input) return unknown;
+    return is_report(move.kind()) ? move.detail() : static_cast<Id>(input_id(move.kind()));
   }
 
   void find_rows() {
@@ -190,15 +180,11 @@ class Successors {
     for (const PendingPush push : pushes) {
       const Send& send = sends_[push.send];
       Word* const next = key_after(push.move);
-      if (!faulty_ || reaches(send, lookups_[send.to].local_in(next))) {
+      if (!faulty_ || lookups_[send.to].local_in(next).life().receives(
+                          send.life(), tables_.system().persistent)) {
         send_to(batch_.moves[push.move], next, send.to, send.envelope);
       }
     }
-  }
-
-  [[nodiscard]] bool reaches(const Send& send, const LocalFacts& to) const {
-    const auto only = send.only == Incarnation::none ? std::nullopt : std::optional{send.only};
-    return NodeLife{to.incarnation, to.up}.receives(only, tables_.system().persistent);
   }
 
   [[gnu::always_inline]] void pop(Move move, Word* next) {

@@ -23,7 +23,7 @@ StateSpace::StateSpace(const World& start, const SearchPlan& wanted, unsigned th
       tables(start, wanted.properties, cutoff),
       layout(tables.largest(), start.system().slots()),
       visited(layout.words(), pool),
-      graph(wanted.has_goals) {}
+      graph(wanted.columns()) {}
 
 ExpansionCounts& ExpansionCounts::operator+=(const ExpansionCounts& other) {
   coverage += other.coverage;

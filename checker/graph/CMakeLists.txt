@@ -1,1 +1,1 @@
-ringcheck_layer(LIBRARY checker USES checker/storage SOURCES components.cpp fair_cycles.cpp path_bounds.cpp)
+ringcheck_layer(LIBRARY checker USES checker/storage SOURCES components.cpp fair_cycles.cpp)

@@ -84,7 +84,7 @@ void find_components(GraphView& graph, std::span<const Subgraph> subgraphs,
     for (std::size_t index = 0; index < subgraphs.size(); ++index) {
       std::uint64_t word = 0;
       for (StateId state = end; state-- > first;) {
-        word = 2 * word + (subgraphs[index].admits(graph, state) ? 1 : 0);
+        word = 2 * word + (subgraphs[index].admits(state) ? 1 : 0);
       }
       undone[index].word_of(first) = word;
     }

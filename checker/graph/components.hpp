@@ -11,16 +11,16 @@ namespace ringcheck::explorer {
 
 /// The part of the graph in which cycles are sought.
 struct Subgraph {
-  NodeBits waiter = 0;      ///< If set, only the states in which this node waits.
-  bool idle = false;        ///< No requests.
-  std::uint32_t unmet = 0;  ///< If set, only the states in which this goal is false.
+  /// If set, only the states that have the mark `wanted` among these.
+  const Marks* marks = nullptr;
+  Marks wanted = 0;
+  StepKinds without = 0;
 
-  [[nodiscard]] bool admits(const GraphView& graph, StateId state) const {
-    return (graph.waiters(state).waiting & waiter) == waiter &&
-           (unmet == 0 || (graph.goals(state).unmet & unmet) != 0);
+  [[nodiscard]] bool admits(StateId state) const {
+    return marks == nullptr || (marks[state] & wanted) != 0;
   }
   [[nodiscard]] bool admits(const Edge& edge) const {
-    return !idle || edge.label.kind() != StepKind::request;
+    return (without & bit(edge.label.kind())) == 0;
   }
 };
 

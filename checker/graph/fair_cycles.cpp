@@ -8,11 +8,12 @@
 namespace ringcheck::explorer {
 namespace {
 
-/// Which cycles to look for. In an idle subgraph they also have to send a message.
+/// Which cycles to look for.
 struct CycleQuery : Subgraph {
   bool fair = true;
-  /// With `unmet`, a cycle counts only while this is owed.
-  Goal wanted{.owed_at_start = true};
+  bool sends = false;  ///< It has to send a message.
+  /// If set, the marks are those of a goal, and a cycle counts only while that is owed.
+  const Goal* owed = nullptr;
 };
 
 /// The constraints of weak fairness that a walk has yet to meet. Each is a fair step that has been
@@ -79,7 +80,7 @@ class FairnessConstraints {
 /// fair, so no component has to be taken apart.
 bool qualifies(const GraphView& graph, const Component& component, const CycleQuery& query,
                FairnessConstraints& unmet) {
-  bool sends = !query.idle;
+  bool sends = !query.sends;
   unmet.start_at(query.fair ? component.members.front() : no_state);
   return std::ranges::any_of(component.members, [&](StateId state) {
     for (const Edge& edge : graph.edges(state)) {
@@ -94,17 +95,25 @@ bool qualifies(const GraphView& graph, const Component& component, const CycleQu
 
 constexpr Score not_owing = 1;
 constexpr Score owing = 2;
+constexpr Score after_fault = 3;  ///< The goal is owed whenever it is false.
 
-Score score_at_start(const Goal& wanted) { return wanted.owed_at_start ? owing : not_owing; }
-
-Score score_along(const Edge& edge, const Goal& wanted, Score before) {
-  return wanted.owed_after_faults && is_fault(edge.label.kind()) ? owing : before;
+Score score_at_start(const Goal& wanted) {
+  if (wanted.starts_after_fault) return after_fault;
+  return wanted.owed_at_start ? owing : not_owing;
 }
 
-/// Whether the goal with that bit is owed on arriving in a state.
-Score owed_in(const Goals& goals, std::uint32_t bit, Score before) {
-  const bool owed = before == owing || (goals.premise & bit) != 0;
-  return owed && (goals.unmet & bit) != 0 ? owing : not_owing;
+Score score_along(const Edge& edge, const Goal& wanted, Score before) {
+  return wanted.owed_after_faults && is_fault(edge.label.kind()) ? after_fault : before;
+}
+
+/// Whether the goal is owed on arriving in a state with these marks.
+bool is_owed(Marks marks, Score before) {
+  return (marks & goal_mark::unmet) != 0 && (before >= owing || (marks & goal_mark::premise) != 0);
+}
+
+Score score_on_arrival(Marks marks, Score before) {
+  if (before == after_fault) return before;
+  return is_owed(marks, before) ? owing : not_owing;
 }
 
 /// Finds a run that ends in a cycle of one kind. If a goal is owed, a dead end will do too.
@@ -120,18 +129,19 @@ class LassoSearch {
       ++found;
       for (const StateId state : component.members) component_of_[state] = found;
     });
-    if (found == 0 && query_.unmet == 0) return std::nullopt;
+    if (found == 0 && query_.owed == nullptr) return std::nullopt;
 
+    const Goal wanted = query_.owed != nullptr ? *query_.owed : Goal{};
     std::vector<Visit> starts;
     for (const StateId root : graph_.roots()) {
-      const Score score = score_in(root, score_at_start(query_.wanted));
+      const Score score = score_in(root, score_at_start(wanted));
       if (score == goal) return lasso({}, root);
       starts.push_back({root, score});
     }
     const auto observe = [&](Score score, const Edge& edge) {
-      return score_in(edge.to, score_along(edge, query_.wanted, score));
+      return score_in(edge.to, score_along(edge, wanted, score));
     };
-    if (query_.unmet != 0 && !has_path(graph_, starts, observe)) return std::nullopt;
+    if (query_.owed != nullptr && !has_path(graph_, starts, observe)) return std::nullopt;
     const Path stem = find_path(graph_, starts, observe).value();
     return lasso(stem, graph_.edge(stem.back()).to);
   }
@@ -139,17 +149,19 @@ class LassoSearch {
  private:
   /// The observer of stems, on arriving in `state`.
   [[nodiscard]] Score score_in(StateId state, Score before) const {
-    if (query_.unmet != 0) {
-      const Goals& goals = graph_.goals(state);
-      if (owed_in(goals, query_.unmet, before) == not_owing) return not_owing;
-      if (goals.dead_end) return goal;
-    }
-    return component_of_[state] > 0 ? goal : owing;
+    if (query_.owed == nullptr) return component_of_[state] > 0 ? goal : owing;
+    const Marks marks = query_.marks[state];
+    if (is_owed(marks, before) && (is_dead_end(state) || component_of_[state] > 0)) return goal;
+    return score_on_arrival(marks, before);
+  }
+
+  [[nodiscard]] bool is_dead_end(StateId state) const {
+    return query_.owed != nullptr && (query_.marks[state] & goal_mark::dead_end) != 0;
   }
 
   /// Adds a loop that qualifies to a stem that ends in `at`, unless that is a dead end.
   Lasso lasso(Path path, StateId at) {
-    if (query_.unmet != 0 && graph_.goals(at).dead_end) return {std::move(path)};
+    if (is_dead_end(at)) return {std::move(path)};
     const auto walk = [&](const auto& allowed, const auto& arrives) {
       Path leg = find_path(graph_, {{at, 1}}, [&](Score /*score*/, const Edge& edge) {
                    return !allowed(edge) ? dead_end : arrives(edge) ? goal : 1;
@@ -163,7 +175,7 @@ class LassoSearch {
     const auto inside = [&](const Edge& edge) {
       return query_.admits(edge) && component_of_[edge.to] == component_of_[anchor];
     };
-    bool sends = !query_.idle;
+    bool sends = !query_.sends;
     unmet_.start_at(query_.fair ? anchor : no_state);
     const auto helps = [&](const Edge& edge) {
       if (sends && unmet_.empty()) return edge.to == anchor;
@@ -188,48 +200,37 @@ class LassoSearch {
 
 }  // namespace
 
-std::optional<Lasso> find_starvation(GraphView& graph, std::size_t nodes) {
+std::optional<Lasso> find_starvation(GraphView& graph, Column column, std::size_t nodes) {
   std::vector<Subgraph> subgraphs(nodes);
-  for (std::size_t node = 0; node < nodes; ++node) subgraphs[node].waiter = NodeBits{1} << node;
+  for (std::size_t node = 0; node < nodes; ++node)
+    subgraphs[node] = {graph.marks(column), NodeBits{1} << node};
   NodeBits starved = 0;
   FairnessConstraints unmet{graph};
   find_components(graph, subgraphs, [&](const Component& component) {
     const Subgraph& subgraph = subgraphs[component.subgraph];
-    if (qualifies(graph, component, {subgraph}, unmet)) starved |= subgraph.waiter;
+    if (qualifies(graph, component, {subgraph}, unmet)) starved |= subgraph.wanted;
   });
 
   std::optional<Lasso> shortest;
   for (const Subgraph& subgraph : subgraphs) {
-    if ((starved & subgraph.waiter) == 0) continue;
+    if ((starved & subgraph.wanted) == 0) continue;
     const Lasso lasso = LassoSearch{graph, {subgraph}}.run().value();
     if (!shortest || lasso.path.size() < shortest->path.size()) shortest = lasso;
   }
   return shortest;
 }
 
-NodeBits never_served(GraphView& graph) {
-  NodeBits waited = 0;
-  NodeBits entered = 0;
-  for (StateId state = first_state; state < graph.extent(); ++state) {
-    graph.tick();
-    waited |= graph.waiters(state).waiting;
-    for (const Edge& edge : graph.edges(state)) {
-      if (!edge.label.cut() && graph.has(edge, row_flag::enters))
-        entered |= NodeBits{1} << graph.notes(edge).node.index();
-    }
-  }
-  return waited & ~entered;
-}
-
 std::optional<Lasso> find_unmet_goal(GraphView& graph, const Goal& wanted) {
-  return LassoSearch{graph, {{.unmet = wanted.bit}, true, wanted}}.run();
+  return LassoSearch{graph, {{graph.marks(wanted.column), goal_mark::unmet}, true, false, &wanted}}
+      .run();
 }
 
 bool cuts_while_owed(GraphView& graph, const Goal& wanted) {
-  const auto score_in = [&](StateId state, Score before) {
-    const Score score = owed_in(graph.goals(state), wanted.bit, before);
+  const auto score_in = [&, marks = graph.marks(wanted.column)](StateId state, Score before) {
     const auto is_cut = [](const Edge& it) { return it.label.cut() && is_fair(it.label.kind()); };
-    return score == owing && std::ranges::any_of(graph.edges(state), is_cut) ? goal : score;
+    return is_owed(marks[state], before) && std::ranges::any_of(graph.edges(state), is_cut)
+               ? goal
+               : score_on_arrival(marks[state], before);
   };
   std::vector<Visit> starts = roots_with(graph, score_at_start(wanted));
   for (Visit& start : starts) start.score = score_in(start.state, start.score);
@@ -239,17 +240,16 @@ bool cuts_while_owed(GraphView& graph, const Goal& wanted) {
          });
 }
 
-bool has_premise(const GraphView& graph, std::uint32_t bit) {
-  for (StateId state = first_state; state < graph.extent(); ++state) {
-    if ((graph.goals(state).premise & bit) != 0) return true;
-  }
-  return false;
+Marks any_marks(GraphView& graph, Column column) {
+  Marks any = 0;
+  for (const Marks marks : std::span{graph.marks(column), graph.extent()}) any |= marks;
+  return any;
 }
 
-std::optional<Lasso> find_endless_sending(GraphView& graph) {
-  const Subgraph idle{.idle = true};
-  const std::optional<Lasso> fair = LassoSearch{graph, {idle}}.run();
-  return fair ? fair : LassoSearch{graph, {idle, false}}.run();
+std::optional<Lasso> find_endless_sending(GraphView& graph, StepKinds without) {
+  const Subgraph subgraph{.without = without};
+  const std::optional<Lasso> fair = LassoSearch{graph, {subgraph, true, true}}.run();
+  return fair ? fair : LassoSearch{graph, {subgraph, false, true}}.run();
 }
 
 }  // namespace ringcheck::explorer

@@ -9,18 +9,17 @@
 
 namespace ringcheck::explorer {
 
-/// A weakly fair cycle all through which one of the first `nodes` nodes waits.
-[[nodiscard]] std::optional<Lasso> find_starvation(GraphView& graph, std::size_t nodes);
+/// A weakly fair cycle all through which one of the first `nodes` nodes is marked.
+[[nodiscard]] std::optional<Lasso> find_starvation(GraphView& graph, Column column,
+                                                   std::size_t nodes);
 
 /// One of a model's own properties of liveness, as the graph knows it.
 struct Goal {
-  std::uint32_t bit = 0;
+  Column column{};
   bool owed_at_start = false;
   bool owed_after_faults = false;
+  bool starts_after_fault = false;
 };
-
-/// The nodes that wait in some state, and enter in no step.
-[[nodiscard]] NodeBits never_served(GraphView& graph);
 
 /// A run on which the goal stays false once it is owed. It ends in a weakly fair cycle or a dead
 /// end.
@@ -28,10 +27,10 @@ struct Goal {
 /// Whether a bound cuts a fair step while the goal is owed. No run through such a state is fair,
 /// so that the search for an unmet goal is blind there.
 [[nodiscard]] bool cuts_while_owed(GraphView& graph, const Goal& wanted);
-/// Whether the premise with that bit is true in some state.
-[[nodiscard]] bool has_premise(const GraphView& graph, std::uint32_t bit);
+/// The marks that some state has.
+[[nodiscard]] Marks any_marks(GraphView& graph, Column column);
 
-/// A cycle that sends messages and has no request. It is a fair one if there is any such.
-[[nodiscard]] std::optional<Lasso> find_endless_sending(GraphView& graph);
+/// A cycle that sends messages and has none of these steps. It is a fair one if there is any such.
+[[nodiscard]] std::optional<Lasso> find_endless_sending(GraphView& graph, StepKinds without);
 
 }  // namespace ringcheck::explorer

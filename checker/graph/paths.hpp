@@ -30,11 +30,10 @@ class GraphView {
 
   /// The states that runs start in.
   [[nodiscard]] std::span<const StateId> roots() const { return roots_; }
-  [[nodiscard]] const Goals& goals(StateId state) const { return graph_.goals(state); }
   [[nodiscard]] StateId extent() const { return extent_; }
   [[nodiscard]] std::span<const Edge> edges(StateId state) const { return graph_.edges(state); }
   [[nodiscard]] const Edge& edge(Hop hop) const { return graph_.edge(hop); }
-  [[nodiscard]] Waiters waiters(StateId state) const { return graph_.waiters(state); }
+  [[nodiscard]] const Marks* marks(Column column) const { return graph_.marks(column); }
   [[nodiscard]] const RowNotes& notes(const Edge& edge) const { return notes_[edge.label.row()]; }
   [[nodiscard]] bool has(const Edge& edge, std::uint32_t flag) const {
     return (rows_[edge.label.row()].flags & flag) != 0;

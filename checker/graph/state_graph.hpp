@@ -9,7 +9,7 @@
 #include "checker/storage/index.hpp"
 #include "checker/tables/transition_table.hpp"
 
-// The explicit state graph: the edges between visited states, and who waits in each. The properties
+// The explicit state graph: the edges between visited states, and marks on each. The properties
 // of paths are decided by passes over it once the search is done.
 
 namespace ringcheck::explorer {
@@ -22,36 +22,36 @@ class Label {
  public:
   Label() = default;
   Label(StepKind kind, Id row, bool cut)
-      : bits_(row << 5 | (cut ? 16U : 0U) | static_cast<Id>(kind)) {}
-  [[nodiscard]] StepKind kind() const { return static_cast<StepKind>(bits_ & 15); }
+      : bits_(row << 6 | (cut ? 32U : 0U) | static_cast<Id>(kind)) {}
+  [[nodiscard]] StepKind kind() const { return static_cast<StepKind>(bits_ & 31); }
   /// The step is possible, but the protocol's bound keeps it from being taken.
-  [[nodiscard]] bool cut() const { return (bits_ & 16) != 0; }
-  [[nodiscard]] Id row() const { return bits_ >> 5; }
+  [[nodiscard]] bool cut() const { return (bits_ & 32) != 0; }
+  [[nodiscard]] Id row() const { return bits_ >> 6; }
 
  private:
   Id bits_ = 0;
 };
 
-/// A cut step leads to `no_state`, which has no edges and no waiters.
+/// A cut step leads to `no_state`, which has no edges and no marks.
 struct Edge {
   StateId to;
   Label label;
 };
 
-/// Who waits in one state.
-struct Waiters {
-  NodeBits waiting = 0;  ///< Nobody, if the state is exempt from liveness.
-  NodeBits overtakable = 0;
-  /// The overtakable nodes whose requests are registered, so that overtaking counts against them.
-  NodeBits registered = 0;
-};
+/// What a property of paths keeps of one state: a set of nodes, or else some of `goal_mark`.
+using Marks = std::uint64_t;
+/// The marks of all states for one purpose.
+enum class Column : std::size_t {};
+[[nodiscard]] constexpr Column next_to(Column column) {
+  return Column{static_cast<std::size_t>(column) + 1};
+}
 
-/// Where one state stands with the model's properties of liveness, a bit for each.
-struct Goals {
-  std::uint32_t premise = 0;
-  std::uint32_t unmet = 0;
-  bool dead_end = false;  ///< No fair step is possible.
-};
+/// Where a state stands with a `leads_to`.
+namespace goal_mark {
+inline constexpr Marks premise = 1;
+inline constexpr Marks unmet = 2;
+inline constexpr Marks dead_end = 4;  ///< No fair step is possible.
+}  // namespace goal_mark
 
 /// One edge, as the `index`th move of its state.
 struct Hop {
@@ -64,16 +64,14 @@ using Path = std::vector<Hop>;
 /// that was not expanded has no edges. Workers may fill in different states at once.
 class Graph {
  public:
-  static constexpr std::size_t state_bytes = sizeof(std::uint64_t) + sizeof(Waiters);
+  explicit Graph(std::size_t columns) : columns_(columns) {}
 
-  explicit Graph(bool has_goals = false) : has_goals_(has_goals) {}
-
+  [[nodiscard]] std::size_t state_bytes() const {
+    return sizeof(std::uint64_t) + columns_.size() * sizeof(Marks);
+  }
   void hold_states(std::size_t states) {
-    if (has_goals_) goals_.grow(states);
     ranges_.grow(states);
-    waiting_.grow(states);
-    overtakable_.grow(states);
-    registered_.grow(states);
+    for (PageArray<Marks>& column : columns_) column.grow(states);
   }
   void hold_edges(std::size_t edges) {
     claimed_ = edge_count();
@@ -92,35 +90,25 @@ class Graph {
     ranges_[state] = static_cast<std::uint64_t>(edges.data() - edges_.data()) << count_bits;
     ranges_[state] |= edges.size();
   }
-  void set_waiters(StateId state, const Waiters& waiters) {
-    waiting_[state] = waiters.waiting;
-    overtakable_[state] = waiters.overtakable;
-    registered_[state] = waiters.registered;
+  void mark(Column column, StateId state, Marks marks) {
+    columns_[static_cast<std::size_t>(column)][state] = marks;
   }
 
-  /// This and `goals` require `has_goals`.
-  void set_goals(StateId state, const Goals& goals) { goals_[state] = goals; }
-
-  [[nodiscard]] const Goals& goals(StateId state) const { return goals_[state]; }
+  /// By state.
+  [[nodiscard]] const Marks* marks(Column column) const {
+    return columns_[static_cast<std::size_t>(column)].data();
+  }
   [[nodiscard]] std::span<const Edge> edges(StateId state) const {
     const std::uint64_t range = ranges_[state];
     return {edges_.data() + (range >> count_bits), range & ((1U << count_bits) - 1)};
   }
   [[nodiscard]] const Edge& edge(Hop hop) const { return edges(hop.from)[hop.index]; }
-  [[nodiscard]] Waiters waiters(StateId state) const {
-    return {waiting_[state], overtakable_[state], registered_[state]};
-  }
 
  private:
   static constexpr unsigned count_bits = 24;
 
   PageArray<std::uint64_t> ranges_;
-  // Three arrays, not one, because a pass mostly reads only one of them.
-  PageArray<NodeBits> waiting_;
-  PageArray<NodeBits> overtakable_;
-  PageArray<NodeBits> registered_;
-  PageArray<Goals> goals_;
-  bool has_goals_;
+  std::vector<PageArray<Marks>> columns_;
   PageArray<Edge> edges_;
   std::size_t edge_capacity_ = 0;
   alignas(64) std::atomic<std::size_t> claimed_ = 0;

@@ -59,13 +59,11 @@ Part Parts::local(NodeId node, Id id) {
   const explorer::NodeTable& table = table_.nodes()[node.index()];
   const explorer::LocalFacts& known = table.facts[id];
   PartFacts facts{.id = id, .node = node, .life = {node, known.incarnation}, .up = known.up};
-  if (known.up && system().faults.crashes > 0) facts.crashed = local(node, known.crashed);
-  for (const auto& [kind, input] : {std::pair{StepKind::request, InputKind::request},
-                                    {StepKind::release, InputKind::release},
-                                    {StepKind::timer, InputKind::timer}}) {
-    if ((known.kinds & explorer::bit(kind)) != 0)
-      facts.own_moves.push_back({kind, node, explorer::input_id(input)});
-  }
+  if (known.up && system().faults.crashes > 0) facts.crashed = local(node, table.crashed[id]);
+  for_each_kind(known.kinds & ~fault_kinds, [&](StepKind kind) {
+    if (!is_action(kind)) facts.own_moves.push_back({kind, node, explorer::input_id(kind)});
+  });
+  facts.own_faults = known.kinds & fault_kinds;
   for (const auto [input, kind] : table.actions_in(id))
     facts.own_moves.push_back({kind, node, input});
   return locals_[node.index()][id] = add(std::move(facts));

@@ -72,6 +72,7 @@ struct PartFacts {
   bool survives_crash = false;
   Part crashed = Part::none;  ///< What a crash leads to, if there can be one.
   std::vector<Move> own_moves{};
+  StepKinds own_faults = 0;  ///< Its own steps that `own_moves` leaves out.
 
   /// Requires: `is_message`.
   [[nodiscard]] InputId input() const { return explorer::input_id(InputKind::message, id); }

@@ -66,9 +66,10 @@ class Follower {
     const auto take_at = [&](StepKind kind, std::uint32_t position) {
       take(Step{kind, move.node, Peer{wanted.from.node}, position});
     };
-    if (!world.system().keeps_order() || move.kind == StepKind::duplicate) {
+    const StepRule::Place place = rule_of(move.kind).place;
+    if (!world.system().keeps_order() || place == StepRule::Place::any) {
       take_at(move.kind, positions.front());
-    } else if (move.kind == StepKind::lose) {
+    } else if (place == StepRule::Place::last) {
       while (length > positions.back()) take_at(move.kind, --length);
     } else {
       for (std::uint32_t ahead = 0; ahead < positions.front(); ++ahead)

@@ -25,7 +25,8 @@ constexpr std::uint64_t turn_on_other_links = 100'000;
 System with_persistent_links(System system) {
   system.persistent = true;
   system.reorder = false;
-  system.faults.drops = system.faults.duplicates = 0;
+  for_each_kind(link_step_kinds & budgeted_kinds,
+                [&](StepKind kind) { system.faults.*rule_of(kind).budget = 0; });
   return system;
 }
 
@@ -175,10 +176,10 @@ class Searches {
     };
     if (!run_in_lockstep(start_, task_, is_tabulated, result_)) stop_if_reached(task_.cutoff);
     // The search leaves these out where they change nothing, but any message allows them.
-    for (const StepKind kind : {StepKind::deliver, StepKind::drop, StepKind::duplicate}) {
+    for_each_kind(given_sender(link_step_kinds, {}, Incarnation::first), [&](StepKind kind) {
       if (search.has_seen_a_message() && within_budget(kind, {}, task_.system.faults))
         ++coverage.steps.at(index_of(kind));
-    }
+    });
     if (task_.system.reorder && coverage.reordered == 0)
       throw NoProof{"the reduced search cannot tell whether messages are ever reordered"};
     return coverage;

@@ -28,16 +28,12 @@ NodeLife Stepper::life_of(const State& state, NodeId node) const {
 
 const std::vector<Move>& Stepper::moves(const State& state) {
   moves_.clear();
-  const InputId start = explorer::input_id(InputKind::start);
   for (const NodeId node : NodeSet::first(state.locals.size())) {
-    if (const NodeLife life = life_of(state, node); !life.up) {
-      const bool spare = life.latest == Incarnation::none;
-      offer(state, {spare ? StepKind::join : StepKind::restart, node, start});
-      continue;
-    }
-    for (const Move& move : parts_.own_moves(state.locals[node.index()])) offer(state, move);
-    offer(state, {StepKind::crash, node, start});
-    offer_notices(state, node);
+    const Part local = state.locals[node.index()];
+    for (const Move& move : parts_.own_moves(local)) offer(state, move);
+    for_each_kind(parts_[local].own_faults,
+                  [&](StepKind kind) { offer(state, {kind, node, explorer::input_id(kind)}); });
+    if (parts_[local].up) offer_notices(state, node);
   }
   offer_link_steps(state);
   work_.add(1 + (state.locals.size() + state.messages.size()) / 4);
@@ -83,16 +79,12 @@ void Stepper::offer_notices(const State& state, NodeId node) {
   const bool may_err = within_budget(StepKind::suspect, state.spent, system_.faults);
   if (state.spent.crashes == 0 && !may_err) return;
   for (const NodeId other : NodeSet::first(state.locals.size()).without(node)) {
-    const NodeLife latest = life_of(state, other);
-    for (Peer life{other}; life.incarnation <= latest.latest;
-         life.incarnation = successor(life.incarnation)) {
-      const bool dead = latest.is_dead(life.incarnation);
-      if (!dead && !may_err) continue;
-      const InputId input = explorer::input_id(life);
+    for_each_report(life_of(state, other), [&](StepKind kind, Incarnation life) {
+      if (!within_budget(kind, state.spent, system_.faults)) return;
+      const InputId input = explorer::input_id(Peer{other, life});
       const std::uint32_t flags = parts_.run(verified_row(state, node, input)).flags;
-      if ((flags & explorer::row_flag::impossible) == 0)
-        offer(state, {dead ? StepKind::notice : StepKind::suspect, node, input});
-    }
+      if ((flags & explorer::row_flag::impossible) == 0) offer(state, {kind, node, input});
+    });
   }
 }
 
@@ -103,17 +95,16 @@ std::uint32_t Stepper::apply(State& state, const Move& move, std::vector<Taken>*
   spend(state.spent, move.kind);
   Part& local = state.locals[move.node.index()];
   std::uint32_t flags = 0;
-  if (move.kind == StepKind::crash) {
+  const StepRule& rule = rule_of(move.kind);
+  if (rule.life == StepRule::Life::ends) {
     local = parts_[local].crashed;
     std::erase_if(state.messages, [&](Part it) {
       return parts_[it].node == move.node && !parts_[it].survives_crash;
     });
-  } else if (move.kind == StepKind::duplicate) {
-    sent_.push_back(parts_.message(move.node, move.input));
-  } else if (is_on_link(move.kind) && !system_.persistent) {
-    take_off_link(state, move);
   }
-  if (move.kind == StepKind::deliver || (move.kind != StepKind::crash && !is_on_link(move.kind))) {
+  if (rule.takes && !system_.persistent) take_off_link(state, move);
+  if (rule.copies) sent_.push_back(parts_.message(move.node, move.input));
+  if (rule.input) {
     const HandlerRun handled = parts_.run(verified_row(state, move.node, move.input));
     local = handled.after;
     flags = handled.flags;
@@ -134,12 +125,12 @@ void Stepper::reduce_start(State& state, std::vector<Taken>* run) {
   reduce(state, NodeSet::first(state.locals.size()));
 }
 
-// A link loses only its last message, and delivers or drops only its first.
 void Stepper::take_off_link(State& state, const Move& move) {
   const Part message = parts_.message(move.node, move.input);
   std::vector<Part>& all = state.messages;
-  all.erase(move.kind == StepKind::lose ? std::find(all.rbegin(), all.rend(), message).base() - 1
-                                        : std::find(all.begin(), all.end(), message));
+  all.erase(rule_of(move.kind).place == StepRule::Place::last
+                ? std::find(all.rbegin(), all.rend(), message).base() - 1
+                : std::find(all.begin(), all.end(), message));
 }
 
 void Stepper::send(const State& state, const HandlerRun& run, const Move* eager) {

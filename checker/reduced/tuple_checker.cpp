@@ -177,7 +177,7 @@ void TupleChecker::for_each_image(const Tuple& tuple, const Visit& visit) {
 ClusterView TupleChecker::view_without_links(std::span<const Part> locals) {
   view_.clear();
   for (const Part local : locals)
-    view_.emplace_back(view_of(parts_.process(local), no_messages_, 0)).links_read = &links_read_;
+    view_.emplace_back(view_of(parts_.process(local), no_messages_)).links_read = &links_read_;
   return view_;
 }
 

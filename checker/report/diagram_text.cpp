@@ -63,7 +63,7 @@ std::string headline_of(const AnnotatedTrace& annotated, const AnnotatedStep& cu
   text += fmt::format("{} {}", current.step.node.index(), current.label);
   if (current.enters)
     text += current.fence.empty() ? "; ENTERS" : "; ENTERS with fence " + current.fence;
-  if (current.step.kind == StepKind::duplicate) return text;
+  if (rule_of(current.step.kind).copies) return text;
   for (const std::string& clause : sends_of(annotated, current.sent)) text += "; " + clause;
   return text;
 }

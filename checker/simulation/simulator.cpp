@@ -35,9 +35,8 @@ std::uint64_t luby(std::uint64_t term) {
 /// A second token is worth watching for even if nobody asked: it leads to a second node inside.
 Task widened(const ProtocolDescriptor& protocol, Task task) {
   const std::vector<Property> all = properties_of(protocol);
-  const bool exclusion = std::ranges::any_of(all, [&](const Property& it) {
-    return it.at_most_one == Resource::inside && task.names(it);
-  });
+  const bool exclusion = std::ranges::any_of(
+      all, [&](const Property& it) { return it.at_most_one == label::inside && task.names(it); });
   for (const Property& it : all) {
     if (exclusion && it.kind == Property::Kind::summary_invariant)
       task.properties.push_back(it.name);
@@ -45,7 +44,7 @@ Task widened(const ProtocolDescriptor& protocol, Task task) {
   return task;
 }
 
-const Property& at_most_one(Resource resource) {
+const Property& at_most_one(LabelId resource) {
   return *std::ranges::find(built_in_properties(), resource, &Property::at_most_one);
 }
 
@@ -96,8 +95,8 @@ class Simulation {
 
   /// Whether there is a second token, and no second node inside yet although that was asked about.
   [[nodiscard]] bool seeks_two_inside() const {
-    const Property& exclusion = at_most_one(Resource::inside);
-    return found_.contains(at_most_one(Resource::token).name) && asked_.asks_for(exclusion) &&
+    const Property& exclusion = at_most_one(label::inside);
+    return found_.contains(at_most_one(label::token).name) && asked_.asks_for(exclusion) &&
            !found_.contains(exclusion.name);
   }
 
@@ -136,7 +135,7 @@ class Simulation {
   /// A short run on from a counterexample, in which the nodes that act in that one come first.
   RunPlan plan_follow_up() {
     ++follow_ups_;
-    auto chosen = found_.find(at_most_one(Resource::token).name);
+    auto chosen = found_.find(at_most_one(label::token).name);
     if (!seeks_two_inside())
       chosen = std::next(found_.begin(), static_cast<std::ptrdiff_t>(random_.below(found_.size())));
     const Evidence& known = chosen->second[random_.below(chosen->second.size())];

@@ -116,25 +116,38 @@ Set Diagrams::single(const Assignment& state) {
   return set;
 }
 
+template <class Combine>
+Set Diagrams::merge(Set left, Set right, const Combine& combine) {
+  const Level at = std::min(level(left), level(right));
+  const std::array<Arc, 2> skipped{{{0, left}, {0, right}}};
+  std::span one = level(left) > at ? std::span{skipped}.first(1) : arcs(left);
+  std::span other = level(right) > at ? std::span{skipped}.last(1) : arcs(right);
+  return build(at, [&](const auto& add) {
+    while (!one.empty() || !other.empty()) {
+      const Id value = std::min(one.empty() ? unknown : one.front().value,
+                                other.empty() ? unknown : other.front().value);
+      const auto take = [&](std::span<const Arc>& arcs) {
+        if (arcs.empty() || arcs.front().value != value) return empty_set;
+        return std::exchange(arcs, arcs.subspan(1)).front().child;
+      };
+      add(value, combine(take(one), take(other)));
+    }
+  });
+}
+
 Set Diagrams::unite(Set left, Set right) {
   if (left > right) std::swap(left, right);
   if (left == empty_set || left == right) return right;
   return unions_.get(left, right, [&] {
-    const Level at = std::min(level(left), level(right));
-    const std::array<Arc, 2> skipped{{{0, left}, {0, right}}};
-    std::span one = level(left) > at ? std::span{skipped}.first(1) : arcs(left);
-    std::span other = level(right) > at ? std::span{skipped}.last(1) : arcs(right);
-    return build(at, [&](const auto& add) {
-      while (!one.empty() || !other.empty()) {
-        const Id value = std::min(one.empty() ? unknown : one.front().value,
-                                  other.empty() ? unknown : other.front().value);
-        const auto take = [&](std::span<const Arc>& arcs) {
-          if (arcs.empty() || arcs.front().value != value) return empty_set;
-          return std::exchange(arcs, arcs.subspan(1)).front().child;
-        };
-        add(value, unite(take(one), take(other)));
-      }
-    });
+    return merge(left, right, [&](Set one, Set other) { return unite(one, other); });
+  });
+}
+
+Set Diagrams::intersect(Set left, Set right) {
+  if (left > right) std::swap(left, right);
+  if (left == empty_set || left == right) return left;
+  return intersections_.get(left, right, [&] {
+    return merge(left, right, [&](Set one, Set other) { return intersect(one, other); });
   });
 }
 

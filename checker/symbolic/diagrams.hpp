@@ -66,6 +66,7 @@ class Diagrams {
 
   [[nodiscard]] Set single(const Assignment& state);
   [[nodiscard]] Set unite(Set left, Set right);
+  [[nodiscard]] Set intersect(Set left, Set right);
   /// Whether `set`, which is over the levels from `first` on, has that part of `state`.
   [[nodiscard]] bool contains(Set set, const Assignment& state, Level first = 0) const;
   /// Requires: `set` is not empty.
@@ -85,6 +86,9 @@ class Diagrams {
     std::uint32_t hash = 0;
   };
 
+  /// The node whose arc of each value is `combine` of the two sets' arcs of that value.
+  template <class Combine>
+  Set merge(Set left, Set right, const Combine& combine);
   Set finish(Level at, std::size_t begin);
   Set intern(Level at, std::span<const Arc> arcs);
   void grow_unique_table();
@@ -97,6 +101,7 @@ class Diagrams {
   /// A stack of the arcs of the nodes that are being built.
   std::vector<Arc> pending_;
   Cache unions_;
+  Cache intersections_{work_};
 };
 
 }  // namespace ringcheck::symbolic

@@ -4,39 +4,33 @@
 #include <limits>
 #include <ringcheck/detail/assert.hpp>
 
-#include "checker/tables/determinism.hpp"
+#include "properties/runs/catalogue.hpp"
 
 namespace ringcheck::symbolic {
 namespace {
 
 using OperationKind = Operation::Kind;
+namespace row_flag = explorer::row_flag;
 
 /// A handler run takes about as long as this many operations on diagram nodes.
 constexpr std::uint64_t work_of_a_run = 12;
+/// Keeping a new state of a node takes as much memory as this many do.
+constexpr std::uint64_t work_of_a_state = 40;
 /// `applied_` keeps this in place of `unknown`, which means that it has no entry.
 constexpr Id inapplicable = unknown - 1;
-
-void change(NodeLife& life, StepKind kind) {
-  life = kind == StepKind::crash ? NodeLife{life.latest, false}
-                                 : NodeLife{successor(life.latest), true};
-}
 
 }  // namespace
 
 Encoding::Encoding(const World& start, Timestamps timestamps, const std::vector<NodeId>& order,
                    Work& work)
-    : protocol_(start.protocol()),
-      system_(start.system()),
-      fences_(start.fences()),
+    : system_(start.system()),
+      table_(start, {property_named(property::handler_contract, start.protocol())}, work.cutoff,
+             timestamps),
       work_(work),
       node_levels_(order.size()),
       link_levels_(order.size() * order.size()),
       nodes_(order.size()),
       effects_{{std::numeric_limits<Level>::max(), unknown, no_effect}} {
-  if (timestamps == Timestamps::hidden) {
-    orderings_.emplace();
-    equality_ = detail::CounterAbstraction::ignoring_all();
-  }
   const auto add_link = [&](NodeId from, NodeId to) {
     link_levels_[from.index() * order.size() + to.index()] = static_cast<Level>(variables_.size());
     variables_.push_back({false, from, to});
@@ -49,67 +43,33 @@ Encoding::Encoding(const World& start, Timestamps timestamps, const std::vector<
       add_link(*above, *node);
       add_link(*node, *above);
     }
-    for (const StepKind kind : {StepKind::request, StepKind::release, StepKind::timer,
-                                StepKind::join, StepKind::crash, StepKind::restart}) {
-      nodes_[node->index()].own_guards.push_back(
-          id_of({level_of(*node), OperationKind::step, kind}));
-    }
   }
   intern(1, Link{});  // The value 0, which diagrams leave out.
 }
 
-/// Runs code that compares or hashes the protocol's values. Hidden timestamps all count as equal.
-template <class Call>
-auto Encoding::comparing(const Call& call) {
-  const AbstractionScope scope{equality_};
-  return call();
-}
-
-template <class Hook>
-auto Encoding::ask(const Hook& hook) {
-  if (!orderings_) return with_fences(fences_, hook);
-  std::optional<decltype(hook())> answer;
-  orderings_->try_every_order([&](detail::CounterAbstraction& abstraction) {
-    const AbstractionScope scope{abstraction};
-    const auto given = hook();
-    if (answer.value_or(given) != given) throw NoProof{"a hook compares timestamps"};
-    answer = given;
+Id Encoding::meet(NodeId node, Id state, unsigned distance) {
+  auto& infos = nodes_[node.index()].infos;
+  if (state < infos.size() && infos[state]) return state;
+  const LocalState& local = this->state(node, state);
+  StateInfo info{distance};
+  info.guards = ask([&] {
+    std::vector<Id> guards;
+    if (local.process.up() && local.process.beyond_bound()) return guards;
+    local.for_each_step(system_, [&](StepKind kind, ActionCall call) {
+      info.can_move |= is_fair(kind);
+      if (!within_budget(kind, {}, system_.faults)) return;
+      guards.push_back(
+          id_of({level_of(node), OperationKind::step, kind, is_action(kind) ? call.packed() : 0}));
+    });
+    return guards;
   });
-  return answer.value();
-}
-
-Id Encoding::intern(NodeId node, const LocalState& state, unsigned distance) {
-  NodeTables& tables = nodes_[node.index()];
-  const std::uint64_t hash = comparing([&] { return hash_of(state); });
-  if (const Id known = comparing([&] { return tables.states.find(hash, state); }); known != unknown)
-    return known;
-  StateSummary summary;
-  std::vector<Id> actions;
-  if (const Process& process = state.process; process.up()) {
-    const bool inside = process.phase == Phase::inside;
-    summary = {inside, process.phase == Phase::waiting, ask([&] { return process.holds_token(); }),
-               ask([&] { return process.standing(); }) != Standing::joining};
-    const bool goes_on = !protocol_.has_bound || !ask([&] { return process.beyond_bound(); });
-    summary.can_move = inside || (goes_on && ask([&] { return process.timer_armed(); }));
-    for (const ActionCall call :
-         goes_on ? ask([&] { return process.enabled_actions(); }) : std::vector<ActionCall>{}) {
-      const StepKind kind = call.kind(protocol_);
-      summary.can_move |= is_fair(kind);
-      actions.push_back(id_of({level_of(node), OperationKind::step, kind, call.packed()}));
-    }
-  }
-  std::ranges::sort(actions);
-  tables.infos.push_back({state, summary, distance, std::move(actions)});
-  return comparing([&] { return tables.states.add(hash, state); });
-}
-
-Id Encoding::intern(const Envelope& envelope) {
-  const std::uint64_t hash = comparing([&] { return explorer::hash_of(envelope); });
-  if (const Id known = comparing([&] { return envelopes_.find(hash, {envelope}); });
-      known != unknown)
-    return known;
-  explorer::check_wire_form(protocol_, *envelope.message, system_.slots());
-  return comparing([&] { return envelopes_.add(hash, {envelope}); });
+  std::ranges::sort(info.guards);
+  // The table has the labels of any order, and `has` needs them to be exact.
+  std::ignore = ask([&] { return labels().of_node(local.process); });
+  infos.resize(std::max<std::size_t>(infos.size(), state + 1));
+  infos[state] = std::move(info);
+  work_.add(work_of_a_state);
+  return state;
 }
 
 Id Encoding::intern(Level level, Link link) {
@@ -134,7 +94,7 @@ Assignment Encoding::encode(const World& world) {
     const Process& process = world.process(node);
     auto& last = nodes_[node.index()].last;
     if (!last || !process.up() || last->first.node != process.node) {
-      last = {process, intern(node, {process, world.peer(node).incarnation}, 0)};
+      last = {process, meet(node, table_.intern(node.index(), world.local(node)), 0)};
     }
     state[level_of(node)] = last->second;
     NodeSet senders = changed.contains(node) ? world.nodes() : changed;
@@ -142,7 +102,7 @@ Assignment Encoding::encode(const World& world) {
     for (const NodeId from : senders) {
       Link link{world.life_of(from), world.life_of(node)};
       for (const Envelope& it : world.inbox(node)) {
-        if (it.from.node == from) link.envelopes.push_back(intern(it));
+        if (it.from.node == from) link.envelopes.push_back(table_.intern(it));
       }
       state[level_of(from, node)] = intern(level_of(from, node), std::move(link));
     }
@@ -159,35 +119,22 @@ std::optional<Step> Encoding::decode(const World& world, Id guard) {
     if (is_action(step.kind) && call_of(step).packed() != wanted.argument) continue;
     if (variable.is_node) return step;
     if (step.peer.node != variable.from) continue;
-    const Id argument = is_on_link(step.kind) ? intern(world.envelope(step))
+    const Id argument = is_on_link(step.kind) ? table_.intern(world.envelope(step))
                                               : static_cast<Id>(step.peer.incarnation);
     if (argument == wanted.argument) return step;
   }
   return std::nullopt;
 }
 
-bool Encoding::matters_to(const LocalStep& offer) {
-  const Operation what = operations_[offer.guard];
-  const bool is_message = what.kind == OperationKind::holds;
-  if (!is_message && what.step != StepKind::notice) return false;
+bool Encoding::is_due(const LocalStep& offer) {
+  const Operation guard = operations_[offer.guard];
+  if (guard.step != StepKind::notice) return false;
   const std::uint64_t key = IdMap::key(offer.state, offer.guard);
-  if (matters_.find(key) == unknown) {
-    const Process& process = info(offer.node, offer.state).state.process;
-    matters_.add(key, is_message ? ask([&] {
-                   return tokens_in_flight(process, {envelopes_[what.argument]});
-                 })
-                                 : input_for(process, what).has_value());
+  if (due_.find(key) == unknown) {
+    const Process& process = state(offer.node, offer.state).process;
+    due_.add(key, ask([&] { return !process.knows_down(peer_of(input_of(guard))); }));
   }
-  return matters_.find(key) != 0;
-}
-
-bool Encoding::violate(const Property& pairwise, const LocalState& one,
-                       const LocalState& other) try {
-  return ask([&] {
-    return pairwise.why_false(*one.process.durable(), *other.process.durable()).has_value();
-  });
-} catch (const UserCodeError&) {
-  return true;
+  return due_.find(key) != 0;
 }
 
 Id Encoding::id_of(const Operation& operation) {
@@ -222,8 +169,9 @@ Id Encoding::apply(Id id, Id value) {
     result = inapplicable;
     if (operation.kind == OperationKind::has_value) {
       if (value == operation.argument) result = value;
-    } else if (operation.kind == OperationKind::is_waiting) {
-      if (info(variables_[operation.level].to, value).summary.waiting > 0) result = value;
+    } else if (operation.kind == OperationKind::has_label) {
+      if (has(static_cast<LabelId>(operation.argument), variables_[operation.level].to, value))
+        result = value;
     } else if (std::optional<Link> link = apply_to_link(operation, value)) {
       result = intern(operation.level, std::move(*link));
     }
@@ -238,13 +186,11 @@ Id Encoding::apply(Id id, Id value) {
 template <class Offer>
 void Encoding::for_each_step(const Link& link, const Offer& offer) const {
   Inbox plain;
-  for (const Id id : link.envelopes) plain.push_back(envelopes_[id]);
+  for (const Id id : link.envelopes) plain.push_back(envelope(id));
   for_each_link_step(plain, link.sender, system_,
                      [&](StepKind kind, std::uint32_t at) { offer(kind, link.envelopes[at], at); });
-  for (Incarnation life = Incarnation::first; life <= link.sender.latest; life = successor(life)) {
-    offer(link.sender.is_dead(life) ? StepKind::notice : StepKind::suspect, static_cast<Id>(life),
-          0U);
-  }
+  for_each_report(link.sender,
+                  [&](StepKind kind, Incarnation life) { offer(kind, static_cast<Id>(life), 0U); });
 }
 
 std::optional<Link> Encoding::apply_to_link(const Operation& operation, Id value) {
@@ -257,11 +203,9 @@ std::optional<Link> Encoding::apply_to_link(const Operation& operation, Id value
         if (kind == operation.step && argument == operation.argument) position = at;
       });
       if (!position) return std::nullopt;
-      if (operation.step == StepKind::duplicate) {
-        envelopes.push_back(operation.argument);
-      } else if (is_on_link(operation.step) && !system_.persistent) {
-        envelopes.erase(envelopes.begin() + *position);
-      }
+      const StepRule& rule = rule_of(operation.step);
+      if (rule.takes && !system_.persistent) envelopes.erase(envelopes.begin() + *position);
+      if (rule.copies) envelopes.push_back(operation.argument);
       return link;
     }
     case OperationKind::send:
@@ -269,12 +213,12 @@ std::optional<Link> Encoding::apply_to_link(const Operation& operation, Id value
         envelopes.push_back(operation.argument);
       return link;
     case OperationKind::sender_changes:
-      change(link.sender, operation.step);
+      link.sender = link.sender.after(operation.step);
       return link;
     case OperationKind::receiver_changes:
-      change(link.receiver, operation.step);
+      link.receiver = link.receiver.after(operation.step);
       if (!link.receiver.up)
-        std::erase_if(envelopes, [&](Id id) { return !survives_crash(envelopes_[id], system_); });
+        std::erase_if(envelopes, [&](Id id) { return !survives_crash(envelope(id), system_); });
       return link;
     case OperationKind::offers:
     case OperationKind::lacks: {
@@ -298,8 +242,8 @@ std::vector<Id> Encoding::offers(Level level, Id value) {
     if (kind == StepKind::deliver && at > 0) ++coverage_.reordered;
     guards.push_back(id_of({level, OperationKind::step, kind, argument}));
   });
-  for (const Id envelope : link.envelopes)
-    guards.push_back(id_of({level, OperationKind::holds, {}, envelope}));
+  for (const Id held : link.envelopes)
+    guards.push_back(id_of({level, OperationKind::holds, {}, held}));
   std::ranges::sort(guards);
   guards.erase(std::ranges::unique(guards).begin(), guards.end());
   return guards;
@@ -319,29 +263,10 @@ const Encoding::Outcomes& Encoding::outcomes(const LocalStep& step) {
   return results_.back();
 }
 
-/// The handler input of a step of a live node, or nothing if the node cannot take the step.
-std::optional<Input> Encoding::input_for(const Process& process, const Operation& guard) {
-  const auto input_if = [](bool possible, const Input& input) {
-    return possible ? std::optional{input} : std::nullopt;
-  };
-  switch (guard.step) {
-    case StepKind::request:
-      return input_if(process.may_request(system_), {InputKind::request});
-    case StepKind::release:
-      return input_if(process.phase == Phase::inside, {InputKind::release});
-    case StepKind::timer:
-      return input_if(ask([&] { return process.timer_armed(); }), {InputKind::timer});
-    case StepKind::deliver:
-      return Input{InputKind::message, envelopes_[guard.argument].from,
-                   envelopes_[guard.argument].message};
-    case StepKind::notice:
-    case StepKind::suspect: {
-      const Peer down{variables_[guard.level].from, Incarnation{guard.argument}};
-      return input_if(!ask([&] { return process.knows_down(down); }), {InputKind::peer_down, down});
-    }
-    default:
-      return std::nullopt;
-  }
+explorer::InputId Encoding::input_of(const Operation& guard) const {
+  if (is_report(guard.step))
+    return explorer::input_id(Peer{variables_[guard.level].from, Incarnation{guard.argument}});
+  return explorer::input_id(rule_of(guard.step).input.value(), guard.argument);
 }
 
 std::vector<Operation> Encoding::life_changes(NodeId node, StepKind kind) const {
@@ -356,72 +281,42 @@ std::vector<Operation> Encoding::life_changes(NodeId node, StepKind kind) const 
 Encoding::Outcomes Encoding::learn(const LocalStep& step) {
   const NodeId node = step.node;
   const Operation guard = operations_[step.guard];
+  const StepRule& rule = rule_of(guard.step);
   const StateInfo& known = info(node, step.state);
-  LocalState before = known.state;
   std::vector<Operation> first;
-  if (!variables_[guard.level].is_node) first.push_back(guard);
-
-  std::optional<Input> input;
-  if (!before.process.up()) {
-    const bool spare = before.incarnation == Incarnation::none;
-    if (guard.step != (spare ? StepKind::join : StepKind::restart)) return {};
-    before.incarnation = successor(before.incarnation);
-    before.process = before.process.restarted(protocol_, system_.setup({node, before.incarnation}));
-    first = life_changes(node, guard.step);
-    input = Input{InputKind::start};
-  } else if (guard.step == StepKind::crash) {
-    before.process = before.process.crashed(system_, before.incarnation);
-    return {.taken = {{intern(node, before, 0), effect_of(life_changes(node, guard.step))}}};
-  } else if (is_action(guard.step)) {
-    if (std::ranges::binary_search(known.action_guards, step.guard))
-      input = ActionCall::unpacked(guard.argument).input(protocol_);
-  } else if (is_on_link(guard.step) && guard.step != StepKind::deliver) {
-    return {.taken = {{step.state, effect_of(first)}}};
-  } else {
-    input = input_for(before.process, guard);
+  if (rule.source != StepRule::Source::node) {
+    if (!state(node, step.state).process.up()) return {};
+    first.push_back(guard);
+  } else if (!std::ranges::binary_search(known.guards, step.guard)) {
+    return {};
   }
-  if (!input) return {};
+  if (rule.life != StepRule::Life::goes_on) first = life_changes(node, guard.step);
+  if (!rule.input) {
+    const bool ends = rule.life == StepRule::Life::ends;
+    const Id next = ends ? table_.nodes()[node.index()].crashed[step.state] : step.state;
+    return {.taken = {{meet(node, next, 0), effect_of(first)}}};
+  }
 
   Outcomes found;
-  const auto add = [&](const Outcome& outcome) {
-    work_.add(work_of_a_run);
-    if (outcome.breach) breaches_.push_back(step);
-    if (outcome.breach.in_hook) return;
-    if (outcome.cut) {
+  const std::uint64_t runs_before = table_.handler_runs();
+  for (const explorer::Row& row : table_.rows_for(node.index(), step.state, input_of(guard))) {
+    if ((row.flags & row_flag::violations) != 0) breaches_.push_back(step);
+    if ((row.flags & (row_flag::impossible | row_flag::hook_throws)) != 0) continue;
+    if ((row.flags & row_flag::fenced) != 0) coverage_.add(Situation::fence);
+    const bool cut = (row.flags & row_flag::cut) != 0;
+    if (cut) {
       ++coverage_.cut;
       cut_kinds_.insert(guard.step);
-    } else if (outcome.reaction.entries > 0 && outcome.reaction.fence) {
-      coverage_.add(Situation::fence);
     }
     std::vector<Operation> operations = first;
-    for (const Outgoing& send : outcome.reaction.sends) {
-      operations.push_back({level_of(node, send.to),
-                            OperationKind::send,
-                            {},
-                            intern(envelope_of({node, before.incarnation}, send, system_)),
-                            send.incarnation});
+    for (const explorer::Send& send : table_.sends_of(row)) {
+      operations.push_back(
+          {level_of(node, NodeId{send.to}), OperationKind::send, {}, send.envelope, send.life()});
     }
-    const Result result{intern(node, {outcome.after, before.incarnation}, known.distance + 1),
-                        effect_of(std::move(operations))};
-    std::vector<Result>& list = outcome.cut ? found.cut : found.taken;
-    if (std::ranges::count(list, result) == 0) list.push_back(result);
-  };
-  if (!orderings_) {
-    add(explorer::react_twice(before.process, *input, system_, fences_));
-    return found;
+    (cut ? found.cut : found.taken)
+        .push_back({meet(node, row.after, known.distance + 1), effect_of(std::move(operations))});
   }
-  std::vector<Outcome> outcomes;
-  {
-    std::optional<UserCall::MadeUpInputs> made_up;
-    if (approximate_) made_up.emplace();
-    orderings_->try_every_order([&](detail::CounterAbstraction& abstraction) {
-      outcomes.push_back(react(before.process, *input, system_, abstraction));
-    });
-  }
-  approximate_ |= outcomes.size() > 1;
-  if (!approximate_)
-    std::ignore = explorer::react_twice(before.process, *input, system_, Fences::counted);
-  std::ranges::for_each(outcomes, add);
+  work_.add(work_of_a_run * (table_.handler_runs() - runs_before));
   return found;
 }
 

@@ -9,10 +9,9 @@
 
 #include "checker/symbolic/diagrams.hpp"
 #include "checker/tables/transition_table.hpp"
-#include "properties/abstraction/orderings.hpp"
 
-// A system as the variables of a diagram, and its steps as operations on them, learnt from the real
-// handlers as they are needed.
+// A system as the variables of a diagram, and its steps as operations on them, made from the rows
+// of the transition table as they are needed.
 //
 // There is a variable for each node's state and one for each link. Each node is followed by the
 // links between it and the nodes above it, so its state lies above every link that its steps touch.
@@ -20,10 +19,7 @@
 
 namespace ringcheck::symbolic {
 
-using explorer::LocalState;
-
-/// Whether timestamps have their values, or each comparison of two goes every way.
-enum class Timestamps : bool { real, hidden };
+using explorer::Timestamps;
 
 struct Variable {
   bool is_node;
@@ -52,9 +48,10 @@ struct Operation {
     holds,             ///< Never applied. Among a link's offers, it says that it holds an envelope.
     keep,              ///< Changes nothing.
     has_value,
-    is_waiting,
+    has_label,
     // These stand for several steps of a node, and `Saturation` expands them.
     any_step,   ///< Any one step of the kind `step`.
+    free_step,  ///< Any one step that spends no budget.
     cut_step,   ///< Any one step of the kind `step` that leads beyond the bound.
     fair_step,  ///< The step whose guard is `argument`, or nothing in a state that lacks it.
   };
@@ -62,7 +59,7 @@ struct Operation {
   Level level;
   Kind kind;
   StepKind step{};
-  Id argument = 0;  ///< An envelope, a life, a call, an initial state, a value or a guard.
+  Id argument = 0;  ///< An envelope, a life, a call, an initial state, a value, a label or a guard.
   std::optional<Incarnation> only{};
   auto operator<=>(const Operation&) const = default;
 };
@@ -91,6 +88,7 @@ class Encoding {
   /// does, and `NoProof` if hidden timestamps will not do for it.
   Encoding(const World& start, Timestamps timestamps, const std::vector<NodeId>& order, Work& work);
 
+  [[nodiscard]] const Labels& labels() const { return table_.labels(); }
   [[nodiscard]] const System& system() const { return system_; }
   [[nodiscard]] const std::vector<Variable>& variables() const { return variables_; }
   [[nodiscard]] Level level_of(NodeId node) const { return node_levels_[node.index()]; }
@@ -109,24 +107,37 @@ class Encoding {
 
   /// What is known of one state of a node.
   struct StateInfo {
-    LocalState state;
-    StateSummary summary;  ///< Its share, without the links.
     /// How many of the node's own steps it took to find it.
     unsigned distance;
-    std::vector<Id> action_guards;  ///< Of the actions that are enabled, in rising order.
+    bool can_move = false;     ///< One of its own steps is fair.
+    std::vector<Id> guards{};  ///< Of its own steps, in rising order.
   };
   [[nodiscard]] const StateInfo& info(NodeId node, Id state) const {
-    return nodes_[node.index()].infos[state];
+    return *nodes_[node.index()].infos[state];
+  }
+  /// Valid until the next step is learnt.
+  [[nodiscard]] const LocalState& state(NodeId node, Id id) const {
+    return table_.nodes()[node.index()].states[id];
+  }
+  [[nodiscard]] bool has(LabelId label, NodeId node, Id state) const {
+    return table_.nodes()[node.index()].facts[state].labels[label] > 0;
   }
   [[nodiscard]] const Link& link(Id value) const { return links_[value]; }
-  [[nodiscard]] const Envelope& envelope(Id id) const { return envelopes_[id]; }
-  /// For a `holds`: the message is a valid token for the node in this state. For the guard of a
-  /// notice: the node has yet to get it.
-  [[nodiscard]] bool matters_to(const LocalStep& offer);
+  [[nodiscard]] const Envelope& envelope(Id id) const { return table_.channels().envelope(id); }
+  /// Whether the guard is that of a notice which the node has yet to get.
+  [[nodiscard]] bool is_due(const LocalStep& offer);
 
-  /// Whether a pairwise invariant is false of two states that have a `durable()`, or throws.
-  [[nodiscard]] bool violate(const Property& pairwise, const LocalState& one,
-                             const LocalState& other);
+  /// What a hook or a test answers. Throws `NoProof` if that depends on hidden timestamps.
+  template <class Hook>
+  auto ask(const Hook& hook) const {
+    std::optional<decltype(hook())> answer;
+    table_.in_every_order([&] {
+      auto given = hook();
+      if (answer && *answer != given) throw NoProof{"a hook compares timestamps"};
+      answer = std::move(given);
+    });
+    return std::move(answer).value();
+  }
 
   /// Requires: `step` is a `begin`.
   [[nodiscard]] Id guard_of(const Step& step) {
@@ -144,10 +155,6 @@ class Encoding {
   /// The variable's new value, or `unknown` if the operation does not apply.
   [[nodiscard]] Id apply(Id operation, Id value);
 
-  /// The guards of the steps that a node takes by itself, apart from actions.
-  [[nodiscard]] const std::vector<Id>& own_guards(NodeId node) const {
-    return nodes_[node.index()].own_guards;
-  }
   /// The guards of the steps that a link offers its receiver, and its `holds`, in rising order.
   [[nodiscard]] std::vector<Id> offers(Level level, Id value);
   /// Empty if the step is not possible. Several if it compares hidden timestamps.
@@ -167,7 +174,7 @@ class Encoding {
     return nodes_[node.index()].fair_guards;
   }
   /// Whether a comparison went several ways, so that some states may be unreal.
-  [[nodiscard]] bool approximate() const { return approximate_; }
+  [[nodiscard]] bool approximate() const { return table_.approximate(); }
 
  private:
   struct Outcomes {
@@ -175,42 +182,32 @@ class Encoding {
     std::vector<Result> cut{};
   };
   struct NodeTables {
-    explorer::Interner<LocalState> states;
-    std::deque<StateInfo> infos;
+    std::deque<std::optional<StateInfo>> infos;
     IdMap steps;  ///< By state and guard: an index into `results_`.
-    std::vector<Id> own_guards;
     std::set<Id> fair_guards;
     Level last_used_link = 0;
     /// Its state in the last world that was encoded.
     std::optional<std::pair<Process, Id>> last;
   };
 
-  Id intern(NodeId node, const LocalState& state, unsigned distance);
-  Id intern(const Envelope& envelope);
+  /// Gives a state of the table its `StateInfo`, and returns it.
+  Id meet(NodeId node, Id state, unsigned distance);
   Id intern(Level level, Link link);
-  template <class Call>
-  auto comparing(const Call& call);
-  template <class Hook>
-  auto ask(const Hook& hook);
   [[nodiscard]] std::optional<Link> apply_to_link(const Operation& operation, Id value);
   template <class Offer>
   void for_each_step(const Link& link, const Offer& offer) const;
   [[nodiscard]] const Outcomes& outcomes(const LocalStep& step);
   [[nodiscard]] Outcomes learn(const LocalStep& step);
-  [[nodiscard]] std::optional<Input> input_for(const Process& process, const Operation& guard);
+  [[nodiscard]] explorer::InputId input_of(const Operation& guard) const;
   [[nodiscard]] std::vector<Operation> life_changes(NodeId node, StepKind kind) const;
 
-  const ProtocolDescriptor& protocol_;
   System system_;
-  Fences fences_;
+  explorer::TransitionTable table_;
   Work& work_;
-  std::optional<OrderingEnumerator> orderings_;  ///< Set if timestamps are hidden.
-  detail::CounterAbstraction equality_;
   std::vector<Variable> variables_;
   std::vector<Level> node_levels_;
   std::vector<Level> link_levels_;
   std::vector<NodeTables> nodes_;
-  explorer::Interner<explorer::OrderedEnvelope> envelopes_;
   std::map<Link, Id> link_ids_;
   std::deque<Link> links_;
   std::map<Operation, Id> operation_ids_;
@@ -219,11 +216,10 @@ class Encoding {
   std::vector<EffectCell> effects_;
   IdMap applied_;
   std::vector<Outcomes> results_;
-  IdMap matters_;
+  IdMap due_;
   Coverage coverage_;
   std::vector<LocalStep> breaches_;
   std::set<StepKind> cut_kinds_;
-  bool approximate_ = false;
 };
 
 }  // namespace ringcheck::symbolic

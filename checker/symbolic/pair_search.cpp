@@ -22,8 +22,7 @@ Id PairSearch::gather(Set set) {
   for (const Arc arc : set == terminal ? std::span<const Arc>{} : diagrams_.arcs(set)) {
     const Id below = lists.emplace_back(gather(arc.child));
     const Variable& variable = encoding_.variables()[diagrams_.level(set)];
-    if (!variable.is_node ||
-        encoding_.info(variable.to, arc.value).state.process.durable() == nullptr)
+    if (!variable.is_node || encoding_.state(variable.to, arc.value).process.durable() == nullptr)
       continue;
     try_pairs(variable.to, arc.value, below);
     states.emplace_back(variable.to, arc.value);
@@ -43,13 +42,19 @@ Id PairSearch::gather(Set set) {
   return entry->second;
 }
 
+bool PairSearch::violate(const Process& one, const Process& other) const try {
+  return encoding_.ask(
+      [&] { return pairwise_.why_false(*one.durable(), *other.durable()).has_value(); });
+} catch (const UserCodeError&) {
+  return true;
+}
+
 void PairSearch::try_pairs(NodeId node, Id state, Id below) {
   IdMap& tried = tried_[node.index()];
   if (violation_ || tried.find(IdMap::key(state, below)) != unknown) return;
   diagrams_.work().add(lists_[below]->size());
   for (const auto& [other, its_state] : *lists_[below]) {
-    if (!encoding_.violate(pairwise_, encoding_.info(node, state).state,
-                           encoding_.info(other, its_state).state))
+    if (!violate(encoding_.state(node, state).process, encoding_.state(other, its_state).process))
       continue;
     constexpr auto has_value = Operation::Kind::has_value;
     violation_ = encoding_.effect_of({{encoding_.level_of(node), has_value, {}, state},

@@ -26,6 +26,8 @@ class PairSearch {
 
   /// The index in `lists_` of those in `set`.
   Id gather(Set set);
+  /// Whether the invariant is false of the two, or throws.
+  [[nodiscard]] bool violate(const Process& one, const Process& other) const;
   void try_pairs(NodeId node, Id state, Id below);
 
   Diagrams& diagrams_;

@@ -21,7 +21,7 @@ SymbolicSpace::SymbolicSpace(const World& start, Timestamps timestamps,
     : encoding(start, timestamps, order, work),
       diagrams(skippable_levels(encoding), work),
       offers(diagrams, encoding),
-      summaries(diagrams, encoding, offers) {}
+      summaries(diagrams, encoding, offers, encoding.labels()) {}
 
 Reachability::Reachability(SymbolicSpace& space, const World& start, Limits limits)
     : space_(space),
@@ -38,15 +38,14 @@ void Reachability::run(const std::function<void(const Part&)>& found) {
   Encoding& encoding = space_.encoding;
   // Passing an operation down to the last level saturates all levels on the way back.
   const auto last = static_cast<Level>(encoding.variables().size() - 1);
-  Set starts = empty_set;
   for_each_start(start_, space_.diagrams.work().cutoff,
                  [&](const std::vector<Step>& steps, const World& world) {
                    const Assignment state = encoding.encode(world);
-                   starts = space_.diagrams.unite(starts, space_.diagrams.single(state));
+                   starts_ = space_.diagrams.unite(starts_, space_.diagrams.single(state));
                    for (const Step& step : steps)
                      begins_.try_emplace(state, encoding.guard_of(step));
                  });
-  add({start_.spent(), empty_set, starts, encoding.effect_of({{last, Operation::Kind::keep}}),
+  add({start_.spent(), empty_set, starts_, encoding.effect_of({{last, Operation::Kind::keep}}),
        std::nullopt},
       found);
   // A fault raises the key, so each entry is whole before the loop comes to it.
@@ -54,8 +53,7 @@ void Reachability::run(const std::function<void(const Part&)>& found) {
     found({faults, states});
     for (std::size_t index = 0; index < step_kinds; ++index) {
       const auto kind = static_cast<StepKind>(index);
-      if (counter_of(kind) == nullptr || !within_budget(kind, faults, encoding.system().faults))
-        continue;
+      if (!has_budget(kind) || !within_budget(kind, faults, encoding.system().faults)) continue;
       Faults more = faults;
       spend(more, kind);
       for (const NodeId node : start_.nodes()) {
@@ -104,7 +102,7 @@ std::vector<Id> Reachability::run_to(Assignment state, Part part) {
     variant({.saturates = false}).retrace(part.source, part.effect, state, guards);
     part = part_with(state, part.faults);
   }
-  while (true) {
+  while (part.earlier || !space_.diagrams.contains(starts_, state)) {
     saturation_.retrace(part.source, part.effect, state, guards);
     if (!part.earlier) break;
     part = part_with(state, *part.earlier);

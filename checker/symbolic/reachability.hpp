@@ -19,7 +19,7 @@ struct SymbolicSpace {
   Encoding encoding;
   Diagrams diagrams;
   Offers offers;
-  Summaries summaries;
+  Summaries summaries;  ///< Over the protocol's labels.
 };
 
 class Reachability {
@@ -46,6 +46,9 @@ class Reachability {
   /// The states so far, by the faults that have happened in them.
   [[nodiscard]] const std::map<Faults, Set>& states() const { return states_; }
 
+  /// Those that runs start in. They have had the faults of the first of `states()`.
+  [[nodiscard]] Set starts() const { return starts_; }
+
   /// Says which limits left steps out.
   [[nodiscard]] const Limits& limits() const { return limits_; }
   /// A saturation with the same limits and other rules.
@@ -63,6 +66,7 @@ class Reachability {
   const World& start_;
   Limits limits_;
   Saturation saturation_;
+  Set starts_ = empty_set;
   std::vector<Part> parts_;
   std::map<Assignment, Id> begins_;  ///< By initial state: the guard of the step that picks it.
   std::map<Faults, Set> states_;

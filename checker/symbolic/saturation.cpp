@@ -5,6 +5,12 @@
 
 namespace ringcheck::symbolic {
 
+namespace {
+
+constexpr auto spends_nothing = [](Id /*guard*/, StepKind kind) { return !has_budget(kind); };
+
+}  // namespace
+
 Offers::Offers(Diagrams& diagrams, Encoding& encoding)
     : diagrams_(diagrams),
       encoding_(encoding),
@@ -88,23 +94,23 @@ void Saturation::for_each_step(NodeId node, Arc arc, const Wanted& wanted, const
     if (operation.kind != Operation::Kind::step || !wanted(guard, operation.step)) return;
     const LocalStep step{node, arc.value, guard};
     for (const Result result : cut ? encoding_.cut_results(step) : encoding_.results(step)) {
-      const Encoding::StateInfo& next = encoding_.info(node, result.next);
-      if (node == rules_.waiter && next.summary.waiting == 0) continue;
-      if (next.distance > limits_.distance) {
+      if (node == rules_.waiter && !encoding_.has(rules_.label, node, result.next)) continue;
+      if (encoding_.info(node, result.next).distance > limits_.distance) {
         limits_.state_too_far = true;
         continue;
       }
       visit(Change{arc, result.next, result.effect, guard});
     }
   };
-  std::ranges::for_each(encoding_.own_guards(node), take);
-  std::ranges::for_each(encoding_.info(node, arc.value).action_guards, take);
+  std::ranges::for_each(encoding_.info(node, arc.value).guards, take);
   std::ranges::for_each(offers_.to(node, arc.child), take);
 }
 
 template <class Visit>
 void Saturation::expand(const Operation& operation, Arc arc, const Visit& visit) {
   const NodeId node = encoding_.variables()[operation.level].to;
+  if (operation.kind == Operation::Kind::free_step)
+    return for_each_step(node, arc, spends_nothing, visit);
   if (operation.kind != Operation::Kind::fair_step) {
     return for_each_step(
         node, arc, [&](Id, StepKind kind) { return kind == operation.step; }, visit,
@@ -194,7 +200,6 @@ Set Saturation::close(Set set, Scratch& scratch, const Grown& grown) {
   };
 
   for (const Arc arc : diagrams_.arcs(set)) add(arc.value, arc.child);
-  const auto spends_nothing = [](Id, StepKind kind) { return counter_of(kind) == nullptr; };
   for (bool stop = false; !open.empty() && !stop;) {
     std::ranges::pop_heap(open, std::greater{});
     const Id value = open.back();

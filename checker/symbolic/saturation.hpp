@@ -49,8 +49,9 @@ struct Limits {
 class Saturation {
  public:
   struct Rules {
-    /// If set, the steps that end this node's wait are left out.
+    /// If set, the steps that take `label` from this node are left out.
     std::optional<NodeId> waiter{};
+    LabelId label{};
     /// With `waiter`: does the work on the levels below it, which is the same for every waiter.
     Saturation* below_waiter = nullptr;
     /// False gives plain images, with no steps after them.

@@ -4,45 +4,42 @@
 #include <ringcheck/detail/assert.hpp>
 
 namespace ringcheck::symbolic {
-namespace {
 
-// A summary is the value of a level, so it has to fit an id. Seven bits hold any count of nodes.
-constexpr unsigned most_tokens = 511;
-
-Id packed(const StateSummary& it) {
-  return it.inside | it.waiting << 7 | it.members << 14 | std::min(it.tokens, most_tokens) << 21 |
-         Id{it.can_move} << 30 | Id{it.recovering} << 31;
-}
-
-StateSummary unpacked(Id bits) {
-  return {bits & 127,       bits >> 7 & 127,       bits >> 21 & most_tokens,
-          bits >> 14 & 127, (bits >> 30 & 1) != 0, bits >> 31 != 0};
-}
-
-Id sum_of(Id left, Id right) {
-  const StateSummary one = unpacked(left);
-  const StateSummary other = unpacked(right);
-  return packed({one.inside + other.inside, one.waiting + other.waiting, one.tokens + other.tokens,
-                 one.members + other.members, one.can_move || other.can_move,
-                 one.recovering || other.recovering});
-}
-
-}  // namespace
-
-Summaries::Summaries(Diagrams& diagrams, Encoding& encoding, Offers& offers)
+Summaries::Summaries(Diagrams& diagrams, Encoding& encoding, Offers& offers, Labels labels)
     : diagrams_(diagrams),
       encoding_(encoding),
       offers_(offers),
+      labels_(std::move(labels)),
       bottom_(static_cast<Level>(encoding.variables().size())),
       without_nodes_(diagrams.work()),
       without_links_(diagrams.work()),
-      sums_(diagrams.work()),
-      with_members_(diagrams.work()) {}
+      sums_(diagrams.work()) {
+  intern({});
+}
+
+Id Summaries::intern(StateSummary summary) {
+  summary.sums = labels_.capped(summary.sums);
+  if (summary_ids_.find(summary.key()) == unknown) {
+    summary_ids_.add(summary.key(), static_cast<Id>(summaries_.size()));
+    summaries_.push_back(summary);
+  }
+  return summary_ids_.find(summary.key());
+}
+
+Id Summaries::summary_of_node(NodeId node, Id state) {
+  const std::uint64_t key = IdMap::key(static_cast<Id>(node.index()), state);
+  if (of_nodes_.find(key) == unknown) {
+    const Process& process = encoding_.state(node, state).process;
+    of_nodes_.add(key, intern({encoding_.ask([&] { return labels_.of_node(process); }),
+                               encoding_.info(node, state).can_move}));
+  }
+  return of_nodes_.find(key);
+}
 
 std::vector<StateSummary> Summaries::of(Set set) {
   std::vector<StateSummary> all;
   if (set == empty_set) return all;
-  for (const Arc arc : diagrams_.arcs(eliminate_nodes(set))) all.push_back(unpacked(arc.value));
+  for (const Arc arc : diagrams_.arcs(eliminate_nodes(set))) all.push_back(summaries_[arc.value]);
   return all;
 }
 
@@ -72,20 +69,6 @@ Assignment Summaries::find(Set set, const std::function<bool(const StateSummary&
   return state;
 }
 
-Set Summaries::with_members(Set set) {
-  if (set == empty_set || set == terminal) return empty_set;
-  return with_members_.get(set, 0, [&] {
-    const Variable& variable = encoding_.variables()[diagrams_.level(set)];
-    return diagrams_.build(diagrams_.level(set), [&](const auto& add) {
-      for (const Arc arc : diagrams_.arcs(set)) {
-        const bool member =
-            variable.is_node && encoding_.info(variable.to, arc.value).summary.members > 0;
-        add(arc.value, member ? arc.child : with_members(arc.child));
-      }
-    });
-  });
-}
-
 /// What is left has only the links into nodes above `set`, and the summary.
 Set Summaries::eliminate_nodes(Set set) {
   if (set == terminal) return diagrams_.build(bottom_, [](const auto& add) { add(0, terminal); });
@@ -101,8 +84,7 @@ Set Summaries::eliminate_nodes(Set set) {
     for (const Arc arc : diagrams_.arcs(set)) {
       const Set rest = eliminate_links(eliminate_nodes(arc.child),
                                        receiver_of(variable.to, arc.value, arc.child));
-      all =
-          diagrams_.unite(all, plus(rest, packed(encoding_.info(variable.to, arc.value).summary)));
+      all = diagrams_.unite(all, plus(rest, summary_of_node(variable.to, arc.value)));
     }
     return all;
   });
@@ -129,11 +111,17 @@ Set Summaries::eliminate_links(Set set, Id receiver) {
 
 Set Summaries::plus(Set set, Id summary) {
   if (summary == 0) return set;
+  const auto sum_with = [&](Id other) {
+    StateSummary sum = summaries_[other];
+    const StateSummary more = summaries_[summary];
+    return intern(
+        {sum.sums += more.sums, sum.can_move || more.can_move, sum.notice_due || more.notice_due});
+  };
   return sums_.get(set, summary, [&] {
     const Level level = diagrams_.level(set);
     return diagrams_.build(level, [&](const auto& add) {
       for (const Arc arc : diagrams_.arcs(set)) {
-        level == bottom_ ? add(sum_of(arc.value, summary), terminal)
+        level == bottom_ ? add(sum_with(arc.value), terminal)
                          : add(arc.value, plus(arc.child, summary));
       }
     });
@@ -143,7 +131,18 @@ Set Summaries::plus(Set set, Id summary) {
 Id Summaries::receiver_of(NodeId node, Id state, Set below) {
   Receiver receiver{node, {}};
   for (const Id offer : offers_.to(node, below)) {
-    if (encoding_.matters_to({node, state, offer})) receiver.offers.push_back(offer);
+    if (encoding_.is_due({node, state, offer})) receiver.offers.emplace_back(offer, Sums{});
+    const Operation what = encoding_.operation(offer);
+    if (what.kind != Operation::Kind::holds) continue;
+    const std::uint64_t key = IdMap::key(state, offer);
+    if (arrivals_.find(key) == unknown) {
+      arrivals_.add(key, intern({encoding_.ask([&] {
+                      return labels_.of_arrival(encoding_.state(node, state).process,
+                                                encoding_.envelope(what.argument));
+                    })}));
+    }
+    if (const Id id = arrivals_.find(key); id != 0)
+      receiver.offers.emplace_back(offer, summaries_[id].sums);
   }
   const auto [entry, is_new] =
       receiver_ids_.try_emplace(std::move(receiver), static_cast<Id>(receivers_.size()));
@@ -153,19 +152,39 @@ Id Summaries::receiver_of(NodeId node, Id state, Set below) {
 
 Id Summaries::summary_of_link(Level level, Id value, const Receiver& receiver) {
   const Link& link = encoding_.link(value);
-  StateSummary summary{.can_move = link.receiver.up && !link.envelopes.empty()};
-  for (const Id id : link.envelopes)
-    summary.recovering |= encoding_.envelope(id).message->is_recovery();
-  for (const Id id : receiver.offers) {
+  if (!link.receiver.up) return 0;
+  StateSummary summary{.can_move = !link.envelopes.empty()};
+  for (const Id id : link.envelopes) summary.sums += labels_.of_message(encoding_.envelope(id));
+  for (const auto& [id, sums] : receiver.offers) {
     const Operation offer = encoding_.operation(id);
     if (offer.level != level) continue;
     if (offer.kind == Operation::Kind::holds) {
-      summary.tokens += static_cast<unsigned>(std::ranges::count(link.envelopes, offer.argument));
+      for (const Id held : link.envelopes) summary.sums += held == offer.argument ? sums : Sums{};
     } else if (encoding_.apply(id, value) != unknown) {
-      summary.can_move = summary.recovering = true;  // A notice is due.
+      summary.can_move = summary.notice_due = true;
     }
   }
-  return packed(summary);
+  return intern(summary);
+}
+
+Set where(Diagrams& diagrams, const Encoding& encoding, Set set,
+          const std::function<bool(NodeId, Id state)>& counted, std::size_t cap,
+          const std::function<bool(std::size_t)>& test) {
+  Cache known{diagrams.work()};
+  const std::function<Set(Set, Id)> filter = [&](Set rest, Id count) {
+    if (rest == empty_set) return rest;
+    if (rest == terminal || count == cap) return test(count) ? rest : empty_set;
+    return known.get(rest, count, [&] {
+      const Variable& variable = encoding.variables()[diagrams.level(rest)];
+      return diagrams.build(diagrams.level(rest), [&](const auto& add) {
+        for (const Arc arc : diagrams.arcs(rest)) {
+          const bool counts = variable.is_node && counted(variable.to, arc.value);
+          add(arc.value, filter(arc.child, count + (counts ? 1 : 0)));
+        }
+      });
+    });
+  };
+  return filter(set, 0);
 }
 
 }  // namespace ringcheck::symbolic

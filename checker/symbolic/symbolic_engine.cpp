@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 #include <algorithm>
 
+#include "checker/symbolic/liveness.hpp"
 #include "checker/symbolic/pair_search.hpp"
-#include "checker/symbolic/starvation.hpp"
 #include "checker/symbolic/variable_order.hpp"
+#include "model/support/text.hpp"
 #include "properties/runs/catalogue.hpp"
 #include "properties/runs/lockstep.hpp"
 #include "properties/runs/shrinker.hpp"
@@ -96,20 +97,23 @@ class Attempt {
 
   void check(Reachability& reachable, const Reachability::Part& part) {
     std::vector<StateSummary> summaries;
-    if (start_.world().protocol().has_lock) summaries = space_.summaries.of(part.states);
+    const Labels& labels = space_.encoding.labels();
+    if (!labels.empty()) summaries = space_.summaries.of(part.states);
     if (!part.beyond_bound) {
-      for (const StateSummary& summary : summaries) coverage_.add(summary);
+      for (const StateSummary& summary : summaries) labels.add_situations(summary.sums, coverage_);
     }
     for (const Property& property : properties_) {
       if (!is_open(property)) continue;
       const auto violates = [&](const StateSummary& summary) {
-        return property.violated_by(part.beyond_bound ? summary.beyond_bound(task_.system)
-                                                      : summary);
+        return property.violated_by(
+            part.beyond_bound ? StateSummary::beyond_bound(summary.sums, task_.system) : summary);
       };
       if (property.kind == Kind::contract) {
         if (!part.beyond_bound) check_contract(property, reachable, part);
       } else if (property.is_pairwise()) {
         check_pairs(property, reachable, part);
+      } else if (property.is_over_labels()) {
+        check_counts(property, reachable, part);
       } else if (property.violated_by && std::ranges::any_of(summaries, violates)) {
         add_violation_in(property, reachable, part,
                          [&] { return space_.summaries.find(part.states, violates); });
@@ -121,9 +125,27 @@ class Attempt {
         })) {
       return;
     }
+    // A `reachable` passes only once every fault has fired, which a whole search shows.
+    if (unreal_.empty() &&
+        std::ranges::count(result_->evidence, Finding::reached, &Evidence::finding) > 0 &&
+        std::ranges::count(result_->evidence, Finding::violation, &Evidence::finding) == 0)
+      return;
     if (!unreal_.empty() || task_.effort != Effort::unlimited) throw AllFound{};
     // A small space is still worth finishing, for its count and for the handler contract.
     work_.budget = std::min(work_.budget, work_.done + work_in_budget / 8);
+  }
+
+  void check_counts(const Property& property, Reachability& reachable,
+                    const Reachability::Part& part) {
+    if (property.on_paths() && part.beyond_bound) return;
+    const Counts counts{space_, property};
+    Set witnesses = counts.throwing(part.states);
+    if (witnesses == empty_set && property.tests_states())
+      witnesses = counts.where_test_is(property.kind == Kind::reachable, part.states);
+    if (witnesses == empty_set) return;
+    add_violation_in(property, reachable, part, [&] {
+      return space_.diagrams.any_of(witnesses, space_.encoding.variables().size());
+    });
   }
 
   void check_pairs(const Property& property, Reachability& reachable,
@@ -194,6 +216,7 @@ class Attempt {
     World world = start_.world();
     const std::vector<Step> steps = steps_for(guards, world);
     if (!steps_until_violation(real_, steps, property.name)) {
+      if (property.kind == Kind::reachable && reaches(property, steps)) return;
       if (!space_.encoding.approximate()) throw_does_not_replay(property.name);
       unreal_.push_back(property.name);
       return;
@@ -206,16 +229,31 @@ class Attempt {
     work_.budget = std::min(work_.budget, 2 * work_.done + work_in_budget);
   }
 
+  /// Adds the evidence if the steps make a `reachable` true.
+  bool reaches(const Property& property, const std::vector<Step>& steps) {
+    Monitor run = real_;
+    for (const Step& step : steps) {
+      if (!run.allows(step) || !run.apply(step)) break;
+    }
+    if (std::ranges::count(run.reached(), property.name) == 0) return false;
+    Evidence& found = result_->evidence.emplace_back(nothing_against(property));
+    found.finding = Finding::reached;
+    found.note = "reached within " + count_of(task_.prefix.size() + steps.size(), "step");
+    return true;
+  }
+
   void conclude(Reachability& reachable) {
     std::vector<Set> sets;
     for (const auto& [faults, states] : reachable.states()) sets.push_back(states);
     std::string count = space_.diagrams.count(sets);
 
+    for (Evidence& it : result_->evidence) {
+      if (it.finding == Finding::reached) it.scope.coverage = coverage_;
+    }
     // Nothing may pass until the diagrams have been tested.
     std::vector<Evidence> passes;
     for (const Property& property : properties_) {
-      if (is_open(property) && property.kind != Kind::starvation)
-        passes.push_back(nothing_against(property));
+      if (is_open(property) && !property.is_liveness()) passes.push_back(nothing_against(property));
     }
     const auto is_reachable = [&](const PlainStep& step) {
       const auto states = reachable.states().find(step.after.spent());
@@ -228,12 +266,22 @@ class Attempt {
     if (task_.effort == Effort::unlimited || !space_.encoding.approximate())
       result_->states_exact = std::move(count);
 
-    const auto starvation = std::ranges::find(properties_, Kind::starvation, &Property::kind);
-    if (starvation != properties_.end() && is_open(*starvation) && !result_->discrepancy)
-      check_starvation(*starvation, reachable);
+    for (const Property& property : properties_) {
+      if (property.is_liveness() && is_open(property) && !result_->discrepancy)
+        check_liveness(property, reachable);
+    }
   }
 
-  void check_starvation(const Property& property, Reachability& reachable) {
+  /// Whether a run owes the goal of a `leads_to`, or meets it at once.
+  [[nodiscard]] bool has_premise(const Property& property, const Reachability& reachable) {
+    const Counts counts{space_, property};
+    return start_.obligation(property).ever_opened ||
+           std::ranges::any_of(reachable.states(), [&](const auto& it) {
+             return counts.with_premise(it.second) != empty_set;
+           });
+  }
+
+  void check_liveness(const Property& property, Reachability& reachable) {
     if (space_.encoding.approximate() || coverage_.cut > 0) {
       result_->evidence.push_back(
           {property.name, EngineId::symbolic, Finding::unsupported,
@@ -241,9 +289,15 @@ class Attempt {
                              : "the symbolic engine does not know the order of timestamps"});
       return;
     }
-    const std::optional<GuardLasso> lasso = find_starvation(space_, reachable);
+    const std::optional<GuardLasso> lasso =
+        property.follows
+            ? find_starvation(space_, reachable, *property.follows)
+            : find_unmet_goal(space_, reachable, property, start_.obligation(property));
     if (!lasso) {
-      result_->evidence.push_back(nothing_against(property));
+      Evidence& pass = result_->evidence.emplace_back(nothing_against(property));
+      if (property.follows || has_premise(property, reachable)) return;
+      pass.finding = Finding::unexercised;
+      pass.note = "its premise is never true";
       return;
     }
     World world = start_.world();
@@ -287,8 +341,12 @@ class Attempt {
 Property::Reason why_unsupported(const Property& property, const ProtocolDescriptor& protocol) {
   if (protocol.state_bound) return "the symbolic engine cannot keep to a bound on the whole state";
   const bool known = property.kind == Kind::summary_invariant || property.kind == Kind::contract ||
-                     property.kind == Kind::starvation || property.is_pairwise();
-  return known ? Property::Reason{} : "the symbolic engine cannot check it";
+                     property.kind == Kind::starvation || property.is_pairwise() ||
+                     property.is_over_labels();
+  if (known) return std::nullopt;
+  return property.tests_states() || property.is_liveness()
+             ? "the symbolic engine takes only tests made by every_node() or count_nodes()"
+             : "the symbolic engine cannot check it";
 }
 
 }  // namespace
@@ -352,7 +410,7 @@ EngineResult SymbolicEngine::operator()(const ProtocolDescriptor& protocol,
     const bool starvation = property.kind == Kind::starvation;
     if (result.about(property.name) != nullptr || (starvation && deadlocks(properties, result)))
       continue;
-    const bool in_doubt = starvation && std::ranges::count(unreal, property.name) > 0;
+    const bool in_doubt = property.is_liveness() && std::ranges::count(unreal, property.name) > 0;
     result.evidence.push_back({property.name, EngineId::symbolic,
                                in_doubt ? Finding::doubt : Finding::no_answer, why_open});
   }

@@ -77,19 +77,17 @@ Id ChannelTable::intern_draft(NodeInboxes& inboxes) {
 }
 
 InboxFacts ChannelTable::add_in_flight(Id inbox, const FullInbox& full) {
-  const Inbox& plain = full.plain;
   const auto add = [&](bool deliverable) {
-    std::uint32_t position = 0;
-    for (std::size_t at = 0; at < plain.size(); ++at) {
-      const Peer from = plain[at].from;
-      position = at > 0 && plain[at - 1].from.node == from.node ? position + 1 : 0;
-      // On a link with no order, equal messages offer the same steps.
-      if (system_.reorder && position > 0 && full.envelopes[at - 1] == full.envelopes[at]) continue;
-      if (deliverable != (!system_.keeps_order() || position == 0)) continue;
-      const bool last =
-          system_.reorder || at + 1 == plain.size() || plain[at + 1].from.node != from.node;
-      in_flight_.push_back({full.envelopes[at], inbox, system_.persistent ? inbox : unknown});
-      notes_.push_back({from, position, last && !system_.persistent});
+    const Id* envelope = full.envelopes.data();
+    for (std::span rest{full.plain}; !rest.empty();) {
+      const auto link = first_link(rest);
+      for (std::uint32_t at = 0; at < link.size(); ++at, ++envelope) {
+        const StepKinds kinds = steps_on(link, at, system_);
+        if (kinds == 0 || deliverable != ((kinds & bit(StepKind::deliver)) != 0)) continue;
+        in_flight_.push_back({*envelope, inbox, system_.persistent ? inbox : unknown});
+        notes_.push_back({link[at].from, at, kinds});
+      }
+      rest = rest.subspan(link.size());
     }
     return static_cast<Id>(in_flight_.size());
   };
@@ -97,8 +95,6 @@ InboxFacts ChannelTable::add_in_flight(Id inbox, const FullInbox& full) {
   box.begin = static_cast<Id>(in_flight_.size());
   box.deliverable_end = add(true);
   box.end = system_.has_fault_steps() ? add(false) : box.deliverable_end;
-  box.recovering = std::ranges::any_of(
-      plain, [](const Envelope& envelope) { return envelope.message->is_recovery(); });
   return box;
 }
 

@@ -24,16 +24,15 @@ inline constexpr Id no_message = 0;
 struct InFlightNotes {
   Peer from;
   std::uint32_t position;  ///< On its link.
-  bool last;  ///< It may be lost if its sender dies, as no later message is on its link.
+  StepKinds kinds;         ///< See `steps_on`.
 };
 
 /// What the inner loop knows of one inbox. It has a range of `InFlight`s, of which those that can
 /// be delivered come first.
-struct InboxFacts {
+struct alignas(16) InboxFacts {
   Id begin;
   Id deliverable_end;
   Id end;
-  bool recovering;
 };
 
 /// An envelope that an `Interner` can find `compare` for.

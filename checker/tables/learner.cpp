@@ -7,8 +7,8 @@
 namespace ringcheck::explorer {
 namespace {
 
-/// A move's label has 27 bits for its row, and an input 29 for its envelope.
-constexpr std::size_t most_rows = std::size_t{1} << 27;
+/// A move's label has 26 bits for its row, and an input 29 for its envelope.
+constexpr std::size_t most_rows = std::size_t{1} << 26;
 
 constexpr std::size_t rows_between_polls = 64;
 constexpr std::uint64_t inbox_entries_between_polls = 1 << 16;
@@ -86,9 +86,84 @@ Table<TransitionTable::PendingRow> TransitionTable::reserve_rows(std::span<const
     const std::uint64_t key = IdMap::key(miss.subject, miss.argument);
     if (known.find(key) != unknown) continue;
     known.add(key, static_cast<Id>(rows_.size() + pending_rows.size()));
-    pending_rows.push_back({miss.subject, {NodeId{miss.node}, InputId{miss.argument}, 0, {}}});
+    pending_rows.push_back({miss.subject, {NodeId{miss.node}, InputId{miss.argument}}});
   }
   return pending_rows;
+}
+
+// The copy does not own its node, so that threads do not contend for a reference count.
+std::optional<LocalState> TransitionTable::ready_for(std::size_t node, Id local,
+                                                     const Input& input) const {
+  const LocalState& state = nodes_[node].states[local];
+  if (input.kind == InputKind::start) return state.restarted(protocol_, system_, NodeId{node});
+  bool news = input.kind != InputKind::peer_down;
+  if (!news) in_every_order([&] { news |= !state.process.knows_down(input.peer); });
+  if (!news) return std::nullopt;
+  const Process& it = state.process;
+  const detail::NodePtr borrowed{detail::NodePtr{}, it.node.get()};
+  return LocalState{{it.id, borrowed, it.phase, it.requests, nullptr, it.protocol},
+                    state.incarnation};
+}
+
+std::vector<Row> TransitionTable::rows_for(std::size_t node, Id local, InputId input) {
+  const std::uint64_t key = IdMap::key(local, static_cast<Id>(input));
+  Id index = nodes_[node].rows.find(key);
+  if (index == unknown) {
+    index = static_cast<Id>(rows_.size());
+    add_rows({NodeId{node}, input}, local);
+    nodes_[node].rows.add(key, index);
+  }
+  std::vector<Row> rows{rows_[index]};
+  while (notes_[index].has_next) rows.push_back(rows_[++index]);
+  return rows;
+}
+
+void TransitionTable::add_rows(RowNotes notes, Id local) {
+  const std::size_t node = notes.node.index();
+  const Input input = input_of(notes.input);
+  const std::optional<LocalState> before = ready_for(node, local, input);
+  if (!before) {
+    rows_.push_back({.after = local, .flags = row_flag::impossible});
+    return notes_.push_back(notes);
+  }
+  const auto first = std::ssize(rows_);
+  notes.has_next = true;
+  for (const Outcome& outcome : outcomes_of(before->process, input)) {
+    ++handler_runs_;
+    const Id after = intern(node, {outcome.after, before->incarnation});
+    const auto sends_begin = static_cast<Id>(sends_.size());
+    for (const Outgoing& send : outcome.reaction.sends) {
+      if (!may_arrive(send)) continue;
+      sends_.push_back(
+          send_of(intern(envelope_of({notes.node, before->incarnation}, send, system_)), send));
+    }
+    const Row row{after, sends_begin, static_cast<Id>(sends_.size()), flags_of(outcome)};
+    if (std::any_of(rows_.begin() + first, rows_.end(), [&](const Row& it) {
+          return it.after == after && it.flags == row.flags &&
+                 std::ranges::equal(sends_of(it), sends_of(row));
+        })) {
+      sends_.resize(sends_begin);
+      continue;
+    }
+    notes.messages = static_cast<std::uint32_t>(outcome.reaction.sends.size());
+    notes.fence = outcome.reaction.fence.value_or(Fence{});
+    rows_.push_back(row);
+    notes_.push_back(notes);
+  }
+  notes_.back().has_next = false;
+}
+
+std::vector<Outcome> TransitionTable::outcomes_of(const Process& before, const Input& input) {
+  if (timestamps_ == Timestamps::real) return {react_twice(before, input, system_, fences_)};
+  std::vector<Outcome> outcomes;
+  std::optional<UserCall::MadeUpInputs> made_up;
+  if (approximate_) made_up.emplace();
+  OrderingEnumerator{}.try_every_order([&](detail::CounterAbstraction& abstraction) {
+    outcomes.push_back(react(before, input, system_, abstraction));
+  });
+  approximate_ |= outcomes.size() > 1;
+  if (!approximate_) std::ignore = react_twice(before, input, system_, Fences::counted);
+  return outcomes;
 }
 
 // Runs on all threads at once, so it does as much as can be done without changing the tables.
@@ -97,17 +172,9 @@ void TransitionTable::evaluate(PendingRow& pending, Scratch& scratch) const {
   const NodeId node = pending.notes.node;
   const NodeTable& table = nodes_[node.index()];
   const Input input = input_of(pending.notes.input);
-  const LocalState* before = &table.states[pending.local];
-  LocalState blank;
-  if (input.kind == InputKind::start) {
-    blank.incarnation = successor(before->incarnation);
-    blank.process = before->process.restarted(protocol_, system_.setup({node, blank.incarnation}));
-    before = &blank;
-  }
-  pending.row.after = pending.local;
-  if (input.kind == InputKind::peer_down &&
-      with_fences(fences_, [&] { return before->process.knows_down(input.peer); })) {
-    pending.row.flags = row_flag::impossible;
+  const std::optional<LocalState> before = ready_for(node.index(), pending.local, input);
+  if (!before) {
+    pending.row = {.after = pending.local, .flags = row_flag::impossible};
     return;
   }
 
@@ -131,10 +198,9 @@ void TransitionTable::evaluate(PendingRow& pending, Scratch& scratch) const {
   pending.row.sends_begin = static_cast<Id>(scratch.sends.size());
   for (const Outgoing& send : outcome.reaction.sends) {
     if (!may_arrive(send)) continue;
-    const Incarnation only = send.incarnation.value_or(Incarnation::none);
     Envelope envelope = envelope_of({node, before->incarnation}, send, system_);
     const Id id = channels_.find(envelope);
-    scratch.sends.push_back({{id, static_cast<std::uint32_t>(send.to.index()), only}});
+    scratch.sends.push_back({send_of(id, send)});
     if (id == unknown) scratch.sends.back().envelope = std::move(envelope);
   }
   pending.row.sends_end = static_cast<Id>(scratch.sends.size());

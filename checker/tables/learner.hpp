@@ -11,6 +11,11 @@
 
 namespace ringcheck::explorer {
 
+[[nodiscard]] inline Send send_of(Id envelope, const Outgoing& send) {
+  return {envelope, static_cast<std::uint32_t>(send.to.index()),
+          send.incarnation.value_or(Incarnation::none)};
+}
+
 /// Local states and messages that one thread found while running handlers. They get their ids once
 /// all threads are done.
 struct alignas(64) TransitionTable::Scratch {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "checker/tables/id_map.hpp"
-#include "model/semantics/system.hpp"
+#include "model/semantics/step.hpp"
 
 // A global state as a vector of ids into the tables, which is SPIN's collapse compression. It has
 // each node's local state and inbox, and then, if there are faults, how many of each have happened.
@@ -17,17 +17,18 @@ using StateVector = std::vector<Id>;
 [[nodiscard]] constexpr std::size_t local_field(std::size_t node) { return 2 * node; }
 [[nodiscard]] constexpr std::size_t inbox_field(std::size_t node) { return 2 * node + 1; }
 
-using FaultCounter = unsigned Faults::*;
-
 /// In the order of their fields.
-inline constexpr std::array fault_counters{&Faults::crashes, &Faults::restarts,
-                                           &Faults::false_suspicions, &Faults::drops,
-                                           &Faults::duplicates};
+inline constexpr auto fault_counters = [] {
+  std::array<unsigned Faults::*, std::popcount(budgeted_kinds)> counters{};
+  auto* next = counters.begin();
+  for_each_kind(budgeted_kinds, [&](StepKind kind) { *next++ = rule_of(kind).budget; });
+  return counters;
+}();
 
-[[nodiscard]] constexpr std::size_t budget_field(std::size_t nodes, FaultCounter counter) {
-  std::size_t index = 0;
-  while (fault_counters[index] != counter) ++index;
-  return local_field(nodes) + index;
+/// Requires: `has_budget(kind)`.
+[[nodiscard]] constexpr std::size_t budget_field(std::size_t nodes, StepKind kind) {
+  return local_field(nodes) +
+         static_cast<std::size_t>(std::popcount(budgeted_kinds & (bit(kind) - 1)));
 }
 
 }  // namespace ringcheck::explorer

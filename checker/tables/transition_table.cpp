@@ -1,46 +1,15 @@
 #include "checker/tables/transition_table.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "checker/tables/learner.hpp"
-#include "properties/summary.hpp"
+#include "properties/mutex/labels.hpp"
 
 namespace ringcheck::explorer {
-namespace {
-
-LocalFacts ask_hooks(const LocalState& state, const System& system) {
-  const Process& process = state.process;
-  LocalFacts local;
-  local.incarnation = state.incarnation;
-  if (!process.up()) return local;
-  local.up = true;
-  local.holds_token = process.holds_token();
-  if (process.beyond_bound()) return local;
-  local.overtakable = can_be_overtaken(process);
-  const bool inside = process.phase == Phase::inside;
-  local.kinds = static_cast<std::uint8_t>(
-      (process.may_request(system) ? bit(StepKind::request) : 0) |
-      (inside ? bit(StepKind::release) : 0) | (process.timer_armed() ? bit(StepKind::timer) : 0));
-  local.count.bytes = (inside ? PackedCounts::one_inside : 0) +
-                      (process.phase == Phase::waiting ? PackedCounts::one_waiting : 0) +
-                      (process.standing() != Standing::joining ? PackedCounts::one_member : 0);
-  return local;
-}
-
-}  // namespace
 
 std::uint64_t hash_of(const LocalState& state) {
-  const Process& process = state.process;
-  const std::uint64_t outside = IdMap::key(process.requests << 2 | static_cast<Id>(process.phase),
-                                           static_cast<Id>(state.incarnation));
-  const AnyNode* const node = process.durable();
-  return mixed(node != nullptr ? node->hash() : 0, mixed(0, outside));
-}
-
-std::strong_ordering compare(const LocalState& left, const LocalState& right) {
-  if (left.incarnation != right.incarnation) return left.incarnation <=> right.incarnation;
-  return ringcheck::compare(left.process, right.process);
+  const AnyNode* const node = state.process.durable();
+  return mixed(node != nullptr ? node->hash() : 0, mixed(0, bookkeeping_of(state)));
 }
 
 std::uint32_t violation_flag(std::span<const Property> properties, std::size_t index) {
@@ -52,10 +21,12 @@ std::uint32_t violation_flag(std::span<const Property> properties, std::size_t i
 }
 
 TransitionTable::TransitionTable(const World& start, std::vector<Property> properties,
-                                 const Cutoff& cutoff)
+                                 const Cutoff& cutoff, Timestamps timestamps)
     : protocol_(start.protocol()),
+      labels_(labels_of(protocol_)),
       system_(start.system()),
       fences_(start.fences()),
+      timestamps_(timestamps),
       properties_(std::move(properties)),
       nodes_(system_.slots()),
       begun_(start.begun()),
@@ -63,8 +34,8 @@ TransitionTable::TransitionTable(const World& start, std::vector<Property> prope
   for_each_start(start, cutoff, [&](const std::vector<Step>& /*steps*/, const World& world) {
     StateVector& ids = starts_.emplace_back();
     for (const NodeId node : world.nodes()) {
-      ids.push_back(intern(node.index(), {world.process(node), world.peer(node).incarnation}));
-      ids.push_back(channels_.intern(node.index(), world.inbox(node)));
+      ids.push_back(intern(node.index(), world.local(node)));
+      ids.push_back(comparing([&] { return channels_.intern(node.index(), world.inbox(node)); }));
     }
     if (!system_.has_fault_steps()) return;
     for (const auto budget : fault_counters) ids.push_back(world.spent().*budget);
@@ -81,37 +52,43 @@ TransitionTable::~TransitionTable() = default;
 
 std::optional<bool> TransitionTable::agrees_with(const PlainStep& step) const {
   const Event& event = step.event;
-  const LocalState before{step.process, step.incarnation};
-  const LocalState after{step.after.process(event.step.node),
-                         step.after.peer(event.step.node).incarnation};
-  const NodeTable& table = nodes_[event.step.node.index()];
+  const NodeId node = event.step.node;
+  const LocalState& after = step.after.local(node);
+  const NodeTable& table = nodes_[node.index()];
+  const auto id_of = [&](const LocalState& state) {
+    return comparing([&] { return table.states.find(hash_of(state), state); });
+  };
+  const auto find = [&](const Envelope& it) {
+    return comparing([&] { return channels_.find(it); });
+  };
   const Input& input = event.input.value();
-  const Id local = table.states.find(hash_of(before), before);
+  const Id local = id_of({step.process, step.incarnation});
   Id detail = is_action(event.step.kind) ? ringcheck::call_of(event.step).packed() : 0;
-  if (event.envelope) detail = channels_.find(*event.envelope);
+  if (event.envelope) detail = find(*event.envelope);
   if (local == unknown || detail == unknown) return std::nullopt;
   const InputId id =
       input.kind == InputKind::peer_down ? input_id(input.peer) : input_id(input.kind, detail);
-  const Id index = table.rows.find(IdMap::key(local, static_cast<Id>(id)));
+  Id index = table.rows.find(IdMap::key(local, static_cast<Id>(id)));
   if (index >= rows_.size()) return std::nullopt;
 
-  const Row& row = rows_[index];
-  const auto same_send = [&](const Outgoing& real, const Send& send) {
-    return channels_.find(envelope_of({event.step.node, after.incarnation}, real, system_)) ==
-               send.envelope &&
-           real.to.index() == send.to && real.incarnation.value_or(Incarnation::none) == send.only;
-  };
-  auto sent = event.reaction.sends |
-              std::views::filter([&](const Outgoing& send) { return may_arrive(send); });
-  const auto tabulated =
-      std::span{sends_}.subspan(row.sends_begin, row.sends_end - row.sends_begin);
-  LocalFacts facts = facts_of(after);
-  facts.crashed = table.facts[row.after].crashed;
-  return row.after == table.states.find(hash_of(after), after) && facts == table.facts[row.after] &&
-         std::ranges::equal(actions_of(after), table.actions_in(row.after)) &&
-         row.flags == flags_of({after.process, event.reaction, false, event.breach}) &&
-         notes_[index].fence == event.reaction.fence.value_or(Fence{}) &&
-         std::ranges::equal(sent, tabulated, same_send);
+  const Id next = id_of(after);
+  if (next == unknown || facts_of(after) != table.facts[next] ||
+      !std::ranges::equal(actions_of(after), table.actions_in(next)))
+    return false;
+  std::vector<Send> sent;
+  for (const Outgoing& send : event.reaction.sends) {
+    if (may_arrive(send))
+      sent.push_back(send_of(find(envelope_of({node, after.incarnation}, send, system_)), send));
+  }
+  const std::uint32_t flags = flags_of({after.process, event.reaction, false, event.breach});
+  const Fence fence = event.reaction.fence.value_or(Fence{});
+  do {
+    const Row& row = rows_[index];
+    if (row.after == next && row.flags == flags && std::ranges::equal(sent, sends_of(row)) &&
+        comparing([&] { return notes_[index].fence == fence; }))
+      return true;
+  } while (notes_[index++].has_next);
+  return false;
 }
 
 std::uint32_t TransitionTable::flags_of(const Outcome& outcome) const {
@@ -154,16 +131,27 @@ Input TransitionTable::input_of(InputId input) const {
 }
 
 Id TransitionTable::intern(std::size_t node, const LocalState& state) {
-  return intern(node, hash_of(state), LocalState{state}, facts_of(state));
+  return comparing([&] {
+    const std::uint64_t hash = hash_of(state);
+    const Id known = nodes_[node].states.find(hash, state);
+    return known != unknown ? known : intern(node, hash, LocalState{state}, facts_of(state));
+  });
+}
+
+Id TransitionTable::intern(const Envelope& envelope) {
+  return comparing([&] { return channels_.intern(envelope); });
 }
 
 Id TransitionTable::intern(std::size_t node, std::uint64_t hash, LocalState&& state,
                            LocalFacts facts) {
   NodeTable& table = nodes_[node];
   if (const Id known = table.states.find(hash, state); known != unknown) return known;
-  if (facts.up && system_.faults.crashes > 0) {
-    facts.crashed =
-        intern(node, {state.process.crashed(system_, state.incarnation), state.incarnation});
+  if (system_.faults.crashes > 0) {
+    // The constructor that a crash runs sees real counters, as in the plain world.
+    detail::CounterAbstraction none;
+    const AbstractionScope scope{none};
+    const Id crashed = facts.up ? intern(node, state.crashed(system_)) : unknown;
+    table.crashed.push_back(crashed);
   }
   std::ranges::copy(actions_of(state), std::back_inserter(table.actions));
   table.action_ends.push_back(static_cast<Id>(table.actions.size()));
@@ -172,18 +160,28 @@ Id TransitionTable::intern(std::size_t node, std::uint64_t hash, LocalState&& st
   return table.states.add(hash, std::move(state));
 }
 
+// No run goes on from beyond the bound, so such a state has no steps.
 LocalFacts TransitionTable::facts_of(const LocalState& state) const {
-  return with_fences(fences_, [&] { return ask_hooks(state, system_); });
+  LocalFacts facts{.incarnation = state.incarnation, .up = state.process.up()};
+  StepKinds kinds = 0;
+  in_every_order([&] {
+    facts.labels.bytes |= labels_.of_node(state.process).bytes;
+    if (facts.up && state.process.beyond_bound()) return;
+    state.for_each_step(system_, [&](StepKind kind, ActionCall) { kinds |= bit(kind); });
+  });
+  facts.kinds = kinds & ((StepKinds{1} << step_kinds) - 1);
+  return facts;
 }
 
 std::vector<EnabledAction> TransitionTable::actions_of(const LocalState& state) const {
   std::vector<EnabledAction> actions;
   if (protocol_.actions.empty() || !state.process.up()) return actions;
-  for (const ActionCall call : with_fences(fences_, [&] {
-         return state.process.beyond_bound() ? std::vector<ActionCall>{}
-                                             : state.process.enabled_actions();
-       }))
-    actions.push_back({input_id(InputKind::action, call.packed()), call.kind(protocol_)});
+  in_every_order([&] {
+    if (state.process.beyond_bound()) return;
+    state.for_each_step(system_, [&](StepKind kind, ActionCall call) {
+      if (is_action(kind)) actions.push_back({input_id(kind, call), kind});
+    });
+  });
   return actions;
 }
 
@@ -222,13 +220,14 @@ std::vector<HandlerUse> TransitionTable::handler_use() const {
   std::vector<HandlerUse> uses;
   std::map<InputKind, std::size_t> first_use;
   const auto add = [&](InputKind kind, const std::string& name, bool expected) {
+    if (!handles(protocol_, kind)) return;
     first_use.try_emplace(kind, uses.size());
     uses.push_back({name, 0, expected});
   };
-  if (protocol_.has_lock) add(InputKind::request, "request", true);
-  if (protocol_.has_lock) add(InputKind::release, "release", true);
-  if (protocol_.has_timer) add(InputKind::timer, "timer", true);
-  if (protocol_.recovers) add(InputKind::peer_down, "peer_down", failures);
+  add(InputKind::request, "request", true);
+  add(InputKind::release, "release", true);
+  add(InputKind::timer, "timer", true);
+  add(InputKind::peer_down, "peer_down", failures);
   for (const detail::Action& action : protocol_.actions) add(InputKind::action, action.name, true);
   for (std::size_t kind = 0; kind < protocol_.message_names.size(); ++kind)
     add(InputKind::message, protocol_.message_names[kind], joins || !protocol_.for_recovery[kind]);

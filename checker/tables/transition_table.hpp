@@ -12,12 +12,13 @@
 #include "checker/tables/misses.hpp"
 #include "checker/tables/state_vector.hpp"
 #include "model/semantics/world.hpp"
+#include "properties/abstraction/orderings.hpp"
 #include "properties/engine.hpp"
 #include "properties/runs/lockstep.hpp"
 
 // Memoises the protocol's handlers as tables over small ids, learnt on the fly as in LTSmin. Nodes
 // have few distinct states however many the whole system has, so after a while a step is only a few
-// look-ups.
+// look-ups. The explorer, the order abstraction, the symbolic engine and the Petri net all use it.
 
 namespace ringcheck::explorer {
 
@@ -44,6 +45,15 @@ enum class InputId : Id {};
 [[nodiscard]] constexpr InputKind kind_of(InputId input) {
   return static_cast<InputKind>(static_cast<Id>(input) & 7);
 }
+
+/// The input of a step that is not on a link and reports no peer.
+[[nodiscard]] constexpr InputId input_id(StepKind kind, ActionCall call = {}) {
+  return input_id(rule_of(kind).input.value_or(InputKind{}), is_action(kind) ? call.packed() : 0);
+}
+
+/// Whether timestamps have their values, or each comparison of two goes every way. Then a handler
+/// may have several outcomes, and values that differ only in their counters are one.
+enum class Timestamps : bool { real, hidden };
 
 /// What is notable about a handler run, as bits.
 namespace row_flag {
@@ -76,52 +86,33 @@ struct RowNotes {
   NodeId node;
   InputId input{};
   std::uint32_t messages = 0;  ///< Those that no link can take are counted too.
-  Fence fence;
+  bool has_next = false;       ///< The next row is another outcome of the same input.
+  Fence fence{};
 };
 
 struct Send {
   Id envelope;
   std::uint32_t to;
   Incarnation only;  ///< `none` if any life of `to` may receive it.
+
+  [[nodiscard]] std::optional<Incarnation> life() const {
+    return only == Incarnation::none ? std::nullopt : std::optional{only};
+  }
+  bool operator==(const Send&) const = default;
 };
 
-/// The counts of a `StateSummary` that need only local states, a byte each, so that one sum adds
-/// them all.
-struct PackedCounts {
-  std::uint32_t bytes = 0;
-  static constexpr std::uint32_t one_inside = 1;
-  static constexpr std::uint32_t one_waiting = 1 << 8;
-  static constexpr std::uint32_t one_member = 1 << 16;
-
-  [[nodiscard]] unsigned inside() const { return bytes & 0xff; }
-  [[nodiscard]] unsigned waiting() const { return bytes >> 8 & 0xff; }
-  [[nodiscard]] unsigned members() const { return bytes >> 16; }
-  bool operator==(const PackedCounts&) const = default;
-};
-
-[[nodiscard]] constexpr std::uint32_t bit(StepKind kind) {
-  return 1U << static_cast<unsigned>(kind);
-}
-
-/// What the inner loop knows of one local state.
+/// What the inner loop knows of one local state. With hidden timestamps, what is so in any order.
 struct LocalFacts {
-  Id crashed = 0;  ///< The state that a crash leads to.
-  PackedCounts count;
+  Sums labels{};
   Incarnation incarnation{};
-  std::uint8_t kinds = 0;  ///< The `bit` of each of request, release and timer that is possible.
-  bool up = false;
-  bool overtakable = false;
-  bool holds_token = false;
+  StepKinds kinds : 31 = 0;  ///< Its own steps.
+  bool up : 1 = false;
 
+  [[nodiscard]] NodeLife life() const { return {incarnation, up}; }
   bool operator==(const LocalFacts&) const = default;
 };
+static_assert(sizeof(LocalFacts) <= 16);
 
-/// A local state in full.
-struct LocalState {
-  Process process;
-  Incarnation incarnation{};
-};
-[[nodiscard]] std::strong_ordering compare(const LocalState& left, const LocalState& right);
 [[nodiscard]] std::uint64_t hash_of(const LocalState& state);
 
 /// An action that is enabled in a local state.
@@ -141,6 +132,7 @@ struct NodeTable {
   Table<LocalFacts> facts;
   IdMap rows;  ///< By local state and input.
   Interner<LocalState> states;
+  Table<Id> crashed;  ///< By local state: the one that a crash leads to.
   /// By local state: the `envelope_bit` of each message whose row is known to do nothing at all.
   Table<std::uint64_t> ignored;
   /// Those of all local states, one state after another. `action_ends` has a 0 and then each end.
@@ -152,12 +144,13 @@ struct NodeTable {
   }
 };
 
-/// Only `learn` changes the tables, so the search reads them with no locks. Ids depend only on the
-/// order of the misses, so MPI ranks that learn the same list agree on every id.
+/// The tables change only between supersteps, so the search reads them with no locks. Ids depend
+/// only on the order of the misses, so MPI ranks that learn the same list agree on every id.
 class TransitionTable {
  public:
   /// Rows are flagged if they violate one of `properties`. Throws `Stopped`.
-  TransitionTable(const World& start, std::vector<Property> properties, const Cutoff& cutoff = {});
+  TransitionTable(const World& start, std::vector<Property> properties, const Cutoff& cutoff = {},
+                  Timestamps timestamps = Timestamps::real);
   ~TransitionTable();
 
   /// Runs the handlers for the missing entries. Returns why it stopped short, if it did: only
@@ -166,16 +159,36 @@ class TransitionTable {
   [[nodiscard]] std::optional<Cutoff::Cause> learn(const ByTable<std::vector<Miss>>& misses,
                                                    ThreadPool& pool, const Cutoff& cutoff);
 
+  /// The outcomes of one input, which it learns at once if it has to. Throws as `learn` does, and
+  /// `NoProof` if hidden timestamps will not do for the handler.
+  [[nodiscard]] std::vector<Row> rows_for(std::size_t node, Id local, InputId input);
+
   /// These give ids to what no step has led to. Like `learn`, they may move the tables.
   Id intern(std::size_t node, const LocalState& state);
   Id intern(std::size_t node, const Inbox& inbox) { return channels_.intern(node, inbox); }
-  Id intern(const Envelope& envelope) { return channels_.intern(envelope); }
+  Id intern(const Envelope& envelope);
+
+  /// Runs hooks or tests, once for each order of hidden timestamps. Throws as `rows_for` does.
+  template <class Code>
+  void in_every_order(const Code& code) const {
+    const auto run = [&] { return code(), true; };
+    if (timestamps_ == Timestamps::real) return static_cast<void>(with_fences(fences_, run));
+    OrderingEnumerator{}.try_every_order([&](detail::CounterAbstraction& abstraction) {
+      const AbstractionScope scope{abstraction};
+      run();
+    });
+  }
+  /// Whether a comparison went several ways, so that some rows may be unreal.
+  [[nodiscard]] bool approximate() const { return approximate_; }
+  /// Those that `rows_for` has made.
+  [[nodiscard]] std::uint64_t handler_runs() const { return handler_runs_; }
 
   [[nodiscard]] Input input_of(InputId input) const;
   /// A `StepTest`.
   [[nodiscard]] std::optional<bool> agrees_with(const PlainStep& step) const;
 
   [[nodiscard]] const ProtocolDescriptor& protocol() const { return protocol_; }
+  [[nodiscard]] const Labels& labels() const { return labels_; }
   [[nodiscard]] const System& system() const { return system_; }
   [[nodiscard]] Fences fences() const { return fences_; }
   /// In the order of `for_each_start`. Some may be equal.
@@ -189,6 +202,9 @@ class TransitionTable {
   }
   [[nodiscard]] const Table<RowNotes>& notes() const { return notes_; }
   [[nodiscard]] const Table<Send>& sends() const { return sends_; }
+  [[nodiscard]] std::span<const Send> sends_of(const Row& row) const {
+    return std::span{sends_}.subspan(row.sends_begin, row.sends_end - row.sends_begin);
+  }
   [[nodiscard]] const ChannelTable& channels() const { return channels_; }
 
   /// The largest id so far of each field.
@@ -203,6 +219,20 @@ class TransitionTable {
   struct PendingRow;
   struct Scratch;
 
+  /// Runs code that compares or hashes the protocol's values.
+  template <class Call>
+  auto comparing(const Call& call) const {
+    if (timestamps_ == Timestamps::real) return call();
+    auto equality = detail::CounterAbstraction::ignoring_all();
+    const AbstractionScope scope{equality};
+    return call();
+  }
+  /// What runs the handler, or nothing if the input is no news to it.
+  [[nodiscard]] std::optional<LocalState> ready_for(std::size_t node, Id local,
+                                                    const Input& input) const;
+  [[nodiscard]] std::vector<Outcome> outcomes_of(const Process& before, const Input& input);
+  /// Adds one row for each distinct outcome.
+  void add_rows(RowNotes notes, Id local);
   [[nodiscard]] std::uint32_t flags_of(const Outcome& outcome) const;
   [[nodiscard]] bool may_arrive(const Outgoing& send) const;
   [[nodiscard]] Table<PendingRow> reserve_rows(std::span<const Miss> misses);
@@ -218,8 +248,12 @@ class TransitionTable {
   [[nodiscard]] std::vector<EnabledAction> actions_of(const LocalState& state) const;
 
   const ProtocolDescriptor& protocol_;
+  const Labels& labels_;
   System system_;
   Fences fences_;
+  Timestamps timestamps_;
+  bool approximate_ = false;
+  std::uint64_t handler_runs_ = 0;
   std::vector<Property> properties_;
   std::vector<NodeTable> nodes_;
   Table<Row> rows_{Row{}};

@@ -1,3 +1,3 @@
-ringcheck_layer(LIBRARY checker USES properties/smt
+ringcheck_layer(LIBRARY checker USES checker/solver
                 SOURCES annotated_trace.cpp misfit.cpp replay.cpp step_text.cpp
                         trace_reader.cpp trace_writer.cpp)

@@ -16,39 +16,12 @@ namespace {
 using detail::show;
 
 std::string label_of(const World& world, const Step& step, std::string_view message) {
-  const std::string from = show(step.peer.node);
-  switch (step.kind) {
-    case StepKind::request:
-      return "requests";
-    case StepKind::release:
-      return "releases";
-    case StepKind::timer:
-      return "runs its timer";
-    case StepKind::deliver:
-      return fmt::format("gets {} from {}", message, from);
-    case StepKind::notice:
-      return fmt::format("learns that {} is down", show(step.peer));
-    case StepKind::crash:
-      return "crashes";
-    case StepKind::restart:
-      return "restarts";
-    case StepKind::join:
-      return "joins";
-    case StepKind::lose:
-      return fmt::format("never gets {} from {}, which has died", message, from);
-    case StepKind::suspect:
-      return fmt::format("is told, falsely, that {} is down", show(step.peer));
-    case StepKind::drop:
-      return fmt::format("never gets {} from {}: the link drops it", message, from);
-    case StepKind::duplicate:
-      return fmt::format("will get {} from {} twice: the link copies it", message, from);
-    case StepKind::action:
-    case StepKind::fair_action:
-      return "does " + text_of(world.protocol().actions.at(step.position), step.argument);
-    case StepKind::begin:
-      return std::string{begin_remark} + world.initial_state(step).text;
-  }
-  return {};
+  std::string choice;
+  if (step.kind == StepKind::begin) choice = world.initial_state(step).text;
+  if (is_action(step.kind))
+    choice = text_of(world.protocol().actions.at(step.position), step.argument);
+  return fmt::format(fmt::runtime(rule_of(step.kind).clause), fmt::arg("message", message),
+                     fmt::arg("peer", show(step.peer)), fmt::arg("choice", choice));
 }
 
 std::vector<FieldChange> changes_between(const AnnotatedNode& before, const AnnotatedNode& after) {
@@ -82,7 +55,7 @@ class Annotator {
       current.label += " again";
     record_removal(current, now);
     current.sent = record_sends(event, now);
-    if (step.kind == StepKind::duplicate) {
+    if (rule_of(step.kind).copies) {
       current.sent.push_back(record(event.envelope.value(), step.node, now, Delivery::in_flight));
     }
     current.enters = event.reaction.entries > 0;
@@ -131,10 +104,10 @@ class Annotator {
 
   void record_removal(const AnnotatedStep& current, std::size_t now) {
     const StepKind kind = current.step.kind;
-    if (kind == StepKind::duplicate || (kind == StepKind::deliver && world_.system().persistent))
-      return;
+    const StepRule& rule = rule_of(kind);
+    if (is_on_link(kind) && (!rule.takes || world_.system().persistent)) return;
     std::erase_if(in_flight_, [&](const Undelivered& flight) {
-      if (kind == StepKind::crash
+      if (rule.life == StepRule::Life::ends
               ? flight.to != current.step.node || survives_crash(flight.envelope, world_.system())
               : flight.message != current.received) {
         return false;
@@ -143,7 +116,7 @@ class Annotator {
       message.taken_at = now;
       message.delivery = Delivery::lost;
       if (kind == StepKind::deliver) message.delivery = Delivery::delivered;
-      if (kind == StepKind::drop) message.delivery = Delivery::dropped;
+      if (rule.takes && has_budget(kind)) message.delivery = Delivery::dropped;
       return true;
     });
   }
@@ -176,7 +149,7 @@ class Annotator {
     std::vector<std::size_t> tokens;
     if (!annotated_.has_lock) return tokens;
     for (const auto& [envelope, to, message] : in_flight_) {
-      if (ringcheck::tokens_in_flight(world_.process(to), {envelope}) == 0) continue;
+      if (!world_.process(to).up() || !world_.process(to).gains_token(envelope)) continue;
       annotated_.messages[message].token = true;
       tokens.push_back(message);
     }

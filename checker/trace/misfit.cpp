@@ -74,9 +74,9 @@ void check_beginning(const World& start, const TraceFile& file) {
 
 /// Follows what the steps of a file settle by themselves, whatever the handlers do: which nodes
 /// are running, and which have a request open.
-class StepRules {
+class PossibleSteps {
  public:
-  StepRules(const ProtocolDescriptor& protocol, const System& system)
+  PossibleSteps(const ProtocolDescriptor& protocol, const System& system)
       : protocol_(protocol), system_(system), nodes_(system.slots()) {
     for (std::size_t spare = system.nodes; spare < nodes_.size(); ++spare) {
       nodes_[spare].life = {Incarnation::none, false};
@@ -90,21 +90,21 @@ class StepRules {
     Node& node = nodes_.at(step.node.index());
     const std::string name = "node " + detail::show(step.node);
     const bool is_spare = node.life.latest == Incarnation::none;
-    if (step.kind == StepKind::restart || step.kind == StepKind::join) {
+    if (rule_of(step.kind).life == StepRule::Life::begins) {
       if (node.life.up) return name + " is running";
       if (is_spare != (step.kind == StepKind::join))
         return "a spare joins, and a dead node restarts";
-      node = {{successor(node.life.latest), true}};
+      node = {node.life.after(step.kind)};
       return {};
     }
     if (!node.life.up) return name + (is_spare ? " has not joined" : " is down");
-    if (step.kind == StepKind::crash) node.life.up = false;
+    node.life = node.life.after(step.kind);
     if (step.kind == StepKind::timer && !protocol_.has_timer)
       return protocol_.name + " has no timer";
     if (step.kind == StepKind::request || step.kind == StepKind::release) {
       return take_lock_step(step.kind == StepKind::request, node, name);
     }
-    if (step.kind == StepKind::notice || step.kind == StepKind::suspect) return check_report(step);
+    if (is_report(step.kind)) return check_report(step);
     if (is_on_link(step.kind)) return check_link(step);
     return is_action(step.kind) ? check_action(line) : "";
   }
@@ -139,12 +139,12 @@ class StepRules {
     const NodeLife& sender = nodes_.at(step.peer.node.index()).life;
     const std::string name = "node " + detail::show(step.peer.node);
     if (sender.latest == Incarnation::none) return name + " has not joined";
-    if (step.kind == StepKind::lose && system_.persistent) return "a persistent link loses nothing";
-    if (step.kind == StepKind::lose && !sender.is_dead(Incarnation::first)) {
+    const StepRule& rule = rule_of(step.kind);
+    if (is_fault(step.kind) && system_.persistent) return "a persistent link loses nothing";
+    if (rule.needs_dead_sender && !sender.is_dead(Incarnation::first)) {
       return name + " has not crashed";
     }
-    const bool takes_oldest = step.kind == StepKind::deliver || step.kind == StepKind::drop;
-    if (takes_oldest && step.position > 0 && system_.keeps_order()) {
+    if (rule.place == StepRule::Place::first && step.position > 0 && system_.keeps_order()) {
       return "the header's links keep their order";
     }
     return {};
@@ -245,7 +245,7 @@ void refuse_misfit(const ProtocolDescriptor& protocol, const TraceFile& file, co
   const World start{protocol, file.system, Fences::counted};
   check_beginning(start, file);
   if (file.violates.empty() || !run.impossible_line) return;
-  StepRules rules{protocol, file.system};
+  PossibleSteps rules{protocol, file.system};
   for (const TraceFile::Line& line : file.lines) {
     const auto* const step_line = std::get_if<StepLine>(&line.content);
     if (step_line == nullptr) continue;

@@ -3,6 +3,7 @@
 
 #include <ringcheck/detail/show.hpp>
 
+#include "checker/solver/solver_engine.hpp"
 #include "checker/trace/misfit.hpp"
 #include "checker/trace/replay.hpp"
 #include "checker/trace/step_text.hpp"
@@ -10,7 +11,6 @@
 #include "model/support/text.hpp"
 #include "properties/runs/catalogue.hpp"
 #include "properties/runs/validation.hpp"
-#include "properties/smt/solver_engine.hpp"
 #include "properties/summary.hpp"
 
 namespace ringcheck {
@@ -206,9 +206,11 @@ class TraceRunner {
       const bool counts = (expected.kind == Kind::inside && process.phase == Phase::inside) ||
                           (expected.kind == Kind::waiting && process.phase == Phase::waiting) ||
                           (expected.kind == Kind::down && !process.up());
-      const unsigned tokens =
-          expected.kind == Kind::token ? tokens_at(process, world_.inbox(node)) : 0;
-      found.insert(found.end(), counts ? 1 : tokens, detail::show(node));
+      const Labels& labels = labels_of(world_.protocol());
+      Sums sums;
+      if (expected.kind == Kind::token)
+        (sums += labels.of_node(process)) += labels.of_inbox(process, world_.inbox(node));
+      found.insert(found.end(), counts ? 1 : sums[label::token], detail::show(node));
     }
     return found;
   }

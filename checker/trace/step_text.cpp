@@ -78,7 +78,7 @@ std::string line_of(const World& world, const Step& step) {
   RINGCHECK_ASSERT(world.allows(step));
   const std::string_view verb = verb_of(step.kind);
   const std::size_t node = step.node.index();
-  if (step.kind == StepKind::notice || step.kind == StepKind::suspect) {
+  if (is_report(step.kind)) {
     return fmt::format("{} {} at {}", verb, detail::show(step.peer), node);
   }
   if (step.kind == StepKind::begin) return fmt::format("{} {}", verb, step.position + 1);

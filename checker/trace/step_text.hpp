@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,17 +10,11 @@
 
 namespace ringcheck {
 
-/// By `StepKind`.
-inline constexpr std::array<std::string_view, step_kinds> step_verbs{
-    "request", "release", "timer", "deliver",   "notice", "crash", "restart", "join",
-    "lose",    "suspect", "drop",  "duplicate", "do",     "do",    "begin"};
-
 /// Comes before the initial state in the comment on a `begin` line, where replay reads it back.
-inline constexpr std::string_view begin_remark = "the nodes begin with ";
+inline constexpr std::string_view begin_remark =
+    rule_of(StepKind::begin).clause.substr(0, rule_of(StepKind::begin).clause.find('{'));
 
-[[nodiscard]] constexpr std::string_view verb_of(StepKind kind) {
-  return step_verbs.at(static_cast<std::size_t>(kind));
-}
+[[nodiscard]] constexpr std::string_view verb_of(StepKind kind) { return rule_of(kind).verb; }
 
 /// `name` as one word of a trace file, in quotes if it needs them.
 [[nodiscard]] std::string word_for(std::string_view name);

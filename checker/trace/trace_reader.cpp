@@ -66,7 +66,9 @@ class TraceParser {
   enum class Section : std::uint8_t { nothing, header, body, over };
 
   static std::vector<std::string> keywords() {
-    std::vector<std::string> names{step_verbs.begin(), step_verbs.end()};
+    std::vector<std::string> names;
+    names.reserve(step_kinds);
+    for (const StepRule& rule : step_rules) names.emplace_back(rule.verb);
     names.erase(std::ranges::unique(names).begin(), names.end());
     names.insert(names.end(), {"settle", "loop", "expect", "end", "protocol", "nodes", "requests",
                                "reorder", "links", "option", "violates"});
@@ -90,8 +92,8 @@ class TraceParser {
 
   void read_statement(LineScanner& words) {
     const std::string keyword = words.among(keywords_, "a step or keyword");
-    const auto* const verb = std::ranges::find(step_verbs, keyword);
-    if (verb == step_verbs.end() && keyword != "settle" && keyword != "loop" &&
+    const auto* const verb = std::ranges::find(step_rules, keyword, &StepRule::verb);
+    if (verb == step_rules.end() && keyword != "settle" && keyword != "loop" &&
         keyword != "expect" && keyword != "end") {
       return read_header(keyword, words);
     }
@@ -111,7 +113,7 @@ class TraceParser {
     } else {
       loop_is_empty_ = false;
       file_.lines.push_back(
-          {number_, step_line(static_cast<StepKind>(verb - step_verbs.begin()), words)});
+          {number_, step_line(static_cast<StepKind>(verb - step_rules.begin()), words)});
     }
   }
 
@@ -188,7 +190,7 @@ class TraceParser {
       step_line.initial_state = saved_initial_state(words.comment());
       return step_line;
     }
-    if (kind == StepKind::notice || kind == StepKind::suspect) {
+    if (is_report(kind)) {
       step_line.step.peer = peer(words);
       words.require("at", fmt::format("{} 0 at 1", verb_of(kind)));
     } else if (is_on_link(kind)) {

@@ -83,6 +83,9 @@ int main(int argc, char** argv) {
     model.fair_action("abort", &Node::can_abort, &Node::abort);
     model.durable(&Node::state);
     model.pairwise_invariant("consistent", consistent);
+    model.eventually("decides", ringcheck::every_node([](const Node& node) {
+                       return node.state == State::committed || node.state == State::aborted;
+                     }));
     return model;
   });
 }

@@ -1,6 +1,7 @@
 #include "model/semantics/budgets.hpp"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 #include "model/support/text.hpp"
 
@@ -39,7 +40,10 @@ std::optional<std::string> why_senseless(const System& system) {
   if (faults.false_suspicions > 0 && system.slots() == 1) {
     return "false-suspicions needs a node to suspect; use at least 2 nodes";
   }
-  if (system.persistent && (system.reorder || faults.drops > 0 || faults.duplicates > 0)) {
+  const auto allows_on_links = [&](const Budget& it) {
+    return is_on_link(it.kind) && it.get(system) > 0;
+  };
+  if (system.persistent && (system.reorder || std::ranges::any_of(budgets, allows_on_links))) {
     return "persistent links already cover all loss, duplication and reordering; leave out drops, "
            "duplicates and reorder";
   }

@@ -26,35 +26,33 @@ struct Budget {
 inline constexpr std::uint64_t max_requests = 1'000'000;
 inline constexpr std::uint64_t max_faults = 100;
 
-template <unsigned Faults::* Member>
-constexpr Budget fault_budget(std::string_view name, std::string_view help, std::string_view never,
-                              StepKind kind) {
+template <StepKind Kind>
+constexpr Budget fault_budget(std::string_view name, std::string_view help,
+                              std::string_view never) {
   return {name,
           help,
           never,
-          kind,
+          Kind,
           max_faults,
-          [](const System& system) -> std::uint64_t { return system.faults.*Member; },
+          [](const System& system) -> std::uint64_t { return system.faults.*rule_of(Kind).budget; },
           [](System& system, std::uint64_t count) {
-            system.faults.*Member = static_cast<unsigned>(count);
+            system.faults.*rule_of(Kind).budget = static_cast<unsigned>(count);
           }};
 }
 
-inline constexpr std::array<Budget, 6> budgets{
-    fault_budget<&Faults::crashes>("crashes", "Crashes in one run", "no node crashed",
-                                   StepKind::crash),
-    fault_budget<&Faults::restarts>("restarts", "Restarts of crashed nodes", "no node restarted",
-                                    StepKind::restart),
+inline constexpr std::array budgets{
+    fault_budget<StepKind::crash>("crashes", "Crashes in one run", "no node crashed"),
+    fault_budget<StepKind::restart>("restarts", "Restarts of crashed nodes", "no node restarted"),
     Budget{"spares", "Processes outside the first ring that may join it", "no spare started",
            StepKind::join, max_nodes - 1,
            [](const System& system) -> std::uint64_t { return system.spares; },
            [](System& system, std::uint64_t count) { system.spares = count; }},
-    fault_budget<&Faults::false_suspicions>("false-suspicions", "Reports that a live node is down",
-                                            "no node was suspected", StepKind::suspect),
-    fault_budget<&Faults::drops>("drops", "Messages that a link may drop", "no message was dropped",
-                                 StepKind::drop),
-    fault_budget<&Faults::duplicates>("duplicates", "Messages that a link may duplicate",
-                                      "no message was duplicated", StepKind::duplicate),
+    fault_budget<StepKind::suspect>("false-suspicions", "Reports that a live node is down",
+                                    "no node was suspected"),
+    fault_budget<StepKind::drop>("drops", "Messages that a link may drop",
+                                 "no message was dropped"),
+    fault_budget<StepKind::duplicate>("duplicates", "Messages that a link may duplicate",
+                                      "no message was duplicated"),
 };
 
 /// "fifo", "unordered" and "persistent"

@@ -5,8 +5,8 @@
 #include "model/semantics/process.hpp"
 #include "model/semantics/step.hpp"
 
-// The rules of a single link: which steps its messages allow, and which incarnations it carries
-// them to. The plain world and the symbolic engine both use these.
+// The rules of a single link: which steps its messages and the lives of its sender offer, and which
+// lives it carries messages to.
 
 namespace ringcheck {
 
@@ -21,6 +21,11 @@ struct NodeLife {
   [[nodiscard]] constexpr bool receives(std::optional<Incarnation> only, bool persistent) const {
     return only ? up && only == latest : up || persistent;
   }
+  /// After a step of the node.
+  [[nodiscard]] constexpr NodeLife after(StepKind kind) const {
+    if (rule_of(kind).life == StepRule::Life::begins) return {successor(latest), true};
+    return {latest, up && rule_of(kind).life != StepRule::Life::ends};
+  }
   auto operator<=>(const NodeLife&) const = default;
 };
 
@@ -34,25 +39,52 @@ struct NodeLife {
   return system.persistent && !envelope.only;
 }
 
+/// The steps that the message at `at` offers, as if its sender were dead and every budget had some
+/// left.
+[[nodiscard]] inline StepKinds steps_on(std::span<const Envelope> link, std::size_t at,
+                                        const System& system) {
+  if (system.persistent) return bit(StepKind::deliver);
+  // On a link with no order, equal messages offer the same steps.
+  if (system.reorder)
+    return at > 0 && std::is_eq(compare(link[at - 1], link[at])) ? 0 : link_step_kinds;
+  constexpr auto at_place = [](StepRule::Place place) {
+    return link_step_kinds & kinds_where([=](StepKind it) { return rule_of(it).place == place; });
+  };
+  constexpr StepKinds first = at_place(StepRule::Place::first);
+  constexpr StepKinds last = at_place(StepRule::Place::last);
+  return link_step_kinds & ~(at > 0 ? first : 0) & ~(at + 1 < link.size() ? last : 0);
+}
+
+/// Those of `kinds` that remain for a message from that life of its sender.
+[[nodiscard]] constexpr StepKinds given_sender(StepKinds kinds, NodeLife sender, Incarnation life) {
+  constexpr StepKinds need_dead_sender =
+      kinds_where([](StepKind it) { return rule_of(it).needs_dead_sender; });
+  return sender.is_dead(life) ? kinds : kinds & ~need_dead_sender;
+}
+
 /// Calls `offer(kind, position)` for each step on the link, as if every budget had some left.
 template <class Offer>
 void for_each_link_step(std::span<const Envelope> link, NodeLife sender, const System& system,
                         const Offer& offer) {
-  const bool reorder = system.reorder;
   for (std::uint32_t at = 0; at < link.size(); ++at) {
-    if (system.persistent) {
-      offer(StepKind::deliver, at);
-      continue;
-    }
-    // On a link with no order, equal messages offer the same steps.
-    if (reorder && at > 0 && std::is_eq(compare(link[at - 1], link[at]))) continue;
-    const bool next = reorder || at == 0;
-    const bool last = reorder || at + 1 == link.size();
-    if (next) offer(StepKind::deliver, at);
-    if (last && sender.is_dead(link[at].from.incarnation)) offer(StepKind::lose, at);
-    if (next) offer(StepKind::drop, at);
-    offer(StepKind::duplicate, at);
+    for_each_kind(given_sender(steps_on(link, at, system), sender, link[at].from.incarnation),
+                  [&](StepKind kind) { offer(kind, at); });
   }
+}
+
+/// Calls `offer(kind, life)` for each report about a peer, as if every budget had some left. It is
+/// a step only for a node that does not know it yet.
+template <class Offer>
+void for_each_report(NodeLife peer, const Offer& offer) {
+  for (Incarnation life = Incarnation::first; life <= peer.latest; life = successor(life))
+    offer(peer.is_dead(life) ? StepKind::notice : StepKind::suspect, life);
+}
+
+/// The messages at the front of `inbox` that share a link.
+[[nodiscard]] inline std::span<const Envelope> first_link(std::span<const Envelope> inbox) {
+  std::size_t size = 0;
+  while (size < inbox.size() && inbox[size].from.node == inbox.front().from.node) ++size;
+  return inbox.first(size);
 }
 
 }  // namespace ringcheck

@@ -74,8 +74,9 @@ std::vector<Ticket> Process::queued_tickets() const {
 }
 
 bool Process::gains_token(const Envelope& envelope) const {
-  return UserCall{"gains_token()", id, node.get()}.run(
-      [&] { return node->gains_token(envelope.from, *envelope.message); });
+  return protocol->sends_token && UserCall{"gains_token()", id, node.get()}.run([&] {
+    return node->gains_token(envelope.from, *envelope.message);
+  });
 }
 
 std::vector<ActionCall> Process::enabled_actions() const {
@@ -96,20 +97,6 @@ std::vector<ActionCall> Process::enabled_actions() const {
   std::ranges::sort(calls);
   calls.erase(std::ranges::unique(calls).begin(), calls.end());
   return calls;
-}
-
-unsigned tokens_in_flight(const Process& process, const Inbox& inbox) {
-  if (!process.up() || !process.protocol->sends_token) return 0;
-  return static_cast<unsigned>(
-      std::ranges::count_if(inbox, [&](const Envelope& it) { return process.gains_token(it); }));
-}
-
-unsigned tokens_at(const Process& process, const Inbox& inbox) {
-  return process.up() ? tokens_in_flight(process, inbox) + unsigned{process.holds_token()} : 0;
-}
-
-NodeView view_of(const Process& process, const Inbox& inbox, unsigned tokens) {
-  return {process.node.get(), &inbox, process.phase, tokens, process.disk.get()};
 }
 
 bool within_state_bound(const ProtocolDescriptor& protocol, ClusterView view) {

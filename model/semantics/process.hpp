@@ -70,12 +70,10 @@ struct Process {
   [[nodiscard]] std::vector<ActionCall> enabled_actions() const;
 };
 
-/// The valid tokens among the messages on their way to a node.
-[[nodiscard]] unsigned tokens_in_flight(const Process& process, const Inbox& inbox);
-/// Those, and the one that it may hold.
-[[nodiscard]] unsigned tokens_at(const Process& process, const Inbox& inbox);
 /// It points into both arguments.
-[[nodiscard]] NodeView view_of(const Process& process, const Inbox& inbox, unsigned tokens);
+[[nodiscard]] inline NodeView view_of(const Process& process, const Inbox& inbox) {
+  return {process.node.get(), &inbox, process.phase, process.disk.get()};
+}
 /// Whether the model's bound on whole states allows this one. Throws `UserCodeError`.
 [[nodiscard]] bool within_state_bound(const ProtocolDescriptor& protocol, ClusterView view);
 

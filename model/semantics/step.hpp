@@ -1,15 +1,18 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string>
+#include <ringcheck/detail/erased.hpp>
+#include <string_view>
 #include <vector>
 
 #include "model/semantics/system.hpp"
 
-// The kinds of step that a system can take, which of them are fair, and a trace as a list of steps.
+// The kinds of step that a system can take, each defined once as data, and a trace as a list of
+// steps. The plain world and every engine interpret these rules.
 
 namespace ringcheck {
 
@@ -30,7 +33,65 @@ enum class StepKind : std::uint8_t {
   fair_action,
   begin,  ///< Picks one of a model's initial states. It is the first step of all of its runs.
 };
-inline constexpr std::size_t step_kinds = 15;
+
+/// What a kind of step needs, and what it does.
+struct StepRule {
+  /// What offers the step: the model's list of initial states, a node's own state, a message on a
+  /// link into the node, or a life of another node.
+  enum class Source : std::uint8_t { start, node, link, peer };
+  /// A fair step that stays possible is taken in the end. The others need never be.
+  enum class Role : std::uint8_t { optional, fair, fault };
+  enum class Life : std::uint8_t { goes_on, ends, begins };
+  /// Which message of a link that keeps its order.
+  enum class Place : std::uint8_t { first, last, any };
+
+  std::string_view verb;    ///< In a trace file.
+  std::string_view clause;  ///< What the node does, in a report.
+  Source source = Source::node;
+  Role role = Role::fault;
+  std::optional<detail::InputKind> input{};  ///< Of the handler that it runs, if any.
+  unsigned Faults::* budget = nullptr;
+  Life life = Life::goes_on;
+  // The rest is for a step on a link.
+  Place place = Place::first;
+  bool needs_dead_sender = false;
+  bool takes = false;   ///< The message leaves the link, unless that is persistent.
+  bool copies = false;  ///< A copy of it joins the end of the link.
+};
+
+/// By `StepKind`.
+inline constexpr auto step_rules = [] {
+  using enum StepRule::Source;
+  using enum StepRule::Role;
+  using enum StepRule::Life;
+  using enum StepRule::Place;
+  using In = detail::InputKind;
+  // clang-format off
+  return std::to_array<StepRule>({
+      {"request", "requests", node, optional, In::request},
+      {"release", "releases", node, fair, In::release},
+      {"timer", "runs its timer", node, fair, In::timer},
+      {.verb = "deliver", .clause = "gets {message} from {peer}", .source = link, .role = fair,
+       .input = In::message, .takes = true},
+      {"notice", "learns that {peer} is down", peer, fair, In::peer_down},
+      {"crash", "crashes", node, fault, {}, &Faults::crashes, ends},
+      {"restart", "restarts", node, fault, In::start, &Faults::restarts, begins},
+      {"join", "joins", node, fault, In::start, nullptr, begins},
+      {.verb = "lose", .clause = "never gets {message} from {peer}, which has died",
+       .source = link, .place = last, .needs_dead_sender = true, .takes = true},
+      {"suspect", "is told, falsely, that {peer} is down", peer, fault, In::peer_down,
+       &Faults::false_suspicions},
+      {.verb = "drop", .clause = "never gets {message} from {peer}: the link drops it",
+       .source = link, .budget = &Faults::drops, .takes = true},
+      {.verb = "duplicate", .clause = "will get {message} from {peer} twice: the link copies it",
+       .source = link, .budget = &Faults::duplicates, .place = any, .copies = true},
+      {"do", "does {choice}", node, optional, In::action},
+      {"do", "does {choice}", node, fair, In::action},
+      {"begin", "the nodes begin with {choice}", start, optional},
+  });
+  // clang-format on
+}();
+inline constexpr std::size_t step_kinds = step_rules.size();
 
 /// One handler run or one fault. Its order is the order in which ties between traces are broken.
 struct Step {
@@ -52,37 +113,60 @@ struct Step {
 /// A count for each `StepKind`.
 using StepCounts = std::array<std::uint64_t, step_kinds>;
 
-/// These steps are weakly fair: one that stays possible is taken in the end.
-[[nodiscard]] constexpr bool is_fair(StepKind kind) {
-  return (kind >= StepKind::release && kind <= StepKind::notice) || kind == StepKind::fair_action;
-}
-[[nodiscard]] constexpr bool is_fault(StepKind kind) {
-  return kind >= StepKind::crash && kind <= StepKind::duplicate;
-}
-[[nodiscard]] constexpr bool is_action(StepKind kind) {
-  return kind == StepKind::action || kind == StepKind::fair_action;
-}
-[[nodiscard]] constexpr bool is_on_link(StepKind kind) {
-  return kind == StepKind::deliver || kind == StepKind::lose || kind == StepKind::drop ||
-         kind == StepKind::duplicate;
+[[nodiscard]] constexpr const StepRule& rule_of(StepKind kind) {
+  return step_rules[index_of(kind)];
 }
 
-/// The count of faults that a kind of step adds to, or null.
-[[nodiscard]] constexpr unsigned Faults::* counter_of(StepKind kind) {
-  if (kind == StepKind::crash) return &Faults::crashes;
-  if (kind == StepKind::restart) return &Faults::restarts;
-  if (kind == StepKind::suspect) return &Faults::false_suspicions;
-  if (kind == StepKind::drop) return &Faults::drops;
-  return kind == StepKind::duplicate ? &Faults::duplicates : nullptr;
+/// A set of kinds of step, with the `bit` of each.
+using StepKinds = std::uint32_t;
+[[nodiscard]] constexpr StepKinds bit(StepKind kind) { return 1U << index_of(kind); }
+
+template <class Test>
+[[nodiscard]] constexpr StepKinds kinds_where(Test test) {
+  StepKinds kinds = 0;
+  for (std::size_t index = 0; index < step_kinds; ++index) {
+    if (test(static_cast<StepKind>(index))) kinds |= 1U << index;
+  }
+  return kinds;
 }
+
+/// Visits them in order.
+template <class Visit>
+constexpr void for_each_kind(StepKinds kinds, const Visit& visit) {
+  for (; kinds != 0; kinds &= kinds - 1) visit(static_cast<StepKind>(std::countr_zero(kinds)));
+}
+
+[[nodiscard]] constexpr bool is_fair(StepKind kind) {
+  return rule_of(kind).role == StepRule::Role::fair;
+}
+[[nodiscard]] constexpr bool is_fault(StepKind kind) {
+  return rule_of(kind).role == StepRule::Role::fault;
+}
+[[nodiscard]] constexpr bool is_action(StepKind kind) {
+  return rule_of(kind).input == detail::InputKind::action;
+}
+[[nodiscard]] constexpr bool is_on_link(StepKind kind) {
+  return rule_of(kind).source == StepRule::Source::link;
+}
+/// Whether it reports a peer as down.
+[[nodiscard]] constexpr bool is_report(StepKind kind) {
+  return rule_of(kind).source == StepRule::Source::peer;
+}
+[[nodiscard]] constexpr bool has_budget(StepKind kind) { return rule_of(kind).budget != nullptr; }
+
+inline constexpr StepKinds fair_kinds = kinds_where(is_fair);
+inline constexpr StepKinds fault_kinds = kinds_where(is_fault);
+inline constexpr StepKinds link_step_kinds = kinds_where(is_on_link);
+inline constexpr StepKinds budgeted_kinds = kinds_where(has_budget);
 
 [[nodiscard]] constexpr bool within_budget(StepKind kind, const Faults& used,
                                            const Faults& allowed) {
-  return counter_of(kind) == nullptr || used.*counter_of(kind) < allowed.*counter_of(kind);
+  const auto budget = rule_of(kind).budget;
+  return budget == nullptr || used.*budget < allowed.*budget;
 }
 
 constexpr void spend(Faults& used, StepKind kind) {
-  if (counter_of(kind) != nullptr) ++(used.*counter_of(kind));
+  if (has_budget(kind)) ++(used.*rule_of(kind).budget);
 }
 
 /// A run from the start of a system.

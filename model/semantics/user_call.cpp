@@ -130,8 +130,9 @@ std::optional<std::string> UserCall::stuck_for(unsigned looks) {
   return text;
 }
 
-UserCall::MadeUpInputs::MadeUpInputs(By engine) { this_thread().made_up_by = engine; }
-UserCall::MadeUpInputs::~MadeUpInputs() { this_thread().made_up_by = By::nobody; }
+UserCall::MadeUpInputs::MadeUpInputs(By engine)
+    : outer(this_thread().made_up_by.exchange(engine)) {}
+UserCall::MadeUpInputs::~MadeUpInputs() { this_thread().made_up_by = outer; }
 
 std::string UserCall::current_exception_text() {
   try {

@@ -59,6 +59,7 @@ class UserCall {
     MadeUpInputs(const MadeUpInputs&) = delete;
     MadeUpInputs& operator=(const MadeUpInputs&) = delete;
     ~MadeUpInputs();
+    By outer;
   };
 
  private:

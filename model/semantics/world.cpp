@@ -17,24 +17,9 @@ NodeId sender(const Envelope& envelope) { return envelope.from.node; }
 std::optional<Input> input_of(const ProtocolDescriptor& protocol, const Step& step,
                               const std::optional<Envelope>& envelope) {
   if (is_action(step.kind)) return call_of(step).input(protocol);
-  switch (step.kind) {
-    case StepKind::request:
-      return Input{InputKind::request};
-    case StepKind::release:
-      return Input{InputKind::release};
-    case StepKind::timer:
-      return Input{InputKind::timer};
-    case StepKind::deliver:
-      return Input{InputKind::message, envelope.value().from, envelope.value().message};
-    case StepKind::notice:
-    case StepKind::suspect:
-      return Input{InputKind::peer_down, step.peer};
-    case StepKind::restart:
-    case StepKind::join:
-      return Input{InputKind::start};
-    default:
-      return std::nullopt;
-  }
+  const std::optional<InputKind> kind = rule_of(step.kind).input;
+  if (!kind) return std::nullopt;
+  return envelope ? Input{*kind, envelope->from, envelope->message} : Input{*kind, step.peer};
 }
 
 /// A list that throws is refusing the number of nodes, so that is bad input.
@@ -90,7 +75,7 @@ void World::start_founders(const detail::InitialState* initial) {
   const NodeSet founders = NodeSet::first(system_.nodes);
   for (const NodeId node : founders) {
     slots_[node.index()] = {
-        Process::make(*protocol_, system_.setup(Peer{node}), initial), Incarnation::first, {}};
+        {Process::make(*protocol_, system_.setup(Peer{node}), initial), Incarnation::first}, {}};
   }
   std::vector<Event> opening;
   for (const NodeId node : founders) {
@@ -135,36 +120,25 @@ std::vector<Step> World::steps() const {
 }
 
 void World::add_steps(NodeId node, std::vector<Step>& steps) const {
-  const auto offer = [&](bool possible, StepKind kind, Peer peer = {}, std::uint32_t position = 0) {
-    if (possible && within_budget(kind, used_, system_.faults))
-      steps.push_back({kind, node, peer, position});
-  };
-  const Process& here = process(node);
-  if (!here.up()) {
-    return offer(true,
-                 peer(node).incarnation == Incarnation::none ? StepKind::join : StepKind::restart);
-  }
-  offer(here.may_request(system_), StepKind::request);
-  offer(here.phase == Phase::inside, StepKind::release);
-  offer(here.timer_armed(), StepKind::timer);
-  offer(true, StepKind::crash);
-  for (const ActionCall call : here.enabled_actions())
-    steps.push_back({call.kind(*protocol_), node, {}, call.action, call.argument});
+  const auto affordable = [&](StepKind kind) { return within_budget(kind, used_, system_.faults); };
+  local(node).for_each_step(system_, [&](StepKind kind, ActionCall call) {
+    if (affordable(kind)) steps.push_back({kind, node, {}, call.action, call.argument});
+  });
+  if (!process(node).up()) return;
   for (std::span rest{inbox(node)}; !rest.empty();) {
-    const NodeId from = sender(rest.front());
-    const auto link = rest.first(static_cast<std::size_t>(std::ranges::count(rest, from, sender)));
-    for_each_link_step(link, life_of(from), system_,
-                       [&](StepKind kind, std::uint32_t at) { offer(true, kind, Peer{from}, at); });
+    const auto link = first_link(rest);
+    const NodeId from = sender(link.front());
+    for_each_link_step(link, life_of(from), system_, [&](StepKind kind, std::uint32_t at) {
+      if (affordable(kind)) steps.push_back({kind, node, Peer{from}, at});
+    });
     rest = rest.subspan(link.size());
   }
-  const bool may_err = within_budget(StepKind::suspect, used_, system_.faults);
-  if (used_.crashes == 0 && !may_err) return;
+  if (used_.crashes == 0 && !affordable(StepKind::suspect)) return;
   for (const NodeId other : nodes().without(node)) {
-    for (Peer life{other}; life <= peer(other); life.incarnation = successor(life.incarnation)) {
-      const bool dead = life_of(other).is_dead(life.incarnation);
-      offer((dead || may_err) && !here.knows_down(life),
-            dead ? StepKind::notice : StepKind::suspect, life);
-    }
+    for_each_report(life_of(other), [&](StepKind kind, Incarnation life) {
+      if (affordable(kind) && !process(node).knows_down({other, life}))
+        steps.push_back({kind, node, {other, life}});
+    });
   }
 }
 
@@ -198,26 +172,23 @@ Event World::force(const Step& step) {
   if (is_on_link(step.kind)) event.envelope = envelope(step);
   event.input = input_of(*protocol_, step, event.envelope);
 
-  const bool starts = step.kind == StepKind::restart || step.kind == StepKind::join;
+  const StepRule& rule = rule_of(step.kind);
+  std::optional<LocalState> restarted;
+  if (rule.life == StepRule::Life::begins)
+    restarted = slot.local.restarted(*protocol_, system_, step.node);
   std::optional<Outcome> outcome;
   if (event.input) {
-    const Process before =
-        starts ? slot.process.restarted(*protocol_,
-                                        system_.setup({step.node, successor(slot.incarnation)}))
-               : slot.process;
-    outcome = react(before, *event.input, system_, fences_);
+    outcome = react((restarted ? *restarted : slot.local).process, *event.input, system_, fences_);
     event.cut = outcome->cut;
   }
 
-  if (starts) slot.incarnation = successor(slot.incarnation);
-  if (step.kind == StepKind::crash) {
-    slot.process = slot.process.crashed(system_, slot.incarnation);
+  if (restarted) slot.local = std::move(*restarted);
+  if (rule.life == StepRule::Life::ends) {
+    slot.local = slot.local.crashed(system_);
     std::erase_if(slot.inbox, [&](const Envelope& it) { return !survives_crash(it, system_); });
-  } else if (step.kind == StepKind::duplicate) {
-    send(step.node, event.envelope.value());
-  } else if (event.envelope && !system_.persistent) {
-    slot.inbox.erase(slot.inbox.begin() + offset(step));
   }
+  if (rule.takes && !system_.persistent) slot.inbox.erase(slot.inbox.begin() + offset(step));
+  if (rule.copies) send(step.node, event.envelope.value());
   spend(used_, step.kind);
   if (outcome) commit(step.node, std::move(*outcome), event);
   event.cut = event.cut || !within_state_bound();
@@ -241,8 +212,7 @@ std::strong_ordering World::operator<=>(const World& other) const {
   for (const NodeId node : nodes()) {
     const Inbox& mine = inbox(node);
     const Inbox& theirs = other.inbox(node);
-    auto order = peer(node) <=> other.peer(node);
-    if (std::is_eq(order)) order = compare(process(node), other.process(node));
+    auto order = compare(local(node), other.local(node));
     if (std::is_eq(order)) {
       order = std::lexicographical_compare_three_way(mine.begin(), mine.end(), theirs.begin(),
                                                      theirs.end(), by_envelope);
@@ -257,7 +227,7 @@ std::ptrdiff_t World::offset(const Step& step) const {
 }
 
 void World::commit(NodeId node, Outcome outcome, Event& event) {
-  slots_[node.index()].process = std::move(outcome.after);
+  slots_[node.index()].local.process = std::move(outcome.after);
   for (const Outgoing& outgoing : outcome.reaction.sends) {
     if (reaches(outgoing)) send(outgoing.to, envelope_of(peer(node), outgoing, system_));
   }
@@ -274,11 +244,8 @@ void World::send(NodeId to, Envelope envelope) {
 std::vector<NodeView> view_of(const World& world) {
   std::vector<NodeView> view;
   view.reserve(world.nodes().size());
-  for (const NodeId node : world.nodes()) {
-    const Process& process = world.process(node);
-    const Inbox& inbox = world.inbox(node);
-    view.push_back(view_of(process, inbox, tokens_at(process, inbox)));
-  }
+  for (const NodeId node : world.nodes())
+    view.push_back(view_of(world.process(node), world.inbox(node)));
   return view;
 }
 

@@ -3,9 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "model/semantics/links.hpp"
-#include "model/semantics/process.hpp"
-#include "model/semantics/step.hpp"
+#include "model/semantics/local_state.hpp"
 #include "model/support/cutoff.hpp"
 
 // The plain semantics: a whole system of nodes and links in one state, the steps that are possible
@@ -70,13 +68,12 @@ class World {
   [[nodiscard]] const System& system() const { return system_; }
   [[nodiscard]] Fences fences() const { return fences_; }
   [[nodiscard]] NodeSet nodes() const { return NodeSet::first(slots_.size()); }
-  [[nodiscard]] const Process& process(NodeId node) const { return slots_[node.index()].process; }
+  [[nodiscard]] const LocalState& local(NodeId node) const { return slots_[node.index()].local; }
+  [[nodiscard]] const Process& process(NodeId node) const { return local(node).process; }
   [[nodiscard]] const Inbox& inbox(NodeId node) const { return slots_[node.index()].inbox; }
   /// The node's latest life, or `Incarnation::none` for a spare that has not started.
-  [[nodiscard]] Peer peer(NodeId node) const { return {node, slots_[node.index()].incarnation}; }
-  [[nodiscard]] NodeLife life_of(NodeId node) const {
-    return {peer(node).incarnation, process(node).up()};
-  }
+  [[nodiscard]] Peer peer(NodeId node) const { return {node, local(node).incarnation}; }
+  [[nodiscard]] NodeLife life_of(NodeId node) const { return local(node).life(); }
   [[nodiscard]] const Faults& spent() const { return used_; }
   /// Requires: `is_on_link(step.kind)` and `allows(step)`.
   [[nodiscard]] const Envelope& envelope(const Step& step) const;
@@ -91,8 +88,7 @@ class World {
 
  private:
   struct Slot {
-    Process process;
-    Incarnation incarnation = Incarnation::none;
+    LocalState local;
     Inbox inbox;
   };
 

@@ -1,1 +1,1 @@
-ringcheck_layer(LIBRARY model SOURCES show.cpp value.cpp)
+ringcheck_layer(LIBRARY model SOURCES counts.cpp show.cpp value.cpp)

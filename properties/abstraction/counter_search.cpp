@@ -77,7 +77,8 @@ std::vector<CounterValue> distinct(std::vector<CounterValue> counters) {
 }
 
 std::vector<CounterValue> counters_in(const Process& process, Fences fences) {
-  return process.up() ? CounterSearch{*process.node, fences}.values : std::vector<CounterValue>{};
+  const AnyNode* const node = process.durable();
+  return node != nullptr ? CounterSearch{*node, fences}.values : std::vector<CounterValue>{};
 }
 
 std::vector<CounterValue> counters_in(const AnyMessage& message, Fences fences) {
@@ -85,7 +86,8 @@ std::vector<CounterValue> counters_in(const AnyMessage& message, Fences fences) 
 }
 
 Process renamed(Process process, Fences fences, const Rename& rename) {
-  if (process.up()) process.node = renamed_copy(*process.node, fences, rename);
+  detail::NodePtr& node = process.up() ? process.node : process.disk;
+  if (node) node = renamed_copy(*node, fences, rename);
   return process;
 }
 

@@ -43,15 +43,6 @@ void OrderingEnumerator::try_every_order(
   throw NoProof{"one step compares too many timestamps"};
 }
 
-bool OrderingEnumerator::possibly(const std::function<bool()>& hook) {
-  bool possible = false;
-  try_every_order([&](detail::CounterAbstraction& abstraction) {
-    const detail::AbstractionScope scope{abstraction};
-    possible = hook() || possible;
-  });
-  return possible;
-}
-
 std::strong_ordering OrderingEnumerator::order(std::uint64_t& left_tag, std::uint64_t& right_tag) {
   // Tickets are ordered apart from their timestamps, which allows more outcomes and so loses none.
   // Two nodes' tickets are never equal, which leaves a search for the least far fewer outcomes.

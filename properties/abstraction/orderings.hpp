@@ -30,8 +30,6 @@ class OrderingEnumerator {
   /// `code` must make the abstraction that it is given active around the protocol's code, and only
   /// there. Throws `NoProof` if that code reads a value.
   void try_every_order(const std::function<void(detail::CounterAbstraction&)>& code);
-  /// Whether `hook` is true for some order of the timestamps. Throws `NoProof` likewise.
-  [[nodiscard]] bool possibly(const std::function<bool()>& hook);
 
  private:
   static constexpr std::size_t most_timestamps = 64;

@@ -1,1 +1,1 @@
-ringcheck_layer(LIBRARY properties USES properties SOURCES built_in.cpp)
+ringcheck_layer(LIBRARY properties USES properties SOURCES built_in.cpp labels.cpp)

@@ -61,13 +61,17 @@ Reason served_out_of_order(const Reaction& reaction, const Process& after) {
 
 /// Turns "at most one" into "at most `most`".
 void allow_several(Property& property, unsigned most) {
-  const bool inside = std::exchange(property.at_most_one, std::nullopt) == Resource::inside;
+  const LabelId what = std::exchange(property.at_most_one, std::nullopt).value();
   property.meaning = fmt::format(
-      "at most {} {}", most, inside ? "nodes are inside" : "valid tokens are held or in flight");
-  property.violated_by = [inside, most](const StateSummary& state) {
-    return (inside ? state.inside : state.tokens) > most;
+      "at most {} {}", most,
+      what == label::inside ? "nodes are inside" : "valid tokens are held or in flight");
+  property.violated_by = [what, most](const StateSummary& state) {
+    return state.sums[what] > std::min(most, Sums::most - 1);
   };
 }
+
+/// Whether progress is promised.
+bool has_members(const StateSummary& state) { return state.sums[label::member] > 0; }
 
 }  // namespace
 
@@ -78,55 +82,63 @@ const std::vector<Property>& built_in_properties() {
        .meaning = "at most one node is inside",
        .kind = Kind::summary_invariant,
        .needs = {Situation::entry},
-       .violated_by = [](State state) { return state.inside > 1; },
+       .violated_by = [](State state) { return state.sums[label::inside] > 1; },
        .explain =
            [](State, const World& world) {
              return nodes_in(world, Phase::inside) + " are inside at once";
            },
-       .ignores_tokens = true,
-       .at_most_one = Resource::inside},
+       .at_most_one = label::inside},
       {.name = std::string{property::single_token},
        .meaning = "at most one valid token is held or in flight",
        .kind = Kind::summary_invariant,
        .inapplicable = without_token,
        .needs = {Situation::token},
-       .violated_by = [](State state) { return state.tokens > 1; },
+       .violated_by = [](State state) { return state.sums[label::token] > 1; },
        .explain =
            [](State state, const World&) {
-             return fmt::format("there are {} valid tokens", state.tokens);
+             return fmt::format("there are {} valid tokens", state.sums[label::token]);
            },
-       .at_most_one = Resource::token},
+       .reads_messages = true,
+       .at_most_one = label::token},
       {.name = std::string{property::token_conserved},
        .meaning = "there is a valid token unless recovery is under way or due",
        .kind = Kind::summary_invariant,
        .inapplicable = without_token_or_persistent,
        .violated_by =
-           [](State state) { return state.tokens == 0 && !state.recovering && !state.exempt(); },
+           [](State state) {
+             return state.sums[label::token] + state.sums[label::recovery] == 0 &&
+                    !state.notice_due && has_members(state);
+           },
        .explain = [](State, const World&) -> std::string {
          return "the token is gone, and no recovery is under way or due";
-       }},
+       },
+       .reads_messages = true},
       {.name = std::string{property::deadlock_freedom},
        .meaning = "a waiting node never depends on new requests or faults",
        .kind = Kind::summary_invariant,
        .needs = {Situation::wait, Situation::empty_links},
        .violated_by =
-           [](State state) { return state.waiting > 0 && !state.can_move && !state.exempt(); },
+           [](State state) {
+             return state.sums[label::waiting] > 0 && !state.can_move && has_members(state);
+           },
        .explain =
            [](State, const World& world) {
              return "nothing is left to happen, and that strands " +
                     nodes_in(world, Phase::waiting);
            },
-       .ignores_tokens = true,
        .implies_starvation = true},
       {.name = std::string{property::starvation_freedom},
        .meaning = "no fair cycle keeps a node waiting",
        .kind = Kind::starvation,
-       .needs = {Situation::wait}},
+       .needs = {Situation::wait},
+       .follows = label::waiting},
       {.name = std::string{property::bounded_overtaking},
        .meaning = "others enter at most B times while a registered request waits",
        .kind = Kind::overtaking,
        .inapplicable = unclaimed<&Claims::overtaking>,
-       .needs = {Situation::wait, Situation::registration}},
+       .needs = {Situation::wait, Situation::registration},
+       .follows = label::overtakable,
+       .counts_for = registered_in},
       {.name = std::string{property::bounded_wait},
        .meaning = "a request is served within the stated sum of delays",
        .kind = Kind::wait_bound,

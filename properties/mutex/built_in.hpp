@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "properties/mutex/labels.hpp"
 #include "properties/property.hpp"
 
 // The built-in properties of mutual exclusion, each defined once in built_in.cpp.

@@ -24,7 +24,7 @@ class Extender {
       : run_(run),
         world_(run.world()),
         owed_(std::move(liveness)),
-        waiters_(summary_of(world_).exempt() ? NodeSet{} : world_.nodes()),
+        waiters_(is_exempt(world_) ? NodeSet{} : world_.nodes()),
         rivals_(rivals),
         cutoff_(cutoff),
         first_step_(steps.size()),

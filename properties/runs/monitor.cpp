@@ -21,7 +21,8 @@ Property::Reason worded(Property::Reason reason, const char* otherwise) {
 
 std::string Obligation::violation(const Property& property, std::string_view how) const {
   std::string text = "it never comes true";
-  if (goal_last_true) text += fmt::format(" again after the fault in step {}", open_since.value());
+  if (goal_last_true)
+    text += fmt::format(" again after the fault in step {}", last_fault.value_or(0));
   if (property.own->premise) {
     text = fmt::format(
         "the premise is true {}, but the goal never follows",
@@ -69,8 +70,7 @@ std::optional<Event> Monitor::apply(const Step& step) {
   ++coverage_.steps.at(index_of(step.kind));
   if (step.kind == StepKind::deliver && step.position > 0) ++coverage_.reordered;
   for (auto& [own, obligation] : obligations_) {
-    if (is_fault(step.kind) && !own->premise && !obligation.open_since)
-      obligation.open_since = steps_taken_;
+    if (is_fault(step.kind) && !own->premise) obligation.last_fault = steps_taken_;
   }
   observe_step(*event);
   // After a hook has thrown the state means nothing, so the run is over.
@@ -89,8 +89,8 @@ std::optional<Event> Monitor::apply_cut(const Step& step) {
   next.observe_step(event);
   if (!event.breach.in_hook) {
     next.observe_change(world_);
-    const auto view = with_fences(world_.fences(), [&] { return view_of(next.world_); });
-    const StateSummary summary = summary_beyond_bound(view, world_.system());
+    const std::vector<NodeView> view = view_of(next.world_);
+    const auto summary = StateSummary::beyond_bound(next.sums(), world_.system());
     next.check_each([&](const Property& it) { return next.check_state(it, summary, view); });
   }
   if (next.violations_.size() == violations_.size() && next.reached_ == reached_)
@@ -136,8 +136,7 @@ void Monitor::observe_opening() {
 }
 
 void Monitor::observe_change(const World& before) {
-  const auto views =
-      with_fences(world_.fences(), [&] { return std::pair{view_of(before), view_of(world_)}; });
+  const std::pair views{view_of(before), view_of(world_)};
   check_each([&](const Property& property) -> Property::Reason {
     if (property.kind != Property::Kind::step_invariant) return std::nullopt;
     return worded(property.why_false(views.first, views.second), "it is false of the last step");
@@ -199,15 +198,20 @@ Property::Reason Monitor::count_overtaking(NodeId entrant) {
   return reason;
 }
 
+Sums Monitor::sums() const {
+  return with_fences(world_.fences(),
+                     [&] { return labels_of(world_.protocol()).of_world(world_); });
+}
+
 void Monitor::observe_state() {
-  std::vector<NodeView> view;
-  const StateSummary summary = with_fences(world_.fences(), [&] {
-    possible_ = std::make_shared<const std::vector<Step>>(world_.steps());
-    view = view_of(world_);
-    return summary_of(world_, view, *possible_);
-  });
+  possible_ = std::make_shared<const std::vector<Step>>(
+      with_fences(world_.fences(), [&] { return world_.steps(); }));
   if (!begun()) return;
-  coverage_.add(summary);
+  StepKinds kinds = 0;
+  for (const Step& step : *possible_) kinds |= bit(step.kind);
+  const auto summary = StateSummary::of(sums(), kinds);
+  labels_of(world_.protocol()).add_situations(summary.sums, coverage_);
+  const std::vector<NodeView> view = view_of(world_);
   check_each([&](const Property& property) { return check_state(property, summary, view); });
 }
 
@@ -239,7 +243,7 @@ Property::Reason Monitor::check_state(const Property& property, const StateSumma
 Property::Reason Monitor::update_obligation(const Property& property, bool can_move,
                                             ClusterView view) {
   Obligation& obligation = obligations_.at(property.own);
-  if (property.has_premise_in(view)) {
+  if (obligation.last_fault || property.has_premise_in(view)) {
     obligation.ever_opened = true;
     obligation.open_since = obligation.open_since.value_or(steps_taken_);
   }

@@ -35,13 +35,15 @@ struct Violation {
                                               std::string_view property);
 
 /// Where a run stands with a `leads_to`. The premise opens the obligation, and the goal meets it.
-/// That of an `eventually` is opened by the start and by each fault.
+/// That of an `eventually` is opened by the start, and by every state after a fault, since what
+/// undoes the goal may be a notice or a message that comes later.
 struct Obligation {
-  // Both count the steps that had been taken.
+  // These count the steps that had been taken.
   std::optional<std::size_t> open_since{};
   std::optional<std::size_t> goal_last_true{};
   bool ever_opened = false;
-  std::string why_unmet{};  ///< The user's reason, in the latest state.
+  std::string why_unmet{};                  ///< The user's reason, in the latest state.
+  std::optional<std::size_t> last_fault{};  ///< Its step. Set only for an `eventually`.
 
   /// What is wrong if the run goes on as `how` says. Requires: it is open.
   [[nodiscard]] std::string violation(const Property& property, std::string_view how) const;
@@ -105,6 +107,7 @@ class Monitor {
   void observe_step(const Event& event);
   void observe_change(const World& before);
   [[nodiscard]] Property::Reason check_step(const Property& property, const Event& event);
+  [[nodiscard]] Sums sums() const;
   void observe_state();
   [[nodiscard]] Property::Reason check_state(const Property& property, const StateSummary& summary,
                                              ClusterView view);

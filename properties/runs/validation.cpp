@@ -65,7 +65,7 @@ class LoopCheck {
   }
 
   [[nodiscard]] std::optional<LoopEffects> take_lap(World& world) const {
-    LoopEffects loop{world.fences(), summary_of(world).exempt() ? NodeSet{} : world.nodes()};
+    LoopEffects loop{world.fences(), is_exempt(world) ? NodeSet{} : world.nodes()};
     // The loop is unfair if one of these stays possible in every state and is never taken.
     std::vector<FairStep> ignored = fair_steps_of(world);
     for (const Step& step : lap_) {

@@ -46,20 +46,22 @@ class Examples(InFolder):
     def test_two_phase_commit_has_the_published_counts(self):
         for nodes, states in [(3, 56), (4, 288), (5, 1568), (6, 8832), (7, 50816)]:
             line = f"two-phase-commit --nodes {nodes} --links persistent --depth unlimited"
-            self.assertEqual(self.holding(line, "consistent")["states"], states)
+            self.assertEqual(self.holding(line, "consistent", "decides")["states"], states)
 
     def test_two_phase_commit_is_counted_alike_on_diagrams(self):
         # With R resource managers there are 4^R states before a decision, 2^R after a commit and
         # 6^R after an abort.
         for nodes in (4, 13):
             line = f"two-phase-commit --nodes {nodes} --links persistent --engine symbolic"
-            self.assertEqual(int(self.holding(line, "consistent")["states_exact"]),
+            self.assertEqual(int(self.holding(line + " --property consistent", "consistent")["states_exact"]),
                              sum(base ** (nodes - 1) for base in (2, 4, 6)))
 
     def test_two_phase_commit(self):
-        self.holding("two-phase-commit", "consistent")
+        self.holding("two-phase-commit", "consistent", "decides")
+        self.holding("two-phase-commit --nodes 10 --engine symbolic", "consistent", "decides")
+        self.assertIn("Violated: decides", self.output("two-phase-commit --nodes 10 --engine symbolic --crashes 1", 1))
         self.assertIn("Actions found: prepare, commit, abort (fair)", self.output("two-phase-commit"))
-        self.holding("two-phase-commit --crashes 2 --restarts 2", "consistent")
+        self.holding("two-phase-commit --crashes 2 --restarts 2 --property consistent", "consistent")
         self.assert_bug_is_found("two-phase-commit", "consistent", "does abort", "prepared -> aborted",
                                  "one has committed, but the other has aborted")
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "properties/smt/solver_engine.hpp"
+#include "checker/solver/solver_engine.hpp"
 #include "tests/explorer/naive.hpp"
 #include "tests/explorer/random_cases.hpp"
 
@@ -33,6 +33,7 @@ void expect_the_same_counts(Case (*draw)(), int cases,
     RC_ASSERT(tuned.transitions == plain.transitions);
     RC_ASSERT(tuned.complete() == plain.complete);
     for (const PropertyResult& result : tuned.properties) {
+      if (result.name == "counted") continue;  // One run is enough for a `reachable`.
       RC_ASSERT(result.verdict != Verdict::holds || (plain.complete && !plain.cut));
     }
   });
@@ -101,7 +102,8 @@ TEST(AgainstNaive, AgreesOnAModelsOwnLiveness) {
     RC_PRE(plain.complete);
     const Explored tuned = explore(model.descriptor(), {.system = system, .lockstep_steps = 100});
     RC_ASSERT(!tuned.discrepancy);
-    for (const std::string name : {"eventually", "leads-to"}) {
+    for (const std::string name :
+         {"eventually", "leads-to", "eventually-counted", "leads-to-every-node"}) {
       const PropertyResult& result = *result_named(tuned, name);
       RC_ASSERT((result.verdict == Verdict::violated) == plain.not_live.contains(name));
       ++seen[name + (!result.trace ? " holds" : result.trace->loop_start ? " loops" : " ends")];
@@ -110,7 +112,7 @@ TEST(AgainstNaive, AgreesOnAModelsOwnLiveness) {
     if (starvation != nullptr)
       RC_ASSERT((starvation->verdict == Verdict::violated) == plain.starves);
   });
-  EXPECT_GE(seen.size(), general_cases > 100 ? 6U : 3U) << testing::PrintToString(seen);
+  EXPECT_GE(seen.size(), general_cases > 100 ? 12U : 3U) << testing::PrintToString(seen);
 }
 
 void expect_the_same_fair_cycles(System system, bool restless, int cases, std::size_t most_states) {

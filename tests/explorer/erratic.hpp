@@ -114,6 +114,19 @@ AnyModel erratic_model(std::uint32_t seed) {
   if (dice(2) % 5 == 0) model.within_bound([rare = one_in(7, 3)](All all) { return !rare(all); });
   if (model.descriptor().has_lock && dice(4) % 2 == 0) model.at_most_inside(2);
 
+  const auto label = [&](std::uint64_t which, std::uint64_t odds) {
+    return [key = dice(which), odds](const Node& node) { return node.roll(key) % odds != 0; };
+  };
+  const auto count = [&](std::uint64_t which) {
+    return count_nodes(label(which, 2), [key = dice(which + 1)](std::size_t sum, std::size_t) {
+      return Erratic::hash(key, sum) % 2 == 0;
+    });
+  };
+  model.invariant("of-every-node", every_node(label(12, 12)))
+      .reachable("counted", count(13))
+      .eventually("eventually-counted", count(15))
+      .leads_to("leads-to-every-node", count(17), every_node(label(19, 4)));
+
   return model.invariant("invariant", [rare = one_in(40, 5)](All all) { return !rare(all); })
       .pairwise_invariant(
           "pairwise",

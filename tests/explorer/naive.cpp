@@ -78,7 +78,7 @@ std::vector<bool> can_stay(const std::vector<Vertex>& graph, const Test& test) {
 
 bool starves(const std::vector<Vertex>& graph, NodeId node) {
   const auto waits = [&](const World& world) {
-    return world.process(node).phase == Phase::waiting && !summary_of(world).exempt();
+    return world.process(node).phase == Phase::waiting && !is_exempt(world);
   };
   return std::ranges::count(can_stay(graph, waits), true) > 0;
 }
@@ -88,12 +88,19 @@ bool misses_goal(const std::vector<Vertex>& graph, std::size_t roots,
                  const detail::Condition& property) {
   const std::vector<bool> missing = can_stay(
       graph, [&](const World& world) { return property.of_state(view_of(world)).has_value(); });
+  std::vector<bool> after_fault(graph.size());
+  for (std::vector<bool> before; after_fault != before;) {
+    before = after_fault;
+    for (std::size_t at = 0; at < graph.size(); ++at) {
+      for (const Arc& arc : graph[at].arcs) {
+        if (arc.to != nowhere && (arc.fault || after_fault[at])) after_fault[arc.to] = true;
+      }
+    }
+  }
   for (std::size_t at = 0; at < graph.size(); ++at) {
-    if (missing[at] &&
-        (property.premise ? !property.premise(view_of(*graph[at].world)) : at < roots))
-      return true;
-    const auto misses_after = [&](const Arc& arc) { return arc.fault && missing[arc.to]; };
-    if (!property.premise && std::ranges::any_of(graph[at].arcs, misses_after)) return true;
+    const bool owed = property.premise ? !property.premise(view_of(*graph[at].world))
+                                       : at < roots || after_fault[at];
+    if (missing[at] && owed) return true;
   }
   return false;
 }

@@ -77,11 +77,8 @@ class Tutorial(Reader):
 
 class Guide(Reader):
     def test_it_writes_the_example_and_works_as_printed(self):
-        blocks = code_blocks("docs/any-protocol.md")
-        first_edit = [language for language, _, _ in blocks].index("diff")
-        self.follow(blocks[:first_edit])
+        self.follow(code_blocks("docs/any-protocol.md"))
         self.assert_has_written("two-phase-commit")
-        self.follow(blocks[first_edit:])
 
 
 if __name__ == "__main__":

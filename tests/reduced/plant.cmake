@@ -34,7 +34,7 @@ foreach(source IN LISTS sources)
   plant(TupleChecker::view_without_links [[
     if (fault("reading links goes unnoticed")) {
       view_.clear();
-      for (const Part local : locals) view_.push_back(view_of(parts_.process(local), no_messages_, 0));
+      for (const Part local : locals) view_.push_back(view_of(parts_.process(local), no_messages_));
       return view_;
     }]])
   plant(StateStore::stands_for [[

@@ -1,4 +1,4 @@
-#include "properties/smt/invariants/proofs.hpp"
+#include "checker/solver/proofs.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -122,8 +122,8 @@ TEST(Proofs, CoverLossAndReorderingAndNoOtherFault) {
   };
   EXPECT_EQ(under({.faults = {.drops = 2}, .reorder = true}), "proved");
   EXPECT_THAT(under({.faults = {.crashes = 1}}), HasSubstr("crashes"));
-  EXPECT_THAT(under({.faults = {.false_suspicions = 1}}), HasSubstr("false suspicions"));
-  EXPECT_THAT(under({.faults = {.duplicates = 1}}), HasSubstr("duplicated messages"));
+  EXPECT_THAT(under({.faults = {.false_suspicions = 1}}), HasSubstr("false-suspicions"));
+  EXPECT_THAT(under({.faults = {.duplicates = 1}}), HasSubstr("duplicates"));
   EXPECT_THAT(under({.spares = 1}), HasSubstr("spares"));
 }
 
@@ -144,25 +144,25 @@ TEST(Proofs, AreNotClaimedIfZ3GivesUp) {
   Solver hurried{{}, 1};
   Script unwritten;
   const PetriNet net = build_net(subjects::ring(), {}, {});
-  EXPECT_THROW((void)prove_at_most_one(net, Resource::inside, hurried, unwritten), NoProof);
+  EXPECT_THROW((void)prove_at_most_one(net, label::inside, hurried, unwritten), NoProof);
 }
 
 class Certificate : public testing::Test {
  protected:
   Certificate() {
-    for (const Place& place : net.places) tokens.of.push_back(place.token ? 1 : 0);
+    for (const Place& place : net.places) tokens.of.push_back(place.has(label::token) ? 1 : 0);
   }
   const PetriNet net = build_net(subjects::ring(), {.nodes = 3}, {});
   Weights tokens;
 };
 
 TEST_F(Certificate, IsRejectedWithAnyOneWeightChanged) {
-  ASSERT_TRUE(proves_at_most_one(net, tokens, Resource::inside));
+  ASSERT_TRUE(proves_at_most_one(net, tokens, label::inside));
   for (PlaceId place = 0; place < net.places.size(); ++place) {
     for (const int change : {-1, 1}) {
       Weights wrong = tokens;
       wrong.of[place] += change;
-      EXPECT_FALSE(proves_at_most_one(net, wrong, Resource::inside))
+      EXPECT_FALSE(proves_at_most_one(net, wrong, label::inside))
           << net.places[place].text << ' ' << change;
     }
   }
@@ -172,14 +172,14 @@ TEST_F(Certificate, IsRejectedIfItIsEmptyOrOutOfScale) {
   const auto proves = [&](std::int64_t unit, std::int64_t factor) {
     Weights scaled{unit, tokens.of};
     for (std::int64_t& weight : scaled.of) weight *= factor;
-    return proves_at_most_one(net, scaled, Resource::token);
+    return proves_at_most_one(net, scaled, label::token);
   };
   EXPECT_TRUE(proves(7, 7));
   EXPECT_FALSE(proves(1, 0)) << "a token weighs nothing";
   EXPECT_FALSE(proves(1, 2)) << "the start weighs enough for two";
   EXPECT_FALSE(proves(0, 0));
   EXPECT_FALSE(proves(INT64_MAX, INT64_MAX));
-  EXPECT_FALSE(proves_at_most_one(net, {}, Resource::token));
+  EXPECT_FALSE(proves_at_most_one(net, {}, label::token));
 }
 
 TEST_F(Certificate, OfOvertakingNeedsRanksThatFallAndStayWithinTheBound) {
@@ -187,8 +187,8 @@ TEST_F(Certificate, OfOvertakingNeedsRanksThatFallAndStayWithinTheBound) {
   Weights ranks;
   for (const Place& place : net.places) {
     const auto ahead = static_cast<std::int64_t>((3 - place.node.index()) % 3);
-    const bool entered = place.has_phase(Phase::inside) && ahead > 0;
-    ranks.of.push_back(place.token ? ahead - (entered ? 1 : 0) : 0);
+    const bool entered = place.has(label::inside) && ahead > 0;
+    ranks.of.push_back(place.has(label::token) ? ahead - (entered ? 1 : 0) : 0);
   }
   EXPECT_TRUE(proves_overtaking(net, tokens, ranks, NodeId{0}, 2));
   EXPECT_FALSE(proves_overtaking(net, tokens, ranks, NodeId{0}, 1));

@@ -5,7 +5,7 @@
 
 #include <ringcheck/model.hpp>
 
-#include "properties/smt/solver_engine.hpp"
+#include "checker/solver/solver_engine.hpp"
 #include "tests/explorer/judged.hpp"
 
 // The protocols that the solver's tests check, and a short way to run it.

@@ -43,7 +43,8 @@ void expect_agreement(const AnyModel& model, const System& system,
     const Property property = property_named(expected.name, model.descriptor());
     const bool known = property.kind == Property::Kind::summary_invariant ||
                        property.kind == Property::Kind::contract || property.is_pairwise() ||
-                       (property.kind == Property::Kind::starvation && listed->coverage.cut == 0);
+                       ((property.follows || property.is_over_labels()) &&
+                        (property.is_liveness() ? listed->coverage.cut == 0 : !property.follows));
     const PropertyResult* result = result_named(found, expected.name);
     if (!known || (result == nullptr && !has_no_clock && !system.requests)) continue;
     if (result == nullptr) RC_FAIL("there is no verdict on " + expected.name);
@@ -53,6 +54,7 @@ void expect_agreement(const AnyModel& model, const System& system,
               expected.verdict);
     if (!result->trace) continue;
     ++seen[result->trace->loop_start ? "loops" : expected.name];
+    if (property.is_over_labels() && result->trace->loop_start) ++seen["loops over labels"];
     const Validation replayed = validate_trace(model.descriptor(), *result->trace);
     RC_ASSERT(!replayed.stuck_at &&
               replayed.violation(result->derived_from.value_or(result->name)) != nullptr);
@@ -81,7 +83,10 @@ TEST(SymbolicAgainstTheExplorer, AgreesOnAnyModel) {
     RC_ASSERT(judged(SymbolicEngine{}, model.descriptor(), {.system = system}).properties.empty());
   });
   EXPECT_GE(seen["counts"], cases / 2);
-  EXPECT_GE(seen["pairwise"], cases / 10);
+  for (const char* const name :
+       {"pairwise", "of-every-node", "eventually-counted", "leads-to-every-node"})
+    EXPECT_GE(seen[name], cases / 30) << name;
+  EXPECT_GE(seen["loops over labels"], cases / 60);
 }
 
 TEST(SymbolicAgainstTheExplorer, FairCyclesAgreeUnderFaults) {

@@ -105,8 +105,7 @@ TEST(Symbolic, StartsFromTheEndOfAPrefix) {
 #ifdef NDEBUG
 Judged check_one(const AnyModel& model, std::string_view name, const System& system) {
   Task task{.system = system};
-  task.properties = {
-      std::string{name == property::handler_contract ? property::mutual_exclusion : name}};
+  task.properties = {std::string{name}};
   return judged(SymbolicEngine{}, model.descriptor(), task);
 }
 

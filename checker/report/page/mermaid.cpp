@@ -78,7 +78,7 @@ class SequenceDiagram {
       return;
     }
     std::vector<std::string> notes;
-    if (current.received && current.step.kind != StepKind::duplicate) {
+    if (current.received && rule_of(current.step.kind).takes) {
       const AnnotatedMessage& message = annotated_.messages[*current.received];
       const bool arrives = current.step.kind == StepKind::deliver;
       line("n{}{}n{}: {} {}{}", message.from.index(), arrives ? "->>" : "--x", node.index(), number,
@@ -108,7 +108,7 @@ class SequenceDiagram {
 
   /// A broadcast makes one note.
   void add_sends(const AnnotatedStep& current, std::vector<std::string>& notes) const {
-    if (current.step.kind == StepKind::duplicate) return;
+    if (rule_of(current.step.kind).copies) return;
     const AnnotatedMessage* previous = nullptr;
     for (const std::size_t sent : current.sent) {
       const AnnotatedMessage& message = annotated_.messages[sent];

@@ -70,7 +70,7 @@ std::string step_data(const AnnotatedStep& current, bool has_lock) {
   return json_text(
       {{"node", current.step.node.index()},
        {"fault", is_fault(current.step.kind)},
-       {"copies", current.step.kind == StepKind::duplicate},
+       {"copies", rule_of(current.step.kind).copies},
        {"delivers", current.step.kind == StepKind::deliver ? or_null(current.received) : Json()},
        {"label", current.label},
        {"sent", current.sent},

@@ -80,6 +80,7 @@ class Model : public AnyModel {
 
   // Properties. Unless said otherwise, a test takes a `const Snapshot<P>&`. It returns a `bool`, or
   // a `std::optional<std::string>` that is empty if it is true and says why if it is false.
+  // `every_node` and `count_nodes` make such tests too.
 
   /// `test` is true in every state.
   template <class Test>
@@ -102,7 +103,8 @@ class Model : public AnyModel {
   Model& reachable(std::string name, Test test) {
     return with({std::move(name), Kind::reachable, detail::state_test<P>(std::move(test))});
   }
-  /// Every fair run comes to a state in which `goal` is true, and does so again after each fault.
+  /// Every fair run comes to a state in which `goal` is true. After a fault it does so again
+  /// whenever the goal is false.
   template <class Goal>
   Model& eventually(std::string name, Goal goal) {
     return with({std::move(name), Kind::eventually, detail::state_test<P>(std::move(goal))});
@@ -119,9 +121,9 @@ class Model : public AnyModel {
   template <class Test>
   Model& within_bound(Test test) {
     detail::StateTest next = detail::state_test<P>(std::move(test));
-    parts().state_bound = [first = parts().state_bound, next](detail::ClusterView all) {
+    parts().state_bound = {[first = parts().state_bound, next](detail::ClusterView all) {
       return first && first(all) ? detail::WhyFalse{""} : next(all);
-    };
+    }};
     return *this;
   }
 

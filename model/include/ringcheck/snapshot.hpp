@@ -31,7 +31,14 @@ class Snapshot {
   [[nodiscard]] const P* durable(NodeId id) const { return unwrapped(at(id).durable()); }
   [[nodiscard]] Phase phase(NodeId id) const { return at(id).phase; }
   /// Whether the node holds a valid token or has one in flight to it.
-  [[nodiscard]] bool token_at(NodeId id) const { return links_to(id).tokens > 0; }
+  [[nodiscard]] bool token_at(NodeId id) const {
+    const detail::NodeView& view = links_to(id);
+    if (view.node == nullptr) return false;
+    for (const detail::Envelope& envelope : *view.inbox) {
+      if (view.node->gains_token(envelope.from, *envelope.message)) return true;
+    }
+    return view.node->holds_token();
+  }
   /// The messages on one link, oldest first if it keeps their order.
   [[nodiscard]] auto in_flight(NodeId from, NodeId to) const {
     using Message = typename P::Message;

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "properties/evidence.hpp"
+#include "properties/mutex/labels.hpp"
 #include "properties/property.hpp"
 #include "properties/smt/runs/causal_run.hpp"
 #include "properties/smt/z3/query.hpp"

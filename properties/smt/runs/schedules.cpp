@@ -114,7 +114,7 @@ Evidence check_schedules(const RunCheck& check) {
   bool asked = false;
   if (property.kind == Property::Kind::overtaking) {
     asked = schedules.ask_for_overtaking(protocol.claims(system.slots()).overtaking.value());
-  } else if (property.at_most_one == Resource::token) {
+  } else if (property.at_most_one == label::token) {
     spans = &check.run.tokens;
     asked = schedules.ask_for_two(*spans, "Two valid tokens are held or in flight.");
   } else {

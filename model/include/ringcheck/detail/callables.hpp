@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <functional>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include <ringcheck/detail/adapter.hpp>
+#include <ringcheck/labels.hpp>
 #include <ringcheck/snapshot.hpp>
 
 // Erases the types of the tests, actions and initial states that a user gives a `Model`. One that
@@ -40,7 +42,46 @@ StateTest state_test(Test test) {
                 "a property must be callable as `bool(const ringcheck::Snapshot<Node>&)`, or "
                 "return a std::optional<std::string> with the reason why it is false");
   if constexpr (fits) {
-    return [test = std::move(test)](ClusterView all) { return why_false(test, Snapshot<P>{all}); };
+    return {
+        [test = std::move(test)](ClusterView all) { return why_false(test, Snapshot<P>{all}); }};
+  }
+  return {};
+}
+
+/// The first node of which `label` is false gives the reason.
+[[nodiscard]] StateTest test_of_every_node(std::function<WhyFalse(const AnyNode&)> label);
+[[nodiscard]] StateTest test_of_count(std::function<bool(const AnyNode&)> label,
+                                      decltype(NodeCount::test) test);
+
+template <class P, class Label>
+StateTest state_test(EveryNode<Label> form) {
+  constexpr bool fits = TestOf<Label, const P&>;
+  static_assert(fits, "every_node() takes a label that is callable as `bool(const Node&)`");
+  if constexpr (fits) {
+    return test_of_every_node([label = std::move(form.label)](const AnyNode& node) {
+      return why_false(label, NodeOf<P>::unwrap(node));
+    });
+  }
+  return {};
+}
+
+template <class P, class Label, class Test>
+StateTest state_test(CountNodes<Label, Test> form) {
+  // A reason would count as true.
+  constexpr bool fits =
+      requires(const Label& label, const Test& test, const P& node, std::size_t n) {
+        { +std::invoke(label, node) } -> std::same_as<int>;
+        { test(n, n) } -> std::same_as<bool>;
+      };
+  static_assert(fits,
+                "count_nodes() takes a label that is callable as `bool(const Node&)`, and a test "
+                "that is callable as `bool(std::size_t count, std::size_t nodes)`");
+  if constexpr (fits) {
+    return test_of_count(
+        [label = std::move(form.label)](const AnyNode& node) -> bool {
+          return std::invoke(label, NodeOf<P>::unwrap(node));
+        },
+        std::move(form.test));
   }
   return {};
 }

@@ -95,9 +95,8 @@ struct NodeView {
   const AnyNode* node = nullptr;  ///< Null while it is down.
   const Inbox* inbox = nullptr;
   Phase phase = Phase::idle;
-  unsigned tokens = 0;            ///< Valid ones, held or in flight to it.
   const AnyNode* disk = nullptr;  ///< While it is down, what a restart begins with.
-  /// If not null, it is set when a test looks at `inbox` or `tokens`.
+  /// If not null, it is set when a test looks at `inbox`.
   bool* links_read = nullptr;
 
   [[nodiscard]] const AnyNode* durable() const { return node != nullptr ? node : disk; }
@@ -106,7 +105,21 @@ using ClusterView = std::span<const NodeView>;
 
 /// Nothing if a test is true. If it is false, the user's words for why, which may be empty.
 using WhyFalse = std::optional<std::string>;
-using StateTest = std::function<WhyFalse(ClusterView)>;
+
+/// A test of how many nodes have a label.
+struct NodeCount {
+  std::function<bool(const NodeView&)> label;
+  std::function<bool(std::size_t count, std::size_t nodes)> test;
+  std::size_t cap;  ///< The test does not tell greater counts from this one.
+};
+
+struct StateTest {
+  std::function<WhyFalse(ClusterView)> why_false{};
+  std::optional<NodeCount> count{};  ///< Set if the test is no more than this.
+
+  explicit operator bool() const { return static_cast<bool>(why_false); }
+  WhyFalse operator()(ClusterView all) const { return why_false(all); }
+};
 
 /// A user's own property.
 struct Condition {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "properties/smt/invariants/certificate.hpp"
+#include "checker/solver/certificate.hpp"
 #include "properties/smt/z3/query.hpp"
 
 // Searches for place invariants and ranking functions as linear programs. Each function has Z3
@@ -19,7 +19,7 @@ inline constexpr std::string_view ranking_preface =
     "; others can still make before that waiter's. The other places have rank 0.\n"
     "; sat: the bound holds in a run of any length. unsat: there is no proof of this form.\n";
 
-[[nodiscard]] Weights prove_at_most_one(const PetriNet& net, Resource what, Solver& solver,
+[[nodiscard]] Weights prove_at_most_one(const PetriNet& net, LabelId what, Solver& solver,
                                         Script& script);
 
 /// Counts from the request. `tokens` are the weights that prove mutual exclusion.

@@ -1,15 +1,14 @@
-#include "properties/smt/solver_engine.hpp"
+#include "checker/solver/solver_engine.hpp"
 
 #include <fmt/format.h>
 #include <algorithm>
 #include <map>
 #include <range/v3/view/zip.hpp>
 
+#include "checker/solver/proofs.hpp"
 #include "model/semantics/contract.hpp"
 #include "model/support/text.hpp"
 #include "properties/runs/catalogue.hpp"
-#include "properties/smt/invariants/net_index.hpp"
-#include "properties/smt/invariants/proofs.hpp"
 #include "properties/smt/runs/run_checks.hpp"
 #include "properties/smt/runs/samples.hpp"
 
@@ -28,8 +27,8 @@ constexpr std::size_t longest_run = 200;
 constexpr std::size_t runs_beside_a_proof = 30;
 
 std::string_view why_no_query(const Property& property) {
-  if (property.at_most_one == Resource::inside) return "no sampled run has entries by two nodes";
-  if (property.at_most_one == Resource::token) return "the token moves in no sampled run";
+  if (property.at_most_one == label::inside) return "no sampled run has entries by two nodes";
+  if (property.at_most_one == label::token) return "the token moves in no sampled run";
   return "no request waits in any sampled run";
 }
 
@@ -108,7 +107,7 @@ class Checks {
     const PetriNet& net = net_.get([&] { return build_net(protocol_, system_, task_.cutoff); });
     const bool overtaking = property.kind == Kind::overtaking;
     Script unwritten;
-    const Resource what = property.at_most_one.value_or(Resource::inside);
+    const LabelId what = property.at_most_one.value_or(label::inside);
     const Weights& tokens = invariants_[what].get(
         [&] { return prove_at_most_one(net, what, solver(), overtaking ? unwritten : queries); });
     if (overtaking) {
@@ -117,7 +116,7 @@ class Checks {
     if (net_is_tested_) return;
     System unlimited = system_;
     unlimited.requests.reset();
-    if (!run_in_lockstep({World{protocol_, unlimited}, {}}, task_, transition_test(net), result_)) {
+    if (!run_in_lockstep({World{protocol_, unlimited}, {}}, task_, net.has_step, result_)) {
       stop_if_reached(task_.cutoff);
     }
     net_is_tested_ = true;
@@ -228,7 +227,7 @@ class Checks {
   std::optional<Solver> solver_;
   Memoised<PetriNet> net_;
   bool net_is_tested_ = false;
-  std::map<Resource, Memoised<Weights>> invariants_;
+  std::map<LabelId, Memoised<Weights>> invariants_;
   std::optional<Samples> samples_;
 };
 

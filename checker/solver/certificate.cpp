@@ -1,4 +1,4 @@
-#include "properties/smt/invariants/certificate.hpp"
+#include "checker/solver/certificate.hpp"
 
 #include <algorithm>
 
@@ -26,14 +26,10 @@ std::int64_t loss_in(const Transition& transition, const Weights& weights) {
 
 }  // namespace
 
-bool counts_as(const Place& place, Resource what) {
-  return what == Resource::inside ? place.has_phase(Phase::inside) : place.token;
-}
-
-bool proves_at_most_one(const PetriNet& net, const Weights& weights, Resource what) {
+bool proves_at_most_one(const PetriNet& net, const Weights& weights, LabelId what) {
   if (!well_formed(net, weights)) return false;
   for (PlaceId place = 0; place < net.places.size(); ++place) {
-    if (counts_as(net.places[place], what) && weights.of[place] < weights.unit) return false;
+    if (net.places[place].has(what) && weights.of[place] < weights.unit) return false;
   }
   return weight_of(net.initial, weights) <= weights.unit &&
          std::ranges::all_of(net.transitions, [&](const Transition& transition) {
@@ -43,13 +39,13 @@ bool proves_at_most_one(const PetriNet& net, const Weights& weights, Resource wh
 
 bool happens_during_wait(const PetriNet& net, const Transition& transition, NodeId waiter) {
   const Place& before = net.places[transition.before];
-  return before.node != waiter || (before.has_phase(Phase::waiting) &&
-                                   net.places[transition.after].has_phase(Phase::waiting));
+  return before.node != waiter ||
+         (before.has(label::waiting) && net.places[transition.after].has(label::waiting));
 }
 
 bool proves_overtaking(const PetriNet& net, const Weights& tokens, const Weights& ranks,
                        NodeId waiter, unsigned bound) {
-  if (!proves_at_most_one(net, tokens, Resource::inside) || !well_formed(net, ranks)) {
+  if (!proves_at_most_one(net, tokens, label::inside) || !well_formed(net, ranks)) {
     return false;
   }
   // Lowering a huge bound only asks for more.

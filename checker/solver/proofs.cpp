@@ -1,4 +1,4 @@
-#include "properties/smt/invariants/proofs.hpp"
+#include "checker/solver/proofs.hpp"
 
 #include <fmt/format.h>
 #include <algorithm>
@@ -73,17 +73,17 @@ void confirm_certificate(bool valid) {
 
 }  // namespace
 
-Weights prove_at_most_one(const PetriNet& net, Resource what, Solver& solver, Script& script) {
-  const auto counts = [&](const Place& place) { return counts_as(place, what); };
+Weights prove_at_most_one(const PetriNet& net, LabelId what, Solver& solver, Script& script) {
+  const auto counts = [&](const Place& place) { return place.has(what); };
   if (std::ranges::none_of(net.places, counts)) {
-    throw NoProof{what == Resource::inside ? "no node ever enters" : "there is never a token"};
+    throw NoProof{what == label::inside ? "no node ever enters" : "there is never a token"};
   }
   Query query = solver.query("The token invariant");
   Unknowns weights{query, net, std::vector<bool>(net.places.size(), true)};
   query.explain("The cluster starts with a weight of at most 1.");
   query.require(weights.sum(net.initial) <= 1);
-  query.explain(what == Resource::inside ? "A node that is inside weighs at least 1."
-                                         : "A token, held or in flight, weighs at least 1.");
+  query.explain(what == label::inside ? "A node that is inside weighs at least 1."
+                                      : "A token, held or in flight, weighs at least 1.");
   for (PlaceId place = 0; place < net.places.size(); ++place) {
     if (counts(net.places[place])) query.require(weights[place] >= 1);
   }

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "checker/solver/petri_net.hpp"
 #include "properties/property.hpp"
-#include "properties/smt/invariants/petri_net.hpp"
 
 // A proof is a certificate: a number for each place. For safety the numbers are a place invariant
 // of the Petri net (a weighted sum that never rises), and for overtaking they are a ranking
@@ -23,11 +23,9 @@ struct Weights {
   std::vector<std::int64_t> of;
 };
 
-[[nodiscard]] bool counts_as(const Place& place, Resource what);
-
 /// Whether the cluster starts with a weight of at most 1, no transition adds weight, and each of
 /// `what` weighs at least 1. Then there are never two.
-[[nodiscard]] bool proves_at_most_one(const PetriNet& net, const Weights& weights, Resource what);
+[[nodiscard]] bool proves_at_most_one(const PetriNet& net, const Weights& weights, LabelId what);
 
 /// Whether `transition` can happen between two moments at which `waiter` waits for the same entry.
 [[nodiscard]] bool happens_during_wait(const PetriNet& net, const Transition& transition,

@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "model/semantics/process.hpp"
 #include "properties/abstraction/giving_up.hpp"
+#include "properties/mutex/labels.hpp"
+#include "properties/runs/lockstep.hpp"
 
 // The protocol as a Petri net. A place is a state of one node or a message on its way to one, and a
 // transition is one handler run. The net over-approximates the system, so its invariants hold for
@@ -19,18 +19,14 @@ namespace ringcheck::smt {
 /// An index into `PetriNet::places`.
 using PlaceId = std::size_t;
 
+/// A state of the node, or a message on its way to it.
 struct Place {
   NodeId node;
-  /// A state of the node, or a message on its way to it.
-  std::variant<Process, Envelope> content;
-  /// Whether it counts as a valid token in some state of the node and some order of timestamps.
-  bool token = false;
+  /// Those that it has in some state of the node and some order of timestamps.
+  Sums labels{};
   std::string text{};
 
-  [[nodiscard]] bool has_phase(Phase phase) const {
-    const Process* const process = std::get_if<Process>(&content);
-    return process != nullptr && process->phase == phase;
-  }
+  [[nodiscard]] bool has(LabelId label) const { return labels[label] > 0; }
 };
 
 /// One thing that a handler can do.
@@ -54,6 +50,8 @@ struct PetriNet {
   /// The states and messages after the `start` handlers. A message may be listed more than once.
   std::vector<PlaceId> initial;
   std::vector<Transition> transitions;
+  /// Tests that a step of the plain world is a transition, as a proof assumes of them all.
+  StepTest has_step;
 };
 
 /// Runs the real handlers until nothing new appears. Requests are unlimited, and a step is taken
@@ -63,10 +61,5 @@ struct PetriNet {
 ///         `Stopped`.
 [[nodiscard]] PetriNet build_net(const ProtocolDescriptor& protocol, System system,
                                  const Cutoff& cutoff);
-
-/// Whether the only life that a node has without crashes may receive this message.
-[[nodiscard]] inline bool is_for_first_life(const Outgoing& send) {
-  return send.incarnation.value_or(Incarnation::first) == Incarnation::first;
-}
 
 }  // namespace ringcheck::smt

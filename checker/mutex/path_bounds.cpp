@@ -1,4 +1,4 @@
-#include "checker/graph/path_bounds.hpp"
+#include "checker/mutex/path_bounds.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -25,10 +25,14 @@ Overtaken overtaken_by_row(const TransitionTable& tables) {
 template <class Bits>
 class OvertakingLayers {
  public:
-  OvertakingLayers(GraphView& graph, const Overtaken& overtaken_by)
-      : graph_(graph), overtaken_by_(overtaken_by), cells_(graph.extent()) {
+  OvertakingLayers(GraphView& graph, Column overtakable, const Overtaken& overtaken_by)
+      : graph_(graph),
+        overtakable_(graph.marks(overtakable)),
+        overtaken_by_(overtaken_by),
+        cells_(graph.extent()) {
+    const Marks* const registered = graph.marks(next_to(overtakable));
     for (StateId state = first_state; state < graph.extent(); ++state) {
-      cells_[state].next = static_cast<Bits>(graph.waiters(state).registered);
+      cells_[state].next = static_cast<Bits>(registered[state]);
     }
   }
 
@@ -36,7 +40,7 @@ class OvertakingLayers {
   /// that can be overtaken yet again.
   NodeBits advance(NodeBits at_start) {
     for (StateId state = first_state; state < graph_.extent(); ++state) {
-      const auto overtakable = static_cast<Bits>(graph_.waiters(state).overtakable);
+      const auto overtakable = static_cast<Bits>(overtakable_[state]);
       const Bits counted = cells_[state].next & overtakable;
       cells_[state] = {static_cast<Bits>(overtakable ^ counted), counted, 0};
     }
@@ -79,13 +83,14 @@ class OvertakingLayers {
   }
 
   GraphView& graph_;
+  const Marks* overtakable_;
   std::span<const NodeBits> overtaken_by_;
   PageArray<Cell> cells_;
   NodeBits overtaken_ = 0;
 };
 
-Path overtaking_path(GraphView& graph, const Overtaken& overtaken_by, const Monitor& start,
-                     NodeId waiter, unsigned bound) {
+Path overtaking_path(GraphView& graph, Column overtakable, const Overtaken& overtaken_by,
+                     const Monitor& start, NodeId waiter, unsigned bound) {
   constexpr Score not_counted = 1;
   constexpr Score zero = 2;
   const NodeBits bit = NodeBits{1} << waiter.index();
@@ -93,9 +98,8 @@ Path overtaking_path(GraphView& graph, const Overtaken& overtaken_by, const Moni
     if (score >= zero && (overtaken_by[edge.label.row()] & bit) != 0) {
       if (++score - zero > bound) return goal;
     }
-    const Waiters there = graph.waiters(edge.to);
-    if ((there.overtakable & bit) == 0) return not_counted;
-    return (there.registered & bit) != 0 ? std::max(score, zero) : score;
+    if ((graph.marks(overtakable)[edge.to] & bit) == 0) return not_counted;
+    return (graph.marks(next_to(overtakable))[edge.to] & bit) != 0 ? std::max(score, zero) : score;
   };
   const std::optional<unsigned> count = start.overtaken(waiter);
   return find_path(graph, roots_with(graph, count ? zero + *count : not_counted), observe).value();
@@ -137,8 +141,20 @@ Path overspending_path(GraphView& graph, const Monitor& start, unsigned bound) {
 
 }  // namespace
 
-PathResult measure_overtaking(GraphView& graph, const Monitor& start, const TransitionTable& tables,
-                              unsigned bound) {
+NodeBits never_served(GraphView& graph, Column waiting) {
+  NodeBits entered = 0;
+  for (StateId state = first_state; state < graph.extent(); ++state) {
+    graph.tick();
+    for (const Edge& edge : graph.edges(state)) {
+      if (!edge.label.cut() && graph.has(edge, row_flag::enters))
+        entered |= NodeBits{1} << graph.notes(edge).node.index();
+    }
+  }
+  return any_marks(graph, waiting) & ~entered;
+}
+
+PathResult measure_overtaking(GraphView& graph, Column overtakable, const Monitor& start,
+                              const TransitionTable& tables, unsigned bound) {
   const Overtaken overtaken_by = overtaken_by_row(tables);
   PathResult measure;
   const auto past_the_bound = [&](auto layers) {
@@ -155,11 +171,11 @@ PathResult measure_overtaking(GraphView& graph, const Monitor& start, const Tran
   // The pass is bound by memory traffic, so small clusters get narrow bit sets.
   const NodeBits too_often =
       start.world().nodes().size() <= 16
-          ? past_the_bound(OvertakingLayers<std::uint16_t>{graph, overtaken_by})
-          : past_the_bound(OvertakingLayers<NodeBits>{graph, overtaken_by});
+          ? past_the_bound(OvertakingLayers<std::uint16_t>{graph, overtakable, overtaken_by})
+          : past_the_bound(OvertakingLayers<NodeBits>{graph, overtakable, overtaken_by});
   for (const NodeId node : start.world().nodes()) {
     if ((too_often >> node.index() & 1) == 0) continue;
-    Path path = overtaking_path(graph, overtaken_by, start, node, bound);
+    Path path = overtaking_path(graph, overtakable, overtaken_by, start, node, bound);
     if (!measure.violation || path.size() < measure.violation->path.size()) {
       measure.violation = Lasso{std::move(path)};
     }
@@ -169,7 +185,7 @@ PathResult measure_overtaking(GraphView& graph, const Monitor& start, const Tran
 
 PathResult measure_cost(GraphView& graph, const Monitor& start, unsigned bound) {
   if (overspends(graph, start, bound)) {
-    const std::optional<Lasso> loop = find_endless_sending(graph);
+    const std::optional<Lasso> loop = find_endless_sending(graph, bit(StepKind::request));
     return {loop ? *loop : Lasso{overspending_path(graph, start, bound)}};
   }
   // A bound that is too low fails near the start, and a tight one is the usual case.

@@ -1,0 +1,1 @@
+ringcheck_layer(LIBRARY checker USES checker/graph SOURCES path_bounds.cpp)

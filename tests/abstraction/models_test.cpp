@@ -1,0 +1,140 @@
+// The order abstraction on models with actions, durable members and initial states.
+
+#include <gmock/gmock.h>
+#include <map>
+
+#include "tests/abstraction/support.hpp"
+#include "tests/explorer/random_cases.hpp"
+
+namespace ringcheck {
+namespace {
+
+/// Ricart and Agrawala's lock. A reply names its request, so a node may ask again after a timeout,
+/// and with a durable clock it takes no reply from before a crash for a new one.
+struct Impatient {
+  struct Ask {
+    Timestamp request;
+    auto operator<=>(const Ask&) const = default;
+    RINGCHECK_FIELDS(request)
+  };
+  struct Grant {
+    Timestamp request;
+    auto operator<=>(const Grant&) const = default;
+    RINGCHECK_FIELDS(request)
+  };
+  using Message = std::variant<Ask, Grant>;
+  using Out = Effects<Message>;
+
+  /// If it `gives_up`, a timeout takes the place of the last reply.
+  Impatient(const Setup& setup, bool with_bug)
+      : self(setup.self.node), others(setup.others()), gives_up(with_bug) {}
+
+  void request(Out& out) {
+    mine = clock = clock.ticked();
+    missing = others;
+    out.send(others, Ask{clock});
+  }
+  void release(Out& out) {
+    mine.reset();
+    for (const auto& [node, request] : std::exchange(deferred, {})) out.send(node, Grant{request});
+  }
+  void receive(NodeId from, const Ask& ask, Out& out) {
+    clock = std::max(clock, ask.request);
+    if (mine && (missing.empty() || Ticket{*mine, self} < Ticket{ask.request, from})) {
+      deferred[from] = ask.request;
+    } else {
+      out.send(from, Grant{ask.request});
+    }
+  }
+  void receive(NodeId from, const Grant& grant, Out& out) {
+    if (grant.request != mine || !missing.contains(from)) return;
+    missing.erase(from);
+    if (missing.empty()) out.enter();
+  }
+
+  /// Once in a life, so that the links stay short.
+  [[nodiscard]] bool may_time_out() const { return missing.size() == 1 && !timed_out; }
+  void time_out(Out& out) {
+    timed_out = true;
+    if (gives_up) return receive(*missing.begin(), Grant{mine.value()}, out);
+    out.send(missing, Ask{mine.value()});
+  }
+  auto operator<=>(const Impatient&) const = default;
+
+  NodeId self;
+  NodeSet others;
+  bool gives_up;
+  Timestamp clock{};
+  std::optional<Timestamp> mine{};
+  NodeSet missing{};
+  std::map<NodeId, Timestamp> deferred{};
+  bool timed_out = false;
+  RINGCHECK_FIELDS(clock, mine, missing, deferred, timed_out)
+};
+
+Model<Impatient> impatient(bool gives_up = false) {
+  Model<Impatient> model{"impatient", gives_up};
+  return model.action("timeout", &Impatient::may_time_out, &Impatient::time_out);
+}
+
+std::string exclusion_of(const AnyModel& model, const System& system) {
+  const std::string name{property::mutual_exclusion};
+  return outcome_of(abstracted(model, {.system = system, .properties = {name}}), name);
+}
+
+TEST(OrderAbstractionOfModels, ProvesALockWithATimeoutAndADurableClock) {
+  EXPECT_EQ(exclusion_of(impatient().durable(&Impatient::clock), {.nodes = 3}), "proved");
+  EXPECT_EQ(exclusion_of(impatient(true).durable(&Impatient::clock), {.nodes = 3}), "violated");
+}
+
+TEST(OrderAbstractionOfModels, TellsADurableClockFromOneThatIsLost) {
+  const System system{.nodes = 2, .faults = {.crashes = 1, .restarts = 1}};
+  EXPECT_EQ(exclusion_of(impatient().durable(&Impatient::clock), system), "proved");
+  EXPECT_EQ(exclusion_of(impatient(), system), "violated");
+}
+
+TEST(OrderAbstractionOfModels, SearchesFromEveryInitialState) {
+  const auto starting_with = [](const std::vector<bool>& choices) {
+    return impatient().initial_states([choices](std::size_t) { return choices; },
+                                      [](Impatient& node, bool bug) { node.gives_up = bug; });
+  };
+  EXPECT_EQ(exclusion_of(starting_with({false}), {.nodes = 2}), "proved");
+  EXPECT_EQ(exclusion_of(starting_with({false, true}), {.nodes = 2}), "violated");
+}
+
+/// Each life begins with a clock of 1, which renaming would take for a rank.
+struct Early : Impatient {
+  explicit Early(const Setup& setup) : Impatient(setup, false) { clock = clock.ticked(); }
+  auto operator<=>(const Early&) const = default;
+};
+
+TEST(OrderAbstractionOfModels, RefusesAConstructorThatTicksBesideDurableMembers) {
+  EXPECT_THAT(exclusion_of(Model<Early>{"early"}.durable(&Early::timed_out),
+                           {.nodes = 2, .faults = {.crashes = 1}}),
+              testing::HasSubstr("ticks a counter"));
+}
+
+TEST(OrderAbstractionOfModels, AgreesWithTheExplorerOnAnyModel) {
+  std::map<std::string, int> seen;
+  check_cases("models", 150, [&] {
+    const auto [model, system] = any_general_case();
+    RC_PRE(!model.descriptor().state_bound && !system.persistent);
+    const Explored listed = explore(model.descriptor(), {.system = system, .depth = 9});
+    RC_PRE(listed.complete());
+    for (const PropertyResult& found : abstracted(model, {.system = system}).properties) {
+      if (found.name == property::fence_order) continue;  // The explorer hides the fences.
+      const PropertyResult* const expected = result_named(listed, found.name);
+      RC_LOG() << found.name << '\n';
+      if (expected == nullptr) RC_FAIL("the explorer has no verdict");
+      RC_ASSERT((found.verdict == Verdict::proved ? Verdict::holds : found.verdict) ==
+                expected->verdict);
+      ++seen[found.name + (found.trace ? " fails" : " passes")];
+    }
+  });
+  for (const char* const name :
+       {"eventually fails", "eventually passes", "leads-to fails", "pairwise fails"})
+    EXPECT_GT(seen[name], 0) << name;
+}
+
+}  // namespace
+}  // namespace ringcheck
