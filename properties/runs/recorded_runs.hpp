@@ -13,19 +13,22 @@ namespace ringcheck {
 
 class RecordedRuns {
  public:
-  /// Records the runs and repeats them once. Throws what `repeat` does.
+  /// Records the runs and repeats them all. Throws what `repeat` does.
   RecordedRuns(const ProtocolDescriptor& protocol, const System& system, const Cutoff& cutoff);
 
-  /// Takes all runs from copies of one new world, as far as the cutoff allows. Throws
+  /// Takes the short runs from copies of one new world, as far as the cutoff allows. Throws
   /// `UnsoundProtocol` if one differs from its record, or if it meets two values that compare equal
   /// and have different fields.
   void repeat() const;
 
  private:
+  /// Repeats the runs whose seeds are below `runs`.
+  void repeat_first(std::size_t runs) const;
+
   const ProtocolDescriptor& protocol_;
   System system_;
   Cutoff cutoff_;
-  std::vector<std::vector<std::uint64_t>> records_;  ///< For each run, a hash of each step.
+  std::vector<std::vector<std::uint64_t>> records_;  ///< By seed, a hash of each step.
 };
 
 }  // namespace ringcheck
