@@ -87,6 +87,7 @@ class TraceRunner {
     }
     if (loop_ && !(result_.stuck && file_.violates.empty())) close_loop(*loop_);
     annotate_steps();
+    list_undecided();
     // If the steps after an impossible one break nothing, only those before it are shown.
     if (result_.stuck && result_.annotated.violations.empty() && result_.undecided.empty()) {
       trace_.steps.resize(steps_before_stuck_);
@@ -111,9 +112,11 @@ class TraceRunner {
   };
 
   void close_loop(const OpenLoop& loop) {
-    trace_.loop_start = loop.index;
-    if (loop.index < trace_.steps.size() && validate_trace(world_.protocol(), trace_).loop_closes)
-      return;
+    if (loop.index < trace_.steps.size()) {
+      trace_.loop_start = loop.index;
+      looping_ = trace_;
+      if (validate_trace(world_.protocol(), trace_).loop_closes) return;
+    }
     trace_.loop_start.reset();
     if (result_.stuck) return;
     result_.stuck = loop.place + ": the loop does not lead back to the state at this line";
@@ -136,6 +139,19 @@ class TraceRunner {
     }
   }
 
+  void list_undecided() {
+    const ProtocolDescriptor& protocol = world_.protocol();
+    for (const std::string& name : file_.violates) {
+      if (find_violation(result_.annotated.violations, name) != nullptr) continue;
+      const Property property = property_named(name, protocol);
+      Property::Reason reason = property.why_inapplicable(protocol, file_.system);
+      if (!reason && stuck_at_bound_)
+        reason = "within_bound() cuts a step of the run; replay it with a wider bound";
+      if (!reason && looping_) reason = why_loop_may_violate(protocol, *looping_, property);
+      if (reason) result_.undecided.push_back({name, std::move(*reason)});
+    }
+  }
+
   void on(const TraceFile::StepLine& step_line) {
     std::optional<Step> step = step_line.step;
     if (is_action(step->kind)) {
@@ -146,9 +162,11 @@ class TraceRunner {
     if (step && !beyond_bound_ && world_.allows(*step) &&
         (step_line.message.empty() ||
          name_of(world_.envelope(*step), world_.protocol()) == step_line.message)) {
-      if (!take(*step) && !take_cut(*step))
-        record_impossible("the protocol's own bound cuts this step");
+      if (take(*step) || take_cut(*step)) return;
+      stuck_at_bound_ |= !result_.stuck;
+      record_impossible("the protocol's own bound cuts this step");
     } else {
+      stuck_at_bound_ |= !result_.stuck && beyond_bound_;
       record_impossible("this step is not possible");
     }
   }
@@ -287,9 +305,6 @@ class TraceRunner {
     for (const std::string& name : file_.violates) {
       if (std::ranges::count(violations, name, &Violation::property) > 0) continue;
       result_.not_found.push_back(name);
-      const ProtocolDescriptor& protocol = world_.protocol();
-      if (auto reason = property_named(name, protocol).why_inapplicable(protocol, file_.system))
-        result_.undecided.push_back({name, std::move(*reason)});
       mismatches.push_back(fmt::format("{}: the run does not violate {}", file_.source, name));
     }
   }
@@ -300,7 +315,9 @@ class TraceRunner {
   std::string place_;
   std::size_t steps_before_stuck_ = 0;
   bool beyond_bound_ = false;
+  bool stuck_at_bound_ = false;  ///< It is the bound that rules out the first impossible step.
   std::optional<OpenLoop> loop_;
+  std::optional<Trace> looping_;  ///< The run with its loop, whether or not that closes.
   std::optional<Fence> fence_;
   std::vector<ExpectedViolations> expected_violations_;
   Replay result_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <ringcheck/detail/assert.hpp>
 
+#include "model/support/text.hpp"
 #include "properties/abstraction/rising_loop.hpp"
 #include "properties/runs/catalogue.hpp"
 #include "properties/runs/fair_steps.hpp"
@@ -11,7 +12,10 @@
 namespace ringcheck {
 namespace {
 
-/// What happens in one lap of a loop that can be repeated for ever.
+/// A loop that cannot be confirmed is followed for this many steps, to see whether it ends.
+constexpr std::size_t most_steps_in_open_loop = 20'000;
+
+/// What happens in one lap of a loop.
 struct LoopEffects {
   Fences fences;
   NodeSet starving{};  ///< The nodes that wait all through it.
@@ -21,6 +25,32 @@ struct LoopEffects {
   /// It comes back to its first state only up to the order of its counters.
   bool rises = false;
 };
+
+/// Returns nothing if a step is not possible, or the bound cuts it.
+std::optional<LoopEffects> effects_of_lap(World& world, std::span<const Step> lap,
+                                          const Cutoff& cutoff) {
+  LoopEffects loop{world.fences(), is_exempt(world) ? NodeSet{} : world.nodes()};
+  // The loop is unfair if one of these stays possible in every state and is never taken.
+  std::vector<FairStep> ignored = fair_steps_of(world);
+  for (const Step& step : lap) {
+    stop_if_reached(cutoff);
+    if (!world.allows(step)) return std::nullopt;
+    std::vector<FairStep> still_possible;
+    std::ranges::set_intersection(ignored, fair_steps_of(world),
+                                  std::back_inserter(still_possible));
+    ignored = std::move(still_possible);
+    std::erase(ignored, FairStep{world, step});
+    for (const NodeId node : world.nodes()) {
+      if (world.process(node).phase != Phase::waiting) loop.starving.erase(node);
+    }
+    const std::optional<Event> event = world.apply(step);
+    if (!event) return std::nullopt;
+    loop.messages += event->reaction.sends.size();
+    loop.has_request |= step.kind == StepKind::request;
+  }
+  loop.fair = ignored.empty();
+  return loop;
+}
 
 class LoopCheck {
  public:
@@ -52,39 +82,15 @@ class LoopCheck {
     const std::optional<World> start = after_stem(fences);
     if (!start) return std::nullopt;
     World world = *start;
-    const std::optional<LoopEffects> loop = take_lap(world);
+    const std::optional<LoopEffects> loop = effects_of_lap(world, lap_, cutoff_);
     return world == *start ? loop : std::nullopt;
   }
 
   [[nodiscard]] std::optional<LoopEffects> rising() const {
     std::optional<World> start = after_stem(Fences::counted);
     if (start) start = steady_lap_start(*start, lap_, cutoff_);
-    std::optional<LoopEffects> loop = start ? take_lap(*start) : std::nullopt;
+    std::optional<LoopEffects> loop = start ? effects_of_lap(*start, lap_, cutoff_) : std::nullopt;
     if (loop) loop->rises = true;
-    return loop;
-  }
-
-  [[nodiscard]] std::optional<LoopEffects> take_lap(World& world) const {
-    LoopEffects loop{world.fences(), is_exempt(world) ? NodeSet{} : world.nodes()};
-    // The loop is unfair if one of these stays possible in every state and is never taken.
-    std::vector<FairStep> ignored = fair_steps_of(world);
-    for (const Step& step : lap_) {
-      stop_if_reached(cutoff_);
-      if (!world.allows(step)) return std::nullopt;
-      std::vector<FairStep> still_possible;
-      std::ranges::set_intersection(ignored, fair_steps_of(world),
-                                    std::back_inserter(still_possible));
-      ignored = std::move(still_possible);
-      std::erase(ignored, FairStep{world, step});
-      for (const NodeId node : world.nodes()) {
-        if (world.process(node).phase != Phase::waiting) loop.starving.erase(node);
-      }
-      const std::optional<Event> event = world.apply(step);
-      if (!event) return std::nullopt;
-      loop.messages += event->reaction.sends.size();
-      loop.has_request |= step.kind == StepKind::request;
-    }
-    loop.fair = ignored.empty();
     return loop;
   }
 
@@ -122,6 +128,28 @@ void throw_does_not_replay(std::string_view property) {
       "a run that broke {} does not do so when it is run again; handlers and hooks may read "
       "only their node and arguments, and operator<=> has to compare every member",
       property));
+}
+
+Property::Reason why_loop_may_violate(const ProtocolDescriptor& protocol, const Trace& trace,
+                                      const Property& property) {
+  const std::size_t loop_start = trace.loop_start.value();
+  const auto lap = std::span{trace.steps}.subspan(loop_start);
+  RINGCHECK_ASSERT(!lap.empty());
+  Monitor run{World{protocol, trace.system}, {property}};
+  const auto take = [&](const Step& step) { return run.allows(step) && run.apply(step); };
+  if (!std::ranges::all_of(std::span{trace.steps}.first(loop_start), take)) return std::nullopt;
+  std::size_t laps = 0;
+  for (; laps * lap.size() < most_steps_in_open_loop; ++laps) {
+    World world = run.world();
+    const std::optional<LoopEffects> effects = effects_of_lap(world, lap, {});
+    const bool taken = std::ranges::all_of(lap, take);
+    if (run.coverage().cut > 0)
+      return "the loop goes on until within_bound() cuts it; replay it without the bound";
+    if (!taken || !effects || !violation_in(*effects, property, run, loop_start))
+      return std::nullopt;
+  }
+  return fmt::format("the loop still goes on after {} laps, though it may not do so for ever",
+                     with_commas(laps));
 }
 
 Validation validate_trace(const ProtocolDescriptor& protocol, const Trace& trace,

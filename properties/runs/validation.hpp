@@ -34,6 +34,14 @@ struct Validation {
 [[nodiscard]] Validation validate_trace(const ProtocolDescriptor& protocol, const Trace& trace,
                                         const Cutoff& cutoff = {});
 
+/// For a loop that `validate_trace` does not find to violate `property`: why it may do so all the
+/// same. It takes further laps, and returns nothing once one is not possible or would not violate
+/// the property if it went on for ever.
+///
+/// Requires: `trace.loop_start` is the index of a step.
+[[nodiscard]] Property::Reason why_loop_may_violate(const ProtocolDescriptor& protocol,
+                                                    const Trace& trace, const Property& property);
+
 /// Throws the `UnsoundProtocol` for a counterexample that does not replay.
 [[noreturn]] void throw_does_not_replay(std::string_view property);
 
