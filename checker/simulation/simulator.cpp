@@ -87,9 +87,13 @@ class Simulation {
   }
 
  private:
+  [[nodiscard]] bool is_limited_by_work() const {
+    return !settings_.steps || task_.effort != Effort::unlimited;
+  }
+
   [[nodiscard]] unsigned percent_spent() const {
-    const std::uint64_t percent =
-        settings_.steps ? 100 * sampling_.steps / *settings_.steps : 100 * work_ / default_work;
+    std::uint64_t percent = is_limited_by_work() ? 100 * work_ / default_work : 0;
+    if (settings_.steps) percent = std::max(percent, 100 * sampling_.steps / *settings_.steps);
     return static_cast<unsigned>(std::min<std::uint64_t>(percent, 100));
   }
 
@@ -114,7 +118,7 @@ class Simulation {
       plan.seed = random_.below(UINT64_MAX);
       plan.length = std::min({plan.length, longest_run, left});
       // Steps get slower where links fill up, and one such run must not use up the budget.
-      if (!settings_.steps) plan.work = default_work / 32;
+      if (is_limited_by_work()) plan.work = default_work / 32;
       if (settings_.keeps_going || !violated_) plan.rivals = sampler_.plan_extension();
       plans.push_back(std::move(plan));
     }

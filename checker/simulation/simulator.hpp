@@ -21,7 +21,8 @@ struct SimulationProgress {
 /// violated. Up to the cutoff, a seed gives one result on every platform and at any thread count.
 struct Simulator {
   /// Over all runs. Each run has the fault budgets to itself. If none is given, it does a fixed
-  /// amount of work, which takes a few seconds.
+  /// amount of work, which takes a few seconds. That limits these steps too, unless the task's
+  /// effort is unlimited.
   std::optional<std::uint64_t> steps{};
   std::uint64_t seed = 1;
   unsigned threads = 1;
