@@ -64,11 +64,16 @@ std::vector<std::pair<std::string_view, std::uint64_t>> Check::faults_fired() co
   if (!exploration && !sampling) return {};
   const Coverage& work = exploration ? exploration->coverage : sampling->coverage;
   std::vector<std::pair<std::string_view, std::uint64_t>> fired;
+  const auto add = [&](std::string_view fault, const auto& count_in) {
+    std::uint64_t elsewhere = 0;
+    for (const Coverage& it : all_coverage) elsewhere = std::max(elsewhere, count_in(it));
+    fired.emplace_back(fault, count_in(work) > 0 ? count_in(work) : elsewhere);
+  };
   for (const Budget& budget : budgets) {
     if (budget.get(system) > 0)
-      fired.emplace_back(budget.name, work.steps.at(index_of(budget.kind)));
+      add(budget.name, [&](const Coverage& it) { return it.steps.at(index_of(budget.kind)); });
   }
-  if (system.reorder) fired.emplace_back("reorder", work.reordered);
+  if (system.reorder) add("reorder", [](const Coverage& it) { return it.reordered; });
   return fired;
 }
 

@@ -26,6 +26,8 @@ struct Check {
   System system;
   std::optional<Exploration> exploration{};  ///< Set by a check.
   std::optional<Sampling> sampling{};        ///< Set by a simulation.
+  /// What happened in the runs behind each piece of evidence, from any engine.
+  std::vector<Coverage> all_coverage{};
   /// The number of reachable states, in decimal, if the symbolic engine found them all.
   std::optional<std::string> states_exact{};
   std::optional<Reduction> reduction{};  ///< Set if the reduced search finished.
@@ -61,7 +63,8 @@ struct Check {
   /// "nodes 1-3 are interchangeable". Requires: `reduction` is set.
   [[nodiscard]] std::string reduction_text() const;
   /// Each fault that the system allows, and in how many steps of the search or the simulation it
-  /// fired. Empty if there was neither.
+  /// fired. If in none, the count is that of the engine that saw it most. Empty if there was
+  /// neither a search nor a simulation.
   [[nodiscard]] std::vector<std::pair<std::string_view, std::uint64_t>> faults_fired() const;
   /// Both kinds of result, property by property. Each one's verdict comes last.
   [[nodiscard]] std::vector<PropertyResult> all_results() const;

@@ -27,9 +27,13 @@ struct Graded {
   const Evidence* evidence;
   PropertyResult result;
   bool answers = false;  ///< Its scope is all that was asked for.
-  bool settles = false;  ///< No other engine could say more.
+  bool settles = false;  ///< No other search could say more.
 
   [[nodiscard]] bool passes() const { return is_pass(result.verdict); }
+  /// A bound on a clock keeps every loop from closing, so a search within it can miss starvation.
+  [[nodiscard]] bool clears_doubts_of(const Property& property) const {
+    return settles && !(property.kind == Kind::starvation && passes() && evidence->scope.bounded());
+  }
   /// Those that say more come first.
   [[nodiscard]] auto rank() const {
     return std::tuple{!answers, result.verdict, result.trace ? result.trace->steps.size() : 0,
@@ -69,7 +73,8 @@ class Judge {
     } else if (const auto nothing = why_nothing_shown()) {
       withhold_pass("Nothing was shown: " + *nothing);
     }
-    return {std::move(check_), std::move(unanswered_), std::move(improvable_)};
+    return {std::move(check_), std::move(unanswered_), std::move(improvable_),
+            std::move(worth_sampling_)};
   }
 
  private:
@@ -89,7 +94,10 @@ class Judge {
     if (result.states_exact) check_.states_exact = result.states_exact;
     if (result.reduction) check_.reduction = result.reduction;
     for (const Evidence& it : result.evidence) {
-      if (it.scope.coverage) coverage_ = coverage_.value_or(Coverage{}) += *it.scope.coverage;
+      if (it.scope.coverage) {
+        coverage_ = coverage_.value_or(Coverage{}) += *it.scope.coverage;
+        check_.all_coverage.push_back(*it.scope.coverage);
+      }
       violated_ |= it.finding == Finding::violation && task_.asks_for(property_named(it.name));
     }
   }
@@ -224,7 +232,8 @@ class Judge {
     }
     const bool doubted = std::ranges::count(evidence, Finding::doubt, &Evidence::finding) > 0;
     for (Graded& it : all)
-      it.answers &= refuted ? it.result.trace.has_value() : it.settles || !doubted;
+      it.answers &=
+          refuted ? it.result.trace.has_value() : it.clears_doubts_of(property) || !doubted;
 
     const auto best = std::ranges::min_element(all, {}, &Graded::rank);
     const bool answered = best != all.end() && best->answers;
@@ -232,6 +241,9 @@ class Judge {
     // If the user has named properties, the contract is checked only as far as those are.
     const bool needed = property.kind != Kind::contract || task_.properties.empty();
     if (needed && !settled) improvable_.push_back(property.name);
+    if (needed &&
+        std::ranges::none_of(all, [&](const Graded& it) { return it.clears_doubts_of(property); }))
+      worth_sampling_.push_back(property.name);
     if (needed && !answered) unanswered_.push_back(property.name);
     // It is listed only if it is what fails the check.
     if (property.kind == Kind::contract && !refuted &&
@@ -270,17 +282,12 @@ class Judge {
   [[nodiscard]] PropertyResult open_verdict(const Property& property,
                                             const std::vector<const Evidence*>& evidence,
                                             std::vector<Graded> all) {
-    if (!question_.samples_suffice) {
-      check_.advice = fmt::format(
-          "To accept less, name properties with --property, or give --depth{}. To work for longer, "
-          "give --depth unlimited or --engine.",
-          protocol_.has_lock ? " or --requests" : "");
-    }
     const auto verdict_from = [&](const Evidence& it) {
       return PropertyResult{property.name, it.engine, Verdict::unknown, it.note};
     };
     const auto doubt = std::ranges::find(evidence, Finding::doubt, &Evidence::finding);
     if (doubt != evidence.end()) return verdict_from(**doubt);
+    if (!question_.samples_suffice) check_.advice = advice();
 
     std::ranges::stable_sort(all, {}, &Graded::rank);
     PropertyResult verdict{property.name};
@@ -305,6 +312,22 @@ class Judge {
     verdict = all.front().result;
     if (is_pass(verdict.verdict)) verdict.note = "no run so far violates it";
     return {property.name, verdict.engine, Verdict::unknown, verdict.note};
+  }
+
+  /// Names only flags that would change this check.
+  [[nodiscard]] std::string advice() const {
+    std::vector<std::string> limits;
+    if (question_.explorer_runs && !task_.depth) limits.emplace_back("--depth");
+    if (protocol_.has_lock && !task_.system.requests) limits.emplace_back("--requests");
+    std::string text = "To accept less, name properties with --property";
+    if (!limits.empty()) text += ", or give " + listed(limits, " or ");
+
+    std::vector<std::string> efforts;
+    if (question_.explorer_runs && (question_.explorer_has_budget || task_.depth))
+      efforts.emplace_back("--depth unlimited");
+    if (!question_.engine_is_given) efforts.emplace_back("--engine");
+    if (!efforts.empty()) text += ". To work for longer, give " + listed(efforts, " or ");
+    return text + (question_.engine_is_given ? ". To use all engines, leave out --engine." : ".");
   }
 
   /// "it holds to depth 12, which --depth 12 accepts"
@@ -355,6 +378,7 @@ class Judge {
   bool samples_cut_short_ = false;
   std::vector<std::string> unanswered_;
   std::vector<std::string> improvable_;
+  std::vector<std::string> worth_sampling_;
 };
 
 }  // namespace

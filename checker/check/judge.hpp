@@ -18,6 +18,10 @@ struct Question {
   Task task;
   bool samples_suffice = false;
   bool has_solver = true;  ///< If not, the user has left bounds on waits out.
+  // These only choose the advice for a property that stays open.
+  bool engine_is_given = false;
+  bool explorer_runs = true;
+  bool explorer_has_budget = true;
 };
 
 struct Judgement {
@@ -26,6 +30,8 @@ struct Judgement {
   std::vector<std::string> unanswered{};
   /// Those, and the ones whose answer does not cover all runs.
   std::vector<std::string> improvable{};
+  /// Those, and the ones that a random run could still put in doubt.
+  std::vector<std::string> worth_sampling{};
 };
 
 /// The verdict that a run gives, with a `violation` or an `error`.

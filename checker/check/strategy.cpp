@@ -149,7 +149,7 @@ class Strategy {
     sequence_.run(
         {Simulator{
              .steps = simulated_steps, .threads = options_.explorer.threads, .keeps_going = true},
-         Effort::quick, &Judgement::improvable});
+         Effort::quick, &Judgement::worth_sampling});
     if (!shared_) work_on_the_rest();
     return std::move(sequence_).finish();
   }
@@ -238,9 +238,14 @@ Check check_alone(const ProtocolDescriptor& protocol, const Question& question,
 
 Check check(const ProtocolDescriptor& protocol, Task task, const CheckOptions& options) {
   task.lockstep_steps = lockstep_steps;
-  const bool has_solver =
-      options.solver && options.choice == EngineChoice::as_needed && task.prefix.empty();
-  const Question question{.task = std::move(task), .has_solver = has_solver};
+  const bool as_needed = options.choice == EngineChoice::as_needed;
+  const bool has_solver = options.solver && as_needed && task.prefix.empty();
+  const Question question{
+      .task = std::move(task),
+      .has_solver = has_solver,
+      .engine_is_given = !as_needed,
+      .explorer_runs = as_needed || options.choice == EngineChoice::explicit_state,
+      .explorer_has_budget = as_needed && !options.depth_is_given};
   if (options.choice == EngineChoice::symbolic)
     return check_alone(protocol, question, options.symbolic);
   if (options.choice == EngineChoice::reduced)

@@ -61,7 +61,7 @@ void RunSampler::check_liveness(Monitor& run, std::vector<Step>& steps, Rivals r
   sample.loops = std::move(extension.evidence);
   if (!sample.loops.empty()) sample.stem = steps;
   const auto own = std::span{extension.steps}.subspan(task_.prefix.size());
-  sample.fair_steps = own.size() - steps.size();
+  sample.fair_steps = extension.steps_taken;
   steps.assign(own.begin(), own.end());
 }
 

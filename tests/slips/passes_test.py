@@ -62,6 +62,28 @@ class Defaults(unittest.TestCase):
             self.expect(f"{flags} --protocol favours --nodes 2", 3, "node 1 still waits")
         self.expect("--protocol favours-within-bound --nodes 2", 3, "node 1 waits, and enters in no run")
 
+    def test_a_bound_does_not_hide_a_wait_that_never_ends(self):
+        for command in ("check", "check --depth 8", "simulate --steps 20000"):
+            for protocol in ("once-hook --nodes 2", "once-state --nodes 2", "once-counts --nodes 1",
+                             "once-gives-up --nodes 1"):
+                self.expect(f"{command} --protocol {protocol}", 3, "Unknown: starvation-freedom: beyond within_bound()")
+            self.expect(f"{command} --protocol relents-beyond-bound --nodes 1", 0)
+        for command in ("check", "check --depth 2", "simulate"):
+            self.expect(f"{command} --protocol bound-hides-a-goal --nodes 1", 3, "cuts a fair step")
+
+    def test_a_loop_that_cannot_be_confirmed_is_not_fixed(self):
+        self.expect("simulate --protocol once --nodes 1", 1, "timestamps rise")
+        for protocol, status, phrase in (("once-hook", 3, "unknown: the loop goes on until within_bound()"),
+                                         ("once-state", 3, "unknown: the loop goes on until within_bound()"),
+                                         ("once-tight", 3, "unknown: within_bound() cuts a step"),
+                                         ("once-reads-clock", 3, "unknown: the loop still goes on after"),
+                                         ("relents", 0, "Fixed")):
+            done = subprocess.run([PASSES, "replay", "t.trace", "--protocol", protocol], capture_output=True,
+                                  text=True, cwd=self.folder)
+            with self.subTest(protocol):
+                self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+                self.assertIn(phrase, done.stdout)
+
     def test_a_loop_that_only_looks_endless_is_no_violation(self):
         for command in ("check", "simulate --steps 20000"):
             self.expect(f"{command} --protocol patient --nodes 1", 0)
@@ -86,7 +108,7 @@ class Defaults(unittest.TestCase):
             self.expect(f"{command} --protocol equivocates --nodes 3 --links persistent", 2,
                         "Accept(ballot=1, value=1) and Accept(ballot=1, value=2) compare equal")
             self.expect(f"{command} --protocol forgetful --nodes 1", 2, "flipped=yes", "compare equal")
-            for protocol in ("shares", "shares-a-static"):
+            for protocol in ("shares", "shares-a-static", "shares-late", "shares-a-static-late"):
                 self.expect(f"{command} --protocol {protocol} --nodes 3", 2, "share state through a pointer")
         self.expect("--protocol two-lists", 2, "more than one initial_states()")
 
@@ -105,6 +127,22 @@ class Defaults(unittest.TestCase):
             self.assertIn("INCONCLUSIVE", said)
             self.assertLess(usage.ru_maxrss, 160 * 1024, line)
         self.assertNotIn("holds", self.expect("--protocol many-starts --nodes 40 --timeout 100ms", 3, "Time ran out"))
+
+    def test_random_runs_in_large_states_are_limited_by_work(self):
+        line = "--protocol floods --nodes 2 --depth 1 --no-smt --json"
+        [result] = json.loads(subprocess.run([PASSES, *line.split()], capture_output=True).stdout)["results"]
+        [sampled] = [it for it in result["properties"] if it["engine"] == "simulation"]
+        self.assertLess(sampled["traces"], 200)
+
+    def test_a_fault_that_only_another_engine_fired_is_counted(self):
+        said = self.expect("--protocol overtaken --nodes 2 --reorder --property mutual-exclusion", 0, "1 request each")
+        self.assertRegex(said, "reorder fired [1-9]")
+
+    def test_advice_names_only_flags_that_would_help(self):
+        said = self.expect("--protocol broken-later --nodes 2 --engine symbolic", 3, "leave out --engine")
+        self.assertNotIn("--depth", said)
+        said = self.expect("--protocol endless --nodes 1 --depth unlimited --timeout 200ms", 3, "give --engine.")
+        self.assertNotIn("give --depth unlimited", said)
 
     def test_a_loop_over_many_arguments_is_shown(self):
         self.expect("--protocol many-arguments --nodes 1", 1, "a fair loop goes on for ever")
