@@ -129,7 +129,7 @@ class Defaults(unittest.TestCase):
         self.assertNotIn("holds", self.expect("--protocol many-starts --nodes 40 --timeout 100ms", 3, "Time ran out"))
 
     def test_random_runs_in_large_states_are_limited_by_work(self):
-        line = "--protocol floods --nodes 2 --depth 1 --no-smt --json"
+        line = "--protocol floods --nodes 1 --depth 1 --engine explicit --max-memory 100M --json"
         [result] = json.loads(subprocess.run([PASSES, *line.split()], capture_output=True).stdout)["results"]
         [sampled] = [it for it in result["properties"] if it["engine"] == "simulation"]
         self.assertLess(sampled["traces"], 200)
