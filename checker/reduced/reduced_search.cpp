@@ -48,8 +48,6 @@ bool ReducedSearch::advance(std::uint64_t units) {
         pass_->is_complete = wanted;
         return true;
       }
-      // The checker's answers leave out the properties that this pass gave up on.
-      if (std::ranges::count(pass_->failed_runs, most_failed_runs) > 0) guesses_->checker.forget();
       pass_.reset();
     } catch (const Asymmetry& asymmetry) {
       refuted_.insert(asymmetry.swap);
@@ -78,8 +76,10 @@ void ReducedSearch::begin_pass() {
 void ReducedSearch::update_open() {
   for (std::size_t index = 0; index < open_.size(); ++index) {
     if (guesses_->checker.reads_links(index)) reads_links_[index] = true;
-    open_[index] =
+    const bool open =
         !settled_[index] && !reads_links_[index] && pass_->failed_runs[index] < most_failed_runs;
+    if (open != open_[index]) guesses_->checker.forget();
+    open_[index] = open;
   }
 }
 

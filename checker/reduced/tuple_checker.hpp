@@ -29,7 +29,7 @@ class TupleChecker {
   /// Whether the model's bound on whole states allows it. Throws `Asymmetry` and `NoProof`.
   [[nodiscard]] bool within_bound(const std::vector<Part>& locals);
 
-  /// Has to be called before a property opens again.
+  /// Has to be called when a property opens or closes.
   void forget();
 
   [[nodiscard]] bool reads_links(std::size_t property) const { return reads_links_[property]; }
