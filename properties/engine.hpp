@@ -143,6 +143,8 @@ struct EngineResult {
   std::optional<Cutoff::Cause> stopped_by{};
   /// From an engine that abstracts counters: their real values grow, so no plain search can end.
   bool counters_grow = false;
+  /// From a reduced search that ran out of work: some nodes were interchangeable as far as it got.
+  bool seems_symmetric = false;
 
   /// The first piece about that property, or null.
   [[nodiscard]] const Evidence* about(std::string_view property) const {

@@ -54,10 +54,11 @@ class Sequence {
 
   /// Whether all is answered, and by an engine which saw that a plain search would never end.
   [[nodiscard]] bool needs_no_endless_search() const {
-    return counters_grow() && names_for({{}, {}, &Judgement::unanswered}).empty();
+    return some_result(&EngineResult::counters_grow) &&
+           names_for({{}, {}, &Judgement::unanswered}).empty();
   }
-  [[nodiscard]] bool counters_grow() const {
-    return std::ranges::any_of(results_, &EngineResult::counters_grow);
+  [[nodiscard]] bool some_result(bool EngineResult::* says) const {
+    return std::ranges::any_of(results_, says);
   }
 
   Check finish() && {
@@ -144,6 +145,7 @@ class Strategy {
     if (!abstraction_first && !shared_) sequence_.run(abstraction);
     sequence_.run({[&](const ProtocolDescriptor&, const Task&) { return solving.get(); }});
     reduce(Effort::quick);
+    if (seems_symmetric()) reduce(Effort::thorough);
     if (as_needed_ && !shared_)
       sequence_.run({options_.symbolic, Effort::quick, &Judgement::improvable});
     sequence_.run(
@@ -187,8 +189,14 @@ class Strategy {
   /// A depth that is given asks for the plain search, and no reduction ends one whose counters
   /// grow.
   void reduce(Effort effort) {
-    if (as_needed_ && !shared_ && !options_.depth_is_given && !sequence_.counters_grow())
+    if (as_needed_ && !shared_ && !options_.depth_is_given &&
+        !sequence_.some_result(&EngineResult::counters_grow))
       sequence_.run({options_.reduced, effort, &Judgement::unanswered, ReducedEngine::takes});
+  }
+
+  /// No other engine gains from symmetry, so the reduced search then goes on before they try.
+  [[nodiscard]] bool seems_symmetric() const {
+    return sequence_.some_result(&EngineResult::seems_symmetric);
   }
 
   /// Spends more on what the check cannot pass without.
@@ -206,7 +214,7 @@ class Strategy {
       result.exploration.reset();
       return result;
     };
-    reduce(effort);
+    if (!seems_symmetric()) reduce(effort);
     if (first_try_ || !options_.depth_is_given) sequence_.run(search);
     if (fences_apart && task_.depth) {
       sequence_.run({count_fences, effort, unanswered,

@@ -1,6 +1,7 @@
 #include "checker/reduced/reduced_engine.hpp"
 
 #include <algorithm>
+#include <array>
 #include <list>
 
 #include "checker/reduced/reduced_search.hpp"
@@ -16,7 +17,9 @@ namespace {
 
 using Outcome = ReducedSearch::Outcome;
 
-constexpr std::uint64_t quick_budget = 16'000'000;
+/// By `Effort`. A thorough search begins again, so the quick one is kept short.
+constexpr std::array<std::uint64_t, 3> budgets_by_effort{4'000'000, 200'000'000, UINT64_MAX};
+constexpr std::uint64_t work_after_violation = 2'000'000;
 /// The turns of the two searches. Persistent links get more, as they are reduced further.
 constexpr std::uint64_t turn_on_persistent_links = 800'000;
 constexpr std::uint64_t turn_on_other_links = 100'000;
@@ -41,7 +44,7 @@ class Searches {
         engine_(engine),
         result_(result),
         start_(World{protocol, task.system}, properties_),
-        work_{task.cutoff, budget_for(task.effort, quick_budget)},
+        work_{task.cutoff, budgets_by_effort.at(static_cast<std::size_t>(task.effort))},
         settled_(properties_.size()),
         why_open_(properties_.size()) {
     start_.apply_prefix(task.prefix);
@@ -56,6 +59,8 @@ class Searches {
       while (!searches_.empty() && is_worth_going_on())
         searches_.remove_if([&](ReducedSearch& search) { return take_turn(search); });
     } catch (const explorer::OutOfBudget&) {
+      result_.seems_symmetric = std::ranges::any_of(
+          searches_, [](const ReducedSearch& it) { return !it.classes().empty(); });
       why_stopped = has_violation_ ? "the search stopped after a violation"
                                    : "too large for the default budget; --engine reduced has none";
     } catch (const Stopped& stop) {
@@ -199,7 +204,7 @@ class Searches {
         std::move(found.trace);
     // One flaw often breaks several properties, so the search goes on for a while.
     has_violation_ = true;
-    work_.budget = std::min(work_.budget, 2 * work_.done + quick_budget / 8);
+    work_.budget = std::min(work_.budget, 2 * work_.done + work_after_violation);
   }
 
   Evidence& settle(std::size_t index, Finding finding, std::string note) {

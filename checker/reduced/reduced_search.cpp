@@ -12,8 +12,8 @@ constexpr std::uint64_t work_of_a_pass = 500;
 
 }  // namespace
 
-ReducedSearch::Guesses::Guesses(ReducedSearch& search, std::vector<NodeSet> classes)
-    : symmetry(search.parts_, std::move(classes), search.work_),
+ReducedSearch::Guesses::Guesses(ReducedSearch& search)
+    : symmetry(search.parts_, search.classes(), search.work_),
       canonical(search.parts_, symmetry, search.work_),
       dead(search.parts_, symmetry, search.work_),
       checker(search.parts_, symmetry, search.properties_, search.open_, search.work_) {}
@@ -60,10 +60,7 @@ bool ReducedSearch::advance(std::uint64_t units) {
 
 void ReducedSearch::begin_pass() {
   work_.add(work_of_a_pass);
-  if (!guesses_) {
-    guesses_ = std::make_unique<Guesses>(
-        *this, classes_of(techniques_.symmetry ? parts_.system().slots() : 0, refuted_));
-  }
+  if (!guesses_) guesses_ = std::make_unique<Guesses>(*this);
   pass_ = std::make_unique<Pass>(*this);
   update_open();
   for (Id start = 0; start < parts_.starts().size(); ++start) {
@@ -156,6 +153,10 @@ ReducedSearch::Outcome ReducedSearch::outcome(std::size_t property) const {
   if (reads_links_[property]) return Outcome::reads_links;
   if (pass_ && pass_->failed_runs[property] > 0) return Outcome::unconfirmed;
   return pass_ && pass_->is_complete ? Outcome::no_witness : Outcome::unfinished;
+}
+
+std::vector<NodeSet> ReducedSearch::classes() const {
+  return classes_of(techniques_.symmetry ? parts_.system().slots() : 0, refuted_);
 }
 
 Coverage ReducedSearch::coverage() const {

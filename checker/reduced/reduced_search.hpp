@@ -39,10 +39,11 @@ class ReducedSearch {
 
   [[nodiscard]] Outcome outcome(std::size_t property) const;
   [[nodiscard]] std::uint64_t states() const { return pass_ ? pass_->store.size() : 0; }
+  /// The nodes that it takes to be interchangeable.
+  [[nodiscard]] std::vector<NodeSet> classes() const;
   [[nodiscard]] const Parts& parts() const { return parts_; }
 
   // These require that it is over.
-  [[nodiscard]] const std::vector<NodeSet>& classes() const { return guesses_->symmetry.classes(); }
   [[nodiscard]] Coverage coverage() const;
   [[nodiscard]] bool has_seen_a_message() const { return pass_->stepper.has_seen_a_message(); }
   [[nodiscard]] bool ignores_bound() const { return guesses_->checker.bound_reads_links(); }
@@ -52,7 +53,7 @@ class ReducedSearch {
  private:
   /// All that depends on which nodes are taken to be interchangeable.
   struct Guesses {
-    Guesses(ReducedSearch& search, std::vector<NodeSet> classes);
+    explicit Guesses(ReducedSearch& search);
     Symmetry symmetry;
     CanonicalForm canonical;
     DeadMessages dead;
