@@ -34,7 +34,7 @@ template <class Key>
 template <class T>
 class Growing {
  public:
-  explicit Growing(T initial = {}) : initial_(initial) {}
+  explicit Growing(T initial = {}) : initial_(std::move(initial)) {}
   T& operator[](std::size_t index) {
     if (index >= values_.size()) [[unlikely]]
       values_.resize(index + 1 + index / 2, initial_);
@@ -80,9 +80,9 @@ struct PartFacts {
 
 /// What a row does.
 struct HandlerRun {
-  Part before{};
+  Part before = Part::none;
   InputId input{};
-  Part after{};
+  Part after = Part::none;
   std::uint32_t flags = 0;
   Id sends_begin = 0;  ///< For `Parts::sent`. They are in the order of their receivers.
   Id sends_end = 0;
@@ -92,7 +92,7 @@ struct HandlerRun {
 };
 
 struct Sent {
-  Part message{};
+  Part message = Part::none;
   std::optional<Incarnation> only{};
 };
 

@@ -121,6 +121,7 @@ void Symmetry::match_parts(Generator generator, Part one, Part other) {
                          Peer{swap(left.life.node), left.life.incarnation} == right.life &&
                          left.up == right.up && left.survives_crash == right.survives_crash);
   std::vector<Move> moves;
+  moves.reserve(left.own_moves.size());
   for (const Move& move : left.own_moves) moves.push_back(image(generator, move));
   require(generator, std::ranges::is_permutation(moves, right.own_moves));
   if (left.crashed != Part::none) match_parts(generator, left.crashed, right.crashed);
