@@ -88,7 +88,7 @@ class Comparison {
       }
       return test(tuple) ? detail::WhyFalse{} : detail::WhyFalse{""};
     };
-    protocol.conditions = {{"tuples", detail::Condition::Kind::invariant, of_state}};
+    protocol.conditions = {{"tuples", detail::Condition::Kind::invariant, {of_state}}};
     return engine(protocol, {.system = case_.system, .properties = {"tuples"}});
   }
 
