@@ -70,7 +70,7 @@ class Ranks(unittest.TestCase):
         self.assertEqual(verdict_on(result, "elects")["verdict"], "unknown")
 
     def test_the_documented_line_leaves_each_rank_all_cores(self):
-        page = (Path(os.environ["RINGCHECK_SOURCE_DIR"]) / "docs/explorer.md").read_text()
+        page = (Path(os.environ["RINGCHECK_SOURCE_DIR"]) / "docs/command-line.md").read_text()
         flags = re.search(r"^mpirun (.*) \S+/ringcheck ", page, re.MULTILINE)[1].split()
         said = subprocess.check_output([*LOOPBACK, "--host", "localhost:2", *flags, "nproc"], text=True)
         self.assertEqual(said, 2 * subprocess.check_output(["nproc"], text=True))
