@@ -103,7 +103,10 @@ void Saturation::for_each_step(NodeId node, Arc arc, const Wanted& wanted, const
     }
   };
   std::ranges::for_each(encoding_.info(node, arc.value).guards, take);
-  std::ranges::for_each(offers_.to(node, arc.child), take);
+  const std::vector<Id>& offered = offers_.to(node, arc.child);
+  // With a counter in each message the list has no end, and looking through it takes all the time.
+  if (offered.size() >= 64) diagrams_.work().add(offered.size() / 2);
+  std::ranges::for_each(offered, take);
 }
 
 template <class Visit>

@@ -119,7 +119,7 @@ class Defaults(unittest.TestCase):
                         "never comes true again after the fault")
 
     def test_limits_bind_from_the_first_step(self):
-        for flags in ("floods --nodes 2", "floods --nodes 2 --engine symbolic"):
+        for flags in ("floods --nodes 2 --engine explicit", "floods --nodes 2 --engine symbolic"):
             line = f"--protocol {flags} --max-memory 100M --timeout 3s"
             with subprocess.Popen([PASSES, *line.split()], stdout=subprocess.PIPE, text=True) as child:
                 said = child.stdout.read()
