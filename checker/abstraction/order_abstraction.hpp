@@ -3,7 +3,7 @@
 #include "properties/engine.hpp"
 
 // The engine that keeps timestamps and fence counts only by their order. That closes spaces which
-// those counters keep open, so its passes hold for any depth. See docs/abstraction.md.
+// those counters keep open, so its passes hold for any depth. See docs/internals/engines.md.
 
 namespace ringcheck {
 

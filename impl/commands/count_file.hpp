@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-// The file that the members of `run` and `node` count in. docs/run.md gives its format.
+// The file that the members of `run` and `node` count in. docs/operating.md gives its format.
 
 namespace ringcheck::run {
 

@@ -9,7 +9,7 @@
 #include <ringcheck/detail/erased.hpp>
 
 // What a running node tells its log. These are plain values, so that a member with no I/O can
-// return them with its other effects. docs/log-format.md gives the lines that they become.
+// return them with its other effects. docs/audit.md gives the lines that they become.
 
 namespace ringcheck::log {
 

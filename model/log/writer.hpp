@@ -10,7 +10,7 @@
 #include "model/log/record.hpp"
 #include "model/support/fork.hpp"
 
-// Writes a node's log, one JSON object to a line, as docs/log-format.md specifies.
+// Writes a node's log, one JSON object to a line, as docs/audit.md specifies.
 
 namespace ringcheck::log {
 

@@ -1,5 +1,5 @@
 // How long service stops after each kind of fault, in leases of virtual time. The table in
-// docs/leases.md is what these print with RINGCHECK_SEEDS=1000.
+// docs/internals/leases.md is what these print with RINGCHECK_SEEDS=1000.
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>

@@ -9,7 +9,7 @@
 namespace ringcheck::mutants {
 
 /// The rules of the view change that look as if they could be simpler, numbered as in
-/// docs/recovery.md.
+/// docs/protocols.md.
 enum class Trap : std::uint8_t {
   ignores_who_is_inside = 1,
   update_clears_token,

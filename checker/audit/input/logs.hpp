@@ -10,7 +10,7 @@
 #include "checker/audit/input/log_files.hpp"
 #include "model/log/record.hpp"
 
-// The logs of one run as a list of events, each checked against docs/log-format.md. Nothing here
+// The logs of one run as a list of events, each checked against docs/audit.md. Nothing here
 // relates the events of one node to those of another.
 
 namespace ringcheck::audit {

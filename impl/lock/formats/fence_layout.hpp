@@ -5,7 +5,8 @@
 
 #include <ringcheck/counters.hpp>
 
-// How a protocol's fence becomes the 64-bit number that a guard has. docs/leases.md says why.
+// How a protocol's fence becomes the 64-bit number that a guard has. docs/internals/leases.md says
+// why.
 
 namespace ringcheck::runtime {
 

@@ -11,8 +11,8 @@
 #include "impl/lock/names/names.hpp"
 #include "model/log/record.hpp"
 
-// What members send each other. docs/leases.md gives the bytes. Any change to them takes a new
-// version, and members of different versions refuse each other.
+// What members send each other. docs/internals/leases.md gives the bytes. Any change to them takes
+// a new version, and members of different versions refuse each other.
 
 namespace ringcheck::runtime {
 

@@ -6,7 +6,7 @@
 
 #include "impl/lock/formats/settings.hpp"
 
-// What a node's state file holds, and its text. docs/leases.md gives the format.
+// What a node's state file holds, and its text. docs/internals/leases.md gives the format.
 
 namespace ringcheck::runtime {
 

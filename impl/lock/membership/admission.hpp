@@ -8,7 +8,8 @@
 #include "impl/lock/formats/stored_state.hpp"
 
 // Decides when a node may vote that cannot rely on its state file: it has none of its own, its
-// settings have changed, or another process may have its id. Lease rules 8 to 11 in docs/leases.md.
+// settings have changed, or another process may have its id. Lease rules 8 to 11 in
+// docs/internals/leases.md.
 
 namespace ringcheck::runtime {
 

@@ -7,7 +7,7 @@
 #include "impl/lock/membership/table.hpp"
 
 // One incarnation's majority lease: when it is won, extended and over. The same rounds of votes
-// also make a failure detector that is never wrong. "Lease rule N" cites docs/leases.md.
+// also make a failure detector that is never wrong. "Lease rule N" cites docs/internals/leases.md.
 
 namespace ringcheck::runtime {
 

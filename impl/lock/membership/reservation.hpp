@@ -6,7 +6,7 @@
 #include "impl/lock/formats/settings.hpp"
 
 // Reserves the fences of a ring with a majority before any is used, so that the next ring can start
-// above them whatever the wall clock says. Lease rule 13 in docs/leases.md.
+// above them whatever the wall clock says. Lease rule 13 in docs/internals/leases.md.
 
 namespace ringcheck::runtime {
 

@@ -11,7 +11,8 @@
 
 // The state machine of the named locks. The head of the ring lends out each name, and numbers all
 // entries from one counter. It has no view change of its own, but follows that of the protocol
-// that runs beside it. docs/names.md gives the rules, which the code cites as "name rule N".
+// that runs beside it. docs/internals/leases.md gives the rules, which the code cites as "name rule
+// N".
 
 namespace ringcheck::runtime {
 

@@ -13,7 +13,7 @@
 #include "impl/lock/session/session.hpp"
 
 // One node of a lock's cluster, as a state machine with no I/O, clock or thread of its own.
-// docs/leases.md gives its rules, which the code cites as "lease rule N".
+// docs/internals/leases.md gives its rules, which the code cites as "lease rule N".
 
 namespace ringcheck::runtime {
 

@@ -6,7 +6,7 @@
 
 #include <ringcheck/transport.hpp>
 
-// What the transports put up with. docs/transports.md states these limits to users.
+// What the transports put up with. docs/lock.md states these limits to users.
 
 namespace ringcheck::runtime {
 

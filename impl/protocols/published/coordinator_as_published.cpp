@@ -39,7 +39,7 @@ struct Takeover {
 };
 
 /// Basu's coordinator as Tobi Adeniji's program describes it, less the messages that have no
-/// effect. A coordinator reaches itself over a link, like anyone else. See docs/coordinator.md.
+/// effect. A coordinator reaches itself over a link, like anyone else. See docs/protocols.md.
 class CoordinatorAsPublished {
  public:
   using Message = std::variant<Request, Grant, Release, Takeover>;

@@ -17,7 +17,7 @@ struct RingRequest {
   auto operator<=>(const RingRequest&) const = default;
 };
 
-/// The ring that Abdul Razak Khatib describes. docs/ring-on-demand.md compares it with ours.
+/// The ring that Abdul Razak Khatib describes. docs/protocols.md compares it with ours.
 class RingAsPublished {
  public:
   using Message = std::variant<Token, RingRequest>;

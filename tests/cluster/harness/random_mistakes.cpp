@@ -120,7 +120,7 @@ class CarelessOperator {
   }
 
   /// A member that is restored over its own lock file cannot tell, and so has forgotten whom it
-  /// refuses. docs/changes.md lists that as unsafe while the member that it refuses still runs.
+  /// refuses. docs/operating.md lists that as unsafe while the member that it refuses still runs.
   void restore(std::size_t node, bool in_place) {
     if (in_place) remove_copy();
     put_folder(cluster_, node, backups_[node], in_place ? cluster_[node].place.folder : 0);

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 // An operator's one-off orders. Each changes the state folder of a member that is stopped, and
-// throws `LockError` if that member is running. docs/changes.md says when to give them.
+// throws `LockError` if that member is running. docs/operating.md says when to give them.
 
 namespace ringcheck {
 

@@ -2,7 +2,7 @@
 
 // The central coordinator, after Basu (2011). The head of the ring lends the token to the queued
 // request with the least Lamport timestamp, and gets it back after each entry. See
-// docs/coordinator.md.
+// docs/protocols.md.
 
 #include <cstdint>
 #include <optional>

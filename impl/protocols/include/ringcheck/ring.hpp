@@ -1,7 +1,7 @@
 #pragma once
 
 // The circulating token ring (Le Lann, 1977). The token goes round whether or not anyone wants it,
-// and a node enters at most once per visit. See docs/ring.md.
+// and a node enters at most once per visit. See docs/protocols.md.
 
 #include <optional>
 

@@ -2,7 +2,7 @@
 
 // The on-demand token ring (after Martin, 1985). The token rests until it is wanted. Requests
 // travel against it, at most one on each link, and it crosses a link only to answer that link's
-// request. See docs/ring-on-demand.md.
+// request. See docs/protocols.md.
 
 #include <optional>
 

@@ -3,7 +3,7 @@
 // The view change, by which the shipped protocols survive crashes, restarts and joins. When the
 // ring changes, its leader freezes everyone with COORDINATOR, waits for each OK, and only then
 // makes one token for the new epoch with UPDATE. This is the flush of virtual synchrony.
-// docs/recovery.md numbers the rules that are cited here, and says what breaks without each.
+// docs/protocols.md numbers the rules that are cited here, and says what breaks without each.
 
 #include <optional>
 #include <string_view>
