@@ -42,7 +42,8 @@ class GraphView {
   /// Call it for each state that a pass visits, with its edges if they may be many. Throws
   /// `Stopped`.
   void tick(std::size_t edges = 0) {
-    if ((ticks_ += 1 + edges) < 65536) return;
+    ticks_ += 1 + edges;
+    if (ticks_ < 65536) return;
     ticks_ = 0;
     stop_if_reached(cutoff_);
   }

@@ -10,6 +10,7 @@
 #include "properties/runs/catalogue.hpp"
 #include "properties/runs/lockstep.hpp"
 #include "properties/runs/shrinker.hpp"
+#include "properties/runs/validation.hpp"
 
 namespace ringcheck {
 namespace reduced {
@@ -76,7 +77,8 @@ class Searches {
   }
 
  private:
-  /// The handler contract is checked only along with some property that this engine can check.
+  /// The handler contract, which is always among them, is checked only along with some property
+  /// that this engine can check.
   [[nodiscard]] bool is_worth_going_on() const {
     return std::ranges::count(settled_, false) > 0 && refused_ + 1 < properties_.size();
   }
@@ -107,10 +109,12 @@ class Searches {
       return steps.has_value();
     };
     const World& world = start_.world();
-    if (engine_.techniques.covering && !task_.system.persistent && task_.prefix.empty()) {
-      searches_.emplace_back(World{world.protocol(), with_persistent_links(task_.system)},
-                             properties_, settled_, engine_.techniques, confirm, work_);
-    }
+    if (engine_.techniques.covering && !task_.system.persistent && task_.prefix.empty()) try {
+        searches_.emplace_back(World{world.protocol(), with_persistent_links(task_.system)},
+                               properties_, settled_, engine_.techniques, confirm, work_);
+      } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the task's own links remain.
+        // Persistent links keep messages to a spare, so their first state may be beyond the bound.
+      }
     searches_.emplace_back(world, properties_, settled_, engine_.techniques, confirm, work_);
   }
 
@@ -193,11 +197,13 @@ class Searches {
   /// Requires: `steps` violate or reach the property.
   void settle_by(std::size_t index, const std::vector<Step>& steps) {
     const std::string& name = properties_[index].name;
-    if (!steps_until_violation(start_, steps, name)) {
+    if (properties_[index].kind == Property::Kind::reachable &&
+        !steps_until_violation(start_, steps, name)) {
       const std::size_t length = task_.prefix.size() + steps.size();
       settle(index, Finding::reached, "reached within " + count_of(length, "step"));
       return;
     }
+    if (!steps_until_violation(start_, steps, name)) throw_does_not_replay(name);
     Evidence found =
         shrunk_violation(start_, task_.prefix, steps, name, task_.cutoff.without_memory());
     settle(index, found.finding, found.note + "; the run need not be a shortest one").trace =

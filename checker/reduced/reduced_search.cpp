@@ -86,7 +86,9 @@ bool ReducedSearch::expand_next() {
   for (const Move& move : pass_->stepper.moves(current_)) {
     next_ = current_;
     const std::uint32_t flags = pass_->stepper.apply(next_, move);
+    const auto cut_before = pass_->cut;
     visit(next_, {id, move}, flags);
+    if (pass_->cut == cut_before) pass_->stepper.count(move);
   }
   return true;
 }

@@ -42,11 +42,10 @@ const std::vector<Move>& Stepper::moves(const State& state) {
 
 void Stepper::offer(const State& state, const Move& move) {
   if (!within_budget(move.kind, state.spent, system_.faults)) return;
-  ++coverage_.steps[index_of(move.kind)];
   const bool by_choice = move.kind != StepKind::notice && !is_fault(move.kind);
   if (system_.persistent && by_choice) {
     const HandlerRun run = parts_.run(verified_row(state, move.node, move.input));
-    if (eager_ ? run.keeps_state() : run.does_nothing()) return;
+    if (eager_ ? run.keeps_state() : run.does_nothing()) return count(move);
   }
   moves_.push_back(move);
 }

@@ -31,7 +31,9 @@ class Stepper {
   /// Does to an initial state what `apply` does after a move.
   void reduce_start(State& state, std::vector<Taken>* run = nullptr);
 
-  /// Of the steps that were possible, whether or not they were worth taking.
+  /// Adds a move that no bound has cut to the coverage.
+  void count(const Move& move) { ++coverage_.steps[index_of(move.kind)]; }
+  /// Of those, and of the steps that were not worth taking.
   [[nodiscard]] const Coverage& coverage() const { return coverage_; }
   [[nodiscard]] bool has_seen_a_message() const { return has_seen_a_message_; }
 

@@ -107,7 +107,7 @@ bool TupleChecker::is_witness(std::size_t property, std::span<const Part> locals
   bool found = true;
   try {
     found = with_fences(Fences::counted, [&] {
-      if (!test.is_pairwise()) return test.is_witnessed_by(view_without_links(locals));
+      if (!test.is_pairwise()) return test.is_witnessed_by(view_without_links(locals, nullptr));
       const AnyNode* const one = parts_.process(locals[0]).durable();
       const AnyNode* const other = parts_.process(locals[1]).durable();
       return one != nullptr && other != nullptr && test.why_false(*one, *other).has_value();
@@ -137,7 +137,8 @@ bool TupleChecker::within_bound(const std::vector<Part>& locals) {
 bool TupleChecker::bound_allows(const Tuple& tuple) {
   links_read_ = false;
   const bool within = with_fences(Fences::counted, [&] {
-    return within_state_bound(parts_.table().protocol(), view_without_links(tuple.locals));
+    return within_state_bound(parts_.table().protocol(),
+                              view_without_links(tuple.locals, &no_messages_));
   });
   bound_reads_links_ |= links_read_;
   if (links_read_ && (!within || !parts_.system().persistent))
@@ -174,10 +175,13 @@ void TupleChecker::for_each_image(const Tuple& tuple, const Visit& visit) {
   }
 }
 
-ClusterView TupleChecker::view_without_links(std::span<const Part> locals) {
+ClusterView TupleChecker::view_without_links(std::span<const Part> locals, const Inbox* shown) {
   view_.clear();
-  for (const Part local : locals)
-    view_.emplace_back(view_of(parts_.process(local), no_messages_)).links_read = &links_read_;
+  for (const Part local : locals) {
+    NodeView& view = view_.emplace_back(view_of(parts_.process(local), no_messages_));
+    view.inbox = shown;
+    view.links_read = &links_read_;
+  }
   return view_;
 }
 

@@ -63,7 +63,7 @@ class TupleChecker {
   [[nodiscard]] bool is_harmless(Part one, Part other);
   [[nodiscard]] bool is_witness(std::size_t property, std::span<const Part> locals);
   [[nodiscard]] bool bound_allows(const Tuple& tuple);
-  [[nodiscard]] ClusterView view_without_links(std::span<const Part> locals);
+  [[nodiscard]] ClusterView view_without_links(std::span<const Part> locals, const Inbox* shown);
 
   Parts& parts_;
   Symmetry& symmetry_;

@@ -72,7 +72,7 @@ std::vector<GrowthRemark> growth_remarks(const Check& check) {
         {"About", "the size",
          "no link, and no field in RINGCHECK_FIELDS, was seen to keep growing, so the space may "
          "be finite and only large; try fewer nodes or faults, --engine reduced for an "
-         "invariant, or, for a lock or a pairwise_invariant, --engine symbolic"}};
+         "invariant, or, for a lock, a pairwise_invariant or a count of nodes, --engine symbolic"}};
   }
   std::vector<GrowthRemark> remarks;
   for (const Part part : {Part::field, Part::message, Part::link}) {

@@ -45,13 +45,15 @@ class Runner {
     walk(cutoff);
     const std::size_t taken = steps_.size() - plan_.stem->steps.size();
     result_.sample = sampler.sample(plan_.stem->run, run_, taken);
+    // An extension that is stopped does not say which steps it took.
+    result_.violations = run_.violations();
     try {
       if (plan_.rivals) sampler.check_liveness(run_, steps_, *plan_.rivals, result_.sample);
+      result_.violations = run_.violations();
     } catch (const Stopped& stop) {
       result_.stopped_by = stop.cause;
     }
     result_.work += result_.sample.fair_steps * work_of_a_step(run_);
-    result_.violations = run_.violations();
     if (!result_.violations.empty()) result_.steps = std::move(steps_);
     return std::move(result_);
   }

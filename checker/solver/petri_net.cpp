@@ -137,8 +137,6 @@ class Closure {
                        std::optional<PlaceId> received = {}) {
     stop_if_reached(cutoff_);
     for (const explorer::Row& row : table_.rows_for(node.index(), state, input)) {
-      if ((row.flags & explorer::row_flag::hook_throws) != 0)
-        throw NoProof{fmt::format("a hook of node {} throws", node.index())};
       Transition transition{state_place(node, state), received, state_place(node, row.after)};
       transition.enters = (row.flags & explorer::row_flag::enters) != 0;
       for (const explorer::Send& send : table_.sends_of(row)) {

@@ -161,6 +161,10 @@ std::vector<Outcome> TransitionTable::outcomes_of(const Process& before, const I
   OrderingEnumerator{}.try_every_order([&](detail::CounterAbstraction& abstraction) {
     outcomes.push_back(react(before, input, system_, abstraction));
   });
+  // `react` shows the hooks a hidden timestamp as 0, which may be why one throws.
+  for (const Outcome& outcome : outcomes) {
+    if (outcome.breach.in_hook) throw NoProof{outcome.breach.text};
+  }
   approximate_ |= outcomes.size() > 1;
   if (!approximate_) std::ignore = react_twice(before, input, system_, Fences::counted);
   return outcomes;

@@ -12,6 +12,8 @@
 #include "checker/tables/misses.hpp"
 #include "checker/tables/state_vector.hpp"
 #include "model/semantics/world.hpp"
+#include "model/support/errors.hpp"
+#include "properties/abstraction/giving_up.hpp"
 #include "properties/abstraction/orderings.hpp"
 #include "properties/engine.hpp"
 #include "properties/runs/lockstep.hpp"
@@ -175,7 +177,11 @@ class TransitionTable {
     if (timestamps_ == Timestamps::real) return static_cast<void>(with_fences(fences_, run));
     OrderingEnumerator{}.try_every_order([&](detail::CounterAbstraction& abstraction) {
       const AbstractionScope scope{abstraction};
-      run();
+      try {
+        run();
+      } catch (const UserCodeError& error) {
+        throw NoProof{error.what()};  // It may not throw with real values.
+      }
     });
   }
   /// Whether a comparison went several ways, so that some rows may be unreal.

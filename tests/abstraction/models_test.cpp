@@ -94,12 +94,12 @@ TEST(OrderAbstractionOfModels, TellsADurableClockFromOneThatIsLost) {
 }
 
 TEST(OrderAbstractionOfModels, SearchesFromEveryInitialState) {
-  const auto starting_with = [](const std::vector<bool>& choices) {
+  const auto starting_with = [](const std::vector<int>& choices) {
     return impatient().initial_states([choices](std::size_t) { return choices; },
-                                      [](Impatient& node, bool bug) { node.gives_up = bug; });
+                                      [](Impatient& node, int bug) { node.gives_up = bug == 1; });
   };
-  EXPECT_EQ(exclusion_of(starting_with({false}), {.nodes = 2}), "proved");
-  EXPECT_EQ(exclusion_of(starting_with({false, true}), {.nodes = 2}), "violated");
+  EXPECT_EQ(exclusion_of(starting_with({0}), {.nodes = 2}), "proved");
+  EXPECT_EQ(exclusion_of(starting_with({0, 1}), {.nodes = 2}), "violated");
 }
 
 /// Each life begins with a clock of 1, which renaming would take for a rank.

@@ -57,6 +57,38 @@ TEST(ReducedSearch, APropertyOfOneNodeIsAskedOfEveryImage) {
   }
 }
 
+using Commit = Snapshot<two_phase_commit::Node>;
+
+TEST(ReducedSearch, ATestThatReadsLinksNeverSeesThemEmptied) {
+  const auto went_on = std::make_shared<bool>();
+  Model<two_phase_commit::Node> model = two_phase_commit::make_model(false);
+  model.invariant("voted", [went_on](const Commit& all) {
+    const auto& manager = *all.node(NodeId{0});
+    if (all.node(NodeId{1})->state != two_phase_commit::State::prepared) return true;
+    *went_on |= all.in_flight(NodeId{1}, NodeId{0}).empty() && manager.votes.empty() &&
+                manager.state == two_phase_commit::State::working;
+    return true;
+  });
+  EXPECT_NE(reduce(model, {.nodes = 2}).about("voted")->finding, Finding::nothing);
+  EXPECT_FALSE(*went_on);
+}
+
+TEST(ReducedSearch, AFaultThatTheBoundAlwaysCutsIsNotExercised) {
+  Model<two_phase_commit::Node> model = two_phase_commit::make_model(false);
+  model.within_bound([](const Commit& all) { return all.node(NodeId{0}) && all.node(NodeId{1}); });
+  const Judged found = judged(ReducedEngine{}, model.descriptor(),
+                              {.system = {.nodes = 2, .faults = {.crashes = 1}}});
+  EXPECT_EQ(found.properties.at(0).verdict, Verdict::not_exercised);
+}
+
+TEST(ReducedSearch, AViolationThatDoesNotReplayIsNoPass) {
+  Model<two_phase_commit::Node> model = two_phase_commit::make_model(false);
+  model.invariant("impure", [calls = std::make_shared<int>()](const Commit& all) {
+    return all.node(NodeId{0})->state != two_phase_commit::State::committed || ++*calls > 2;
+  });
+  EXPECT_THROW(std::ignore = reduce(model, {.nodes = 2}), UnsoundProtocol);
+}
+
 /// Node 0 sends one message, and the others count how often they get it.
 struct Counting {
   struct Ping {

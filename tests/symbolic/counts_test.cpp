@@ -96,5 +96,42 @@ TEST(Labels, OneThatThrowsIsAnError) {
   EXPECT_THAT(decided(Followers{"m"}.eventually("it", throws)), "unknown: it throws: no");
 }
 
+/// Its guard is sound only with the real value of its clock. It fires 26 steps into a run.
+struct Armed {
+  using Message = Follower::Message;
+  using Out = Effects<Message>;
+
+  explicit Armed(const Setup& /*setup*/) {}
+  void receive(NodeId /*from*/, const Follower::Lead& /*lead*/, Out& /*out*/) {}
+  [[nodiscard]] std::vector<int> choices() const {
+    return depth < 25 ? std::vector{0, 1, 2} : std::vector<int>{};
+  }
+  void choose(int choice, Out& /*out*/) {
+    depth = choice == 1 ? depth + 1 : 0;
+    if (depth == 25) clock = clock.ticked();
+    if (depth == 0 && clock < Timestamp{}.ticked()) clock = {};
+  }
+  [[nodiscard]] bool may_fire() const {
+    if (depth == 25 && clock == Timestamp{}) throw std::logic_error("the clock has not ticked");
+    return depth == 25;
+  }
+  void fire(Out& /*out*/) { fired = true; }
+  auto operator<=>(const Armed&) const = default;
+
+  int depth = 0;
+  Timestamp clock{};
+  bool fired = false;
+  RINGCHECK_FIELDS(depth, clock, fired)
+};
+
+TEST(Labels, AGuardThatThrowsOnlyOnAHiddenTimestampHidesNoStep) {
+  Model<Armed> model{"armed"};
+  model.action("choose", &Armed::choices, &Armed::choose)
+      .action("fire", &Armed::may_fire, &Armed::fire)
+      .invariant("it", every_node([](const Armed& it) { return !it.fired; }));
+  const Judged found = judged(SymbolicEngine{}, model.descriptor(), {.system = {.nodes = 1}});
+  EXPECT_EQ(result_named(found, "it")->verdict, Verdict::violated);
+}
+
 }  // namespace
 }  // namespace ringcheck

@@ -64,6 +64,8 @@ class Snapshot {
   [[nodiscard]] const detail::NodeView& links_to(NodeId id) const {
     const detail::NodeView& view = at(id);
     if (view.links_read != nullptr) *view.links_read = true;
+    // A test must not go on with links that are not the real ones.
+    if (view.inbox == nullptr) throw std::logic_error("the links are not known");
     return view;
   }
 

@@ -93,7 +93,7 @@ using Inbox = std::vector<Envelope>;
 /// One node and what is in flight to it, as a predicate over the whole cluster sees them.
 struct NodeView {
   const AnyNode* node = nullptr;  ///< Null while it is down.
-  const Inbox* inbox = nullptr;
+  const Inbox* inbox = nullptr;   ///< Null if the engine does not know it.
   Phase phase = Phase::idle;
   const AnyNode* disk = nullptr;  ///< While it is down, what a restart begins with.
   /// If not null, it is set when a test looks at `inbox`.
