@@ -89,7 +89,9 @@ void LockRuntime::require_running() const {
 void LockRuntime::close() noexcept {
   if (inherited()) return;
   Held held{mutex_};
-  if (stopped_.empty()) apply(member_.close(lease_time()));
+  // Lease rule 12: also after a failure, the member must note a guard that may outlive it.
+  const Output& parting = member_.close(lease_time());
+  if (stopped_.empty()) apply(parting);
   stop("the lock is closed");
   // From a callback, a thread cannot wait for itself. The destructor of `Lock` does the rest.
   if (std::this_thread::get_id() == io_thread_id_ || watchdog_.is_this_thread()) return;

@@ -1,6 +1,7 @@
 #include <future>
 
 #include "impl/lock/clock.hpp"
+#include "impl/lock/session/member.hpp"
 #include "tests/lock/cluster.hpp"
 
 namespace ringcheck::run {
@@ -270,6 +271,47 @@ TEST(Lock, OfOneMemberWaitsOnlyForAGuardOfItsEarlierLife) {
   first.close();
   EXPECT_GT(start(milliseconds{1000}).acquire().fence(), kept.fence());
   EXPECT_GE(runtime::read_clock(CLOCK_BOOTTIME), promised);
+}
+
+TEST(Lock, ThatHasFailedStillMakesItsNextLifeWaitForItsGuard) {
+  struct Breakable final : TransportDecorator {
+    using TransportDecorator::TransportDecorator;
+    void poll(std::chrono::nanoseconds limit, Transport::Receiver& receiver) override {
+      if (broken) throw std::runtime_error("broken");
+      TransportDecorator::poll(limit, receiver);
+    }
+    std::atomic<bool> broken = false;
+  };
+  const ScratchFolder folder;
+  const LockOptions options{.state_dir = folder.path(), .lease = milliseconds{2000}};
+  auto transport = std::make_unique<Breakable>(MemoryNetwork{1}.transport(0));
+  std::atomic<bool>& broken = transport->broken;
+  Lock first{protocol_named("ring"), std::move(transport), options};
+  const Guard kept = first.acquire();
+  const std::chrono::nanoseconds promised = kept.valid_until();
+  broken = true;
+  ASSERT_TRUE(eventually([&] { return !kept.valid(); }));
+  first.close();
+  Lock second{protocol_named("ring"), MemoryNetwork{1}.transport(0), options};
+  EXPECT_GT(second.acquire().fence(), kept.fence());
+  EXPECT_GE(runtime::read_clock(CLOCK_BOOTTIME), promised);
+}
+
+TEST(StateFile, ThatNamesNoFolderKeepsItsNewMemberIdOverARestart) {
+  const auto first_write = [](const runtime::StoredState& stored, std::uint64_t seed) {
+    runtime::Member member{{.protocol = &protocol_named("ring").descriptor(),
+                            .nodes = 3,
+                            .seed = seed,
+                            .place = {.folder = 7, .boot = 8}},
+                           stored,
+                           {}};
+    return member.wake({}).store.value();
+  };
+  // As in an upgrade from version 2, the member has to wait before its next incarnation.
+  const runtime::StoredState old{.incarnation = Incarnation::first, .guards_may_outlive = true};
+  const runtime::StoredState upgraded = first_write(old, 1);
+  ASSERT_EQ(upgraded.incarnation, old.incarnation);
+  EXPECT_EQ(first_write(upgraded, 2).ids.member, upgraded.ids.member);
 }
 
 TEST(StateFile, ThatCannotBeWrittenStopsTheLock) {

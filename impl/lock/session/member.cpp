@@ -356,6 +356,7 @@ void Member::store_if_due() {
     add_next_incarnation(next);
   }
   next.ids = ids_;
+  next.place.folder = settings_.place.folder;  // Or the next start would make another member id.
   next.ceiling = ceiling_;
   next.found_at_next_start = false;  // Lease rule 11: the order is for this start only.
   if (closed_ || (!std::exchange(store_due_, false) && next == stored_)) return;
