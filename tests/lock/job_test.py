@@ -45,6 +45,26 @@ class Jobs(OneMember):
         wrapper.terminate()
         self.assertEqual(self.finish(wrapper), (0, f"ringcheck lock: sent SIGTERM to sleep ({left})\n"))
 
+    def test_without_clone3_the_job_is_still_in_its_cgroup(self):
+        with contextlib.ExitStack() as cleanup:
+            cgroup = Cgroup(cleanup, usable=True)
+            refusing = ["strace", "-f", "-o", "/dev/null", "-e", "inject=clone3:error=ENOSYS"]
+            status, output = self.finish(self.cluster.lock(0, "cat /proc/self/cgroup", via=[*cgroup.enter, *refusing]))
+            self.assertEqual(status, 0)
+            self.assertRegex(output, rf"(?m)^0::.*/{cgroup.folder.name}/ringcheck-\d+-\d+$")
+
+    def test_a_job_that_cannot_enter_its_cgroup_does_not_run(self):
+        with contextlib.ExitStack() as cleanup:
+            cgroup = Cgroup(cleanup, usable=True)
+            # The kernel lets no process into a new cgroup beside a threaded one.
+            (cgroup.folder / "threads").mkdir()
+            (cgroup.folder / "threads/cgroup.type").write_text("threaded")
+            status, output = self.finish(self.cluster.lock(0, "touch escaped", via=cgroup.enter))
+            self.assertEqual(status, 126)
+            self.assertIn("cannot enter the job's cgroup", output)
+            self.assertFalse((self.cluster.folder / "escaped").exists())
+            self.assertTrue(self.is_free())
+
     def leave_a_daemon(self, usable):
         with contextlib.ExitStack() as cleanup:
             cgroup = Cgroup(cleanup, usable)

@@ -24,11 +24,25 @@ bool kill_when_closed(const FileDescriptor& end, pid_t owner) {
          ::fcntl(end.get(), F_SETFL, O_ASYNC) == 0;
 }
 
+/// The member takes an empty cgroup for a job that is gone, so no job may run outside its own.
+void enter_or_exit(const Cgroup& cgroup) {
+  if (cgroup.enter()) return;
+  complain(
+      fmt::format("cannot enter the job's cgroup: {}; run this from a cgroup whose children "
+                  "may have processes, or from one that it may not write to",
+                  std::strerror(errno)));
+  ::_exit(126);
+}
+
 }  // namespace
 
 Job::Job(const JobSetting& setting) : setting_(setting), callers_group_(::getpgrp()) {
   require_success(::prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "cannot adopt the command's orphans");
-  command_ = setting.cgroup ? setting.cgroup->fork_into() : ::fork();
+  command_ = setting.cgroup ? setting.cgroup->fork_into() : -1;
+  if (command_ < 0) {
+    command_ = ::fork();
+    if (command_ == 0 && setting.cgroup) enter_or_exit(*setting.cgroup);
+  }
   require_success(command_ >= 0, "cannot start a process");
   if (command_ == 0) become_command();
 

@@ -95,8 +95,12 @@ pid_t Cgroup::fork_into() const {
   arguments.flags = CLONE_INTO_CGROUP;
   arguments.exit_signal = SIGCHLD;
   arguments.cgroup = static_cast<std::uint64_t>(folder.get());
-  const auto child = static_cast<pid_t>(::syscall(SYS_clone3, &arguments, sizeof arguments));
-  return child >= 0 ? child : ::fork();
+  return static_cast<pid_t>(::syscall(SYS_clone3, &arguments, sizeof arguments));
+}
+
+bool Cgroup::enter() const {
+  const FileDescriptor list{::open((folder_ / "cgroup.procs").c_str(), O_WRONLY | O_CLOEXEC)};
+  return list.get() >= 0 && ::write(list.get(), "0", 1) == 1;
 }
 
 void Cgroup::remove() const {

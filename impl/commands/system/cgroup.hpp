@@ -39,9 +39,12 @@ class Cgroup {
   [[nodiscard]] static std::optional<Cgroup> make(const std::string& name);
 
   [[nodiscard]] const CgroupHandle& handle() const { return handle_; }
-  /// Like `fork`, with the child inside if the kernel allows that. The C library is not told, so
-  /// the child must soon call `exec`. Requires: this process has one thread.
+  /// Like `fork`, with the child inside. It fails where `clone3` is forbidden, as in some
+  /// containers. The C library is not told, so the child must soon call `exec`.
+  /// Requires: this process has one thread.
   [[nodiscard]] pid_t fork_into() const;
+  /// Moves this process inside. If it returns false, `errno` says why.
+  [[nodiscard]] bool enter() const;
   /// Moves the processes that are left to the cgroup above, and removes this one. It is not the
   /// destructor, since forked processes share the cgroup and the last of them removes it.
   void remove() const;
