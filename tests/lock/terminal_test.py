@@ -136,6 +136,17 @@ class BeyondFlock(Case):
             cluster.stop(0, signal.SIGKILL)
             shell.enter("", "(?s)the lock is lost.*status 75")
 
+    def test_a_ctrl_c_that_the_job_survived_does_not_hide_a_loss(self):
+        with Cluster(lease=3) as cluster:
+            cluster.start(0, size=1)
+            job = "sh -c 'trap \"echo handled\" INT; echo $((6 * 7)); while :; do sleep 0.1; done'"
+            shell = Session(cluster)
+            shell.enter(f"{LOCK_ONLY} lock --state-dir 0 job -- {job}\n", "42\r")
+            shell.enter("\x03", "handled\r")
+            cluster.stop(0, signal.SIGKILL)
+            shell.enter("", "(?s)the lock is lost.*prompt>")
+            self.assertIn("status 75", shell.enter("echo status $?\n", r"status \d+\r"))
+
 
 if __name__ == "__main__":
     unittest.main()

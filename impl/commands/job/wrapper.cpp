@@ -137,8 +137,9 @@ int run_guarded(Grant grant, const JobPlan& plan) {
   }
 
   // A shell goes on with its script unless the command that Ctrl-C interrupted has died of it, as
-  // flock always does.
+  // flock always does. But that must not hide a loss of the lock.
   const int status = WEXITSTATUS(outcome.how);
+  if (status == static_cast<int>(LockExit::lost)) return status;
   if (outcome.interrupt && (outcome.interrupt->from_terminal || status == 128 + SIGINT)) {
     std::signal(SIGINT, SIG_DFL);
     ::raise(SIGINT);
