@@ -21,7 +21,8 @@ namespace ringcheck::runtime {
 ///
 /// That sum is `CLOCK_BOOTTIME` less what NTP has added to it. The correction changes slowly, so a
 /// thread measures it at most every 100 us, and most calls read one clock. In return a reading can
-/// be 10 us off, also backwards, while NTP slews as fast as it can.
+/// be 10 us off, also backwards, while NTP slews as fast as it can, and about 200 us if the
+/// thread is preempted while it measures.
 [[nodiscard]] inline Time lease_time() {
   thread_local Duration measured_at = Duration::min();
   thread_local Duration correction{};
