@@ -56,7 +56,7 @@ LockRuntime::LockRuntime(AnyModel protocol, std::unique_ptr<Transport> transport
   transport_->set_lock_name(options.name);
   open_log();
   transport_->wake();  // Its first use binds it to this process, even if nothing is sent yet.
-  const Held held{mutex_};
+  Held held{mutex_};
   // The first write is made here, so that a disk that refuses it fails the constructor.
   apply(member_.wake(lease_time()));
   if (const auto first = std::exchange(to_store_, std::nullopt)) {
@@ -64,7 +64,14 @@ LockRuntime::LockRuntime(AnyModel protocol, std::unique_ptr<Transport> transport
     apply(member_.stored(lease_time()));
   }
   require_running();
-  io_thread_ = std::thread{&LockRuntime::run_io_thread, this};
+  try {
+    writer_thread_ = std::thread{&LockRuntime::run_writer_thread, this};
+    io_thread_ = std::thread{&LockRuntime::run_io_thread, this};
+  } catch (const std::system_error&) {
+    held.unlock();
+    close();  // The first of them may be running.
+    throw;
+  }
   io_thread_id_ = io_thread_.get_id();
 }
 
@@ -99,6 +106,7 @@ void LockRuntime::close() noexcept {
 
   const std::lock_guard closing{closing_};
   if (io_thread_.joinable()) io_thread_.join();
+  if (writer_thread_.joinable()) writer_thread_.join();  // The parting state must be written last.
   watchdog_.join();
   held.lock();
   unblocked_.wait(held, [&] { return blocked_ == 0; });
@@ -182,12 +190,9 @@ void LockRuntime::run_io_thread() {
     if (!stopped_.empty()) continue;
     const Time now = lease_time();
     if (!disk_full_) events_.explain_wait(member_, now);
-    const Time store_due = to_store_ ? store_at_ : never;
     // It polls even if more callbacks are due, or a stream of them would cost it the lease.
-    const Time due = has_callbacks() ? now : store_due;
-    if (store_due <= now) {
-      store(held);
-    } else if (std::exchange(stand_by_, false)) {
+    const Time due = has_callbacks() ? now : never;
+    if (std::exchange(stand_by_, false)) {
       if (!polling_until_) offer_polling();
       io_thread_called_.wait_for(held, std::min<Duration>(stand_by_time, wait_between(now, due)));
     } else if (polling_until_) {
@@ -214,6 +219,21 @@ void LockRuntime::run_callbacks(Held& held) {
   if (inherited()) return;  // A callback has forked, and this is the child.
   ready.clear();            // What a callback has captured may call the lock as it is destroyed.
   held.lock();
+}
+
+// The member asks for one write at a time, so they reach the disk in order.
+void LockRuntime::run_writer_thread() {
+  Held held{mutex_};
+  while (stopped_.empty()) {
+    const Time now = lease_time();
+    if (!to_store_) {
+      writer_called_.wait(held);
+    } else if (now < store_at_) {
+      writer_called_.wait_for(held, wait_between(now, store_at_));
+    } else {
+      store(held);
+    }
+  }
 }
 
 void LockRuntime::store(Held& held) {
@@ -245,6 +265,7 @@ void LockRuntime::report_full_disk() {
   if (!stopped_.empty()) return;
   events_.add_limited(now, LockEvent::Kind::trouble,
                       "its disk is full; it keeps trying, and goes on once there is room");
+  wake_io_thread();
 }
 
 void LockRuntime::apply(const Output& output) noexcept {
@@ -269,8 +290,11 @@ void LockRuntime::perform(const Output& output) noexcept {
     return fail(error.what());
   }
   for (const Notice& notice : output.notices) note(notice);
-  if (output.store) to_store_ = output.store;
-  if (output.store || !events_.empty()) wake_io_thread();
+  if (output.store) {
+    to_store_ = output.store;
+    writer_called_.notify_one();
+  }
+  if (!events_.empty()) wake_io_thread();
   if (!output.failure.empty()) return fail(output.failure);
   // No effect may leave that is not logged. The next session waits until the log is open again.
   if (!logged) return perform(member_.interrupt(lease_time()));
@@ -309,6 +333,7 @@ void LockRuntime::stop(std::string reason) {
     }
   }
   query_answered_.notify_all();
+  writer_called_.notify_one();
   wake_io_thread();
 }
 

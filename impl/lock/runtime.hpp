@@ -21,9 +21,10 @@
 namespace ringcheck::runtime {
 
 /// Whichever thread has an input runs the member, under `mutex_`, and sends its frames. The I/O
-/// thread polls the transport, writes the state file and runs the callbacks. But waking a thread
-/// costs as much as a network hop, so while the application asks for the lock again and again with
-/// no break, its own thread polls and the I/O thread stands by.
+/// thread polls the transport and runs the callbacks. But waking a thread costs as much as a
+/// network hop, so while the application asks for the lock again and again with no break, its own
+/// thread polls and the I/O thread stands by. The writer thread writes the state file, so that a
+/// slow disk holds up no renewal of the lease.
 class LockRuntime final : private Transport::Receiver {
  public:
   /// When to give up, as seen at the time `now`. It is asked again after each wait.
@@ -67,6 +68,7 @@ class LockRuntime final : private Transport::Receiver {
 
   void require_owner() const;
   void run_io_thread();
+  void run_writer_thread();
 
   // All of the rest require `mutex_`. These are in claims.cpp.
   void await_grant(Held& held, Claim& claim, const Deadline& deadline,
@@ -144,12 +146,16 @@ class LockRuntime final : private Transport::Receiver {
   std::vector<Claim*> would_poll_;  ///< Their threads would rather poll than be woken.
   bool stand_by_ = false;           ///< Such a thread has come since the I/O thread last looked.
 
-  // The I/O thread.
-  std::condition_variable io_thread_called_;
-  bool io_thread_waits_ = false;  ///< For an application thread to stop polling.
+  // The writer thread.
+  std::condition_variable writer_called_;
   std::optional<StoredState> to_store_;
   Time store_at_ = Time::min();  ///< In the future after a write has found the disk full.
   bool disk_full_ = false;
+  std::thread writer_thread_;
+
+  // The I/O thread.
+  std::condition_variable io_thread_called_;
+  bool io_thread_waits_ = false;  ///< For an application thread to stop polling.
   EventQueue events_;
   std::vector<ClaimPtr> ready_;  ///< Their `on_ready` is due.
   std::thread::id io_thread_id_;

@@ -106,6 +106,18 @@ class Outages(Case):
             self.assertRegex("\n".join(cluster.lines("calls")), rf"fsync\(\d+<{cluster.folder.resolve()}>\) += 0")
             eventually(lambda: 8 < cluster.status(0)["lease_left"] <= 10, "it has the default lease")
 
+    def case_a_slow_disk_ends_no_job(self):
+        with Cluster(lease=2) as cluster:
+            # A write syncs the file and then its folder, so it takes longer than a lease.
+            cluster.start(0, size=1, via=["strace", "-D", "-f", "-o", "/dev/null", "-e", "trace=fsync",
+                                          "-e", "inject=fsync:delay_enter=1500000"])
+            holder = cluster.lock(0, "echo running; read _", "-w", AMPLE, stdin=subprocess.PIPE)
+            self.assertEqual(holder.stdout.readline(), "running\n")
+            before = cluster.lines("0/node-0.state")
+            eventually(lambda: cluster.lines("0/node-0.state") != before, "the member raises its ceiling")
+            time.sleep(cluster.lease)
+            self.assertEqual((holder.communicate("\n", AMPLE)[0], holder.returncode), ("", 0))
+
     def case_a_full_member_still_answers(self):
         with Cluster(lease=3) as cluster:
             cluster.start(0, size=1, via=["prlimit", "--nofile=128"])
