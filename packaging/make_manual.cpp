@@ -128,7 +128,9 @@ declare -gA _ringcheck_flags=(
 
   void add_flag(const std::string& command, std::string_view flag) {
     const auto [spellings, value] = first_word_and_rest(flag);
-    const std::vector<std::string> names = split(spellings, ',');
+    std::vector<std::string> names = split(spellings, ',');
+    // CLI11 writes a flag that turns something off as --no-x{false}.
+    for (std::string& name : names) name.resize(std::min(name.size(), name.find('{')));
     sections_ += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n", roff(listed(names)), roff(value));
     for (const std::string& name : names) {
       if (name.starts_with('-')) values_ += fmt::format("  ['{} {}']='{}'\n", command, name, value);

@@ -213,7 +213,9 @@ TEST_F(Models, LivenessReliesOnlyOnFairActions) {
 }
 
 TEST_F(Models, LivenessIsNeverPassedOnAPartOfTheSpace) {
-  const Finished done = run(hungry_diner().eventually("served", is_served), "--nodes 2 --depth 1");
+  // On other links the order abstraction would search the whole space.
+  const Finished done =
+      run(hungry_diner().eventually("served", is_served), "--nodes 2 --depth 1 --links persistent");
   EXPECT_EQ(done.status, 3);
   EXPECT_THAT(done.out, HasSubstr("--depth unlimited"));
 }

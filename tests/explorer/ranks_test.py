@@ -65,7 +65,8 @@ class Ranks(unittest.TestCase):
         self.assertEqual(result["properties"][0]["verdict"], "violated")
 
     def test_actions_durable_members_initial_states_and_persistent_links(self):
-        self.agree("two-phase-commit --nodes 4 --links persistent --crashes 1 --restarts 1 --bug 1", 1)
+        self.agree("two-phase-commit --nodes 4 --links persistent --crashes 1 --restarts 1 --bug 1"
+                   " --property consistent", 1)
         result = self.agree("ring-election --nodes 4", 3, alone=0)
         self.assertEqual(verdict_on(result, "elects")["verdict"], "unknown")
 
