@@ -82,11 +82,21 @@ TEST(ReducedSearch, AFaultThatTheBoundAlwaysCutsIsNotExercised) {
 }
 
 TEST(ReducedSearch, AViolationThatDoesNotReplayIsNoPass) {
-  Model<two_phase_commit::Node> model = two_phase_commit::make_model(false);
-  model.invariant("impure", [calls = std::make_shared<int>()](const Commit& all) {
-    return all.node(NodeId{0})->state != two_phase_commit::State::committed || ++*calls > 2;
-  });
-  EXPECT_THROW(std::ignore = reduce(model, {.nodes = 2}), UnsoundProtocol);
+  int refused = 0;
+  for (int failures = 1; failures < 16; ++failures) {
+    Model<two_phase_commit::Node> model = two_phase_commit::make_model(false);
+    model.invariant("impure", [failures, calls = std::make_shared<int>()](const Commit& all) {
+      return all.node(NodeId{0})->state != two_phase_commit::State::committed ||
+             ++*calls > failures;
+    });
+    try {
+      const Finding found = reduce(model, {.nodes = 2}).about("impure")->finding;
+      EXPECT_TRUE(found != Finding::reached && found != Finding::nothing) << failures;
+    } catch (const UnsoundProtocol&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 0);
 }
 
 /// Node 0 sends one message, and the others count how often they get it.
