@@ -10,7 +10,6 @@
 #include "properties/runs/catalogue.hpp"
 #include "properties/runs/lockstep.hpp"
 #include "properties/runs/shrinker.hpp"
-#include "properties/runs/validation.hpp"
 
 namespace ringcheck {
 namespace reduced {
@@ -197,13 +196,17 @@ class Searches {
   /// Requires: `steps` violate or reach the property.
   void settle_by(std::size_t index, const std::vector<Step>& steps) {
     const std::string& name = properties_[index].name;
-    if (properties_[index].kind == Property::Kind::reachable &&
-        !steps_until_violation(start_, steps, name)) {
-      const std::size_t length = task_.prefix.size() + steps.size();
-      settle(index, Finding::reached, "reached within " + count_of(length, "step"));
+    if (!steps_until_violation(start_, steps, name)) {
+      if (properties_[index].kind == Property::Kind::reachable) {
+        const std::size_t length = task_.prefix.size() + steps.size();
+        settle(index, Finding::reached, "reached within " + count_of(length, "step"));
+        return;
+      }
+      // An exception would end only one of the two searches.
+      result_.discrepancy = "a run that broke " + name + " does not do so when it is run again";
+      settle(index, Finding::no_answer, *result_.discrepancy);
       return;
     }
-    if (!steps_until_violation(start_, steps, name)) throw_does_not_replay(name);
     Evidence found =
         shrunk_violation(start_, task_.prefix, steps, name, task_.cutoff.without_memory());
     settle(index, found.finding, found.note + "; the run need not be a shortest one").trace =

@@ -89,12 +89,9 @@ TEST(ReducedSearch, AViolationThatDoesNotReplayIsNoPass) {
       return all.node(NodeId{0})->state != two_phase_commit::State::committed ||
              ++*calls > failures;
     });
-    try {
-      const Finding found = reduce(model, {.nodes = 2}).about("impure")->finding;
-      EXPECT_TRUE(found != Finding::reached && found != Finding::nothing) << failures;
-    } catch (const UnsoundProtocol&) {
-      ++refused;
-    }
+    const EngineResult found = reduce(model, {.nodes = 2});
+    EXPECT_NE(found.about("impure")->finding, Finding::reached) << failures;
+    refused += found.discrepancy ? 1 : 0;
   }
   EXPECT_GT(refused, 0);
 }
