@@ -47,6 +47,7 @@ struct Task {
   /// runs of the plain world, before it passes anything.
   std::uint64_t lockstep_steps = 0;
   Effort effort = Effort::unlimited;
+  bool has_solver = false;  ///< A search may have Z3 time a run, which a bound on waits takes.
 
   [[nodiscard]] bool names(const Property& property) const {
     return std::ranges::count(properties, property.name) > 0;

@@ -28,8 +28,7 @@ struct Property {
     overtaking,    ///< `Claims::overtaking`
     message_cost,  ///< `Claims::messages_per_request`
     fence_order,   ///< Each entry's fence is above all earlier ones.
-    // Decided on timed runs.
-    wait_bound,  ///< `Claims::wait`
+    wait_bound,    ///< `Claims::wait`
   };
   using Reason = std::optional<std::string>;
 
@@ -64,7 +63,7 @@ struct Property {
   Reason (*effect_violation)(const Reaction&, const Process& after) = nullptr;
 
   [[nodiscard]] bool on_paths() const {
-    return kind >= Kind::starvation && kind <= Kind::fence_order;
+    return kind >= Kind::starvation && kind <= Kind::wait_bound;
   }
   [[nodiscard]] Reason why_inapplicable(const ProtocolDescriptor& protocol,
                                         const System& system) const {
