@@ -70,5 +70,16 @@ TEST(DriftMargin, IsNotMuchWiderThanItHasToBe) {
   EXPECT_TRUE(some_round_calls_the_holder_down(max_drift * 1.25));
 }
 
+TEST(DriftMargin, CoversTheErrorOfReadingsAtEveryLease) {
+  const double fastest_over_slowest = (1 + max_drift) / (1 - max_drift);
+  for (Duration span = shortest_lease; span <= 2 * longest_lease; span += span / 50) {
+    // The lease and the round are longer than they were read, and the age is shorter.
+    ASSERT_GE(with_margin(span) - reading_error, (span + 2 * reading_error) * fastest_over_slowest)
+        << span.count() << " ns";
+    ASSERT_LE(with_margin(without_margin(span)), span) << span.count() << " ns";
+    ASSERT_GT(without_margin(with_margin(span)), span - Duration{21}) << span.count() << " ns";
+  }
+}
+
 }  // namespace
 }  // namespace ringcheck::runtime

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -48,12 +49,23 @@ inline constexpr Duration longest_lease = std::chrono::hours{1};
 /// The most that a node's clock may run fast or slow.
 inline constexpr double max_drift = 0.02;
 
+/// How far off a span can be that lies between two readings of `lease_time`.
+inline constexpr Duration reading_error = std::chrono::microseconds{200};
+inline constexpr Duration least_margin = std::chrono::milliseconds{5};
+
 /// By the time one clock has counted this much, any other has counted `span`.
 ///
 /// The slowest clock takes span / 0.98 of true time to count it, in which the fastest counts
-/// span * 1.02 / 0.98, or 4.1% more. The rest of the 5% allows for the error of a reading.
-[[nodiscard]] inline Duration with_margin(Duration span) { return span + span / 20; }
-static_assert((1 + max_drift) / (1 - max_drift) < 1.05);
+/// span * 1.02 / 0.98, or 4.1% more. The rest, which is 0.9 ms or more, allows for `reading_error`
+/// in each of the three spans that lease rule 4 relates.
+[[nodiscard]] constexpr Duration with_margin(Duration span) {
+  return span + std::max(span / 20, least_margin);
+}
+
+/// By the time one clock has counted `span`, any other has counted this much.
+[[nodiscard]] constexpr Duration without_margin(Duration span) {
+  return std::max(std::min(span / 21 * 20, span - least_margin), Duration::zero());
+}
 
 /// `protocol`, `nodes`, `cluster`, `lease` and `fence` must be equal on all nodes. A frame from a
 /// node where one differs is refused as foreign.
