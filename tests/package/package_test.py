@@ -49,11 +49,11 @@ class Installed(Consumer):
     def test_the_ci_recipe_works_as_printed(self):
         self.install()
         self.add(TUTORIAL / "suzuki_kasami.hpp")
-        for _, name, text in code_blocks("docs/ci.md"):
+        for _, name, text in code_blocks("docs/traces.md"):
             if name:
                 (self.project / name).parent.mkdir(exist_ok=True)
                 (self.project / name).write_text(text)
-        self.assertIn("[  PASSED  ] 3 tests", self.output_of(self.build("testing"), cwd=self.project))
+        self.assertIn("[  PASSED  ] 1 test", self.output_of(self.build("testing"), cwd=self.project))
         self.assertLessEqual({"z3", "gtest", "rapidcheck"}, self.sought())
 
         (self.built / "check").symlink_to(BUILD / "bin/suzuki-kasami")

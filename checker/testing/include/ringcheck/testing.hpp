@@ -11,7 +11,7 @@
 #include <ringcheck/model.hpp>
 
 // Checks of a protocol for GoogleTest. Each goes inside EXPECT_TRUE, and a failure prints the run
-// that went wrong and a trace that replays it. See docs/ci.md.
+// that went wrong and a trace that replays it. See docs/traces.md.
 //
 //     EXPECT_TRUE(ringcheck::passes_check(ringcheck::Model<MyLock>{"my-lock"}, {.nodes = 4}));
 
