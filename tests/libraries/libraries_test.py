@@ -1,0 +1,25 @@
+"""The examples with roles and with a C library, and the compile errors of the linearizability monitor."""
+
+import os
+import re
+import subprocess
+import unittest
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+
+class Mistakes(unittest.TestCase):
+    def test_each_gives_its_own_error_and_no_other(self):
+        source = HERE / "mistakes.cpp"
+        command = [os.environ["CXX"], "-std=c++20", "-fsyntax-only", "-w", f"-I{HERE}/../../model/include", source]
+        said = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "LC_ALL": "C"}).stderr
+        errors = re.findall(r": error: (.*)", said)
+        expected = re.findall(r"^// error: (.*)", source.read_text(), re.MULTILINE)
+        self.assertEqual(len(errors), len(expected), said)
+        for advice in expected:
+            self.assertEqual(sum(advice in error for error in errors), expected.count(advice), f"{advice}\n{said}")
+
+
+if __name__ == "__main__":
+    unittest.main()
