@@ -5,5 +5,6 @@ set_target_properties(hostile-protocol PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PR
 
 ringcheck_script_test(Page.Html page_test.py Page)
 ringcheck_script_test(Page.Mermaid page_test.py Mermaid)
+ringcheck_script_test(Page.Navigation navigation_test.py)
 ringcheck_script_test(Page.Sharing sharing_test.py Sharing)
 ringcheck_script_test(Page.Sizes sharing_test.py Sizes)

@@ -103,7 +103,7 @@ class Browser:
 
     def change_address(self, script):
         """Runs a script such as history.back(), and waits until the page has seen the new fragment."""
-        self.evaluate(f"new Promise((done) => {{ addEventListener('hashchange', () => done()); {script} }})")
+        self.evaluate(f"new Promise((done) => {{ addEventListener('popstate', () => done()); {script} }})")
 
     def download(self, selector, folder):
         """Clicks an element, and gives the file that this saves."""

@@ -76,6 +76,19 @@ class Page(InBrowser):
         self.browser.press("ArrowRight")
         self.assert_at(trace["loop_start"] + 1)
 
+    def test_the_last_row_of_a_loop_is_marked_as_the_others_are(self):
+        [result] = self.show(CHASE)
+        trace = result["properties"][0]["trace"]
+        barred = self.browser.evaluate("""[...document.querySelectorAll(".side-note")]
+            .filter((note) => getComputedStyle(note).borderRight === "4px solid rgb(116, 67, 209)")
+            .map((note) => Number(note.firstChild.textContent))""")
+        self.assertEqual(barred, list(range(trace["loop_start"] + 1, len(trace["steps"]) + 1)))
+
+    def test_a_handler_that_did_not_run_names_the_fault_that_the_check_lacks(self):
+        for faults, lacking in [("", "crashes"), ("--crashes 1", "restarts")]:
+            self.show(f"--protocol ring --nodes 2 --no-smt {faults}", status=0)
+            self.assertEqual(set(self.texts(".handlers .quiet")), {f"for recovery; no {lacking} in this check"})
+
     def test_verdicts_and_counts_are_those_of_the_json_report(self):
         results = self.show("--nodes 3 --depth 12 --no-smt", status=0)
         self.assertEqual(len(results), 3)

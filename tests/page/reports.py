@@ -18,6 +18,9 @@ HERE = Path(__file__).resolve().parent
 TAKEOVER = "--protocol coordinator-as-published --crashes 1 --property mutual-exclusion --no-smt"
 FORGOTTEN_PROMISE = "--nodes 3 --crashes 1 --restarts 1 --bug 1"
 CHASE = "--protocol ring-as-published --nodes 3 --property message-cost --no-smt"
+SEVERAL = "--protocol coordinator-as-published --nodes 3 --crashes 1 --no-smt"
+SECOND = ".viewer + .viewer"
+PHONE = (390, 664)
 
 # An element is in sight if nothing clips it, and the diagram's heads and words do not lie over it.
 WHY_HIDDEN = """(selector) => {

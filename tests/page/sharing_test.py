@@ -5,11 +5,7 @@ import unittest
 from xml.etree import ElementTree
 
 import pdf
-from reports import HOSTILE, RINGCHECK, TAKEOVER, InBrowser
-
-SEVERAL = "--protocol coordinator-as-published --nodes 3 --crashes 1 --no-smt"
-SECOND = ".viewer + .viewer"
-PHONE = (390, 664)
+from reports import CHASE, HOSTILE, PHONE, RINGCHECK, SECOND, SEVERAL, TAKEOVER, InBrowser
 
 
 class Sharing(InBrowser):
@@ -69,6 +65,16 @@ class Sharing(InBrowser):
         self.assertNotIn("var(", drawing.read_text())
         self.browser.open(drawing)
         self.assertEqual(self.browser.evaluate("getComputedStyle(document.querySelector('.held')).stroke"), "rgb(230, 161, 0)")
+        self.browser.open(self.folder / "page.html")
+
+    def test_the_svg_shows_a_title_and_marks_the_whole_loop(self):
+        self.show(CHASE)
+        system, looping = self.texts(".facts")[0], len(self.texts(".row.looping"))
+        self.browser.open(self.save("svg"))
+        self.assertEqual(" ".join(self.texts(":root > text:not(.lane)")), f"ring-as-published · message-cost is violated {system}")
+        self.assert_in_sight(":root > text")
+        self.assertLess(self.browser.box(":root > .effects")["bottom"], self.browser.box(".lane")["top"])
+        self.assertEqual(len(self.texts(".loop-bar")), looping)
         self.browser.open(self.folder / "page.html")
 
     def test_users_text_stays_text_in_the_svg(self):

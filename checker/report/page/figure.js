@@ -1,9 +1,17 @@
+/** Breaks `words` into lines of the class `kind`, since SVG does not wrap text. */
+function wrapped(kind, words, letters) {
+  const line = new RegExp(`\\S.{0,${letters - 1}}(?= |$)|\\S{1,${letters}}`, "gsu");
+  return (words.match(line) ?? []).map((text) => ({ kind, text }));
+}
+
 /** The sequence diagram as SVG that stands alone, with its words, for saving and printing. */
 class Figure {
   static headHeight = 30;
   static lineHeight = 15;
   static letters = 56;
   static letterWidth = 7.3;
+  static titleLineHeight = 20;
+  static titleLetterWidth = 10;
   /** Two parts fit on a sheet of A4 or Letter. */
   static partHeight = 420;
 
@@ -19,22 +27,21 @@ class Figure {
     this.width = this.wordsWidth + this.layout.width;
   }
 
-  /** The words of a step, broken into lines, since SVG does not wrap text. */
   linesOf(position) {
     const { what, effects } = this.timeline.words(position, Figure.letters);
     const changes = clipped(this.timeline.changesInWords(position).join(", "), 2 * Figure.letters - 12);
-    const line = new RegExp(`\\S.{0,${Figure.letters - 1}}(?= |$)|\\S{1,${Figure.letters}}`, "gsu");
-    return [["what", what], ["effects", effects], ["effects", changes]]
-      .flatMap(([kind, words]) => (words.match(line) ?? []).map((text) => ({ kind, text })));
+    return [["what", what], ["effects", effects], ["effects", changes]].flatMap(([kind, words]) => wrapped(kind, words, Figure.letters));
   }
 
   /** The text of an SVG file. Many programs that read SVG lack CSS variables, so their values are filled in. */
-  file(title) {
+  file(title, subtitle) {
     const page = getComputedStyle(document.body);
     const style = document.getElementById("diagram-style").textContent
       .replace(/var\((--[\w-]+)\)/g, (_, name) => page.getPropertyValue(name));
-    const whole = this.part(0, this.lines.length);
-    whole.prepend(svg("title", {}, title), svg("style", {}, style));
+    const letters = (letterWidth) => Math.floor((this.width - 16) / letterWidth);
+    const heading = [...wrapped("heading", title, letters(Figure.titleLetterWidth)), ...wrapped("effects", subtitle, letters(Figure.letterWidth))];
+    const whole = this.part(0, this.lines.length, heading);
+    whole.prepend(svg("title", {}, `${title}: ${subtitle}`), svg("style", {}, style));
     // Users' text can hold characters that XML forbids.
     return new XMLSerializer().serializeToString(whole).replace(/[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]/g, " ");
   }
@@ -45,9 +52,10 @@ class Figure {
     return span(0, Math.ceil(all / each)).map((part) => this.part(part * each, Math.min((part + 1) * each, all)));
   }
 
-  part(first, end) {
+  part(first, end, heading = []) {
     const { layout, timeline, width, wordsWidth } = this;
-    const { headHeight, lineHeight } = Figure;
+    const { lineHeight, titleLineHeight } = Figure;
+    const headHeight = heading.length * titleLineHeight + Figure.headHeight;
     const { rowHeight } = layout;
     const height = headHeight + (end - first) * rowHeight + 10;
     const top = (position) => headHeight + (position - first) * rowHeight;
@@ -56,6 +64,7 @@ class Figure {
       const y = (line) => top(position) + (rowHeight - lines.length * lineHeight) / 2 + line * lineHeight + 12;
       return svg("g", classes("step", ...rowClasses(timeline, position)),
         svg("rect", { y: top(position), width, height: rowHeight }),
+        timeline.inLoop(position) && svg("path", { class: "loop-bar", d: `M${wordsWidth - 2},${top(position)} v${rowHeight}` }),
         svg("text", { class: "count", x: this.numberWidth, y: y(0) }, position > 0 && position),
         lines.map(({ kind, text }, line) => svg("text", { class: kind, x: this.numberWidth + 10, y: y(line) }, text)));
     };
@@ -67,7 +76,8 @@ class Figure {
     const lanes = drawLanes(layout, first, end, timeline.length);
     return svg("svg", { class: "figure", width, height, viewBox: `0 0 ${width} ${height}` },
       svg("rect", { class: "ground", width, height }),
-      layout.lanes.map((node) => svg("text", { class: "lane", x: wordsWidth + layout.at(node, 0).x, y: 20 }, `node ${node}`)),
+      heading.map(({ kind, text }, line) => svg("text", { class: kind, x: 8, y: (line + 1) * titleLineHeight }, text)),
+      layout.lanes.map((node) => svg("text", { class: "lane", x: wordsWidth + layout.at(node, 0).x, y: headHeight - 10 }, `node ${node}`)),
       span(first, end).map(row), svg("g", { transform: `translate(${wordsWidth} ${headHeight})` }, lanes), span(first, end).map(flags));
   }
 }

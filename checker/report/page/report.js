@@ -9,7 +9,7 @@ function checkSection(check, viewers, index) {
     verdictTable(check, viewers),
     viewers.map((viewer) => viewer.element),
     search?.statesByDepth.length > 0 &&
-      html("div", { class: "charts" }, depthChart(search.statesByDepth), handlerChart(search.handlers)));
+      html("div", { class: "charts" }, depthChart(search.statesByDepth), handlerChart(search.handlers, check.faultsFired)));
 }
 
 function drawReport({ command, notes, terminalText, checks }) {

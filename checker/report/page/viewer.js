@@ -17,6 +17,9 @@ function legend(timeline) {
 
 /** One trace of a check, with the controls that step through it. It opens at its last step. */
 class Viewer {
+  /** In pixels. */
+  static leastStateInView = 100;
+
   constructor(check, trace, ordinal, several) {
     const timeline = (this.timeline = new Timeline(trace));
     const kind = trace.violations.length ? "Counterexample" : "Run";
@@ -33,7 +36,9 @@ class Viewer {
     this.table = html("div", { class: "scrolls" });
     this.paper = html("div", { class: "paper" });
     this.banners = trace.violations.map((violation) => this.banner(violation, check));
-    this.stepper = html("div", { class: "stepper" }, this.controls(), this.sequence.element, this.now);
+    this.controls = this.makeControls();
+    this.stepper = html("div", { class: "stepper" }, this.sequence.element, this.now);
+    this.run = html("div", { class: "run" }, this.controls, html("div", { class: "stage" }, this.stepper, this.side), this.table);
 
     const shape = timeline.loopStart === null
       ? count(timeline.length, "step")
@@ -42,7 +47,7 @@ class Viewer {
       html("div", { class: "title" }, html("h3", {}, several ? `${kind} ${ordinal}` : kind, html("small", {}, shape)), this.tools(check)),
       html("ul", { class: "violations" }, this.banners),
       trace.steps.some((step) => step.time) && html("p", { class: "hint" }, `t is the time of a step. ${delays}`),
-      this.paper, html("div", { class: "stage" }, this.stepper, this.side), this.table, legend(timeline));
+      this.paper, this.run, legend(timeline));
     addEventListener("beforeprint", () => this.paper.replaceChildren(...new Figure(timeline, this.nodes).parts()));
     addEventListener("afterprint", () => this.paper.replaceChildren());
   }
@@ -55,12 +60,13 @@ class Viewer {
       implied.map(({ name }) => html("div", {}, html("b", {}, name), " is violated with it, since that wait never ends")));
   }
 
-  controls() {
+  makeControls() {
     const button = (key, name, sign) =>
       html("button", { title: name, "aria-label": name, click: () => this.choose(this.target(key)) }, sign);
     return html("div", { class: "controls" },
       button("Home", "To the start", "«"), button("ArrowLeft", "Back", "‹"),
-      button("ArrowRight", "Forward", "›"), button("End", "To the end", "»"), this.slider, this.counter);
+      button("ArrowRight", "Forward", "›"), button("End", "To the end", "»"), this.slider, this.counter,
+      html("span", { class: "keys" }, "keys ", html("kbd", {}, "←"), html("kbd", {}, "→")));
   }
 
   tools(check) {
@@ -73,12 +79,14 @@ class Viewer {
       this.sequence.setLanes(this.nodes);
       this.goTo(this.position);
     };
+    const title = [check.protocol, ...timeline.trace.violations.filter(({ incidental }) => !incidental)
+      .map(({ property, outcome }) => `${property} ${outcome}`)].join(" · ");
     const others = timeline.nodes.length - this.nodes.length;
     return html("div", { class: "tools" },
       others > 0 && html("label", {}, html("input", { type: "checkbox", change: showAll }), ` Show the ${count(others, "node")} that took no step`),
       html("span", {}, "Save",
         saver("Trace", "trace", "application/octet-stream", () => timeline.trace.file),
-        saver("SVG", "svg", "image/svg+xml", () => new Figure(timeline, this.nodes).file(`${check.protocol}: ${check.system}`)),
+        saver("SVG", "svg", "image/svg+xml", () => new Figure(timeline, this.nodes).file(title, check.system)),
         saver("Mermaid", "mmd", "application/octet-stream", () => timeline.trace.mermaid),
         html("button", { click: () => print() }, "Print")));
   }
@@ -88,8 +96,11 @@ class Viewer {
   }
 
   link(position, text) {
-    const click = () => {
-      this.choose(position);
+    const click = (event) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return; // It opens in another tab.
+      event.preventDefault();
+      pushAddress(this.address(position));
+      this.goTo(position);
       this.reveal();
     };
     return html("a", { class: "link", href: this.address(position), click }, text);
@@ -103,9 +114,11 @@ class Viewer {
 
   /** Goes to a position that the reader asked for, which Back can then return to. */
   choose(position) {
+    if (location.hash !== this.address(position)) pushAddress(this.address(position));
+    // A reader who has scrolled on to the nodes' state, below the diagram, stays there.
+    const atState = this.stepper.getBoundingClientRect().bottom < innerHeight - Viewer.leastStateInView;
     this.goTo(position);
-    this.stepper.scrollIntoView({ block: "nearest" });
-    if (location.hash !== this.address(position)) history.pushState(null, "", this.address(position));
+    if (!atState) this.stepper.scrollIntoView({ block: "nearest" });
   }
 
   /** Shows as much of the viewer as fits, and in any case the step. */
