@@ -104,6 +104,14 @@ int guarded(std::string_view name, const Console& console,
   }
 }
 
+/// Turns "help" into "--help", and "help COMMAND" into "COMMAND --help".
+std::vector<const char*> with_help_as_flag(std::span<const char* const> arguments) {
+  const auto is_help = [&](std::size_t index) { return lowered(arguments[index]) == "help"; };
+  if (arguments.size() < 2 || !is_help(1)) return {arguments.begin(), arguments.end()};
+  if (arguments.size() == 2 || is_help(2)) return {arguments[0], "--help"};
+  return {arguments[0], arguments[2], "--help"};
+}
+
 Console standard_console() {
   return {std::cout, std::cerr, ::isatty(STDERR_FILENO) == 1 ? &std::cerr : nullptr};
 }
@@ -126,9 +134,11 @@ OptionValues Program::initial_values() const {
   return values;
 }
 
-int run_program(const Program& program, std::span<const char* const> arguments,
+int run_program(const Program& program, std::span<const char* const> typed,
                 const Console& console) {
   return guarded(program.name, console, [&](const Console& safe, Flags::Command& chosen) {
+    const std::vector<const char*> words = with_help_as_flag(typed);
+    const std::span arguments{words};
     for (const Program::Command& command : program.commands) {
       if (arguments.size() < 2 || command.name != arguments[1]) continue;
       return command.run(static_cast<int>(arguments.size() - 1), &arguments[1]);

@@ -36,6 +36,9 @@ struct Program {
   std::vector<Protocol> protocols{};
   std::vector<Flag> flags{};
   std::vector<Command> commands{};
+  /// What --help says before the list of commands, and after it.
+  std::string about = "Checks the real code of message-passing protocols in every order of events.";
+  std::string next_step{};
 
   [[nodiscard]] OptionValues initial_values() const;
 };
@@ -49,9 +52,9 @@ struct Console {
   std::ostream* progress = nullptr;
 };
 
-/// Runs the command that `arguments` ask for, the first of which is the program's path. Returns
-/// the exit status, and reports every error itself.
-[[nodiscard]] int run_program(const Program& program, std::span<const char* const> arguments,
+/// Runs the command that the `typed` words ask for, the first of which is the program's path.
+/// Returns the exit status, and reports every error itself.
+[[nodiscard]] int run_program(const Program& program, std::span<const char* const> typed,
                               const Console& console);
 
 /// As above, on the standard streams.

@@ -6,3 +6,4 @@ ringcheck_test(cli_test
 ringcheck_test(cli_programs_test LABEL release SOURCES outputs_test.cpp programs_test.cpp
                LIBRARIES ringcheck::model nlohmann_json::nlohmann_json)
 add_dependencies(cli_programs_test ringcheck lamport-mutex)
+ringcheck_script_test(Cli.Help help_test.py)
