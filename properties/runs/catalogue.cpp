@@ -19,12 +19,12 @@ Property property_of(const detail::Condition& own, const std::string& protocol) 
   using enum Property::Kind;
   // By `Condition::Kind`.
   constexpr std::array<std::pair<Property::Kind, std::string_view>, 6> kinds{{
-      {invariant, "true in every state"},
-      {invariant, "true of every two nodes"},
-      {step_invariant, "true of every step"},
-      {reachable, "true in some state"},
-      {leads_to, "comes true in every fair run"},
-      {leads_to, "its goal follows its premise in every fair run"},
+      {invariant, "must be true in every state"},
+      {invariant, "must be true of every two nodes"},
+      {step_invariant, "must be true of every step"},
+      {reachable, "must be true in some state"},
+      {leads_to, "must come true in every fair run"},
+      {leads_to, "its goal must follow its premise in every fair run"},
   }};
   const auto& [kind, meaning] = kinds.at(static_cast<std::size_t>(own.kind));
   return {.name = own.name,

@@ -199,6 +199,7 @@ class Page(InBrowser):
     def test_paxos_is_told_in_its_own_terms(self):
         [result] = self.show(FORGOTTEN_PROMISE, program=PAXOS)
         self.assertNotRegex(self.browser.evaluate("document.body.innerText"), "token|waiting|inside|request")
+        self.assertRegex(self.texts(".verdicts small")[0], "^must be true of every two nodes")
         self.assertEqual(self.texts(".states [data-name=chosen]"), ["red", "- blue", "-"])
         crash = [step["kind"] for step in result["properties"][0]["trace"]["steps"]].index("crash") + 1
         self.browser.click(f".row[data-step='{crash}']", across=0.1)
