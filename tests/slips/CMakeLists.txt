@@ -8,3 +8,5 @@ endforeach()
 ringcheck_script_test(Slips.WrongPasses slips_test.py WrongPasses)
 ringcheck_script_test(Slips.FailuresInUsersCode slips_test.py FailuresInUsersCode)
 ringcheck_script_test(Slips.Defaults passes_test.py)
+# It takes longest, so it should start first.
+set_tests_properties(Slips.Defaults PROPERTIES COST 200)

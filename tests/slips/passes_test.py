@@ -39,7 +39,8 @@ class Defaults(unittest.TestCase):
 
     def test_the_default_search_is_limited_by_work(self):
         self.expect("--protocol late-durable --nodes 2", 1, "Violated: one-inside")
-        said = self.expect("--protocol endless --nodes 1", 3, "limited by work", "Unknown: true: it holds to depth")
+        said = self.expect("--protocol endless --nodes 1 --threads 1", 3, "limited by work",
+                           "Unknown: true: it holds to depth")
         self.assertNotIn("memory", said)
         self.expect("--protocol endless --nodes 1 --depth 50", 0, "holds-to-depth")
 
@@ -68,7 +69,7 @@ class Defaults(unittest.TestCase):
                              "once-gives-up --nodes 1"):
                 self.expect(f"{command} --protocol {protocol}", 3, "Unknown: starvation-freedom: beyond within_bound()")
             self.expect(f"{command} --protocol relents-beyond-bound --nodes 1", 0)
-        for command in ("check", "check --depth 2", "simulate"):
+        for command in ("check", "check --depth 2", "simulate --steps 20000"):
             self.expect(f"{command} --protocol bound-hides-a-goal --nodes 1", 3, "cuts a fair step")
 
     def test_a_loop_that_cannot_be_confirmed_is_not_fixed(self):
