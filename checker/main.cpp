@@ -22,6 +22,13 @@ AnyModel coordinator(const OptionValues& values) {
 
 Program ringcheck_program() {
   Program program{"ringcheck"};
+  program.about =
+      "ringcheck is a model checker for message-passing protocols, and a distributed lock.\n"
+      "It checks the C++ code that you ship, in every order of events.";
+  program.next_step =
+      "This program checks the protocols that come with it. To check your own, write a node as a\n"
+      "C++ class and call ringcheck::checker_main, which makes a program with the flags below.\n"
+      "The guide is docs/any-protocol.md, in the source or in /usr/share/doc/ringcheck.";
   program.flags = {
       {{"clock", "What ticks the coordinator's Lamport clock"}, {"requests", "every-message"}}};
   program.protocols = {

@@ -61,9 +61,6 @@ std::string roff(std::string_view text) {
   return escaped;
 }
 
-/// The program's own help lists its commands below this, each indented and with its summary.
-constexpr std::string_view commands_heading = "Commands, ";
-
 class Manual {
  public:
   Manual() {
@@ -119,8 +116,7 @@ declare -gA _ringcheck_flags=(
       if (kind == "group") sections_ += fmt::format(".SS \"{}\"\n", roff(text));
       if (kind == "flag") add_flag(name, text);
       if (kind == "help") sections_ += roff(text) + '\n';
-      if (kind == "text" && !text.empty() && text[0] != ' ' &&
-          !text.starts_with(commands_heading)) {
+      if (kind == "text" && !text.empty()) {
         sections_ += fmt::format(".PP\n{}\n", roff(text));
       }
     }

@@ -210,9 +210,9 @@ class Session {
                                    flags_.trace->string()));
     }
     if (flags_.html) {
-      write(*flags_.html, html_page(checks_, protocols(),
-                                    {flags_.command_line, plan_.options.all, notes_,
-                                     verdicts_text(checks_, notes_, status)}));
+      wrote_page_ = write(*flags_.html, html_page(checks_, protocols(),
+                                                  {flags_.command_line, plan_.options.all, notes_,
+                                                   verdicts_text(checks_, notes_, status)}));
     }
     if (flags_.junit) write(*flags_.junit, junit_report(checks_));
   }
@@ -247,6 +247,10 @@ class Session {
       }
     }
     console_.out << verdicts_text(checks_, notes_, status);
+    if (flags_.html && wrote_page_ && !is_stream(*flags_.html)) {
+      console_.out << fmt::format("Wrote the page {}; open it in a browser.\n",
+                                  shell_path(flags_.html->string()));
+    }
   }
 
   const Program& program_;
@@ -260,6 +264,7 @@ class Session {
   std::vector<std::string>
       saved_;  ///< By annotated trace: its file, or nothing if the write failed.
   std::vector<std::string> failures_;
+  bool wrote_page_ = false;
 };
 
 }  // namespace

@@ -34,15 +34,29 @@ constexpr std::array<CommandInfo, 5> built_in_commands{{
     {Command::audit, "audit", "Check the logs of a real run"},
 }};
 
+/// What the program's own help says before the flags of `check`.
+std::string overview_of(const Program& program) {
+  std::string text = program.about + "\n\nCommands, which come first and have their own --help:\n";
+  const auto add = [&](const auto& it) {
+    text += fmt::format("  {:<9} {}\n", it.name, it.summary);
+  };
+  std::ranges::for_each(built_in_commands, add);
+  std::ranges::for_each(program.commands, add);
+  return text + (program.next_step.empty() ? "" : '\n' + program.next_step + '\n');
+}
+
 class FlagReader {
  public:
-  FlagReader(const Program& program, const CommandInfo& info)
+  FlagReader(const Program& program, const CommandInfo& info, bool is_named)
       : program_(program),
-        app_(std::string{info.summary}, info.command == Command::check
-                                            ? program.name
+        app_(is_named ? std::string{info.summary} : overview_of(program),
+             info.command == Command::check ? program.name
                                             : fmt::format("{} {}", program.name, info.name)) {
     flags_.command = info.command;
-    if (info.command == Command::check) describe_program();
+    if (info.command == Command::check) {
+      app_.set_version_flag("--version", "ringcheck " RINGCHECK_VERSION);
+      app_.footer("Exit status: 0 passed, 1 a violation, 2 bad usage or input, 3 inconclusive.");
+    }
     if (info.command == Command::check || info.command == Command::simulate) {
       add_subject();
       add_search();
@@ -92,20 +106,6 @@ class FlagReader {
   CLI::Option* add_json() {
     return add_switch("--json", "Print JSON and nothing else",
                       [this] { flags_.format = Flags::Format::json; });
-  }
-
-  void describe_program() {
-    app_.description("Checks the real code of message-passing protocols in every order of events.");
-    app_.set_version_flag("--version", "ringcheck " RINGCHECK_VERSION);
-    std::string footer = "Commands, which come first and have their own --help:\n";
-    for (const CommandInfo& info : built_in_commands) {
-      footer += fmt::format("  {:<9} {}\n", info.name, info.summary);
-    }
-    for (const Program::Command& command : program_.commands) {
-      footer += fmt::format("  {:<9} {}\n", command.name, command.summary);
-    }
-    app_.footer(footer +
-                "\nExit status: 0 passed, 1 a violation, 2 bad usage or input, 3 inconclusive.");
   }
 
   CLI::Option* add_protocol(const std::string& help) {
@@ -255,7 +255,8 @@ class FlagReader {
 
 Flags parse_flags(const Program& program, std::span<const char* const> arguments) {
   const CommandInfo* info = built_in_commands.begin();
-  if (arguments.size() > 1 && !std::string_view{arguments[1]}.starts_with('-')) {
+  const bool is_named = arguments.size() > 1 && !std::string_view{arguments[1]}.starts_with('-');
+  if (is_named) {
     std::vector<std::string> names;
     names.reserve(built_in_commands.size() + program.commands.size());
     for (const CommandInfo& known : built_in_commands) names.emplace_back(known.name);
@@ -267,7 +268,7 @@ Flags parse_flags(const Program& program, std::span<const char* const> arguments
     arguments = arguments.subspan(1);
   }
   try {
-    return FlagReader{program, *info}.read(arguments);
+    return FlagReader{program, *info, is_named}.read(arguments);
   } catch (const CLI::ConstructionError& error) {
     throw InputError(fmt::format("an Option given to checker_main cannot be a flag: {}; rename it",
                                  clipped(error.what(), 200)));

@@ -131,7 +131,7 @@ class Page(InBrowser):
         heading = "2 nodes, 1 request each, no faults, --clock every-message"
         self.assertEqual(printed.splitlines()[0], heading)
         self.assertEqual(self.texts(".facts")[0], heading)
-        self.assertEqual(self.texts(".terminal pre"), [printed])
+        self.assertEqual(self.texts(".terminal pre"), [printed[:printed.index("Wrote the page")]])
         visible = self.browser.evaluate("document.body.innerText")
         for words in ["at most one node is inside", "True in every run", "d is the longest", "sampled runs checked"]:
             self.assertIn(words, visible)
