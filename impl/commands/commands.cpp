@@ -8,11 +8,13 @@
 #include <ringcheck/ring.hpp>
 #include <ringcheck/ring_on_demand.hpp>
 
+#include "impl/commands/ask/lock_command.hpp"
+#include "impl/commands/ask/status_command.hpp"
 #include "impl/commands/flags.hpp"
+#include "impl/commands/flock_words.hpp"
 #include "impl/commands/job/messages.hpp"
 #include "impl/commands/plans.hpp"
 #include "impl/commands/repair.hpp"
-#include "impl/commands/serve/client.hpp"
 #include "impl/commands/serve/server.hpp"
 #include "model/log/writer.hpp"
 #include "model/support/errors.hpp"
@@ -60,7 +62,7 @@ void add_workload(CLI::App& app, Workload& workload) {
 void add_tls(CLI::App& app, std::optional<TlsFiles>& files, bool& insecure) {
   TlsFiles& tls = files.emplace();
   auto* ca = add_path(app, "--tls-ca", tls.ca, "The certificate of the cluster's authority");
-  auto* certificate = add_path(app, "--tls-cert", tls.certificate, "This member's certificate");
+  auto* certificate = add_path(app, "--tls-cert", tls.certificate, "This machine's certificate");
   auto* key = add_path(app, "--tls-key", tls.key, "Its private key");
   ca->needs(certificate, key);
   certificate->needs(ca);
@@ -72,7 +74,7 @@ void add_tls(CLI::App& app, std::optional<TlsFiles>& files, bool& insecure) {
 }
 
 /// Adds the flags of a member of a cluster that spans machines.
-void add_cluster(CLI::App& app, TcpOptions& tcp, LockOptions& options) {
+void add_cluster(CLI::App& app, TcpOptions& tcp) {
   add_number(app, "--id", tcp.id, 0, max_nodes - 1, "This member's place in --peers, from 0")
       ->required();
   app.add_option("--peers", tcp.peers, "Every member's address, in the same order on each")
@@ -81,13 +83,27 @@ void add_cluster(CLI::App& app, TcpOptions& tcp, LockOptions& options) {
       ->required();
   app.add_option("--listen", tcp.listen, "Where to listen, if not at the address in --peers")
       ->type_name("HOST:PORT");
-  add_path(app, "--state-dir", options.state_dir, "A folder that outlasts restarts")->required();
   add_tls(app, tcp.tls, tcp.insecure);
 }
 
-void add_member_folder(CLI::App& app, std::filesystem::path& state_dir) {
-  add_path(app, "--state-dir", state_dir, "The folder that 'ringcheck serve' runs from")
-      ->required();
+/// Adds the flags that say which members a client asks. Call `drop_default_folder` after the
+/// parsing.
+void add_members(CLI::App& app, ClientOptions& members) {
+  auto* folder =
+      add_state_dir(app, members.state_dir, "The folder that 'ringcheck serve' runs from");
+  auto* servers =
+      app.add_option("--server", members.servers, "Or the members' addresses for clients")
+          ->delimiter(',')
+          ->allow_extra_args(false)
+          ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+          ->type_name("HOST:PORT,")
+          ->excludes(folder);
+  add_tls(app, members.tls, members.insecure);
+  for (const char* flag : {"--tls-ca", "--insecure"}) app.get_option(flag)->needs(servers);
+}
+
+void drop_default_folder(ClientOptions& members) {
+  if (!members.servers.empty()) members.state_dir.clear();
 }
 
 int run_as_member(CLI::App& app, int argc, const char* const* argv,
@@ -138,7 +154,9 @@ int node_command(int argc, const char* const* argv) {
                "ringcheck node"};
   NodePlan plan;
   plan.workload.may_be_foreign = true;
-  add_cluster(app, plan.tcp, plan.workload.lock);
+  add_cluster(app, plan.tcp);
+  add_path(app, "--state-dir", plan.workload.lock.state_dir, "A folder that outlasts restarts")
+      ->required();
   add_workload(app, plan.workload);
   app.add_flag("--check-fences,!--no-check-fences", plan.workload.check_fences,
                "Have the file refuse the write of a holder that was paused past its lease (on)");
@@ -151,7 +169,11 @@ int serve_command(int argc, const char* const* argv) {
   ServePlan plan;
   // A busy machine stalls a process for a good part of a second, which would cost it its jobs.
   plan.options.lease = std::chrono::seconds{10};
-  add_cluster(app, plan.tcp, plan.options);
+  add_cluster(app, plan.tcp);
+  add_state_dir(app, plan.options.state_dir, "A folder that outlasts restarts");
+  app.add_option("--client-listen", plan.client_listen,
+                 "Also take clients over TCP, at this address")
+      ->type_name("HOST:PORT");
   add_lock(app, plan.protocol, "coordinator", plan.options);
   app.add_option("--allow-group", plan.allowed_group, "Let this group's users ask too")
       ->type_name("GROUP");
@@ -165,65 +187,85 @@ int serve_command(int argc, const char* const* argv) {
 /// CLI11 never sees the command, so its own line would leave that out.
 struct LockUsage : CLI::Formatter {
   std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
-    return "Usage: ringcheck lock [OPTIONS] NAME -- COMMAND...\n";
+    return "Usage: ringcheck lock [OPTIONS] NAME COMMAND...\n";
   }
 };
+
+/// Adds the flags that say how long `lock` waits, and what it does if the lock stays held.
+void add_waiting(CLI::App& app, LockPlan& plan, bool& tries_once) {
+  const auto time_of = [](const char* flag, const Argument& it) {
+    return Argument{flag, it.typed}.time(
+        {}, runtime::longest_keep, Argument::Unit::seconds_if_none,
+        "seconds or a time of up to a year, such as 1.5, 500ms, 5min or 1d");
+  };
+  app.add_flag("-n,--nb,--nonblock,--nonblocking", tries_once, "Give up if the lock is held");
+  add_option(app, "-w,--wait,--timeout", "TIME", "Give up if it is still held after this long",
+             [=, &plan](const Argument& it) { plan.wait = time_of("--wait", it); });
+  add_number(app, "-E,--conflict-exit-code", plan.conflict_status, 0, 255,
+             "The exit status when it gives up (1)");
+  add_option(app, "--hold-for", "TIME", "Keep the name for at least this long from the job's start",
+             [=, &plan](const Argument& it) { plan.hold_for = time_of("--hold-for", it); });
+}
 
 int lock_command(int argc, const char* const* argv) {
   CLI::App app{"Runs a command while it holds a named lock.", "ringcheck lock"};
   app.formatter(std::make_shared<LockUsage>());
+  app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   LockPlan plan;
   add_option(app, "NAME", "", "The lock's name", [&](const Argument& it) {
     plan.name = it.typed;
   })->required();
-  add_member_folder(app, plan.state_dir);
-  auto* once = app.add_flag_callback(
-      "-n,--nonblock", [&] { plan.wait = Duration::zero(); }, "Give up if the lock is held");
-  add_option(app, "-w,--wait,--timeout", "SECONDS", "Give up if it is still held after this long",
-             [&](const Argument& it) {
-               plan.wait = Argument{"--wait", it.typed}.time(
-                   {}, std::chrono::years{1}, Argument::Unit::seconds_if_none,
-                   "seconds or a time of up to a year, such as 1.5, 500ms or 2h");
-             })
-      ->excludes(once);
-  add_number(app, "-E,--conflict-exit-code", plan.conflict_status, 0, 255,
-             "The exit status when it gives up (1)");
+  bool tries_once = false;
+  add_waiting(app, plan, tries_once);
+  std::optional<std::string> script;
+  add_option(app, "-c,--command", "TEXT", "Run this with $SHELL -c, in place of COMMAND",
+             [&](const Argument& it) { script = it.typed; });
   app.add_flag("-o,--close", plan.job.ends_with_command,
                "Release the lock when the command exits, and let what it started run on");
+  add_option(app, "--value", "TEXT", "What 'ringcheck status NAME' shows, such as an address",
+             [&](const Argument& it) { plan.value = it.typed; });
+  app.add_flag("--verbose", plan.verbose, "Say who holds the lock, and how long it took to get");
+  app.add_flag("-x,-e,--exclusive")->description("Does nothing, as every lock is exclusive");
+  refuse_other_flock_flags(app);
+  add_members(app, plan.members);
   app.footer(
-      "The command runs with no shell, and with the lock's fence in RINGCHECK_FENCE.\n"
+      "COMMAND runs with no shell, and with the lock's fence in RINGCHECK_FENCE.\n"
       "The lock is held until all its processes have ended. If it is lost, they get SIGTERM and "
       "then SIGKILL.\n"
       "Exit status: the command's, 1 it gave up, 69 no member or majority, 75 lock lost, 125 bad "
       "usage.");
 
-  // What follows "--" is the command's own, even where it looks like a flag.
-  const std::span words{argv, static_cast<std::size_t>(argc)};
-  const auto dashes = std::ranges::find(words, std::string_view{"--"});
-  if (dashes != words.end()) plan.job.command.assign(dashes + 1, words.end());
-  app.allow_extras(plan.job.command.empty());
+  const FlockWords words = split_as_flock(app, {argv, static_cast<std::size_t>(argc)});
   const auto run = [&] {
-    if (plan.job.command.empty()) throw InputError("there is no command; write NAME -- COMMAND...");
+    drop_default_folder(plan.members);
+    if (tries_once) plan.wait = Duration::zero();
+    plan.job.command = command_of(words, plan.name, script);
     return lock_and_run(plan);
   };
-  return parse_and_run(app, static_cast<int>(dashes - words.begin()), argv, run,
+  return parse_and_run(app, static_cast<int>(words.own.size()), words.own.data(), run,
                        static_cast<int>(LockExit::failed));
 }
 
 int status_command(int argc, const char* const* argv) {
   CLI::App app{"Shows the members, the leader, and who holds or waits for each lock.",
                "ringcheck status"};
-  std::filesystem::path state_dir;
-  std::string_view format = "text";
-  add_member_folder(app, state_dir);
-  auto* json = app.add_flag_callback("--json", [&] { format = "json"; }, "Print JSON");
+  StatusPlan plan;
+  auto* name = add_option(app, "NAME", "", "Show only who holds this lock",
+                          [&](const Argument& it) { plan.name = it.typed; });
+  app.add_flag("--watch", plan.watches, "Print a line whenever that changes")->needs(name);
+  auto* json = app.add_flag_callback("--json", [&] { plan.format = "json"; }, "Print JSON");
   app.add_flag_callback(
-         "--prometheus", [&] { format = "prometheus"; }, "Print Prometheus's text format")
-      ->excludes(json);
+         "--prometheus", [&] { plan.format = "prometheus"; }, "Print Prometheus's text format")
+      ->excludes(json, name);
+  add_members(app, plan.members);
   app.footer(
       "Exit status: 0 the member is serving, 1 it cannot or its certificate is bad, 2 bad usage or "
-      "no answer.\nWith --prometheus, an outage is in the metrics and the status is 0.");
-  return parse_and_run(app, argc, argv, [&] { return print_status(state_dir, format); });
+      "no answer.\nWith NAME: 0 it is held, 1 it is free, 2 that is not known.\n"
+      "With --prometheus, an outage is in the metrics and the status is 0.");
+  return parse_and_run(app, argc, argv, [&] {
+    drop_default_folder(plan.members);
+    return print_status(plan);
+  });
 }
 
 }  // namespace
@@ -231,13 +273,13 @@ int status_command(int argc, const char* const* argv) {
 
 const std::array<LockCommand, 7>& lock_commands() {
   static constexpr std::array<LockCommand, 7> commands{{
-      {"run", "Run a cluster on this machine as a real lock", run::run_command},
-      {"node", "Run one member of such a cluster", run::node_command},
       {"serve", "Run a standing member that grants named locks", run::serve_command},
       {"lock", "Run a command while holding a named lock", run::lock_command},
-      {"status", "Show a standing member's view of its cluster", run::status_command},
+      {"status", "Show a cluster's health, or who holds a lock", run::status_command},
       {"found", "Let a member go on without the missing ones, once", run::found_command},
       {"floor", "Raise a cluster's fences above a number", run::floor_command},
+      {"run", "Demonstration: a cluster on this machine counts in a file", run::run_command},
+      {"node", "Demonstration: one member of such a cluster", run::node_command},
   }};
   return commands;
 }

@@ -20,6 +20,9 @@ CLI::Option* add_number(CLI::App& app, const std::string& flag, std::uint64_t& t
 CLI::Option* add_path(CLI::App& app, const std::string& flag, std::filesystem::path& target,
                       const std::string& help);
 
+/// Adds --state-dir. It defaults to $RINGCHECK_STATE_DIR, and then to the package's folder.
+CLI::Option* add_state_dir(CLI::App& app, std::filesystem::path& target, const std::string& help);
+
 /// The first of `choices` is the default.
 template <class T>
 void add_choice(CLI::App& app, const std::string& flag, T& target,
@@ -41,7 +44,7 @@ void add_time(CLI::App& app, const std::string& flag, Time& target, runtime::Dur
               const std::string& help) {
   using Milliseconds = std::chrono::duration<double, std::milli>;
   const std::string allowed =
-      fmt::format("a time from {}ms to 60m with its unit, such as 20ms or 1.5s",
+      fmt::format("a time from {}ms to 1h with its unit, such as 20ms, 1.5s or 5min",
                   Milliseconds{shortest}.count());
   add_option(app, flag, "TIME", fmt::format("{} ({}ms)", help, Milliseconds{target}.count()),
              [=, &target](const Argument& it) {

@@ -15,7 +15,7 @@ namespace {
 class StoppedMember {
  public:
   explicit StoppedMember(CLI::App& app) {
-    add_path(app, "--state-dir", folder_, "The folder of a member that is stopped")->required();
+    add_state_dir(app, folder_, "The folder of a member that is stopped");
     id_flag_ =
         add_number(app, "--id", id_, 0, max_nodes - 1, "Its id, if the folder is new or shared");
   }

@@ -17,5 +17,6 @@ add_subdirectory(session)
 
 add_subdirectory(transport)
 ringcheck_layer(LIBRARY lock USES impl/lock/session
-                SOURCES claims.cpp events.cpp lock.cpp repair.cpp runtime.cpp state_file.cpp
-                        status.cpp watchdog.cpp)
+                SOURCES claims.cpp events.cpp lock.cpp member_claims.cpp repair.cpp runtime.cpp
+                        state_file.cpp status.cpp watchdog.cpp)
+add_subdirectory(client)

@@ -1,13 +1,11 @@
 #include <ringcheck/lock.hpp>
 
-#include <fmt/format.h>
 #include <algorithm>
 #include <exception>
 #include <utility>
 
 #include "impl/lock/runtime.hpp"
 #include "model/support/errors.hpp"
-#include "model/support/text.hpp"
 
 namespace ringcheck {
 namespace {
@@ -21,9 +19,14 @@ runtime::Time deadline_after(runtime::Time now, std::chrono::duration<long doubl
   return now + std::chrono::ceil<runtime::Duration>(std::min<decltype(limit)>(limit, century));
 }
 
+runtime::ClaimPtr new_claim(const std::string& name, IfHeld if_held, const std::string& value) {
+  const auto wish = if_held == IfHeld::wait ? runtime::Wish::wait : runtime::Wish::if_free;
+  return std::make_shared<runtime::Claim>(name, wish, runtime::Claimant{.value = value});
+}
+
 }  // namespace
 
-Guard::Guard(std::shared_ptr<runtime::LockRuntime> shared, std::shared_ptr<runtime::Claim> claim)
+Guard::Guard(std::shared_ptr<runtime::ClaimQueues> shared, std::shared_ptr<runtime::Claim> claim)
     : runtime_(std::move(shared)), claim_(std::move(claim)), fence_(claim_->fence) {}
 
 Guard& Guard::operator=(Guard&& other) noexcept {
@@ -68,7 +71,11 @@ std::optional<Guard> LockRequest::take() {
   return Guard{std::move(runtime_), std::move(claim_)};
 }
 
-bool LockRequest::refused() const { return claim_ && runtime_->refused(*claim_); }
+bool LockRequest::refused() const {
+  using State = runtime::Claim::State;
+  const State state = claim_ ? runtime_->state_of(*claim_) : State::over;
+  return state == State::refused || state == State::outrun;
+}
 
 Guard NamedLock::acquire() const { return acquire({}).value(); }
 
@@ -79,24 +86,24 @@ std::optional<Guard> NamedLock::acquire(const std::stop_token& cancel) const {
 std::optional<Guard> NamedLock::try_acquire_for(std::chrono::duration<double> limit,
                                                 const std::stop_token& cancel) const {
   const runtime::Time deadline = deadline_after(runtime::lease_time(), limit);
-  auto claim = runtime_->acquire(name_, [deadline](runtime::Time) { return deadline; }, cancel);
-  if (!claim) return std::nullopt;
+  auto claim = new_claim(name_, IfHeld::wait, value_);
+  if (!runtime_->acquire(claim, [deadline](runtime::Time) { return deadline; }, cancel))
+    return std::nullopt;
   return Guard{runtime_, std::move(claim)};
 }
 
 LockRequest NamedLock::request(std::function<void()> on_ready, IfHeld if_held) const {
-  const auto wish = if_held == IfHeld::wait ? runtime::Wish::wait : runtime::Wish::if_free;
-  return {runtime_, runtime_->request(name_, wish, std::move(on_ready))};
+  auto claim = new_claim(name_, if_held, value_);
+  claim->on_ready = std::move(on_ready);
+  runtime_->request(claim);
+  return {runtime_, std::move(claim)};
 }
 
 Lock::Lock(const AnyModel& protocol, std::unique_ptr<Transport> transport, LockOptions options) {
   if (!transport) throw LockError("a lock needs a transport, such as tcp_transport(...)");
   try {
-    // A forked child leaks its copy, whose threads do not exist there to be joined.
-    runtime_ = {new runtime::LockRuntime{protocol, std::move(transport), std::move(options)},
-                [](runtime::LockRuntime* it) {
-                  if (!it->inherited()) delete it;
-                }};
+    runtime_ = runtime::make_runtime<runtime::LockRuntime>(protocol, std::move(transport),
+                                                           std::move(options));
   } catch (const InputError& error) {
     throw LockError(error.what());
   }
@@ -115,15 +122,8 @@ std::optional<Guard> Lock::try_acquire_for(std::chrono::duration<double> limit,
 
 NamedLock Lock::named(std::string name) {
   runtime_->require_names();
-  if (name.empty() || name.size() > runtime::max_name_bytes) {
-    throw LockError(fmt::format("a lock's name of {} bytes is out of range; use 1 to {} bytes",
-                                name.size(), runtime::max_name_bytes));
-  }
-  if (printable(name) != name) {
-    throw LockError(fmt::format(
-        "the lock's name '{}' has a control character or is not UTF-8; use printable text",
-        printable(name)));
-  }
+  if (const std::string fault = runtime::fault_of_name(name); !fault.empty())
+    throw LockError(fault);
   return {runtime_, std::move(name)};
 }
 
@@ -147,7 +147,7 @@ bool Lock::try_lock_within(const std::function<Seconds()>& time_left) {
     }
     return now;
   };
-  if (auto claim = runtime_->acquire({}, deadline, {})) {
+  if (auto claim = new_claim({}, IfHeld::wait, {}); runtime_->acquire(claim, deadline, {})) {
     held_ = Guard{runtime_, std::move(claim)};
     return true;
   }

@@ -83,14 +83,15 @@ void LockRuntime::require_names() const {
                   protocol_.name()));
 }
 
-void LockRuntime::require_owner() const {
-  if (inherited()) {
-    throw LockError("this lock belongs to the process that called fork(); make a new one here");
-  }
+Time LockRuntime::serves_until() {
+  const Held held{mutex_};
+  const bool serves = stopped_.empty() && member_.standing() != Standing::joining;
+  return serves ? member_.lease_end() : Time::min();
 }
 
-void LockRuntime::require_running() const {
-  if (!stopped_.empty()) throw LockError(stopped_);
+void LockRuntime::set_kept_until(Claim& claim, Time until) {
+  const Held held{mutex_};
+  claim.kept_until = until;
 }
 
 void LockRuntime::close() noexcept {
@@ -207,18 +208,11 @@ void LockRuntime::run_io_thread() {
 
 void LockRuntime::run_callbacks(Held& held) {
   const std::vector<LockEvent> events = events_.take();
-  std::vector<ClaimPtr> ready = std::exchange(ready_, {});
-  held.unlock();
-  watchdog_.signal_losses();  // So that a loss is signalled before the event that tells of it.
-  for (const LockEvent& event : events) {
-    if (on_event_ && !inherited()) on_event_(event);
-  }
-  for (const ClaimPtr& claim : ready) {
-    if (!inherited()) claim->on_ready();
-  }
-  if (inherited()) return;  // A callback has forked, and this is the child.
-  ready.clear();            // What a callback has captured may call the lock as it is destroyed.
-  held.lock();
+  run_ready(held, [&] {
+    for (const LockEvent& event : events) {
+      if (on_event_ && !inherited()) on_event_(event);
+    }
+  });
 }
 
 // The member asks for one write at a time, so they reach the disk in order.
@@ -270,7 +264,7 @@ void LockRuntime::report_full_disk() {
 
 void LockRuntime::apply(const Output& output) noexcept {
   perform(output);
-  ask_member();
+  ask_for_next();
 }
 
 void LockRuntime::perform(const Output& output) noexcept {
@@ -324,17 +318,9 @@ void LockRuntime::note(const Notice& notice) {
 
 void LockRuntime::stop(std::string reason) {
   if (!stopped_.empty()) return;
-  stopped_ = std::move(reason);
-  lose_claims();
-  to_ask_.clear();
-  for (const auto& [name, queue] : claims_) {
-    for (const ClaimPtr& claim : queue) {
-      if (claim->state == Claim::State::waiting) signal(claim);
-    }
-  }
+  stop_claims(std::move(reason));
   query_answered_.notify_all();
   writer_called_.notify_one();
-  wake_io_thread();
 }
 
 void LockRuntime::fail(const std::string& reason) {

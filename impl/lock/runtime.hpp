@@ -16,81 +16,72 @@
 #include "model/log/writer.hpp"
 
 // What stands behind a `Lock` and its guards: it gives a `Member` its clock, disk, transport and
-// threads, and queues the claims on each lock.
+// threads.
 
 namespace ringcheck::runtime {
+
+/// Who holds a name, as far as the members have said.
+struct NameStatus {
+  struct Holder {
+    NodeId node;
+    std::uint64_t fence = 0;
+    Duration age{};
+    Duration kept_for{};  ///< What is left of the time, if the name is only kept.
+    Claimant claimant{};
+  };
+  std::optional<Holder> holder{};
+  /// Why the name may be held even if it has no `holder`. Empty if the whole ring has answered.
+  std::string doubt{};
+};
 
 /// Whichever thread has an input runs the member, under `mutex_`, and sends its frames. The I/O
 /// thread polls the transport and runs the callbacks. But waking a thread costs as much as a
 /// network hop, so while the application asks for the lock again and again with no break, its own
 /// thread polls and the I/O thread stands by. The writer thread writes the state file, so that a
 /// slow disk holds up no renewal of the lease.
-class LockRuntime final : private Transport::Receiver {
+class LockRuntime final : public ClaimQueues, private Transport::Receiver {
  public:
-  /// When to give up, as seen at the time `now`. It is asked again after each wait.
-  using Deadline = std::function<Time(Time now)>;
-
   LockRuntime(AnyModel protocol, std::unique_ptr<Transport> transport, LockOptions options);
 
-  /// A claim that has its guard, or null if `deadline` passes or `cancel` is stopped first. No
-  /// other claim on that lock succeeds until `release`, even if the lock is lost meanwhile.
-  [[nodiscard]] ClaimPtr acquire(std::string name, const Deadline& deadline,
-                                 const std::stop_token& cancel);
-
-  // For a claim that no thread waits for. It ends with `withdraw`, unless `take` gives it a guard.
-  [[nodiscard]] ClaimPtr request(std::string name, Wish wish, std::function<void()> on_ready);
-  [[nodiscard]] bool take(Claim& claim);
-  [[nodiscard]] bool refused(const Claim& claim);
-  void withdraw(Claim& claim) noexcept;
-
-  // For a claim that has a guard.
-  void release(Claim& claim) noexcept;
-  [[nodiscard]] Time valid_until(const Claim& claim);
-  [[nodiscard]] std::stop_token loss(const Claim& claim);
-
   [[nodiscard]] LockStatus status();
+  /// One for each name. Like `status`, it waits up to 250 ms for the other members.
+  [[nodiscard]] std::vector<NameStatus> status_of(const std::vector<std::string>& names);
+  /// The end of the lease, or `Time::min()` while it can grant nothing.
+  [[nodiscard]] Time serves_until();
+  void set_kept_until(Claim& claim, Time until);
   /// Throws `LockError` unless the protocol can have named locks beside it.
   void require_names() const;
 
   /// Must be called before it is destroyed.
   void close() noexcept;
 
-  /// Whether this is the copy in a forked child. Every call then returns or throws before it
-  /// touches a mutex, which some thread may have held at the fork.
-  [[nodiscard]] bool inherited() const { return owner_.inherited(); }
-
  private:
-  using Held = std::unique_lock<std::mutex>;
+  using Answers = std::map<NodeId, Holdings>;
 
   bool receive(NodeId from, std::string_view frame) override;
   void trouble(std::string text) override;
   void turned_away() override;
 
-  void require_owner() const;
   void run_io_thread();
   void run_writer_thread();
 
-  // All of the rest require `mutex_`. These are in claims.cpp.
+  // All of the rest require `mutex_`. These are in member_claims.cpp.
   void await_grant(Held& held, Claim& claim, const Deadline& deadline,
-                   const std::stop_token& cancel);
+                   const std::stop_token& cancel) override;
   void offer_polling();
-  [[nodiscard]] bool has_grant(const Claim& claim, Time now);
-  void begin_guard(Claim& claim);
-  void enqueue(const ClaimPtr& claim);
-  void dequeue(Claim& claim);
-  /// Returns whether it was the first in its queue.
-  bool remove(const Claim& claim);
-  /// Tells the member of each claim in `to_ask_`.
-  void ask_member() noexcept;
+  void expire(Time now) override;
+  [[nodiscard]] Time grants_end() const override { return member_.lease_end(); }
+  void ask(const ClaimPtr& claim) noexcept override;
+  void give_up(const Claim& claim, Claim::State was) noexcept override;
   void update_claims(const Output& output);
-  void lose_claims();
-  void signal(const ClaimPtr& claim);
+  void signal(const ClaimPtr& claim) override;
 
   // In status.cpp.
+  /// What the members hold, this one included, of the names with each hash. 0 stands for all names.
+  [[nodiscard]] std::vector<Answers> query(Held& held, const std::vector<std::uint32_t>& hashes);
   void handle_inquiry(Packet packet);
   [[nodiscard]] Holdings holdings(std::uint64_t number) const;
 
-  void require_running() const;
   /// `claim` is what the calling thread waits for, if it is the application's.
   void poll(Held& held, Time deadline, const Claim* claim = nullptr);
   void run_callbacks(Held& held);
@@ -106,9 +97,8 @@ class LockRuntime final : private Transport::Receiver {
   void report_full_disk();
   void stop(std::string reason);
   void fail(const std::string& reason);
-  void wake_io_thread();
+  void wake_io_thread() override;
 
-  const ProcessTag owner_;
   const AnyModel protocol_;
   const std::function<void(const LockEvent&)> on_event_;
   std::unique_ptr<Transport> transport_;
@@ -117,24 +107,14 @@ class LockRuntime final : private Transport::Receiver {
   const std::uint64_t max_log_bytes_;
   std::optional<log::Writer> log_;  ///< Also empty while its disk is full.
 
-  std::mutex mutex_;
   Member member_;
   const bool has_names_;
-  std::string stopped_;  ///< Why, once it has. Nothing is sent or granted from then on.
   LockStatus::Counters counters_;
-
-  // The application's claims.
-  std::map<std::string, std::vector<ClaimPtr>> claims_;  ///< By lock, oldest first. None is empty.
-  std::size_t named_claims_ = 0;
-  std::vector<ClaimPtr> to_ask_;  ///< First in their queues, and not yet known to the member.
-  std::size_t blocked_ = 0;       ///< How many threads wait in `acquire`.
-  std::condition_variable unblocked_;
-  LeaseWatchdog watchdog_;
   Time extended_to_ = Time::min();  ///< What the watchdog was last told.
 
   // Calls of `status` that are under way.
-  std::uint64_t last_query_ = 0;
-  std::map<std::uint64_t, std::map<NodeId, Holdings>> queries_;
+  std::uint32_t last_query_ = 0;
+  std::map<std::uint64_t, Answers> queries_;
   std::condition_variable query_answered_;
 
   // Who polls.
@@ -157,7 +137,6 @@ class LockRuntime final : private Transport::Receiver {
   std::condition_variable io_thread_called_;
   bool io_thread_waits_ = false;  ///< For an application thread to stop polling.
   EventQueue events_;
-  std::vector<ClaimPtr> ready_;  ///< Their `on_ready` is due.
   std::thread::id io_thread_id_;
   std::mutex closing_;
   std::thread io_thread_;

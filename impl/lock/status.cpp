@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 #include <algorithm>
+#include <sstream>
 
+#include "impl/lock/formats/bytes.hpp"
 #include "impl/lock/runtime.hpp"
+#include "model/support/text.hpp"
 
 // The part of `LockRuntime` that answers `Lock::status`, here and for the other members.
 
@@ -67,34 +70,122 @@ void add_holdings(const std::map<NodeId, Holdings>& by_node, LockStatus& status)
   for (auto& [name, entry] : entries) status.locks.push_back(std::move(entry));
 }
 
+/// Why `answers` may leave out a lock that is held. Empty if they cannot.
+std::string doubt_about(const LockStatus& status, const std::map<NodeId, Holdings>& answers) {
+  if (!status.in_ring) return "the member cannot serve: " + status.problem;
+  for (const LockStatus::Member& member : status.members) {
+    const auto answer = answers.find(member.node);
+    if (answer == answers.end()) {
+      if (member.in_ring) return fmt::format("node {} does not answer", member.node.index());
+    } else if (answer->second.locks.size() == Holdings::max_listed) {
+      return fmt::format("node {} lists only {} locks", member.node.index(), Holdings::max_listed);
+    }
+  }
+  return {};
+}
+
+/// It is never 0.
+std::uint32_t hash_of_name(const std::string& name) {
+  return static_cast<std::uint32_t>(fingerprint(name) >> 32U) | 1U;
+}
+
+/// The text has four fields between tabs: for how many nanoseconds the name is still kept, and the
+/// claimant's host, process and value.
+Holdings::Note note_on(const Claim& claim, Time now) {
+  const auto& [host, process, value] = claim.claimant;
+  const Duration kept_for = std::max(claim.kept_until, now) - now;
+  return {std::max(now - claim.granted_at, Duration{}),
+          fmt::format("{}\t{}\t{}\t{}", kept_for.count(), host, process, value)};
+}
+
+void read_note(const Holdings::Note& note, NameStatus::Holder& holder) {
+  std::istringstream fields{note.text};
+  std::string kept_for;
+  auto& [host, process, value] = holder.claimant;
+  for (std::string* field : {&kept_for, &host, &process, &value}) {
+    std::getline(fields, *field, '\t');
+    *field = printable(*field);
+  }
+  holder.age = note.age;
+  holder.kept_for = Duration{whole_number(kept_for, 0, INT64_MAX).value_or(0)};
+}
+
+std::optional<NameStatus::Holder> holder_of(const std::string& name,
+                                            const std::map<NodeId, Holdings>& answers) {
+  std::optional<NameStatus::Holder> holder;
+  for (const auto& [node, holdings] : answers) {
+    const auto lock = std::ranges::find(holdings.locks, name, &Holdings::Lock::name);
+    if (lock == holdings.locks.end() || lock->fence <= (holder ? holder->fence : 0)) continue;
+    holder = {node, lock->fence};
+    const auto place = static_cast<std::size_t>(lock - holdings.locks.begin());
+    if (place < holdings.notes.size()) read_note(holdings.notes[place], *holder);
+  }
+  return holder;
+}
+
 }  // namespace
+
+std::vector<LockRuntime::Answers> LockRuntime::query(Held& held,
+                                                     const std::vector<std::uint32_t>& hashes) {
+  std::vector<std::uint64_t> numbers;
+  for (const std::uint64_t hash : hashes) {
+    queries_.try_emplace(numbers.emplace_back(hash << 32U | ++last_query_));
+  }
+  const Time start = lease_time();
+  std::size_t asked = 0;
+  for (const NodeId node : member_.settings().others()) {
+    if (!member_.contacts().reachable(node, start)) continue;
+    for (const std::uint64_t number : numbers) {
+      if (stopped_.empty()) apply(member_.inquire(start, node, Query{number}));
+    }
+    ++asked;
+  }
+  const auto answered = [&](std::uint64_t number) { return queries_.at(number).size() >= asked; };
+  query_answered_.wait_for(held, query_limit, [&] {
+    return std::ranges::all_of(numbers, answered) || !stopped_.empty();
+  });
+
+  if (stopped_.empty()) apply(member_.wake(lease_time()));
+  std::vector<Answers> all;
+  for (const std::uint64_t number : numbers) {
+    all.push_back(std::move(queries_.extract(number).mapped()));
+    all.back()[member_.settings().self] = holdings(number);
+  }
+  return all;
+}
+
+std::vector<NameStatus> LockRuntime::status_of(const std::vector<std::string>& names) {
+  std::vector<std::uint32_t> hashes(names.size());
+  std::ranges::transform(names, hashes.begin(), hash_of_name);
+  Held held{mutex_};
+  const std::vector<Answers> answers = query(held, hashes);
+  const LockStatus members = membership_of(member_, disk_full_, lease_time());
+  std::vector<NameStatus> all;
+  all.reserve(names.size());
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    all.push_back({holder_of(names[at], answers[at]),
+                   stopped_.empty() ? doubt_about(members, answers[at]) : stopped_});
+  }
+  return all;
+}
 
 LockStatus LockRuntime::status() {
   require_owner();
   Held held{mutex_};
-  const std::uint64_t number = ++last_query_;
-  std::map<NodeId, Holdings>& answers = queries_[number];
-  const Time start = lease_time();
-  std::size_t asked = 0;
-  for (const NodeId node : member_.settings().others()) {
-    if (!stopped_.empty() || !member_.contacts().reachable(node, start)) continue;
-    apply(member_.inquire(start, node, Query{number}));
-    ++asked;
-  }
-  query_answered_.wait_for(held, query_limit,
-                           [&] { return answers.size() >= asked || !stopped_.empty(); });
-
-  if (stopped_.empty()) apply(member_.wake(lease_time()));
+  const Answers answers = std::move(query(held, {0}).front());
   LockStatus status = membership_of(member_, disk_full_, lease_time());
-  answers[status.node] = holdings(number);
-  add_holdings(queries_.extract(number).mapped(), status);
+  add_holdings(answers, status);
+  status.partial = doubt_about(status, answers);
   status.counters = counters_;
+  status.counters.entries = entries_;
+  status.counters.losses = losses_;
   if (stopped_.empty()) status.certificate = transport_->certificate_status();
   if (!stopped_.empty()) {
     status = {.node = status.node,
               .problem = stopped_,
               .members = std::move(status.members),
-              .counters = counters_};
+              .counters = status.counters,
+              .partial = stopped_};
     for (LockStatus::Member& member : status.members) member.in_ring = false;
   }
   return status;
@@ -113,8 +204,11 @@ void LockRuntime::handle_inquiry(Packet packet) {
 }
 
 Holdings LockRuntime::holdings(std::uint64_t number) const {
+  const std::uint64_t hash = number >> 32U;
+  const Time now = lease_time();
   Holdings all{number};
   for (const auto& [name, queue] : claims_) {
+    if (hash != 0 && hash_of_name(name) != hash) continue;
     const Claim& first = *queue.front();
     const bool holds = first.state == Claim::State::granted || first.state == Claim::State::taken;
     const std::size_t waiting = queue.size() - (first.state == Claim::State::waiting ? 0 : 1);
@@ -122,6 +216,7 @@ Holdings LockRuntime::holdings(std::uint64_t number) const {
     all.waiting += waiting;
     if (all.locks.size() < Holdings::max_listed && (holds || waiting > 0)) {
       all.locks.push_back({name, holds ? first.fence : 0, waiting > 0});
+      if (hash != 0) all.notes.push_back(holds ? note_on(first, now) : Holdings::Note{});
     }
   }
   return all;

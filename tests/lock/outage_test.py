@@ -125,7 +125,7 @@ class Outages(Case):
             crowd = [cluster.cleanup.enter_context(socket.socket(socket.AF_UNIX)) for _ in range(100)]
             for client in crowd:
                 client.connect(str(cluster.folder / "0/member.sock"))
-                client.sendall(b"ringcheck/2 wait job\n")
+                client.sendall(b"hello\t1\there\t1\nacquire\t1\tjob\n")
             self.assertTrue(cluster.status(0)["serving"])
             status, output = attempt(cluster, 0, "-w", 0.2, name="other")
             self.assertEqual(status, UNAVAILABLE)

@@ -50,13 +50,13 @@ class Commands(Case):
         self.assertEqual(self.lock("x", "--", "/")[0], 126)
 
     def test_bad_usage_says_what_to_do(self):
-        for words, status, text in [(["x", "true"], FAILED, "write NAME -- COMMAND"),
-                                    (["--", "true"], FAILED, "NAME is required"),
+        for words, status, text in [(["x"], FAILED, "write NAME COMMAND"),
+                                    (["-n"], FAILED, "NAME is required"),
                                     (["-w", "soon", "x", "--", "true"], FAILED, "such as 1.5"),
                                     (["-E", "256", "x", "--", "true"], FAILED, "from 0 to 255"),
                                     (["x\nrelease", "--", "true"], FAILED, "line break"),
                                     (["x" * 201, "--", "true"], FAILED, "200"),
-                                    (["x" * 9000, "--", "true"], FAILED, "shorter name")]:
+                                    (["x" * 9000, "--", "true"], FAILED, "1 to 200 bytes")]:
             result = self.lock(*words)
             self.assertEqual(result[0], status, result)
             self.assertIn(text, result[1])
@@ -115,11 +115,12 @@ class Commands(Case):
         with socket.socket(socket.AF_UNIX) as client:
             client.connect(str(self.cluster.folder / "0/member.sock"))
             with client.makefile() as answers:
-                client.sendall(b"ringcheck/2 wait promised\n")
-                self.assertEqual([answers.readline().split()[0] for _ in range(2)], ["queued", "granted"])
+                client.sendall(b"hello\t1\there\t1\nacquire\t1\tpromised\n")
+                self.assertEqual([answers.readline().split()[0] for _ in range(2)], ["hello", "granted"])
                 asked = time.monotonic()
                 client.sendall(b"renew\n")
-                left = int(answers.readline().removeprefix("left")) / 1e9
+                left = int(answers.readline().removeprefix("renewed")) / 1e6
+                self.assertGreater(left, 0)
         self.assertEqual(self.lock("promised", "--", "true", member=1)[0], 0)
         self.assertGreater(time.monotonic(), asked + left)
 
@@ -148,8 +149,9 @@ class Commands(Case):
             return eventually(attempt, f"the status matches {whole}")
 
         status = json.loads(report(0, '"spare": 1,.*"held": 1,.*"waiting": 1,', "--json"))
+        fence = self.cluster.lines("fences")[0]
         self.assertEqual(status["locks"], [
-            {"name": name, "holder": 1, "fence": int(self.cluster.lines("fences")[0]), "waiters": [2]}])
+            {"name": name, "holder": 1, "fence": int(fence), "fence_text": fence, "waiters": [2]}])
         self.assertEqual((status["majority"], status["spare"], len(status["members"])), (True, 1, 3))
         self.assertTrue(0 < status["lease_left"] <= self.cluster.lease)
 

@@ -237,7 +237,7 @@ TEST_F(Tls, TrustsAnIntermediateButNotItsRoot) {
   expect_whole_frames(*transport(0, "insider"), *transport(1, "insider"));
   Inbox inbox;
   EXPECT_TRUE(reports(*transport(0, "member"), *transport(1, "insider"), inbox,
-                      "it refuses this member's certificate: unknown CA"));
+                      "it refuses this machine's certificate: unknown CA"));
   EXPECT_THAT(inbox.frames, testing::IsEmpty());
 }
 

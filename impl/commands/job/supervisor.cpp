@@ -45,13 +45,13 @@ class Supervisor {
       const Time now = lease_time();
       relay_signals(now);
       if (::getppid() != wrapper_) lose("this command was killed", now);
-      if (now >= grant_.due(Ending::term)) lose("the member's lease was not renewed in time", now);
+      if (now >= grant_.due(Ending::term)) lose("the member did not renew it in time", now);
       lost_ ? end_job(now) : explain_wait(now);
       wait(now);
     }
     timer_.reset();
     job_.let_go();
-    grant_.channel.send("release");
+    grant_.release();
     if (setting_.cgroup) setting_.cgroup->remove();
     return lost_ ? static_cast<int>(LockExit::lost) : job_.status().value();
   }
@@ -73,16 +73,9 @@ class Supervisor {
   }
 
   void renew() {
-    grant_.channel.advance();
-    if (const std::optional<ControlMessage> answer = grant_.channel.take()) {
-      awaits_answer_ = false;
-      if (!grant_.take_renewal(*answer)) lose(answer->rest, lease_time());
-    }
+    grant_.attend();
     if (timer_) timer_->set(grant_.due(Ending::backstop));
-    if (!grant_.channel.open()) return lose("the member has gone", lease_time());
-    if (awaits_answer_ || lease_time() < grant_.asked_at + grant_.renewal_period()) return;
-    grant_.ask_to_renew();
-    awaits_answer_ = true;
+    if (grant_.loss) lose(*grant_.loss, lease_time());
   }
 
   void relay_signals(Time now) {
@@ -147,7 +140,8 @@ class Supervisor {
     messages_.flush();
     const Time next = lost_ ? std::min({term_at_.when(), kill_at_.when(), report_at_.when()})
                             : std::min(grant_.due(Ending::term), explain_at_.when());
-    std::array interests{setting_.signals.interest(), relay_.interest(), grant_.channel.interest()};
+    std::array interests{setting_.signals.interest(), relay_.interest(),
+                         grant_.link.channel.interest()};
     poll_until(interests, std::min({next, relay_.next_due(), now + grant_.renewal_period()}));
   }
 
@@ -159,7 +153,6 @@ class Supervisor {
   std::optional<KillTimer> timer_;  ///< It is set before the job starts, and until it gets SIGKILL.
   Job job_;
 
-  bool awaits_answer_ = false;
   /// A request to stop that only the command's group has had. The rest get it when that exits.
   int owed_ = 0;
   Alarm explain_at_;
@@ -179,7 +172,7 @@ int supervise(Grant& grant, const JobSetting& setting, SignalRelay& relay, pid_t
   return Supervisor{grant, setting, relay, wrapper}.run();
 } catch (const std::exception& error) {
   complain(error.what());  // The job has not started.
-  grant.channel.send("release");
+  grant.release();
   if (setting.cgroup) setting.cgroup->remove();
   return static_cast<int>(LockExit::failed);
 }

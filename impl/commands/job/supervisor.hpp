@@ -1,6 +1,6 @@
 #pragma once
 
-#include "impl/commands/control/grant.hpp"
+#include "impl/commands/job/grant.hpp"
 #include "impl/commands/job/signal_relay.hpp"
 
 // The supervisor starts a job, renews the member's promise for it, and ends it if the lock is lost.

@@ -123,15 +123,19 @@ int run_guarded(Grant grant, const JobPlan& plan) {
   require_success(::prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "cannot adopt the command's orphans");
   const std::vector<Process> strangers = descendants();
   const auto cgroup = Cgroup::make(fmt::format("ringcheck-{}-{}", ::getpid(), grant.fence));
-  if (cgroup) grant.channel.send_files("cgroup", cgroup->handle().files());
+  runtime::Channel& channel = grant.link.channel;
+  channel.share_with_children();
+  channel.send("job", cgroup && !grant.link.remote ? cgroup->handle().files()
+                                                   : std::span<const FileDescriptor>{});
 
-  const JobSetting setting{plan, signals, cgroup, grant.channel.descriptor(), at_terminal};
+  const JobSetting setting{plan, signals, cgroup, channel.descriptor(), at_terminal};
   const Outcome outcome = run_supervisor(grant, setting);
   if (WIFSIGNALED(outcome.how)) {
     std::signal(SIGPIPE, SIG_IGN);  // The reader of the messages may have died with the job.
     Messages messages;
     kill_orphans(setting, strangers, messages);
-    grant.channel.send("release");
+    // The state of a TLS session has died with the supervisor, so there the promise has to run out.
+    if (channel.tls() == nullptr) grant.release();
     if (cgroup) cgroup->remove();
     return static_cast<int>(LockExit::lost);
   }

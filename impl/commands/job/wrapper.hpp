@@ -1,6 +1,6 @@
 #pragma once
 
-#include "impl/commands/control/grant.hpp"
+#include "impl/commands/job/grant.hpp"
 #include "impl/commands/job/job.hpp"
 
 // Runs a command while a lock is held. The wrapper is the process that the user started. It only

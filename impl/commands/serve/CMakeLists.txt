@@ -1,2 +1,3 @@
 ringcheck_layer(LIBRARY run USES impl/commands/job
-                SOURCES client.cpp health.cpp loan.cpp server.cpp status_report.cpp)
+                SOURCES clients.cpp health.cpp inquiries.cpp kept_names.cpp loans.cpp member_socket.cpp
+                        server.cpp status_report.cpp)

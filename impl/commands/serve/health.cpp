@@ -20,7 +20,7 @@ std::string outage_of(const LockStatus& status) {
 
 }  // namespace
 
-LockStatus probe_cluster(Lock& lock) {
+LockStatus probe_cluster(runtime::LockRuntime& lock) {
   const runtime::Time start = runtime::lease_time();
   LockStatus status = lock.status();
   const auto silent = [&](const LockStatus::Member& member) {
@@ -39,16 +39,6 @@ LockStatus probe_cluster(Lock& lock) {
   }
   if (status.problem.empty()) status.problem = outage_of(status);
   return status;
-}
-
-bool shows_held(const LockStatus& status, const std::string& name) {
-  // The list may be cut short, or miss a lock that is changing hands. But where the whole ring
-  // answers, nothing else keeps a request waiting.
-  return std::ranges::any_of(status.locks,
-                             [&](const auto& lock) { return lock.name == name && lock.holder; }) ||
-         (status.problem.empty() && std::ranges::all_of(status.members, [](const auto& member) {
-            return member.reachable || !member.in_ring;
-          }));
 }
 
 bool is_sound(const CertificateStatus& certificate) {

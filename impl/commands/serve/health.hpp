@@ -1,8 +1,6 @@
 #pragma once
 
-#include <string>
-
-#include <ringcheck/lock.hpp>
+#include "impl/lock/runtime.hpp"
 
 // What a member can find out about its cluster at this moment.
 
@@ -11,10 +9,7 @@ namespace ringcheck::run {
 /// Like `Lock::status`, which counts a member as reachable for a lease after its last frame. Here
 /// a member has to answer, and `majority`, `spare` and `problem` follow from those that do. It
 /// takes up to a second.
-[[nodiscard]] LockStatus probe_cluster(Lock& lock);
-
-/// Whether a request for `name` that is still waiting waits for a holder, and not for an outage.
-[[nodiscard]] bool shows_held(const LockStatus& status, const std::string& name);
+[[nodiscard]] LockStatus probe_cluster(runtime::LockRuntime& lock);
 
 /// Whether the other members would accept both the certificate in use and the one on disk.
 [[nodiscard]] bool is_sound(const CertificateStatus& certificate);

@@ -4,7 +4,7 @@
 
 #include <ringcheck/lock.hpp>
 
-// `ringcheck serve`: a member that takes named locks on behalf of other processes of its machine.
+// `ringcheck serve`: a member that takes named locks on behalf of its clients.
 
 namespace ringcheck::run {
 
@@ -13,6 +13,7 @@ struct ServePlan {
   TcpOptions tcp;
   LockOptions options;
   std::string allowed_group;
+  std::string client_listen;  ///< Empty if it takes no clients over TCP.
 };
 
 /// Returns after SIGINT, SIGTERM or SIGHUP, once its clients' jobs have ended.

@@ -102,6 +102,9 @@ std::string status_text(const LockStatus& status) {
         lock.name.empty() ? "(the unnamed lock)" : printable(lock.name)));
   }
 
+  if (!status.partial.empty())
+    lines.push_back("This list may be partial: " + printable(status.partial));
+
   lines.emplace_back();
   for (const CounterInfo& counter : counter_infos) {
     lines.push_back(fmt::format("{:<16} {}", counter.name, status.counters.*counter.value));
@@ -128,6 +131,7 @@ std::string status_json(const LockStatus& status) {
               {"held", status.held},
               {"waiting", status.waiting},
               {"locks", Json::array()},
+              {"partial", text_or_null(status.partial)},
               {"certificate", Json()}};
   if (const auto& certificate = status.certificate) {
     report["certificate"] = {{"expires", unix_time_of(*certificate)},
@@ -143,15 +147,42 @@ std::string status_json(const LockStatus& status) {
          {"problem", text_or_null(member.problem)}});
   }
   for (const LockStatus::Entry& lock : status.locks) {
-    report["locks"].push_back({{"name", lock.name},
-                               {"holder", node_or_null(lock.holder)},
-                               {"fence", lock.holder ? Json(lock.fence) : Json()},
-                               {"waiters", indices_of(lock.waiters)}});
+    report["locks"].push_back(
+        {{"name", lock.name},
+         {"holder", node_or_null(lock.holder)},
+         {"fence", lock.holder ? Json(lock.fence) : Json()},
+         {"fence_text", lock.holder ? Json(std::to_string(lock.fence)) : Json()},
+         {"waiters", indices_of(lock.waiters)}});
   }
   for (const CounterInfo& counter : counter_infos) {
     report["counters"][std::string{counter.name}] = status.counters.*counter.value;
   }
   return report.dump(2, ' ', false, Json::error_handler_t::replace);
+}
+
+/// Such as "4.2s", "3min 5s" or "2d 4h".
+std::string rough_time(std::chrono::nanoseconds time) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time).count();
+  if (seconds < 60) return fmt::format("{:.1f}s", in_seconds(time));
+  if (seconds < 3600) return fmt::format("{}min {}s", seconds / 60, seconds % 60);
+  if (seconds < 86400) return fmt::format("{}h {}min", seconds / 3600, seconds / 60 % 60);
+  return fmt::format("{}d {}h", seconds / 86400, seconds / 3600 % 24);
+}
+
+std::string holder_text(const runtime::NameStatus& status) {
+  if (!status.holder) return status.doubt.empty() ? "is free" : "may be held: " + status.doubt;
+  const auto& [node, fence, age, kept_for, claimant] = *status.holder;
+  const std::string value = claimant.value.empty() ? "" : " and value " + claimant.value;
+  if (claimant.process.empty()) {
+    return fmt::format("is held by node {}, with fence {}", node.index(), fence);
+  }
+  const std::string who = fmt::format("process {} on {}", claimant.process, claimant.host);
+  if (kept_for.count() > 0) {
+    return fmt::format("is kept for another {} after {} released it, with fence {}{}",
+                       rough_time(kept_for), who, fence, value);
+  }
+  return fmt::format("has been held for {} by {}, with fence {}{}", rough_time(age), who, fence,
+                     value);
 }
 
 /// Prometheus's text format, in which all samples of a metric follow its HELP and TYPE lines.
@@ -210,6 +241,7 @@ std::string status_metrics(const LockStatus& status) {
   }
   out.begin("locks_held", "Locks held in the cluster.").add(number(status.held));
   out.begin("requests_waiting", "Requests that wait in the cluster.").add(number(status.waiting));
+  out.begin("locks_partial", "Whether some locks may be left out.").add(!status.partial.empty());
   out.begin("lock_holder", "The member that holds the lock.");
   for (const auto& lock : status.locks) {
     if (lock.holder) out.add(number(lock.holder->index()), "name", lock.name);
@@ -230,6 +262,24 @@ std::optional<StatusFormat> status_format_named(std::string_view name) {
   if (name == "json") return StatusFormat::json;
   if (name == "prometheus") return StatusFormat::prometheus;
   return std::nullopt;
+}
+
+std::string holder_report(const std::string& name, const runtime::NameStatus& status,
+                          StatusFormat format) {
+  const auto& holder = status.holder;
+  if (format == StatusFormat::text) return fmt::format("'{}' {}", name, holder_text(status));
+  Json report{{"version", 1}, {"name", name}, {"held", holder.has_value()}, {"problem", Json()}};
+  if (!holder && !status.doubt.empty())
+    report.update({{"held", Json()}, {"problem", status.doubt}});
+  const runtime::NameStatus::Holder it = holder.value_or(runtime::NameStatus::Holder{});
+  const auto process = whole_number(it.claimant.process, 0, UINT64_MAX);
+  const Json details{{"host", it.claimant.host},   {"process", process ? Json(*process) : Json()},
+                     {"age", in_seconds(it.age)},  {"kept_for", in_seconds(it.kept_for)},
+                     {"value", it.claimant.value}, {"fence_text", std::to_string(it.fence)},
+                     {"holder", it.node.index()}};
+  for (const auto& detail : details.items())
+    report[detail.key()] = holder ? detail.value() : Json();
+  return report.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 std::string metrics_of_absent_member() { return serving_metric(false).text(); }

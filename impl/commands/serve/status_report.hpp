@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include <ringcheck/lock_status.hpp>
+#include "impl/lock/runtime.hpp"
 
 // What `ringcheck status` prints.
 
@@ -17,6 +17,10 @@ enum class StatusFormat : std::uint8_t { text, json, prometheus };
 
 /// With no line break at the end.
 [[nodiscard]] std::string status_report(const LockStatus& status, StatusFormat format);
+
+/// One line of text or JSON, for `ringcheck status NAME`.
+[[nodiscard]] std::string holder_report(const std::string& name, const runtime::NameStatus& status,
+                                        StatusFormat format);
 
 /// What `StatusFormat::prometheus` says where no member answers.
 [[nodiscard]] std::string metrics_of_absent_member();

@@ -127,11 +127,16 @@ class PacketWriter {
     put(lock.fence);
     put(lock.wanted);
   }
+  void put(const Holdings::Note& note) {
+    put(note.age.count());
+    out_.text(note.text);
+  }
   void put(const Holdings& holdings) {
     put(holdings.number);
     put(holdings.held);
     put(holdings.waiting);
     put_all(holdings.locks);
+    if (!holdings.notes.empty()) put_all(holdings.notes);
   }
   void put_all(const auto& items) {
     put(items.size());
@@ -247,6 +252,11 @@ class PacketReader {
     for (Holdings::Lock& one : all) one = {printable(name()), in_.number(), up_to(true)};
     return all;
   }
+  std::vector<Holdings::Note> holder_notes() {
+    std::vector<Holdings::Note> all(in_.done() ? 0 : up_to(Holdings::max_listed));
+    for (Holdings::Note& one : all) one = {duration(), std::string{in_.text()}};
+    return all;
+  }
   Packet::Body body(std::size_t kind) {
     switch (kind) {
       case 0:
@@ -275,7 +285,7 @@ class PacketReader {
       case 7:
         return Query{in_.number()};
       case 8:
-        return Holdings{in_.number(), in_.number(), in_.number(), locks()};
+        return Holdings{in_.number(), in_.number(), in_.number(), locks(), holder_notes()};
       default:
         return Dismissal{process(), roster_entry()};
     }

@@ -114,6 +114,7 @@ struct Dismissal {
 
 /// Asks which locks the receiver holds and wants, for `Lock::status`.
 struct Query {
+  /// Unless its high 32 bits are 0, they are a hash of the one name that it asks about.
   std::uint64_t number = 0;
 };
 
@@ -126,10 +127,16 @@ struct Holdings {
     std::uint64_t fence = 0;  ///< 0 unless it is held.
     bool wanted = false;
   };
+  /// Who holds a lock, and for how long it has.
+  struct Note {
+    Duration age{};
+    std::string text{};
+  };
   std::uint64_t number = 0;
   std::size_t held = 0;
   std::size_t waiting = 0;
   std::vector<Lock> locks{};
+  std::vector<Note> notes{};  ///< One for each lock, or none. Only a query for one name gets them.
 };
 
 /// A frame, decoded.

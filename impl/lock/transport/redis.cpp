@@ -196,7 +196,7 @@ class RedisTransport final : public SocketTransport {
   }
 
   [[nodiscard]] RedisConnection connect(const Endpoint& server) const {
-    std::optional<TlsClient> client;
+    std::optional<TlsEnd> client;
     if (tls_) client.emplace(tls_->context(), resolver_.address().host);
     return {server, options_, std::move(client)};
   }

@@ -11,7 +11,7 @@
 
 #include "impl/lock/transport/limits.hpp"
 #include "impl/lock/transport/socket.hpp"
-#include "impl/lock/transport/tls_client.hpp"
+#include "impl/lock/transport/tls_end.hpp"
 
 // One pipelined connection to a Redis server.
 
@@ -32,7 +32,7 @@ class RedisConnection {
  public:
   RedisConnection() = default;
   /// Throws `std::system_error`.
-  RedisConnection(const Endpoint& server, const RedisOptions& options, std::optional<TlsClient> tls)
+  RedisConnection(const Endpoint& server, const RedisOptions& options, std::optional<TlsEnd> tls)
       : socket_(open_socket(server)), reader_(redisReaderCreate()), tls_(std::move(tls)) {
     if (!reader_) throw std::bad_alloc{};
     const int yes = 1;
@@ -136,7 +136,7 @@ class RedisConnection {
 
   PrivateDescriptor socket_;
   ReplyReader reader_;
-  std::optional<TlsClient> tls_;
+  std::optional<TlsEnd> tls_;
   bool established_ = false;
   std::string failure_;
   std::string unencrypted_;  ///< Commands that wait for TLS.

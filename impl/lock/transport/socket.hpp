@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fmt/format.h>
 #include <sys/socket.h>
 #include <atomic>
 #include <memory>
@@ -11,6 +12,7 @@
 #include <ringcheck/transport.hpp>
 
 #include "impl/lock/transport/resolver.hpp"
+#include "model/support/descriptor.hpp"
 #include "model/support/fork.hpp"
 
 // Keeps the TCP and Redis transports and their sockets, once they are in use, out of child
@@ -23,6 +25,38 @@ namespace ringcheck::runtime {
   return PrivateDescriptor{[&] {
     return ::socket(endpoint.protocol().family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   }};
+}
+
+/// Listens on the first of the host's addresses that this machine has, which must be a loopback
+/// address unless `anywhere`. Throws `LockError`.
+[[nodiscard]] inline std::pair<Endpoint, PrivateDescriptor> listen_on(const Address& address,
+                                                                      bool anywhere) {
+  std::error_code failure;
+  try {
+    for (const Endpoint& endpoint : look_up(address)) {
+      if (!anywhere && !endpoint.address().is_loopback()) {
+        throw LockError(fmt::format("{} {}", address.text(), beyond_loopback));
+      }
+      try {
+        PrivateDescriptor socket = open_socket(endpoint);
+        const int yes = 1;
+        require_success(
+            ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) == 0 &&
+            ::bind(socket.get(), endpoint.data(), static_cast<socklen_t>(endpoint.size())) == 0 &&
+            ::listen(socket.get(), SOMAXCONN) == 0);
+        return {endpoint, std::move(socket)};
+      } catch (const std::system_error& error) {
+        failure = error.code();
+      }
+      // A port that is in use may mean that this member is running already.
+      if (failure.value() != EADDRNOTAVAIL && failure.value() != EAFNOSUPPORT) break;
+    }
+  } catch (const std::system_error& error) {
+    failure = error.code();
+  }
+  throw LockError(
+      fmt::format("cannot listen on {}: {}; give an address of this machine with a free port",
+                  address.text(), failure.message()));
 }
 
 /// An Asio socket or acceptor on a `PrivateDescriptor`. Asio's own would be inherited.

@@ -179,19 +179,8 @@ class Listener {
         acceptor_(context.io),
         pause_(context.io),
         members_(context.peers.size()) {
-    try {
-      const std::vector<Endpoint> endpoints = look_up(address);
-      for (const Endpoint& endpoint : endpoints) {
-        if (!anywhere && !endpoint.address().is_loopback()) {
-          throw LockError(fmt::format("{} {}", address.text(), beyond_loopback));
-        }
-        if (listen(endpoint, &endpoint == &endpoints.back())) break;
-      }
-    } catch (const std::system_error& error) {
-      throw LockError(
-          fmt::format("cannot listen on {}: {}; give an address of this machine with a free port",
-                      address.text(), error.code().message()));
-    }
+    auto [endpoint, socket] = listen_on(address, anywhere);
+    acceptor_.adopt(endpoint, std::move(socket));
     acceptor_.set_inheritable(true);
     accept();
   }
@@ -201,21 +190,6 @@ class Listener {
  private:
   /// Connections that have yet to bring a good frame. Past this many, the oldest is dropped.
   static constexpr std::size_t max_unverified = 2 * max_nodes;
-
-  /// Returns false if this machine has no such address and it is not the `last` to try. Any other
-  /// error is thrown: a port that is in use may mean that this member is running already.
-  bool listen(const Endpoint& endpoint, bool last) try {
-    acceptor_.adopt(endpoint, open_socket(endpoint));
-    acceptor_.set_option(asio::socket_base::reuse_address{true});
-    acceptor_.bind(endpoint);
-    acceptor_.listen();
-    return true;
-  } catch (const std::system_error& error) {
-    const int code = error.code().value();
-    if (last || (code != EADDRNOTAVAIL && code != EAFNOSUPPORT)) throw;
-    acceptor_.close();
-    return false;
-  }
 
   void accept() {
     acceptor_.async_wait(asio::socket_base::wait_read, [this](error_code error) {
@@ -269,7 +243,8 @@ class Listener {
           "each its own id",
           context_.self, nodes, clipped(*heard, 48));
     } else if (!connection->is_certified_for(context_.peers[from].host)) {
-      answer = fmt::format("the certificate of node {} does not name its host", from);
+      answer =
+          fmt::format("the certificate of node {} does not name its host, or is a client's", from);
     }
     connection->write(framed(answer), [=, this](const error_code& error) {
       if (error || answer != welcome) return drop(connection, error ? error.message() : answer);

@@ -64,8 +64,8 @@ TlsContext load_context(const TlsFiles& files) {
   require_loaded(SSL_CTX_load_verify_file(context, files.ca.c_str()), files.ca,
                  "the certificate of the cluster's authority");
   require_loaded(SSL_CTX_use_certificate_chain_file(context, files.certificate.c_str()),
-                 files.certificate, "this member's certificate");
-  constexpr std::string_view key = "the unencrypted key of this member's certificate";
+                 files.certificate, "this machine's certificate");
+  constexpr std::string_view key = "the unencrypted key of this machine's certificate";
   require_loaded(SSL_CTX_use_PrivateKey_file(context, files.key.c_str(), SSL_FILETYPE_PEM),
                  files.key, key);
   require_loaded(SSL_CTX_check_private_key(context), files.key, key);
@@ -120,7 +120,9 @@ TlsTrial try_handshake(const TlsContext& client, const TlsContext& server,
 
 bool peer_is(const SSL* session, const std::string& host) {
   X509* const certificate = SSL_get0_peer_certificate(session);
-  if (certificate == nullptr) return false;
+  if (certificate == nullptr || X509_check_purpose(certificate, X509_PURPOSE_SSL_SERVER, 0) != 1) {
+    return false;
+  }
   constexpr int not_an_ip_address = -2;
   const int by_address = X509_check_ip_asc(certificate, host.c_str(), 0);
   if (by_address != not_an_ip_address) return by_address == 1;
@@ -138,7 +140,7 @@ std::string explain_tls_error(const SSL* session, const asio::error_code& error)
       ERR_GET_REASON(static_cast<unsigned long>(error.value())) - SSL_AD_REASON_OFFSET;
   if (error.category() == asio::error::get_ssl_category() &&
       std::ranges::count(refusals, alert) > 0) {
-    return fmt::format("it refuses this member's certificate: {}",
+    return fmt::format("it refuses this machine's certificate: {}",
                        SSL_alert_desc_string_long(alert));
   }
   return error.message();

@@ -43,7 +43,8 @@ struct TlsTrial {
 [[nodiscard]] TlsTrial try_handshake(const TlsContext& client, const TlsContext& server,
                                      const std::optional<std::string>& host);
 
-/// Whether the other end of a finished handshake has a certificate for `host`.
+/// Whether the other end of a finished handshake has a certificate with which it could serve as
+/// `host`. One that is only for a TLS client never is, so a lock's client cannot act as a member.
 [[nodiscard]] bool peer_is(const SSL* session, const std::string& host);
 
 /// What `error` means, and which end refused a certificate and why, if one did.

@@ -19,6 +19,7 @@
 namespace ringcheck {
 
 namespace runtime {
+class ClaimQueues;
 class LockRuntime;
 struct Claim;
 }  // namespace runtime
@@ -89,9 +90,9 @@ class Guard {
   friend class Lock;
   friend class LockRequest;
   friend class NamedLock;
-  Guard(std::shared_ptr<runtime::LockRuntime> shared, std::shared_ptr<runtime::Claim> claim);
+  Guard(std::shared_ptr<runtime::ClaimQueues> shared, std::shared_ptr<runtime::Claim> claim);
 
-  std::shared_ptr<runtime::LockRuntime> runtime_;
+  std::shared_ptr<runtime::ClaimQueues> runtime_;
   std::shared_ptr<runtime::Claim> claim_;
   std::uint64_t fence_;
 };
@@ -112,18 +113,18 @@ class LockRequest {
 
  private:
   friend class NamedLock;
-  LockRequest(std::shared_ptr<runtime::LockRuntime> shared, std::shared_ptr<runtime::Claim> claim)
+  LockRequest(std::shared_ptr<runtime::ClaimQueues> shared, std::shared_ptr<runtime::Claim> claim)
       : runtime_(std::move(shared)), claim_(std::move(claim)) {}
 
-  std::shared_ptr<runtime::LockRuntime> runtime_;
+  std::shared_ptr<runtime::ClaimQueues> runtime_;
   std::shared_ptr<runtime::Claim> claim_;
 };
 
 enum class IfHeld : std::uint8_t { wait, refuse };
 
-/// A handle to one named lock, from `Lock::named`. It is cheap, and any thread may call it. Its
-/// ways to acquire are those of `Lock`, and also throw `LockError` if the member has 20,000 guards
-/// and requests for names already.
+/// A handle to one named lock, from `Lock::named` or `LockClient::named`. It is cheap, and any
+/// thread may call it. Its ways to acquire are those of `Lock`, and also throw `LockError` if there
+/// are 20,000 guards and requests for names already.
 class NamedLock {
  public:
   [[nodiscard]] Guard acquire() const;
@@ -138,11 +139,13 @@ class NamedLock {
 
  private:
   friend class Lock;
-  NamedLock(std::shared_ptr<runtime::LockRuntime> shared, std::string name)
-      : runtime_(std::move(shared)), name_(std::move(name)) {}
+  friend class LockClient;
+  NamedLock(std::shared_ptr<runtime::ClaimQueues> shared, std::string name, std::string value = {})
+      : runtime_(std::move(shared)), name_(std::move(name)), value_(std::move(value)) {}
 
-  std::shared_ptr<runtime::LockRuntime> runtime_;
+  std::shared_ptr<runtime::ClaimQueues> runtime_;
   std::string name_;
+  std::string value_;
 };
 
 /// One member of a cluster that shares a lock. Any thread may call it, and threads take turns in

@@ -74,6 +74,8 @@ struct LockStatus {
   Counters counters{};
   /// Nothing without TLS, or once the lock has stopped.
   std::optional<CertificateStatus> certificate{};
+  /// Why `locks` may leave some out, as when a member does not answer. Empty if it is whole.
+  std::string partial{};
 };
 
 }  // namespace ringcheck

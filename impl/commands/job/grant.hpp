@@ -2,11 +2,16 @@
 
 #include <cstdint>
 
-#include "impl/commands/control/control_socket.hpp"
+#include "impl/lock/client/member_link.hpp"
 
 // A lock that a member has granted, as its client sees it, and the times at which its job is ended.
 
 namespace ringcheck::run {
+
+using runtime::Duration;
+using runtime::lease_time;
+using runtime::poll_until;
+using runtime::Time;
 
 /// The steps by which a job is ended if the member's promise is not renewed. Each is due that many
 /// twentieths of a lease before the promise ends. While all is well, at least 15 are left.
@@ -22,20 +27,20 @@ enum class Ending : std::uint8_t {
 }
 
 struct Grant {
-  Channel channel;
+  runtime::MemberLink link;
+  runtime::RequestId id{};
   std::uint64_t fence = 0;
-  Duration lease{};
-  /// The member has promised that nobody else gets the lock before this, unless it is released.
-  Time valid_until = Time::min();
-  Time asked_at = Time::min();
+  /// Why the member will not renew it, once that is so.
+  std::optional<std::string> loss{};
 
-  [[nodiscard]] Time due(Ending step) const { return valid_until - margin_of(step, lease); }
+  [[nodiscard]] Time due(Ending step) const {
+    return link.promise.until() - margin_of(step, link.lease);
+  }
   /// How often the promise is renewed. The member's lease is renewed about half as often.
-  [[nodiscard]] Duration renewal_period() const { return lease / 16; }
-  /// Requires: the last time that it was called has been answered.
-  void ask_to_renew();
-  /// Returns false if the lock is lost.
-  [[nodiscard]] bool take_renewal(const ControlMessage& answer);
+  [[nodiscard]] Duration renewal_period() const { return link.lease / 16; }
+  /// Takes what the member has sent, and asks for a renewal if one is due. It never blocks.
+  void attend();
+  void release() { link.channel.send(runtime::line_of("release", id)); }
 };
 
 }  // namespace ringcheck::run

@@ -1,29 +1,31 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 
+#include <ringcheck/lock_client.hpp>
+
 #include "impl/commands/job/wrapper.hpp"
 
-// `ringcheck lock` and `ringcheck status`, which ask the member that serves from a state folder.
-// Each returns its exit status, or throws `std::runtime_error`.
+// `ringcheck lock`, which asks a member for a lock and runs a job under it.
 
 namespace ringcheck::run {
 
 struct LockPlan {
-  std::filesystem::path state_dir;
+  ClientOptions members;
   std::string name;
+  std::string value;
   JobPlan job;
   /// How long to wait for a lock that is held. For ever, if it is not set.
   std::optional<Duration> wait;
+  /// How long after the job's start the name stays held, at least.
+  Duration hold_for{};
   std::uint64_t conflict_status = 1;
+  bool verbose = false;
 };
 
+/// Returns its exit status, or throws `std::runtime_error`.
 [[nodiscard]] int lock_and_run(const LockPlan& plan);
-
-/// `format` is one that `status_report` takes.
-[[nodiscard]] int print_status(const std::filesystem::path& state_dir, std::string_view format);
 
 }  // namespace ringcheck::run

@@ -13,15 +13,20 @@
 
 namespace ringcheck::runtime {
 
-/// The client's end of one session. It works on memory, since OpenSSL's own writes to a socket
-/// would raise SIGPIPE in the application.
-class TlsClient {
+/// One end of one session. It works on memory, since OpenSSL's own writes to a socket would raise
+/// SIGPIPE in the application.
+class TlsEnd {
  public:
-  /// The server's certificate has to name `host`.
-  TlsClient(const TlsContext& context, std::string host)
-      : session_(new_session(context)), host_(std::move(host)) {
+  /// The server's end.
+  explicit TlsEnd(const TlsContext& context) : session_(new_session(context)) {
     SSL_set_bio(session_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
     if (!SSL_get_rbio(session_.get()) || !SSL_get_wbio(session_.get())) throw std::bad_alloc{};
+    SSL_set_accept_state(session_.get());
+  }
+
+  /// The client's end. The server's certificate has to name `host`.
+  TlsEnd(const TlsContext& context, std::string host) : TlsEnd(context) {
+    host_ = std::move(host);
     SSL_set_connect_state(session_.get());
     // RFC 6066 allows only a name here, and no address.
     asio::error_code is_name;
@@ -29,7 +34,7 @@ class TlsClient {
     if (is_name) SSL_set_tlsext_host_name(session_.get(), host_.data());
   }
 
-  /// Returns the bytes to send. It takes nothing from `plain` until the server is verified.
+  /// Returns the bytes to send. It takes nothing from `plain` until the other end is verified.
   [[nodiscard]] std::string encrypt(std::string& plain) {
     std::size_t size = 0;
     if (shake_hands() && !plain.empty() &&
@@ -55,6 +60,7 @@ class TlsClient {
     return plain;
   }
 
+  [[nodiscard]] const SSL* session() const { return session_.get(); }
   /// Empty while the session can be used.
   [[nodiscard]] const std::string& failure() const { return failure_; }
   /// Whether the handshake is over, and the server did not ask for this end's certificate.
@@ -68,7 +74,7 @@ class TlsClient {
     // SSL_get_error needs the thread's queue of errors to be empty before each call.
     ERR_clear_error();
     if (!verified_ && failure_.empty() && succeeded(SSL_do_handshake(session_.get()))) {
-      verified_ = peer_is(session_.get(), host_);
+      verified_ = SSL_is_server(session_.get()) == 1 || peer_is(session_.get(), host_);
       if (!verified_) failure_ = "its certificate does not name that host";
     }
     return verified_ && failure_.empty();

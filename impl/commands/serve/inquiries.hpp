@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <future>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "impl/commands/serve/loans.hpp"
+#include "impl/commands/serve/status_report.hpp"
+
+namespace ringcheck::run {
+
+/// A client's question that the other members have to help with.
+struct Inquiry {
+  enum class Kind : std::uint8_t { who, whether_held, status };
+
+  ClientId client;
+  RequestId id;
+  Kind kind;
+  std::string name{};
+  StatusFormat format{};
+  std::vector<std::string> answer{};  ///< Its lines.
+};
+
+/// Answers inquiries in rounds. A round waits for the other members, which must not delay renewals,
+/// so it has a thread of its own.
+class Inquiries {
+ public:
+  /// `on_done` is called on that thread, when `take_answered` has something.
+  Inquiries(runtime::LockRuntime& lock, std::function<void()> on_done)
+      : lock_(lock), on_done_(std::move(on_done)) {}
+
+  void add(Inquiry inquiry) { waiting_.push_back(std::move(inquiry)); }
+  /// Starts the next round, if it can. Unless `problem` is empty, a status gives it as the reason
+  /// why the member cannot serve.
+  void start_round(const std::string& problem);
+  [[nodiscard]] bool can_start() const { return !waiting_.empty() && !round_.valid(); }
+  [[nodiscard]] std::vector<Inquiry> take_answered();
+
+ private:
+  runtime::LockRuntime& lock_;
+  const std::function<void()> on_done_;
+  std::deque<Inquiry> waiting_;
+  Time next_round_{};
+  std::future<std::vector<Inquiry>> round_;
+  std::jthread thread_;
+};
+
+}  // namespace ringcheck::run
