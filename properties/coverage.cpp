@@ -41,6 +41,7 @@ std::optional<std::string> Coverage::why_vacuous(const std::vector<Situation>& n
       "nothing was granted",
       "no entry had a fence",
       "nobody made a request",
+      "no handler emitted an event",
       "a persistent link can always deliver again, so see starvation-freedom"};
   for (const Situation situation : needed) {
     if (situation == Situation::empty_links ? system.persistent : !has(situation))

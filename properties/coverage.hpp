@@ -20,6 +20,7 @@ enum class Situation : std::uint8_t {
   grant,         ///< A queued request is served.
   fence,         ///< An entry has a fence.
   request,
+  event,
   empty_links,  ///< Links can run out of messages. It depends on their kind alone.
 };
 

@@ -49,6 +49,12 @@ struct Task {
   Effort effort = Effort::unlimited;
   bool has_solver = false;  ///< A search may have Z3 time a run, which a bound on waits takes.
 
+  /// The run that takes these steps after the prefix.
+  [[nodiscard]] Trace run_with(const std::vector<Step>& steps) const {
+    Trace trace{system, prefix};
+    trace.steps.insert(trace.steps.end(), steps.begin(), steps.end());
+    return trace;
+  }
   [[nodiscard]] bool names(const Property& property) const {
     return std::ranges::count(properties, property.name) > 0;
   }

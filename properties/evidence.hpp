@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/support/text.hpp"
 #include "properties/coverage.hpp"
 
 // What one engine found out about one property. Engines give no verdicts: `judge` makes those.
@@ -69,6 +70,13 @@ struct Evidence {
   std::optional<std::uint64_t> worst{};   ///< The worst case found, where a bound is claimed.
   /// For a timed violation: when each step of `trace` happens, such as "t=3". Otherwise empty.
   std::vector<std::string> step_times{};
+  std::optional<Trace> witness{};  ///< A run that makes the `reachable` true.
+
+  void reach_by(Trace run) {
+    finding = Finding::reached;
+    note = "reached within " + count_of(run.steps.size(), "step");
+    witness = std::move(run);
+  }
 };
 
 }  // namespace ringcheck

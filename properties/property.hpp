@@ -23,8 +23,8 @@ struct Property {
     effect_invariant,   ///< `effect_violation` finds nothing in what any handler does.
     contract,           ///< No step has a `Breach`. It is always checked, and cannot be named.
     // Decided on paths.
-    starvation,    ///< No weakly fair cycle keeps the label that it `follows` on a node.
-    leads_to,      ///< No weakly fair run leaves an `Obligation` open for ever.
+    starvation,    ///< No fair cycle keeps the label that it `follows` on a node.
+    leads_to,      ///< No fair run leaves an `Obligation` open for ever.
     overtaking,    ///< `Claims::overtaking`
     message_cost,  ///< `Claims::messages_per_request`
     fence_order,   ///< Each entry's fence is above all earlier ones.

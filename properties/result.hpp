@@ -49,6 +49,7 @@ struct PropertyResult {
   std::optional<std::uint64_t> worst{};
   std::optional<std::uint64_t> bound{};  ///< The claim that `worst` is held against.
   std::vector<std::string> step_times{};
+  std::optional<Trace> witness{};
 };
 
 /// A property that was left out, or a proof that was not found. It is no verdict.

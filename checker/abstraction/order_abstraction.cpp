@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "checker/abstraction/order_space.hpp"
+#include "model/semantics/contract.hpp"
 #include "properties/runs/catalogue.hpp"
 #include "properties/runs/lockstep.hpp"
 
@@ -111,6 +112,7 @@ EngineResult attempt_all(const ProtocolDescriptor& protocol, const Task& task) {
 
 std::optional<std::string> parts_not_covered(const ProtocolDescriptor& protocol, const Task& task) {
   if (task.system.persistent) return "persistent links";
+  if (auto parts = parts_for_plain_search(protocol, task.system)) return parts;
   if (protocol.state_bound) return "bounds on the whole state";
   const bool too_many = protocol.initial_states && World{protocol, task.system}.steps().size() >
                                                        budget_for(task.effort, most_starts);

@@ -232,6 +232,7 @@ void RankedTables::learn() {
       std::exchange(misses_.rows.pending(), {}), std::exchange(misses_.pushes.pending(), {}),
       std::exchange(misses_.pops.pending(), {})};
   if (const auto cause = tables_.learn(missed, one_thread_, {})) throw Stopped{*cause};
+  if (tables_.chooses()) throw NoProof{"the order abstraction does not cover choose()"};
   entries_ += missed.rows.size() + missed.pushes.size() + missed.pops.size();
   ticks_.resize(tables_.rows().size());
   notes_.insert(notes_.end(), tables_.notes().begin() + std::ssize(notes_), tables_.notes().end());

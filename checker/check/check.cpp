@@ -10,6 +10,12 @@
 namespace ringcheck {
 namespace {
 
+std::string ids_of(NodeSet nodes) {
+  std::vector<std::size_t> ids;
+  for (const NodeId node : nodes) ids.push_back(node.index());
+  return number_ranges(ids);
+}
+
 void describe_hooks(const ProtocolDescriptor& protocol, Check& check) {
   std::vector<std::string>& hooks = check.step_hooks.emplace();
   for (const auto& [present, name] :
@@ -20,7 +26,8 @@ void describe_hooks(const ProtocolDescriptor& protocol, Check& check) {
     if (present) hooks.emplace_back(name);
   }
   for (const detail::Action& action : protocol.actions)
-    check.actions.push_back(action.name + (action.fair ? " (fair)" : ""));
+    check.actions.push_back(action.name + std::array{"", " (fair)", " (strongly fair)"}.at(
+                                              static_cast<std::size_t>(action.fairness)));
 }
 
 std::vector<std::string> warnings_about(const ProtocolDescriptor& protocol) {
@@ -43,17 +50,17 @@ std::vector<std::string> warnings_about(const ProtocolDescriptor& protocol) {
 
 std::string Check::system_text() const {
   std::string text = text_of(system, has_lock);
+  std::vector<std::string> parts;
+  for (const auto& [name, nodes] : roles) parts.push_back(name + " " + ids_of(nodes));
+  if (!parts.empty()) text.insert(text.find(','), " (" + listed(parts) + ")");
   for (const std::string& option : options) text += ", " + option;
   return sampling ? fmt::format("{}, seed {}", text, sampling->seed) : text;
 }
 
 std::string Check::reduction_text() const {
   std::vector<std::string> clauses;
-  for (const NodeSet& nodes : reduction.value().interchangeable) {
-    std::vector<std::size_t> ids;
-    for (const NodeId node : nodes) ids.push_back(node.index());
-    clauses.push_back(fmt::format("nodes {} are interchangeable", number_ranges(ids)));
-  }
+  for (const NodeSet& nodes : reduction.value().interchangeable)
+    clauses.push_back(fmt::format("nodes {} are interchangeable", ids_of(nodes)));
   if (clauses.empty()) clauses.emplace_back("no two nodes were found to be interchangeable");
   if (reduction.value().covers_links)
     clauses.emplace_back("it ran on persistent links, which cover all loss, duplication and order");
@@ -96,6 +103,7 @@ Status Check::status() const {
 
 void prepare_for_reports(const ProtocolDescriptor& protocol, Check& check) {
   describe_hooks(protocol, check);
+  check.roles = protocol.roles;
   const std::vector<std::string> warnings = warnings_about(protocol);
   check.warnings.insert(check.warnings.begin(), warnings.begin(), warnings.end());
   check.annotated_traces = annotate_counterexamples(protocol, check.properties);

@@ -55,6 +55,7 @@ struct Check {
   std::string advice{};
   double seconds = 0;
   bool has_lock = true;  ///< If not, a report says nothing of requests, entries or tokens.
+  std::vector<detail::Role> roles{};
   /// The program's own flags that were chosen, such as "--clock every-message".
   std::vector<std::string> options{};
 

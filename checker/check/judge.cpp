@@ -151,7 +151,8 @@ class Judge {
                    .trace = evidence.trace,
                    .traces = evidence.traces,
                    .bound = property.bound_in(protocol_.claims(task_.system.slots())),
-                   .step_times = evidence.step_times}};
+                   .step_times = evidence.step_times,
+                   .witness = evidence.witness}};
     PropertyResult& result = graded.result;
     if (evidence.name != property.name) result.derived_from = evidence.name;
     if (evidence.trace) {

@@ -245,6 +245,12 @@ Check check_alone(const ProtocolDescriptor& protocol, const Question& question,
 }  // namespace
 
 Check check(const ProtocolDescriptor& protocol, Task task, const CheckOptions& options) {
+  if (!protocol.compares_nodes) {
+    throw InputError(
+        "a search has to copy and compare nodes; give the class a defaulted operator<=>, or if it "
+        "cannot be copied, `auto checked_state() const`. The commands simulate and replay take it "
+        "as it is");
+  }
   task.lockstep_steps = lockstep_steps;
   const bool as_needed = options.choice == EngineChoice::as_needed;
   const bool has_solver = options.solver && as_needed && task.prefix.empty();

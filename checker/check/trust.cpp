@@ -55,12 +55,17 @@ std::optional<std::string> why_untrusted(const ProtocolDescriptor& protocol, con
     for (const Evidence& it : result.evidence) {
       if (it.finding == Finding::error &&
           property_named(it.name, protocol).kind == Property::Kind::contract) {
-        return "a hook throws, so what follows that step was not checked";
+        return "a hook throws or a step is past a limit, so what follows that step was not checked";
       }
       if (!found && it.finding == Finding::violation) found = contradiction(it, task, results);
     }
   }
   if (!found) return std::nullopt;
+  if (protocol.rebuilds_nodes) {
+    return *found +
+           ". Most likely checked_state() leaves something out, so that different states count as "
+           "one. Otherwise the code reads a global";
+  }
   const auto& suspects = protocol.opaque_fields;
   return fmt::format(
       "{}. Most likely an operator<=> skips a member{}, so that different states count as one. "

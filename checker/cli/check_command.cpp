@@ -43,6 +43,19 @@ class Session {
     if (flags.timeout) deadline_ = Clock::now() + *flags.timeout;
   }
 
+  [[nodiscard]] Report report(Status status) const {
+    Report report{static_cast<int>(status)};
+    const auto text_of = [&](std::size_t index, const std::optional<Trace>& trace) {
+      return trace ? trace_text(annotate(*protocols()[index], *trace), plan_.options.all) : "";
+    };
+    for (std::size_t index = 0; index < checks_.size(); ++index) {
+      for (const PropertyResult& it : checks_[index].properties)
+        report.verdicts[it.name] = {std::string{name_of(it.verdict)}, it.note,
+                                    text_of(index, it.trace ? it.trace : it.witness)};
+    }
+    return report;
+  }
+
   Status run() {
     {
       const Interrupts interrupts;
@@ -169,6 +182,7 @@ class Session {
   bool write(const fs::path& path, std::string_view content) {
     try {
       write_output(path, content);
+      written_.push_back(path);
       return true;
     } catch (const InputError& error) {
       failures_.emplace_back(error.what());
@@ -180,21 +194,23 @@ class Session {
   [[nodiscard]] bool taken(const fs::path& path, const std::string& text) const {
     std::error_code ignored;
     if (!fs::is_regular_file(path, ignored) || is_stream(path)) return false;
-    if (std::ranges::count(saved_, path.string()) > 0) return true;
+    if (std::ranges::count(written_, path) > 0) return true;
     if (flags_.input && fs::equivalent(path, *flags_.input, ignored)) return true;
-    if (flags_.trace) return false;
+    if (flags_.trace || !simulating()) return false;
     std::ostringstream present;
     present << std::ifstream{path, std::ios::binary}.rdbuf();
     return present.view() != text;
   }
 
-  /// FILE, or else FILE with .2, .3 and so on before its extension.
-  [[nodiscard]] fs::path trace_path(const AnnotatedTrace& annotated,
-                                    const std::string& text) const {
+  [[nodiscard]] fs::path trace_path(const AnnotatedTrace& annotated) const {
     std::string stem = fmt::format("{}-seed-{}", annotated.protocol, seed());
     std::ranges::replace_if(stem, [](unsigned char it) { return std::isalnum(it) == 0; }, '-');
     if (stem.starts_with('-')) stem.insert(0, "protocol");
-    const fs::path first = flags_.trace.value_or(stem + ".trace");
+    return flags_.trace.value_or(stem + ".trace");
+  }
+
+  /// `first`, or else that with .2, .3 and so on before its extension.
+  [[nodiscard]] fs::path free_path(const fs::path& first, const std::string& text) const {
     fs::path path = first;
     for (int number = 2; taken(path, text); ++number) {
       path = first;
@@ -209,6 +225,7 @@ class Session {
       notes_.push_back(fmt::format("There is no counterexample, so {} was not written.",
                                    flags_.trace->string()));
     }
+    if (flags_.witness) write_witnesses(*flags_.witness);
     if (flags_.html) {
       wrote_page_ = write(*flags_.html, html_page(checks_, protocols(),
                                                   {flags_.command_line, plan_.options.all, notes_,
@@ -221,10 +238,28 @@ class Session {
     for (const Check& done : checks_) {
       for (const AnnotatedTrace& annotated : done.annotated_traces) {
         const std::string text = trace_text(annotated, plan_.options.all);
-        const fs::path path = trace_path(annotated, text);
+        const fs::path path = free_path(trace_path(annotated), text);
         saved_.push_back(write(path, text) ? path.string() : "");
       }
     }
+  }
+
+  void write_witnesses(const fs::path& first) {
+    bool any = false;
+    for (std::size_t index = 0; index < checks_.size(); ++index) {
+      for (const PropertyResult& result : checks_[index].all_results()) {
+        if (!result.witness) continue;
+        any = true;
+        const std::string text =
+            trace_text(annotate(*protocols()[index], *result.witness), plan_.options.all);
+        if (const fs::path path = free_path(first, text); write(path, text))
+          notes_.push_back(fmt::format("Saved a run that reaches {}. To see it: {} replay {}",
+                                       result.name, program_.name, shell_path(path.string())));
+      }
+    }
+    if (!any)
+      notes_.push_back(fmt::format("No search has a run to a 'reachable', so {} was not written.",
+                                   first.string()));
   }
 
   void print(Status status) const {
@@ -263,11 +298,32 @@ class Session {
   std::vector<std::string> notes_;
   std::vector<std::string>
       saved_;  ///< By annotated trace: its file, or nothing if the write failed.
+  std::vector<fs::path> written_;
   std::vector<std::string> failures_;
   bool wrote_page_ = false;
 };
 
 }  // namespace
+
+Report check_model(const AnyModel& model, const std::vector<std::string>& arguments) {
+  const Program program{model.name(),
+                        {{model.name(), "", [&](const OptionValues&) { return model; }}}};
+  std::vector<const char*> words{program.name.c_str()};
+  for (const std::string& argument : arguments) words.push_back(argument.c_str());
+  const Flags flags = parse_flags(program, words);
+  if (flags.help ||
+      (flags.command != Flags::Command::check && flags.command != Flags::Command::simulate))
+    throw InputError(
+        "check_model() only checks or simulates; checker_main() has the other commands");
+  std::ostringstream out;
+  std::ostream nowhere{nullptr};
+  const Console console{out, nowhere};
+  Ranks alone;
+  Session session{program, flags, console, alone};
+  Report report = session.report(session.run());
+  report.text = terminal_safe(out.str());
+  return report;
+}
 
 Status check_command(const Program& program, const Flags& flags, const Console& console) {
   const std::unique_ptr<Ranks> ranks =

@@ -136,7 +136,7 @@ class FlagReader {
   }
 
   void add_subject() {
-    group_ = "What to check (defaults in brackets)";
+    group_ = "What to check (defaults in brackets, unless the model has its own)";
     add_protocol("A protocol that 'list' shows; may be repeated")->take_all();
     add("--nodes", "N", "Nodes at the start (4)",
         [this](const Argument& it) { flags_.nodes = it.number(1, max_nodes); });
@@ -215,9 +215,15 @@ class FlagReader {
     };
     if (!is_own_flag("links"))
       add("--links", listed(link_kinds(), "|"),
-          "A persistent link delivers each message any number of times (fifo)",
+          "A persistent link repeats messages, and a lossy one loses them, without limit (fifo)",
           [choose_links](const Argument& it) {
             choose_links(choose(it.text, link_kinds(), it.flag, "a kind of link"));
+          });
+    if (!is_own_flag("capacity"))
+      add("--capacity", "N",
+          fmt::format("Messages that a lossy link holds ({})", Defaults{}.capacity),
+          [this](const Argument& it) {
+            flags_.capacity = static_cast<unsigned>(it.number(1, max_capacity));
           });
     add_switch("--reorder", "Short for --links unordered",
                [choose_links] { choose_links("unordered"); });
@@ -230,6 +236,9 @@ class FlagReader {
     add_path("--html", "FILE", "Write a page to step through", flags_.html);
     add_path("--junit", "FILE", "Write the verdicts as JUnit XML", flags_.junit);
     if (flags_.command == Command::check) {
+      if (!is_own_flag("witness"))
+        add_path("--witness", "FILE", "Save a run that makes each 'reachable' true",
+                 flags_.witness);
       add_path("--emit-smt", "DIR", "Write the solver's queries as SMT-LIB", flags_.emit_smt);
     }
   }

@@ -37,6 +37,7 @@ struct Flags {
   std::optional<unsigned> requests{};
   std::map<std::string_view, std::uint64_t> budgets{};  ///< By name. Only those that were given.
   std::optional<std::string> links{};                   ///< One of `link_kinds()`.
+  std::optional<unsigned> capacity{};
 
   std::optional<std::size_t> depth{};
   bool depth_given = false;
@@ -52,6 +53,7 @@ struct Flags {
   Format format = Format::text;
   Path input{};  ///< The trace to replay or to start from, or the folder to audit.
   Path trace{};
+  Path witness{};
   Path html{};
   Path junit{};
   Path emit_smt{};

@@ -52,8 +52,25 @@ std::vector<AnyModel> models_of(const Program& program, const Flags& flags, cons
   return models;
 }
 
-System system_of(const Flags& flags, const TraceFile* file) {
-  System system = file != nullptr ? file->system : System{};
+/// A default gives way to any flag that it could not go with.
+System default_system(const Flags& flags, const ProtocolDescriptor& protocol) {
+  const Defaults& defaults = protocol.defaults;
+  System system{.nodes = protocol.roles.empty() ? defaults.nodes : nodes_in(protocol.roles),
+                .faults = {defaults.crashes, defaults.restarts},
+                .capacity = defaults.capacity};
+  if (system.nodes == 0 || system.nodes > max_nodes || defaults.crashes > max_faults ||
+      defaults.capacity == 0 || defaults.capacity > max_capacity)
+    throw InputError(
+        "a number in the model's defaults() is out of range; keep each to what its flag allows");
+  if (const auto given = flags.budgets.find("crashes"); given != flags.budgets.end())
+    system.faults.restarts = std::min(defaults.restarts, static_cast<unsigned>(given->second));
+  set_links(system,
+            choose(defaults.links, link_kinds(), "the model's defaults()", "a kind of link"));
+  return system;
+}
+
+System system_of(const Flags& flags, const TraceFile* file, const ProtocolDescriptor& protocol) {
+  System system = file != nullptr ? file->system : default_system(flags, protocol);
   if (file != nullptr && flags.nodes && *flags.nodes != system.nodes) {
     throw InputError(fmt::format("--nodes: {} is a run of {}; leave the flag out", file->source,
                                  count_of(system.nodes, "node")));
@@ -64,6 +81,10 @@ System system_of(const Flags& flags, const TraceFile* file) {
     std::ranges::find(budgets, name, &Budget::name)->set(system, count);
   }
   if (flags.links) set_links(system, *flags.links);
+  if (flags.capacity && !system.lossy())
+    throw InputError("--capacity is that of a lossy link; give --links lossy, or leave it out");
+  system.capacity = flags.capacity.value_or(system.capacity);
+  if (const auto reason = why_misfit(system, protocol)) throw InputError(*reason);
   if (const auto reason = why_senseless(system)) throw InputError(*reason);
   return system;
 }
@@ -72,7 +93,7 @@ void choose_faults_to_simulate(const Flags& flags, Plan& plan) {
   if (!flags.budgets.empty() || flags.links.value_or("fifo") != "fifo") return;
   bool chosen = false;
   for (Plan::Subject& subject : plan.subjects) {
-    if (!subject.model.descriptor().recovers) continue;
+    if (!subject.model.descriptor().recovers || subject.system.faulty()) continue;
     subject.system.faults = {.crashes = 2, .restarts = 1};
     chosen = true;
   }
@@ -105,8 +126,10 @@ void check_outputs(const Flags& flags) {
     return fs::weakly_canonical(fs::absolute(path), ignored);
   };
   if (flags.input) taken.push_back(*flags.input);
-  for (const auto& [flag, path] :
-       {std::pair{"--trace", flags.trace}, {"--html", flags.html}, {"--junit", flags.junit}}) {
+  for (const auto& [flag, path] : {std::pair{"--trace", flags.trace},
+                                   {"--witness", flags.witness},
+                                   {"--html", flags.html},
+                                   {"--junit", flags.junit}}) {
     if (!path) continue;
     const std::string name = printable(path->string());
     if (!can_write_output(*path)) {
@@ -141,7 +164,7 @@ Plan plan_of(const Program& program, const Flags& flags) {
   }
 
   Plan plan;
-  const System system = system_of(flags, file);
+  bool limits_requests = false;
   for (AnyModel& model : models_of(program, flags, file)) {
     const std::string what = "a property of " + printable(model.name());
     plan.properties.clear();
@@ -150,13 +173,15 @@ Plan plan_of(const Program& program, const Flags& flags) {
           choose(typed, property_names(model.descriptor()), "--property", what);
       if (std::ranges::count(plan.properties, name) == 0) plan.properties.push_back(name);
     }
+    const System system = system_of(flags, file, model.descriptor());
+    limits_requests = system.requests.has_value();
     plan.subjects.push_back({std::move(model), system});
     if (!plan.subjects.back().model.descriptor().has_lock)
       plan.subjects.back().system.requests.reset();
   }
   if (plan.subjects.empty())
     throw InputError("there is no protocol to check; pass one to checker_main");
-  if (system.requests && std::ranges::none_of(plan.subjects, [](const Plan::Subject& it) {
+  if (limits_requests && std::ranges::none_of(plan.subjects, [](const Plan::Subject& it) {
         return it.model.descriptor().has_lock;
       })) {
     throw InputError(

@@ -30,6 +30,7 @@ Check check_of(const ProtocolDescriptor& protocol, Replay& run) {
   const AnnotatedTrace& annotated = run.annotated;
   Check check{protocol.name, annotated.trace.system};
   check.has_lock = protocol.has_lock;
+  check.roles = protocol.roles;
   for (const Violation& violation : annotated.violations) {
     check.properties.push_back({violation.property, EngineId::replay,
                                 verdict_for(violation.finding), violation.detail, annotated.trace});

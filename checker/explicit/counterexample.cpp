@@ -34,7 +34,10 @@ class StepDecoder {
 
   /// One move of the last state, as the world knows it.
   [[nodiscard]] Step step(std::size_t index) const {
-    return batch_.moves[index].step(space_.tables.channels());
+    const TransitionTable& tables = space_.tables;
+    return batch_.moves[index]
+        .step(tables.channels())
+        .with(tables.notes()[batch_.labels[index].row()].choices);
   }
 
  private:

@@ -136,7 +136,7 @@ class EnabledSteps {
       const LocalFacts& local = lookups_[node].local_in(key());
       for_each_kind(local.kinds & fault_kinds & affordable, [&](StepKind it) { offer(node, it); });
       if (!local.up) continue;
-      add_link_faults(node, fault_kinds & affordable);
+      add_link_faults(node, affordable & ~bit(StepKind::deliver));
       if (reports) add_reports(node, affordable);
     }
   }

@@ -134,9 +134,11 @@ class EvidenceBuilder {
       if (!run.allows(step) || !run.apply(step)) return;
     }
     if (is_decided(run)) return;
-    for (const Step& step : run.steps()) {
-      Monitor next = run;
-      if (next.apply(step) && is_decided(next)) return steps.push_back(step);
+    for (const Step& possible : run.steps()) {
+      for (const Step& step : run.world().outcomes(possible)) {
+        Monitor next = run;
+        if (next.apply(step) && is_decided(next)) return steps.push_back(step);
+      }
     }
   }
 
@@ -208,8 +210,7 @@ class EvidenceBuilder {
       evidence.note = violation->detail;
       evidence.trace = std::move(trace);
     } else if (!validation.stuck_at && std::ranges::count(validation.reached, property.name) > 0) {
-      evidence.finding = Finding::reached;
-      evidence.note = "reached within " + count_of(trace.steps.size(), "step");
+      evidence.reach_by(std::move(trace));
       evidence.scope = scope_;
     } else if (scope_.abstract) {
       if (property.is_liveness()) evidence.finding = Finding::doubt;

@@ -205,7 +205,7 @@ std::optional<Ending> Search::learn() {
     return space_.ranks.gather(std::move(misses));
   };
   const ByTable<std::vector<Miss>> misses{gather(&Lists::rows), gather(&Lists::pushes),
-                                          gather(&Lists::pops)};
+                                          gather(&Lists::pops), gather(&Lists::histories)};
   const std::optional<Ending> mine = ending_for(space_.tables.learn(misses, space_.pool, cutoff_));
   for (const std::optional<Ending> stop : space_.ranks.gather(std::vector{mine})) {
     if (stop) return stop;

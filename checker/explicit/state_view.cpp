@@ -11,6 +11,8 @@ void read_view(const TransitionTable& tables, const Layout& layout, const Word* 
     const Inbox& inbox = tables.channels().inbox(node, layout.fields()[inbox_field(node)].get(key));
     view[node] = view_of(table.states[local].process, inbox);
   }
+  if (tables.has_history())
+    view.front().history = &tables.histories()[layout.fields().back().get(key)];
 }
 
 void cut_beyond_state_bound(const TransitionTable& tables, const Layout& layout, Batch& batch) {

@@ -37,6 +37,7 @@ class Successors {
   /// Fills in the labels, the keys and the rest of the facts. What the tables lack is added to
   /// the misses, and marks its origin.
   void step_all() {
+    if (tables_.chooses()) add_outcomes();
     lengthen(batch_.labels, batch_.move_count);
     lengthen(batch_.keys, batch_.move_count * words());
     lengthen(calls_, batch_.move_count);
@@ -44,6 +45,7 @@ class Successors {
     take_inputs();
     find_rows();
     push_all(run_rows());
+    if ((batch_.flags & row_flag::emits) != 0) observe_events();
     if (tables_.protocol().state_bound) cut_beyond_state_bound(tables_, layout_, batch_);
   }
 
@@ -69,6 +71,54 @@ class Successors {
     return {batch_.moves.data(), batch_.move_count};
   }
   [[nodiscard]] Word* key_after(std::size_t move) { return &batch_.keys[move * words()]; }
+
+  /// `unknown` if the move runs no handler.
+  [[nodiscard]] Id input_of(Move move) const {
+    if (!rule_of(move.kind()).input) return unknown;
+    if (is_report(move.kind()) || is_action(move.kind())) return move.detail();
+    return static_cast<Id>(
+        input_id(*rule_of(move.kind()).input, in_flight_[move.detail()].envelope));
+  }
+
+  /// Repeats each move once for each further outcome of its handler.
+  [[gnu::noinline]] void add_outcomes() {
+    const std::vector<Move> listed{moves().begin(), moves().end()};
+    batch_.moves.clear();
+    further_rows_.clear();
+    for (Origin& origin : batch_.origins) {
+      const auto own =
+          std::span{listed}.subspan(origin.moves_begin, origin.moves_end - origin.moves_begin);
+      origin.moves_begin = static_cast<std::uint32_t>(batch_.moves.size());
+      for (const Move move : own) {
+        batch_.moves.push_back(move);
+        const NodeLookup& lookup = lookups_[move.node()];
+        const Id input = input_of(move);
+        Id row = input == unknown
+                     ? unknown
+                     : lookup.rows.find(IdMap::key(lookup.local.get(origin.key), input));
+        while (row != unknown && (row = tables_.notes()[row].next) != no_row) {
+          further_rows_.emplace_back(batch_.moves.size(), row);
+          batch_.moves.push_back(move);
+        }
+      }
+      origin.moves_end = static_cast<std::uint32_t>(batch_.moves.size());
+    }
+    batch_.move_count = batch_.moves.size();
+  }
+
+  [[gnu::noinline]] void observe_events() {
+    const Field& field = layout_.fields().back();
+    for (std::size_t at = 0; at < batch_.move_count; ++at) {
+      const Id row = calls_[at].row;
+      if ((rows_[row].flags & row_flag::emits) == 0) continue;
+      const Id before = field.get(key_after(at));
+      if (const Id after = tables_.histories().after(before, row); after != unknown) {
+        field.change(key_after(at), before, after);
+      } else {
+        miss(misses_.histories, batch_.moves[at], 0, before, row);
+      }
+    }
+  }
 
   void take_inputs() {
     // The usual steps come first among the kinds. They take their message, if they have one.
@@ -116,8 +166,7 @@ class Successors {
     }
     if (rule.takes) pop(move, next);
     if (rule.copies) send_to(move, next, move.node(), in_flight_[move.detail()].envelope);
-    if (!rule.input) return unknown;
-    return is_report(move.kind()) ? move.detail() : static_cast<Id>(input_id(move.kind()));
+    return input_of(move);
   }
 
   void find_rows() {
@@ -132,6 +181,7 @@ class Successors {
       __builtin_prefetch(rows_ + row);
       run++->row = row;
     }
+    for (const auto& [move, row] : further_rows_) calls_[move].row = row;
   }
 
   /// Returns the number of pushes.
@@ -231,6 +281,8 @@ class Successors {
   ByTable<MissList>& misses_;
   std::vector<HandlerCall> calls_;  ///< By move.
   std::vector<PendingPush> pushes_;
+  std::vector<std::pair<std::size_t, Id>>
+      further_rows_;                     ///< Of the moves that `add_outcomes` made.
   std::vector<NodeBits> stale_inboxes_;  ///< By move, once any has missed a link.
 };
 

@@ -1,6 +1,7 @@
 #include "checker/graph/fair_cycles.hpp"
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
 
 #include "checker/graph/components.hpp"
@@ -16,20 +17,68 @@ struct CycleQuery : Subgraph {
   const Goal* owed = nullptr;
 };
 
-/// The constraints of weak fairness that a walk has yet to meet. Each is a fair step that has been
-/// possible in every state so far, and it is met by taking the step or by a state that lacks it.
+/// A step, known by its node and input instead of by a message's place on its link.
+using Constraint = std::uint64_t;
+
+Constraint constraint_of(const GraphView& graph, const Edge& edge) {
+  const RowNotes& notes = graph.notes(edge);
+  return IdMap::key(static_cast<Id>(notes.node.index()), static_cast<Id>(notes.input));
+}
+
+bool is_strong(const GraphView& graph, const Edge& edge) {
+  return (graph.strong_kinds() & bit(edge.label.kind())) != 0;
+}
+
+/// Marks the states of `subgraph` that a cycle can visit and be strongly fair. A state is out if it
+/// has a strongly fair step that its component never takes. That may split the component, so it
+/// repeats until none is out, as in the usual test of a Streett automaton for emptiness.
+std::vector<Marks> strongly_fair_states(GraphView& graph, const Subgraph& subgraph) {
+  std::vector<Marks> kept(graph.extent());
+  for (StateId state = 0; state < graph.extent(); ++state)
+    kept[state] = subgraph.admits(state) ? 1 : 0;
+  const std::array rest{Subgraph{kept.data(), 1, subgraph.without}};
+  for (bool shrunk = true; std::exchange(shrunk, false);) {
+    find_components(graph, rest, [&](const Component& component) {
+      std::unordered_set<Constraint> taken;
+      for (const StateId state : component.members) {
+        for (const Edge& edge : graph.edges(state)) {
+          if (is_strong(graph, edge) && subgraph.admits(edge) && component.inside.contains(edge.to))
+            taken.insert(constraint_of(graph, edge));
+        }
+      }
+      const auto is_ignored = [&](const Edge& edge) {
+        return is_strong(graph, edge) && !taken.contains(constraint_of(graph, edge));
+      };
+      for (const StateId state : component.members) {
+        if (std::ranges::none_of(graph.edges(state), is_ignored)) continue;
+        kept[state] = 0;
+        shrunk = true;
+      }
+    });
+  }
+  return kept;
+}
+
+/// The constraints of fairness that a walk has yet to meet. A weak one is a fair step that has been
+/// possible in every state so far, and it is met by taking the step or by a state that lacks it. A
+/// strong one has been possible in some state, and only taking it will do.
 class FairnessConstraints {
  public:
-  explicit FairnessConstraints(GraphView& graph) : graph_(graph) {}
+  FairnessConstraints(GraphView& graph, bool with_strong)
+      : graph_(graph), with_strong_(with_strong) {}
 
   void start_at(StateId state) {
     list_possible(state, constraints_);
     meets_none_.clear();
+    strong_.clear();
+    strong_taken_.clear();
+    add_strong(state);
   }
-  [[nodiscard]] bool empty() const { return constraints_.empty(); }
+  [[nodiscard]] bool empty() const { return constraints_.empty() && strong_.empty(); }
   /// Whether going along `edge` would meet any of them.
   [[nodiscard]] bool any_met_by(const Edge& edge) {
     if (find(edge) != constraints_.end()) return true;
+    if (is_strong(graph_, edge) && strong_.contains(constraint_of(edge))) return true;
     if (meets_none_.contains(edge.to)) return false;
     list_possible(edge.to, possible_);
     if (!std::ranges::includes(possible_, constraints_)) return true;
@@ -38,20 +87,27 @@ class FairnessConstraints {
   }
   void take(const Edge& edge) {
     if (const auto met = find(edge); met != constraints_.end()) constraints_.erase(met);
+    if (!is_strong(graph_, edge)) return;
+    strong_.erase(constraint_of(edge));
+    strong_taken_.insert(constraint_of(edge));
   }
   void visit(StateId state) {
+    add_strong(state);
     list_possible(state, possible_);
     std::erase_if(constraints_,
                   [&](Constraint it) { return !std::ranges::binary_search(possible_, it); });
   }
 
  private:
-  /// A step, known by its node and input instead of by a message's place on its link.
-  using Constraint = std::uint64_t;
-
   [[nodiscard]] Constraint constraint_of(const Edge& edge) const {
-    const RowNotes& notes = graph_.notes(edge);
-    return IdMap::key(static_cast<Id>(notes.node.index()), static_cast<Id>(notes.input));
+    return explorer::constraint_of(graph_, edge);
+  }
+  void add_strong(StateId state) {
+    if (!with_strong_) return;
+    for (const Edge& edge : graph_.edges(state)) {
+      if (is_strong(graph_, edge) && !strong_taken_.contains(constraint_of(edge)))
+        strong_.insert(constraint_of(edge));
+    }
   }
   /// The one whose step `edge` takes.
   [[nodiscard]] std::vector<Constraint>::const_iterator find(const Edge& edge) const {
@@ -71,7 +127,10 @@ class FairnessConstraints {
   }
 
   GraphView& graph_;
-  std::vector<Constraint> constraints_;  ///< In order.
+  bool with_strong_;
+  std::set<Constraint> strong_;
+  std::set<Constraint> strong_taken_;
+  std::vector<Constraint> constraints_;  ///< The weak ones, in order.
   std::vector<Constraint> possible_;
   std::unordered_set<StateId> meets_none_;  ///< States in which all of them are possible.
 };
@@ -120,11 +179,18 @@ Score score_on_arrival(Marks marks, Score before) {
 class LassoSearch {
  public:
   LassoSearch(GraphView& graph, const CycleQuery& query)
-      : graph_(graph), query_(query), unmet_(graph), component_of_(graph.extent()) {}
+      : graph_(graph),
+        query_(query),
+        with_strong_(query.fair && graph.strong_kinds() != 0),
+        unmet_(graph, with_strong_),
+        component_of_(graph.extent()) {}
 
   std::optional<Lasso> run() {
     std::uint32_t found = 0;
-    find_components(graph_, std::array<Subgraph, 1>{query_}, [&](const Component& component) {
+    const auto kept = with_strong_ ? strongly_fair_states(graph_, query_) : std::vector<Marks>{};
+    const Subgraph cycles =
+        with_strong_ ? Subgraph{kept.data(), 1, query_.without} : Subgraph{query_};
+    find_components(graph_, {&cycles, 1}, [&](const Component& component) {
       if (!qualifies(graph_, component, query_, unmet_)) return;
       ++found;
       for (const StateId state : component.members) component_of_[state] = found;
@@ -193,6 +259,7 @@ class LassoSearch {
 
   GraphView& graph_;
   CycleQuery query_;
+  bool with_strong_;
   FairnessConstraints unmet_;
   PageArray<std::uint32_t>
       component_of_;  ///< For a state in a component that qualifies, which one.
@@ -205,7 +272,8 @@ std::optional<Lasso> find_starvation(GraphView& graph, Column column, std::size_
   for (std::size_t node = 0; node < nodes; ++node)
     subgraphs[node] = {graph.marks(column), NodeBits{1} << node};
   NodeBits starved = 0;
-  FairnessConstraints unmet{graph};
+  // A strongly fair cycle is weakly fair too, so this pass only rules nodes out.
+  FairnessConstraints unmet{graph, false};
   find_components(graph, subgraphs, [&](const Component& component) {
     const Subgraph& subgraph = subgraphs[component.subgraph];
     if (qualifies(graph, component, {subgraph}, unmet)) starved |= subgraph.wanted;
@@ -214,8 +282,8 @@ std::optional<Lasso> find_starvation(GraphView& graph, Column column, std::size_
   std::optional<Lasso> shortest;
   for (const Subgraph& subgraph : subgraphs) {
     if ((starved & subgraph.wanted) == 0) continue;
-    const Lasso lasso = LassoSearch{graph, {subgraph}}.run().value();
-    if (!shortest || lasso.path.size() < shortest->path.size()) shortest = lasso;
+    const std::optional<Lasso> lasso = LassoSearch{graph, {subgraph}}.run();
+    if (lasso && (!shortest || lasso->path.size() < shortest->path.size())) shortest = lasso;
   }
   return shortest;
 }

@@ -4,12 +4,12 @@
 
 #include "checker/graph/paths.hpp"
 
-// Liveness checking: finds a cycle that is weakly fair and bad, such as one that starves a node,
+// Liveness checking: finds a cycle that is fair and bad, such as one that starves a node,
 // and gives a lasso that leads to it.
 
 namespace ringcheck::explorer {
 
-/// A weakly fair cycle all through which one of the first `nodes` nodes is marked.
+/// A fair cycle all through which one of the first `nodes` nodes is marked.
 [[nodiscard]] std::optional<Lasso> find_starvation(GraphView& graph, Column column,
                                                    std::size_t nodes);
 
@@ -21,7 +21,7 @@ struct Goal {
   bool starts_after_fault = false;
 };
 
-/// A run on which the goal stays false once it is owed. It ends in a weakly fair cycle or a dead
+/// A run on which the goal stays false once it is owed. It ends in a fair cycle or a dead
 /// end.
 [[nodiscard]] std::optional<Lasso> find_unmet_goal(GraphView& graph, const Goal& wanted);
 /// Whether a bound cuts a fair step while the goal is owed. No run through such a state is fair,

@@ -25,11 +25,14 @@ class GraphView {
         roots_(roots),
         rows_(tables.rows().data()),
         notes_(notes.data()),
+        strong_(strongly_fair_kinds(tables.protocol(), tables.system())),
         extent_(static_cast<StateId>(extent)),
         cutoff_(cutoff) {}
 
   /// The states that runs start in.
   [[nodiscard]] std::span<const StateId> roots() const { return roots_; }
+  /// Empty if no step is strongly fair.
+  [[nodiscard]] StepKinds strong_kinds() const { return strong_; }
   [[nodiscard]] StateId extent() const { return extent_; }
   [[nodiscard]] std::span<const Edge> edges(StateId state) const { return graph_.edges(state); }
   [[nodiscard]] const Edge& edge(Hop hop) const { return graph_.edge(hop); }
@@ -53,6 +56,7 @@ class GraphView {
   std::span<const StateId> roots_;
   const Row* rows_;
   const RowNotes* notes_;
+  StepKinds strong_;
   StateId extent_;
   Cutoff cutoff_;
   std::size_t ticks_ = 0;

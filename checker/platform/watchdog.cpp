@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 #include <unistd.h>
+#include <array>
+#include <cerrno>
 #include <condition_variable>
+#include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <mutex>
 #include <tuple>
 
@@ -31,8 +33,9 @@ Watchdog::Watchdog(std::string program, const Cutoff& cutoff)
     : program_(std::move(program)), cutoff_(cutoff), active_(become_active(this)) {
   if (!active_) return;
   struct sigaction action{};
-  action.sa_handler = on_fatal_signal;
-  action.sa_flags = SA_ONSTACK;
+  action.sa_sigaction = on_fatal_signal;
+  // The handler may jump out, which would leave a deferred signal blocked.
+  action.sa_flags = SA_ONSTACK | SA_SIGINFO | SA_NODEFER;
   for (std::size_t at = 0; at < fatal_signals.size(); ++at) {
     ::sigaction(fatal_signals[at], &action, &earlier_actions_[at]);
   }
@@ -46,16 +49,10 @@ Watchdog::~Watchdog() {
   active_watchdog = nullptr;
 }
 
-void Watchdog::on_fatal_signal(int signal) {
-  const Watchdog& watchdog = *active_watchdog;
-  if (const UserCall* const call = UserCall::current()) {
-    // Describing a node allocates, which is not safe here. The process is ending anyway, and the
-    // alarm ends it if the crash left the allocator locked.
-    ::alarm(5);
-    watchdog.say(
-        call->describe(fmt::format("ends the program with SIG{}", ::sigabbrev_np(signal))));
-  }
-  watchdog.restore_signals();
+void Watchdog::on_fatal_signal(int signal, siginfo_t* info, void* /*context*/) {
+  const bool sent_from_outside = info->si_code <= 0 && info->si_pid != ::getpid();
+  if (!sent_from_outside) UserCall::abandon(signal);
+  active_watchdog.load()->restore_signals();
   std::raise(signal);
 }
 
@@ -87,3 +84,17 @@ void Watchdog::restore_signals() const {
 }
 
 }  // namespace ringcheck
+
+// The C library's own would print the failure each of the many times that the checker meets it, and
+// keep its text from the report.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+extern "C" [[noreturn, gnu::weak]] void __assert_fail(const char* test, const char* file,
+                                                      unsigned line,
+                                                      const char* function) noexcept {
+  std::array<char, ringcheck::longest_shown_value> text{};
+  fmt::format_to_n(text.data(), text.size() - 1, "`{}` at {}:{}", test, file, line);
+  ringcheck::UserCall::abandon(SIGABRT, text.data());
+  std::fprintf(stderr, "%s: %s: Assertion %s failed.\n", program_invocation_short_name, function,
+               text.data());
+  std::abort();
+}

@@ -7,12 +7,11 @@
 
 #include "model/support/cutoff.hpp"
 
-// Names the user's code that crashes or never returns. Neither can be turned into a verdict, so
-// both are reported straight to standard error.
+// Catches the user's code that crashes, and names that which never returns.
 
 namespace ringcheck {
 
-/// While one exists, a fatal signal in a `UserCall` is described before it ends the process. A call
+/// While one exists, a fatal signal in a `UserCall` ends that call as an exception would. A call
 /// that has run for a second when the cutoff comes ends the process with status 3, and one that has
 /// run for ten seconds gets a warning.
 class Watchdog {
@@ -26,7 +25,7 @@ class Watchdog {
  private:
   static constexpr std::array fatal_signals{SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
 
-  static void on_fatal_signal(int signal);
+  static void on_fatal_signal(int signal, siginfo_t* info, void* context);
   void watch(const std::stop_token& stop) const;
   void say(std::string_view text) const;
   void restore_signals() const;

@@ -27,6 +27,7 @@ Parts::Parts(const World& start, const std::vector<Property>& properties, Work& 
       }
     }
     sort(state.messages);
+    if (table_.has_history()) state.history = ids.back();
   }
 }
 
@@ -39,8 +40,14 @@ RowId Parts::learn(Part before, InputId input) {
     const UserCall::MadeUpInputs made_up{UserCall::MadeUpInputs::By::reduced_search};
     if (const auto cause = table_.learn(misses, this_thread_, {})) throw Stopped{*cause};
   }
-  RINGCHECK_ASSERT(table_.rows().size() == runs_.size() + 1);
-  const explorer::Row& row = table_.rows().back();
+  const RowId first{static_cast<Id>(runs_.size())};
+  RINGCHECK_ASSERT(table_.rows().size() > runs_.size());
+  while (runs_.size() < table_.rows().size()) add_run(before, input, table_.rows()[runs_.size()]);
+  work_.add(work_of_learning * (runs_.size() - number_of(first) - 1));
+  return first;
+}
+
+void Parts::add_run(Part before, InputId input, const explorer::Row& row) {
   const auto first = static_cast<Id>(sent_.size());
   for (Id at = row.sends_begin; at < row.sends_end; ++at) {
     const auto [envelope, to, only] = table_.sends()[at];
@@ -49,9 +56,8 @@ RowId Parts::learn(Part before, InputId input) {
   }
   std::ranges::stable_sort(std::span{sent_}.subspan(first), {},
                            [&](const Sent& it) { return (*this)[it.message].node; });
-  runs_.push_back(
-      {before, input, local(node, row.after), row.flags, first, static_cast<Id>(sent_.size())});
-  return RowId{static_cast<Id>(runs_.size() - 1)};
+  runs_.push_back({before, input, local((*this)[before].node, row.after), row.flags, first,
+                   static_cast<Id>(sent_.size())});
 }
 
 Part Parts::local(NodeId node, Id id) {

@@ -52,6 +52,7 @@ struct Move {
   NodeId node{};
   /// The handler's input, or the message that a fault on a link hits. A crash has `start`.
   InputId input{};
+  Choices choices{};
 
   auto operator<=>(const Move&) const = default;
 };
@@ -61,6 +62,7 @@ struct State {
   std::vector<Part> locals{};  ///< By node.
   /// In the order of `Parts::sort`.
   std::vector<Part> messages{};
+  Id history = 0;
 };
 
 struct PartFacts {
@@ -108,6 +110,23 @@ class Parts {
         table_.nodes()[facts.node.index()].rows.find(IdMap::key(facts.id, number_of(input)));
     return known != unknown ? RowId{known} : learn(local, input);
   }
+  [[nodiscard]] RowId row(Part local, InputId input, Choices choices) {
+    Id found = number_of(row(local, input));
+    while (table_.notes()[found].choices != choices &&
+           table_.notes()[found].next != explorer::no_row)
+      found = table_.notes()[found].next;
+    return RowId{found};
+  }
+  /// Those of the next outcome of the same input, if there is one.
+  [[nodiscard]] std::optional<Choices> next_choices(RowId row) const {
+    const Id next = table_.notes()[number_of(row)].next;
+    return next == explorer::no_row ? std::nullopt : std::optional{choices(RowId{next})};
+  }
+  [[nodiscard]] Choices choices(RowId row) const { return table_.notes()[number_of(row)].choices; }
+  /// Requires: the row emits.
+  [[nodiscard]] Id history_after(Id history, RowId row) {
+    return table_.learn_history(history, number_of(row));
+  }
   /// Requires: `input` is a message.
   [[nodiscard]] Part message(NodeId to, InputId input);
 
@@ -132,6 +151,7 @@ class Parts {
 
  private:
   RowId learn(Part before, InputId input);
+  void add_run(Part before, InputId input, const explorer::Row& row);
   Part local(NodeId node, Id id);
   Part add(PartFacts facts);
 

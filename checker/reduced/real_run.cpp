@@ -38,7 +38,7 @@ class Follower {
     } else if (explorer::kind_of(move.input) == InputKind::peer_down) {
       step.peer = explorer::peer_of(move.input);
     }
-    take(step);
+    take(step.with(move.choices));
   }
 
   [[nodiscard]] std::optional<std::vector<Step>> steps() && {
@@ -64,10 +64,10 @@ class Follower {
     }
     if (positions.empty()) return;
     const auto take_at = [&](StepKind kind, std::uint32_t position) {
-      take(Step{kind, move.node, Peer{wanted.from.node}, position});
+      take(Step{kind, move.node, Peer{wanted.from.node}, position, 0, move.choices});
     };
     const StepRule::Place place = rule_of(move.kind).place;
-    if (!world.system().keeps_order() || place == StepRule::Place::any) {
+    if (!world.system().keeps_order() || world.system().lossy() || place == StepRule::Place::any) {
       take_at(move.kind, positions.front());
     } else if (place == StepRule::Place::last) {
       while (length > positions.back()) take_at(move.kind, --length);

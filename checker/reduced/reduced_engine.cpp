@@ -5,8 +5,8 @@
 #include <list>
 
 #include "checker/reduced/reduced_search.hpp"
+#include "model/support/giving_up.hpp"
 #include "model/support/text.hpp"
-#include "properties/abstraction/giving_up.hpp"
 #include "properties/runs/catalogue.hpp"
 #include "properties/runs/lockstep.hpp"
 #include "properties/runs/shrinker.hpp"
@@ -28,6 +28,7 @@ constexpr std::uint64_t turn_on_other_links = 100'000;
 System with_persistent_links(System system) {
   system.persistent = true;
   system.reorder = false;
+  system.capacity = 0;
   for_each_kind(link_step_kinds & budgeted_kinds,
                 [&](StepKind kind) { system.faults.*rule_of(kind).budget = 0; });
   return system;
@@ -114,7 +115,9 @@ class Searches {
       } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the task's own links remain.
         // Persistent links keep messages to a spare, so their first state may be beyond the bound.
       }
-    searches_.emplace_back(world, properties_, settled_, engine_.techniques, confirm, work_);
+    // Its stepper has no lossy links, but persistent ones cover them.
+    if (!task_.system.lossy())
+      searches_.emplace_back(world, properties_, settled_, engine_.techniques, confirm, work_);
   }
 
   /// Returns whether the search is over.
@@ -198,8 +201,7 @@ class Searches {
     const std::string& name = properties_[index].name;
     if (!steps_until_violation(start_, steps, name)) {
       if (properties_[index].kind == Property::Kind::reachable) {
-        const std::size_t length = task_.prefix.size() + steps.size();
-        settle(index, Finding::reached, "reached within " + count_of(length, "step"));
+        settle(index, Finding::reached, {}).reach_by(task_.run_with(steps));
         return;
       }
       // An exception would end only one of the two searches.

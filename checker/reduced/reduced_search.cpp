@@ -83,12 +83,16 @@ void ReducedSearch::update_open() {
 bool ReducedSearch::expand_next() {
   const std::optional<StateId> id = pass_->store.take_next(current_);
   if (!id) return false;
-  for (const Move& move : pass_->stepper.moves(current_)) {
-    next_ = current_;
-    const std::uint32_t flags = pass_->stepper.apply(next_, move);
-    const auto cut_before = pass_->cut;
-    visit(next_, {id, move}, flags);
-    if (pass_->cut == cut_before) pass_->stepper.count(move);
+  for (const Move& first : pass_->stepper.moves(current_)) {
+    for (std::optional move{first}; move;) {
+      next_ = current_;
+      const std::uint32_t flags = pass_->stepper.apply(next_, *move);
+      const auto cut_before = pass_->cut;
+      visit(next_, {id, *move}, flags);
+      if (pass_->cut == cut_before) pass_->stepper.count(*move);
+      if ((flags & explorer::row_flag::chooses) == 0) break;
+      move = pass_->stepper.next_outcome(current_, *move);
+    }
   }
   return true;
 }
@@ -109,10 +113,10 @@ void ReducedSearch::visit(State& state, const Arrival& arrival, std::uint32_t fl
   bool cut = (flags & row_flag::cut) != 0;
   const bool canonical = !cut;
   if (canonical) guesses_->canonical.rename(state);
-  cut = cut || !guesses_->checker.within_bound(state.locals);
+  cut = cut || !guesses_->checker.within_bound(state);
   pass_->cut += cut ? 1 : 0;
   if (!cut && !pass_->store.add(state, arrival)) return;
-  for (const Witness& witness : guesses_->checker.witnesses(state.locals))
+  for (const Witness& witness : guesses_->checker.witnesses(state))
     report(witness, arrival, canonical);
 }
 

@@ -6,7 +6,7 @@ namespace ringcheck::reduced {
 
 bool StateStore::add(const State& state, const Arrival& arrival) {
   const Id spent = intern(state.spent);
-  std::uint64_t hash = explorer::mixed(1, spent);
+  std::uint64_t hash = explorer::mixed(1, IdMap::key(state.history, spent));
   for (const Part local : state.locals) hash = explorer::mixed(hash, number_of(local));
   if (!subsumes_) {
     for (const Part message : state.messages) hash = explorer::mixed(hash, number_of(message));
@@ -18,7 +18,7 @@ bool StateStore::add(const State& state, const Arrival& arrival) {
   for (Id at = first; at != unknown; at = entries_[at].next_with_hash) {
     Entry& old = entries_[at];
     work_.add();
-    if (!old.subsumed && old.spent == spent &&
+    if (!old.subsumed && old.spent == spent && old.history == state.history &&
         std::equal(state.locals.begin(), state.locals.end(), old.parts)) {
       if (stands_for(messages_of(old), state.messages)) return false;
       old.subsumed = stands_for(state.messages, messages_of(old));
@@ -39,8 +39,8 @@ bool StateStore::add(const State& state, const Arrival& arrival) {
     work_.before_allocating(first_with_hash_.growth());
     first_with_hash_.add(hash, id);
   }
-  entries_.push_back(
-      {copy_parts(state), static_cast<Id>(state.messages.size()), unknown, spent, false, arrival});
+  entries_.push_back({copy_parts(state), static_cast<Id>(state.messages.size()), unknown, spent,
+                      state.history, false, arrival});
   ++size_;
   work_.add(4 + (nodes_ + state.messages.size()) / 8);
   return true;
@@ -56,6 +56,7 @@ std::optional<StateId> StateStore::take_next(State& state) {
   if (expanded_ == entries_.size()) return std::nullopt;
   const Entry& entry = entries_[expanded_];
   state.spent = spent_[entry.spent];
+  state.history = entry.history;
   state.locals.assign(entry.parts, entry.parts + nodes_);
   state.messages.assign(messages_of(entry).begin(), messages_of(entry).end());
   return StateId{expanded_++};

@@ -41,6 +41,7 @@ class StateStore {
     Id messages;
     Id next_with_hash;
     Id spent;  ///< An index into `spent_`.
+    Id history;
     bool subsumed;
     Arrival arrival;
   };

@@ -15,8 +15,8 @@ Stepper::Stepper(Parts& parts, Symmetry& symmetry, DeadMessages& dead, const Tec
       drops_dead_(techniques.dead_messages),
       eager_(techniques.eager_sends && system_.persistent) {}
 
-RowId Stepper::verified_row(const State& state, NodeId node, InputId input) {
-  const RowId row = parts_.row(state.locals[node.index()], input);
+RowId Stepper::verified_row(const State& state, NodeId node, InputId input, Choices choices) {
+  const RowId row = parts_.row(state.locals[node.index()], input, choices);
   symmetry_.verify(row);
   return row;
 }
@@ -104,7 +104,12 @@ std::uint32_t Stepper::apply(State& state, const Move& move, std::vector<Taken>*
   if (rule.takes && !system_.persistent) take_off_link(state, move);
   if (rule.copies) sent_.push_back(parts_.message(move.node, move.input));
   if (rule.input) {
-    const HandlerRun handled = parts_.run(verified_row(state, move.node, move.input));
+    const RowId row = verified_row(state, move.node, move.input, move.choices);
+    const HandlerRun handled = parts_.run(row);
+    if ((handled.flags & explorer::row_flag::emits) != 0) {
+      state.history = parts_.history_after(state.history, row);
+      coverage_.add(Situation::event);
+    }
     local = handled.after;
     flags = handled.flags;
     if ((flags & explorer::row_flag::cut) != 0) return flags;
@@ -115,6 +120,13 @@ std::uint32_t Stepper::apply(State& state, const Move& move, std::vector<Taken>*
   changed.insert(move.node);
   reduce(state, changed);
   return flags;
+}
+
+std::optional<Move> Stepper::next_outcome(const State& state, Move move) {
+  const auto next = parts_.next_choices(verified_row(state, move.node, move.input, move.choices));
+  if (!next) return std::nullopt;
+  move.choices = *next;
+  return move;
 }
 
 void Stepper::reduce_start(State& state, std::vector<Taken>* run) {

@@ -28,6 +28,8 @@ class Stepper {
   /// Returns the flags of the move's row. If those say that it is cut, the links mean nothing.
   /// Adds the moves that it takes to `run`, unless that is null.
   std::uint32_t apply(State& state, const Move& move, std::vector<Taken>* run = nullptr);
+  /// The move with its handler's next choices, if there are any. Requires: its row chooses.
+  [[nodiscard]] std::optional<Move> next_outcome(const State& state, Move move);
   /// Does to an initial state what `apply` does after a move.
   void reduce_start(State& state, std::vector<Taken>* run = nullptr);
 
@@ -38,7 +40,8 @@ class Stepper {
   [[nodiscard]] bool has_seen_a_message() const { return has_seen_a_message_; }
 
  private:
-  [[nodiscard]] RowId verified_row(const State& state, NodeId node, InputId input);
+  [[nodiscard]] RowId verified_row(const State& state, NodeId node, InputId input,
+                                   Choices choices = {});
   [[nodiscard]] NodeLife life_of(const State& state, NodeId node) const;
   void offer(const State& state, const Move& move);
   void offer_link_steps(const State& state);

@@ -30,7 +30,8 @@ Symmetry::Symmetry(Parts& parts, std::vector<NodeSet> classes, Work& work)
 }
 
 Move Symmetry::image(Generator generator, const Move& move) {
-  return {move.kind, swap_of(generator)(move.node), image(generator, move.node, move.input)};
+  return {move.kind, swap_of(generator)(move.node), image(generator, move.node, move.input),
+          move.choices};
 }
 
 InputId Symmetry::image(Generator generator, NodeId node, InputId input) {
@@ -67,11 +68,26 @@ void Symmetry::verify_with_images(RowId row) {
     const HandlerRun run = parts_.run(verified_[next]);
     for (const Generator generator : generators_) {
       const InputId input = image(generator, parts_[run.before].node, run.input);
-      const RowId twin = parts_.row(image(generator, run.before), input);
+      const RowId twin =
+          parts_.row(image(generator, run.before), input, parts_.choices(verified_[next]));
+      match_effects(generator, verified_[next], twin);
       match_runs(generator, run, parts_.run(twin));
       add(twin);
     }
   }
+}
+
+// A monitor is told who emitted an event, so such a node has to keep its name.
+void Symmetry::match_effects(Generator generator, RowId one, RowId other) const {
+  require(generator, parts_.choices(one) == parts_.choices(other) &&
+                         parts_.next_choices(one) == parts_.next_choices(other));
+  const HandlerRun run = parts_.run(one);
+  if ((run.flags & explorer::row_flag::emits) == 0) return;
+  const NodeId node = parts_[run.before].node;
+  const explorer::HistoryTable& histories = parts_.table().histories();
+  require(generator,
+          swap_of(generator)(node) == node &&
+              same_events(histories.events(number_of(one)), histories.events(number_of(other))));
 }
 
 // The nth message to a node is paired with the nth to that node's image.
@@ -119,7 +135,8 @@ void Symmetry::match_parts(Generator generator, Part one, Part other) {
   const PartFacts& right = parts_[other];
   require(generator, swap(left.node) == right.node &&
                          Peer{swap(left.life.node), left.life.incarnation} == right.life &&
-                         left.up == right.up && left.survives_crash == right.survives_crash);
+                         left.up == right.up && left.own_faults == right.own_faults &&
+                         left.survives_crash == right.survives_crash);
   std::vector<Move> moves;
   moves.reserve(left.own_moves.size());
   for (const Move& move : left.own_moves) moves.push_back(image(generator, move));

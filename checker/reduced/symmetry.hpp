@@ -70,6 +70,7 @@ class Symmetry {
   }
   [[nodiscard]] InputId image(Generator generator, NodeId node, InputId input);
   void verify_with_images(RowId row);
+  void match_effects(Generator generator, RowId one, RowId other) const;
   void match_runs(Generator generator, const HandlerRun& one, const HandlerRun& other);
   void match_start(Generator generator, const State& start);
   /// Makes each the image of the other.

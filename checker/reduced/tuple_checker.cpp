@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "properties/abstraction/giving_up.hpp"
+#include "model/support/giving_up.hpp"
 
 namespace ringcheck::reduced {
 namespace {
 
-std::uint64_t hash_of_locals(std::span<const Part> locals) {
-  std::uint64_t hash = 1;
+std::uint64_t hash_of_locals(std::span<const Part> locals, Id history) {
+  std::uint64_t hash = 1 + std::uint64_t{history};
   for (const Part local : locals) hash = explorer::mixed(hash, number_of(local));
   return hash;
 }
@@ -16,11 +16,11 @@ std::uint64_t hash_of_locals(std::span<const Part> locals) {
 }  // namespace
 
 Id TupleChecker::TupleSet::find(const Tuple& tuple) const {
-  return tuples_.find(hash_of_locals(tuple.locals), tuple);
+  return tuples_.find(hash_of_locals(tuple.locals, tuple.history), tuple);
 }
 
 Id TupleChecker::TupleSet::add(const Tuple& tuple) {
-  return tuples_.add(hash_of_locals(tuple.locals), tuple);
+  return tuples_.add(hash_of_locals(tuple.locals, tuple.history), tuple);
 }
 
 TupleChecker::TupleChecker(Parts& parts, Symmetry& symmetry,
@@ -38,11 +38,12 @@ TupleChecker::TupleChecker(Parts& parts, Symmetry& symmetry,
   }
 }
 
-std::vector<Witness> TupleChecker::witnesses(const std::vector<Part>& locals) {
+std::vector<Witness> TupleChecker::witnesses(const State& state) {
+  const std::vector<Part>& locals = state.locals;
   std::vector<Witness> found;
   const auto is_open = [&](std::size_t property) -> bool { return open_[property]; };
   if (std::ranges::any_of(on_whole_tuples_, is_open)) {
-    if (const Tuple tuple{locals}; harmless_tuples_.find(tuple) == unknown) {
+    if (const Tuple tuple{locals, state.history}; harmless_tuples_.find(tuple) == unknown) {
       find_witnesses(tuple, false, found);
       if (found.empty()) harmless_tuples_.add(tuple);
     }
@@ -67,7 +68,7 @@ void TupleChecker::find_witnesses(const Tuple& tuple, bool pairwise, std::vector
   for_each_image(tuple, [&](const Tuple& image, const auto& renaming) {
     for (const std::size_t property : pairwise ? pairwise_ : on_whole_tuples_) {
       if (std::ranges::count(found, property, &Witness::property) == 0 &&
-          is_witness(property, image.locals)) {
+          is_witness(property, image.locals, image.history)) {
         found.push_back({property, renaming()});
       }
     }
@@ -99,7 +100,7 @@ bool TupleChecker::is_harmless(Part one, Part other) {
   return harmless;
 }
 
-bool TupleChecker::is_witness(std::size_t property, std::span<const Part> locals) {
+bool TupleChecker::is_witness(std::size_t property, std::span<const Part> locals, Id history) {
   if (!open_[property] || reads_links_[property]) return false;
   const Property& test = properties_[property];
   work_.add();
@@ -107,7 +108,8 @@ bool TupleChecker::is_witness(std::size_t property, std::span<const Part> locals
   bool found = true;
   try {
     found = with_fences(Fences::counted, [&] {
-      if (!test.is_pairwise()) return test.is_witnessed_by(view_without_links(locals, nullptr));
+      if (!test.is_pairwise())
+        return test.is_witnessed_by(view_without_links(locals, history, nullptr));
       const AnyNode* const one = parts_.process(locals[0]).durable();
       const AnyNode* const other = parts_.process(locals[1]).durable();
       return one != nullptr && other != nullptr && test.why_false(*one, *other).has_value();
@@ -118,9 +120,9 @@ bool TupleChecker::is_witness(std::size_t property, std::span<const Part> locals
   return found && !links_read_;
 }
 
-bool TupleChecker::within_bound(const std::vector<Part>& locals) {
+bool TupleChecker::within_bound(const State& state) {
   if (!parts_.table().protocol().state_bound) return true;
-  const Tuple tuple{locals};
+  const Tuple tuple{state.locals, state.history};
   if (const Id known = tested_against_bound_.find(tuple); known != unknown)
     return is_within_bound_[known];
   const bool within = bound_allows(tuple);
@@ -138,7 +140,7 @@ bool TupleChecker::bound_allows(const Tuple& tuple) {
   links_read_ = false;
   const bool within = with_fences(Fences::counted, [&] {
     return within_state_bound(parts_.table().protocol(),
-                              view_without_links(tuple.locals, &no_messages_));
+                              view_without_links(tuple.locals, tuple.history, &no_messages_));
   });
   bound_reads_links_ |= links_read_;
   if (links_read_ && (!within || !parts_.system().persistent))
@@ -175,13 +177,15 @@ void TupleChecker::for_each_image(const Tuple& tuple, const Visit& visit) {
   }
 }
 
-ClusterView TupleChecker::view_without_links(std::span<const Part> locals, const Inbox* shown) {
+ClusterView TupleChecker::view_without_links(std::span<const Part> locals, Id history,
+                                             const Inbox* shown) {
   view_.clear();
   for (const Part local : locals) {
     NodeView& view = view_.emplace_back(view_of(parts_.process(local), no_messages_));
     view.inbox = shown;
     view.links_read = &links_read_;
   }
+  if (parts_.table().has_history()) view_.front().history = &parts_.table().histories()[history];
   return view_;
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "checker/reduced/symmetry.hpp"
@@ -25,9 +26,9 @@ class TupleChecker {
                const std::vector<bool>& open, Work& work);
 
   /// One for each property that has any.
-  [[nodiscard]] std::vector<Witness> witnesses(const std::vector<Part>& locals);
+  [[nodiscard]] std::vector<Witness> witnesses(const State& state);
   /// Whether the model's bound on whole states allows it. Throws `Asymmetry` and `NoProof`.
-  [[nodiscard]] bool within_bound(const std::vector<Part>& locals);
+  [[nodiscard]] bool within_bound(const State& state);
 
   /// Has to be called when a property opens or closes.
   void forget();
@@ -40,8 +41,9 @@ class TupleChecker {
   /// Local states of distinct nodes, in the order of the nodes.
   struct Tuple {
     std::vector<Part> locals;
+    Id history = 0;  ///< No renaming changes it.
     friend std::strong_ordering compare(const Tuple& left, const Tuple& right) {
-      return left.locals <=> right.locals;
+      return std::tie(left.locals, left.history) <=> std::tie(right.locals, right.history);
     }
   };
   /// Tuples, numbered in the order in which they came.
@@ -61,9 +63,10 @@ class TupleChecker {
   /// Asks the pairwise invariants about a pair, or the other tests about a whole tuple.
   void find_witnesses(const Tuple& tuple, bool pairwise, std::vector<Witness>& found);
   [[nodiscard]] bool is_harmless(Part one, Part other);
-  [[nodiscard]] bool is_witness(std::size_t property, std::span<const Part> locals);
+  [[nodiscard]] bool is_witness(std::size_t property, std::span<const Part> locals, Id history = 0);
   [[nodiscard]] bool bound_allows(const Tuple& tuple);
-  [[nodiscard]] ClusterView view_without_links(std::span<const Part> locals, const Inbox* shown);
+  [[nodiscard]] ClusterView view_without_links(std::span<const Part> locals, Id history,
+                                               const Inbox* shown);
 
   Parts& parts_;
   Symmetry& symmetry_;

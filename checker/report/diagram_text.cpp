@@ -60,7 +60,7 @@ std::vector<std::string> sends_of(const AnnotatedTrace& annotated,
 
 std::string headline_of(const AnnotatedTrace& annotated, const AnnotatedStep& current) {
   std::string text = current.time.empty() ? "" : current.time + ": ";
-  text += fmt::format("{} {}", current.step.node.index(), current.label);
+  text += fmt::format("{} {}", annotated.name_of(current.step.node), current.label);
   if (current.enters)
     text += current.fence.empty() ? "; ENTERS" : "; ENTERS with fence " + current.fence;
   if (rule_of(current.step.kind).copies) return text;
@@ -71,7 +71,14 @@ std::string headline_of(const AnnotatedTrace& annotated, const AnnotatedStep& cu
 std::string changes_of(const AnnotatedStep& current) {
   std::vector<std::string> parts;
   parts.reserve(current.changes.size());
-  for (const auto& [field, before, after] : current.changes) {
+  for (auto [field, before, after] : current.changes) {
+    // A long text may differ only near its end.
+    auto same = static_cast<std::size_t>(std::ranges::mismatch(before, after).in1 - before.begin());
+    if (same > value_width / 2 && std::max(before.size(), after.size()) > value_width) {
+      for (same -= value_width / 4; same > 0 && (before[same] & 0xC0) == 0x80;) --same;
+      before.replace(0, same, "...");
+      after.replace(0, same, "...");
+    }
     parts.push_back(fmt::format("{}{}{} -> {}", field, field.empty() ? "" : ": ",
                                 clipped(before, value_width), clipped(after, value_width)));
   }
@@ -159,7 +166,8 @@ class LaneDiagram {
       }
       if (sent.empty()) continue;
       rows("", lanes_,
-           fmt::format("{} starts; {}", node.index(), listed(sends_of(annotated_, sent), "; ")));
+           fmt::format("{} starts; {}", annotated_.name_of(node),
+                       listed(sends_of(annotated_, sent), "; ")));
     }
     draw_violations(0);
   }
@@ -251,7 +259,8 @@ std::string last_state_text(const AnnotatedTrace& annotated) {
   NodeLines lines;
   const std::vector<AnnotatedNode> nodes = annotated.last_state();
   for (const NodeId node : NodeSet::first(nodes.size()))
-    lines.add("node", node, state_of(nodes[node.index()], annotated.has_lock));
+    lines.add(annotated.roles[node.index()].empty() ? "node" : annotated.roles[node.index()], node,
+              state_of(nodes[node.index()], annotated.has_lock));
   std::map<std::pair<NodeId, NodeId>, std::vector<std::string>> links;
   for (const AnnotatedMessage& message : annotated.messages) {
     if (message.delivery == Delivery::in_flight)
@@ -262,6 +271,14 @@ std::string last_state_text(const AnnotatedTrace& annotated) {
     lines.add(fmt::format("{} from {} to", where, link.first.index()), link.second,
               listed(messages));
   return "The last state:\n" + lines.text() + (links.empty() ? "  nothing is in flight\n" : "");
+}
+
+std::string history_text(const AnnotatedTrace& annotated) {
+  std::string text = annotated.history.empty() ? "" : "The history:\n";
+  for (const auto& [steps, node, event] : annotated.history)
+    text +=
+        printable(fmt::format("  step {:<3} {}: {}", steps, annotated.name_of(node), event)) + '\n';
+  return text;
 }
 
 }  // namespace
@@ -298,7 +315,8 @@ std::string diagram_text(const AnnotatedTrace& annotated) {
           ? fmt::format("{}, {}:", annotated.protocol, length)
           : fmt::format("{} {} {} in {}:", annotated.protocol,
                         violated ? "violates" : "cannot be checked for", listed(broken), length);
-  return printable(heading) + '\n' + LaneDiagram{annotated}.draw() + last_state_text(annotated);
+  return printable(heading) + '\n' + LaneDiagram{annotated}.draw() + last_state_text(annotated) +
+         history_text(annotated);
 }
 
 }  // namespace ringcheck

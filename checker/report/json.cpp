@@ -155,6 +155,10 @@ Json check_json(const ProtocolDescriptor& protocol, const Check& check) {
   for (const Budget& budget : budgets) json["faults"][key_for(budget.name)] = budget.get(system);
   json["faults"]["reorder"] = system.reorder;
   json["links"] = links_of(system);
+  if (system.lossy()) json["capacity"] = system.capacity;
+  for (const detail::Role& role : protocol.roles) {
+    for (const NodeId node : role.nodes) json["roles"][role.name].push_back(node.index());
+  }
   if (check.exploration) add_exploration(*check.exploration, json);
   if (check.sampling) add_sampling(*check.sampling, json);
   if (check.states_exact) json["states_exact"] = *check.states_exact;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "properties/abstraction/giving_up.hpp"
+#include "model/support/giving_up.hpp"
 #include "properties/mutex/labels.hpp"
 #include "properties/runs/lockstep.hpp"
 

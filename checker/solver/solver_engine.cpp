@@ -35,7 +35,8 @@ std::string_view why_no_query(const Property& property) {
 Property::Reason why_beyond_solver(const Property& property, const ProtocolDescriptor& protocol,
                                    const System& system) {
   if (auto reason = property.why_inapplicable(protocol, system)) return reason;
-  const auto parts = parts_beyond_handlers(protocol);
+  auto parts = parts_beyond_handlers(protocol);
+  if (!parts) parts = parts_for_plain_search(protocol, system);
   return parts ? "the solver does not cover " + *parts : parts;
 }
 

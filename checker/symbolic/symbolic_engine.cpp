@@ -6,6 +6,7 @@
 #include "checker/symbolic/liveness.hpp"
 #include "checker/symbolic/pair_search.hpp"
 #include "checker/symbolic/variable_order.hpp"
+#include "model/semantics/contract.hpp"
 #include "model/support/text.hpp"
 #include "properties/runs/catalogue.hpp"
 #include "properties/runs/lockstep.hpp"
@@ -236,9 +237,7 @@ class Attempt {
       if (!run.allows(step) || !run.apply(step)) break;
     }
     if (std::ranges::count(run.reached(), property.name) == 0) return false;
-    Evidence& found = result_->evidence.emplace_back(nothing_against(property));
-    found.finding = Finding::reached;
-    found.note = "reached within " + count_of(task_.prefix.size() + steps.size(), "step");
+    result_->evidence.emplace_back(nothing_against(property)).reach_by(task_.run_with(steps));
     return true;
   }
 
@@ -358,7 +357,13 @@ EngineResult SymbolicEngine::operator()(const ProtocolDescriptor& protocol,
   EngineResult result;
   const std::vector<Property> properties = properties_for(
       EngineId::symbolic, protocol, task,
-      [&](const Property& it) { return why_unsupported(it, protocol); }, result);
+      [&](const Property& it) -> Property::Reason {
+        auto parts = parts_for_plain_search(protocol, task.system);
+        if (it.is_liveness() && strongly_fair_kinds(protocol, {}) != 0) parts = "strong fairness";
+        return parts ? "the symbolic engine does not cover " + *parts
+                     : why_unsupported(it, protocol);
+      },
+      result);
   // The contract is always among them, and is not worth a search unless it is named.
   const bool budgeted = task.effort != Effort::unlimited;
   if (properties.empty() || (properties.size() == 1 && budgeted && !task.names(properties.front())))
@@ -402,6 +407,8 @@ EngineResult SymbolicEngine::operator()(const ProtocolDescriptor& protocol,
       why_open = budgeted ? "too large for the default budget; --engine symbolic has none"
                           : "the search stopped after a violation";
     }
+  } catch (const NoProof& refusal) {
+    why_open = refusal.reason;
   } catch (const Stopped& stop) {
     result.stopped_by = stop.cause;
     why_open = text_of(stop.cause);

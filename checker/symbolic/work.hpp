@@ -4,7 +4,7 @@
 
 #include "checker/tables/id_map.hpp"
 #include "checker/tables/work.hpp"
-#include "properties/abstraction/giving_up.hpp"
+#include "model/support/giving_up.hpp"
 
 // The symbolic engine's unit of work: one operation on a diagram node that was not cached.
 

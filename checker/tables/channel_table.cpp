@@ -45,6 +45,8 @@ void ChannelTable::learn_push(std::size_t node, Id inbox, Id envelope) {
   std::vector<Id>& envelopes = draft_.envelopes = full.envelopes;
   if (const auto place = place_in(full.plain, envelopes_[envelope], system_))
     envelopes.insert(envelopes.begin() + *place, envelope);
+  if (const auto oldest = overflow_in(full.plain, envelopes_[envelope].from.node, system_))
+    envelopes.erase(envelopes.begin() + *oldest);
   inboxes.pushes.add(key, intern_draft(inboxes));
 }
 
@@ -53,7 +55,8 @@ void ChannelTable::learn_pop(std::size_t node, Id message) {
   const InFlightNotes taken = notes_[message];
   const FullInbox& full = nodes_[node].full[in_flight_[message].inbox];
   std::vector<Id>& envelopes = draft_.envelopes = full.envelopes;
-  envelopes.erase(envelopes.begin() + link_start(full.plain, taken.from.node) + taken.position);
+  const auto place = envelopes.begin() + link_start(full.plain, taken.from.node) + taken.position;
+  envelopes.erase(place - passed_over(taken.position, system_), place + 1);
   const Id without = intern_draft(nodes_[node]);
   in_flight_[message].without = without;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
+#include "model/semantics/history.hpp"
 #include "model/support/errors.hpp"
 
 namespace ringcheck::explorer {
@@ -17,6 +18,7 @@ bool same(const Outcome& one, const Outcome& other) {
   const Reaction& right = other.reaction;
   return one.cut == other.cut && one.breach == other.breach && left.entries == right.entries &&
          left.fence == right.fence && left.served == right.served &&
+         left.choices == right.choices && same_events(left.events, right.events) &&
          std::ranges::equal(left.sends, right.sends, same_send) &&
          std::is_eq(compare(one.after, other.after));
 }
@@ -29,8 +31,8 @@ Outcome react_twice(const Process& before, const Input& input, const System& sys
   if (same(outcome, react(before, input, system, fences))) return outcome;
   throw UnsoundProtocol(
       UserCall{{}, before.id, before.node.get(), &input}.describe("gave two different results") +
-      "; a handler may read only its node and its arguments, so move any clock, random number or "
-      "global into the node");
+      "; a handler may read only its node and its arguments, so move any clock or "
+      "global into the node, and call ringcheck::choose() for a random number");
 }
 
 void check_wire_form(const ProtocolDescriptor& protocol, const AnyMessage& message,

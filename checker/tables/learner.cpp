@@ -24,9 +24,34 @@ std::optional<Cutoff::Cause> TransitionTable::learn(const ByTable<std::vector<Mi
   pool.both([&] { pending_rows = reserve_rows(misses.rows); },
             [&] { links_stopped_by = learn_links(misses, cutoff); });
   if (links_stopped_by) return links_stopped_by;
-  if (rows_.size() + pending_rows.size() > most_rows) return Cutoff::Cause::memory;
-  if (pending_rows.empty()) return std::nullopt;
+  for (const Miss& miss : misses.histories)
+    checksum_ = mixed(checksum_, learn_history(miss.subject, miss.argument));
 
+  // Only a run of a handler shows which choices it makes, so its outcomes are learnt one by one.
+  while (!pending_rows.empty()) {
+    auto row = static_cast<Id>(rows_.size());
+    if (const auto cause = learn_rows(pending_rows, pool, cutoff)) return cause;
+    Table<PendingRow> further;
+    for (const PendingRow& pending : pending_rows) {
+      if (pending.next_choices) {
+        notes_[row].next = static_cast<Id>(rows_.size() + further.size());
+        further.push_back({pending.local,
+                           {.node = pending.notes.node,
+                            .input = pending.notes.input,
+                            .choices = *pending.next_choices}});
+        chooses_ = true;
+      }
+      ++row;
+    }
+    pending_rows = std::move(further);
+    if (const auto cause = pending_rows.empty() ? std::nullopt : cutoff.reached()) return cause;
+  }
+  return std::nullopt;
+}
+
+std::optional<Cutoff::Cause> TransitionTable::learn_rows(std::span<PendingRow> pending_rows,
+                                                         ThreadPool& pool, const Cutoff& cutoff) {
+  if (rows_.size() + pending_rows.size() > most_rows) return Cutoff::Cause::memory;
   scratches_.resize(pool.size());
   std::atomic<std::optional<Cutoff::Cause>> stop;
   pool.for_each(pending_rows.size(), [&](unsigned thread, std::size_t at) {
@@ -114,7 +139,7 @@ std::vector<Row> TransitionTable::rows_for(std::size_t node, Id local, InputId i
     nodes_[node].rows.add(key, index);
   }
   std::vector<Row> rows{rows_[index]};
-  while (notes_[index].has_next) rows.push_back(rows_[++index]);
+  while ((index = notes_[index].next) != no_row) rows.push_back(rows_[index]);
   return rows;
 }
 
@@ -127,7 +152,6 @@ void TransitionTable::add_rows(RowNotes notes, Id local) {
     return notes_.push_back(notes);
   }
   const auto first = std::ssize(rows_);
-  notes.has_next = true;
   for (const Outcome& outcome : outcomes_of(before->process, input)) {
     ++handler_runs_;
     const Id after = intern(node, {outcome.after, before->incarnation});
@@ -148,9 +172,10 @@ void TransitionTable::add_rows(RowNotes notes, Id local) {
     notes.messages = static_cast<std::uint32_t>(outcome.reaction.sends.size());
     notes.fence = outcome.reaction.fence.value_or(Fence{});
     rows_.push_back(row);
+    notes.next = static_cast<Id>(rows_.size());
     notes_.push_back(notes);
   }
-  notes_.back().has_next = false;
+  notes_.back().next = no_row;
 }
 
 std::vector<Outcome> TransitionTable::outcomes_of(const Process& before, const Input& input) {
@@ -175,7 +200,8 @@ void TransitionTable::evaluate(PendingRow& pending, Scratch& scratch) const {
   pending.scratch = &scratch;
   const NodeId node = pending.notes.node;
   const NodeTable& table = nodes_[node.index()];
-  const Input input = input_of(pending.notes.input);
+  Input input = input_of(pending.notes.input);
+  input.choices = pending.notes.choices;
   const std::optional<LocalState> before = ready_for(node.index(), pending.local, input);
   if (!before) {
     pending.row = {.after = pending.local, .flags = row_flag::impossible};
@@ -184,6 +210,8 @@ void TransitionTable::evaluate(PendingRow& pending, Scratch& scratch) const {
 
   Outcome outcome = react_twice(before->process, input, system_, fences_);
   pending.row.flags = flags_of(outcome);
+  pending.next_choices = detail::next_after(outcome.reaction.choices);
+  if (has_history()) pending.events = std::move(outcome.reaction.events);
   pending.notes.messages = static_cast<std::uint32_t>(outcome.reaction.sends.size());
   pending.notes.fence = outcome.reaction.fence.value_or(Fence{});
 
@@ -239,6 +267,8 @@ std::uint64_t TransitionTable::record_rows(std::span<const PendingRow> pending_r
 std::uint64_t TransitionTable::record_effects(std::span<const PendingRow> pending_rows) {
   std::uint64_t checksum = 0;
   for (const PendingRow& pending : pending_rows) {
+    if (!pending.events.empty())
+      histories_.add_events(static_cast<Id>(notes_.size()), pending.events);
     notes_.push_back(pending.notes);
     for (Id at = pending.row.sends_begin; at < pending.row.sends_end; ++at) {
       const Scratch::PendingSend& draft = pending.scratch->sends[at];

@@ -46,6 +46,8 @@ struct TransitionTable::PendingRow {
   Row row{};               ///< Its sends index those of `scratch`.
   Id new_state = unknown;  ///< The next state in the scratch, if the row lacks its id.
   std::uint64_t hash = 0;  ///< Of the next state.
+  std::optional<Choices> next_choices{};
+  std::vector<detail::EventPtr> events{};
 };
 
 }  // namespace ringcheck::explorer

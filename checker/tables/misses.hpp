@@ -15,8 +15,8 @@ namespace ringcheck::explorer {
 /// A table entry that a worker needed and did not find.
 struct Miss {
   std::uint32_t node = unknown;
-  Id subject = 0;   ///< A local state, or an inbox.
-  Id argument = 0;  ///< An input, an envelope, or an `InFlight`.
+  Id subject = 0;   ///< A local state, an inbox or a history.
+  Id argument = 0;  ///< An input, an envelope, an `InFlight` or a row.
   bool operator==(const Miss&) const = default;
 };
 
@@ -26,6 +26,7 @@ struct ByTable {
   T rows;
   T pushes;
   T pops;
+  T histories{};
 };
 
 /// One worker's misses in one table. States in a row tend to miss the same entry, so it drops most

@@ -9,6 +9,7 @@
 
 // A global state as a vector of ids into the tables, which is SPIN's collapse compression. It has
 // each node's local state and inbox, and then, if there are faults, how many of each have happened.
+// The state of a model's monitors, if it has any, comes last.
 
 namespace ringcheck::explorer {
 

@@ -37,8 +37,10 @@ TransitionTable::TransitionTable(const World& start, std::vector<Property> prope
       ids.push_back(intern(node.index(), world.local(node)));
       ids.push_back(comparing([&] { return channels_.intern(node.index(), world.inbox(node)); }));
     }
-    if (!system_.has_fault_steps()) return;
-    for (const auto budget : fault_counters) ids.push_back(world.spent().*budget);
+    if (system_.has_fault_steps()) {
+      for (const auto budget : fault_counters) ids.push_back(world.spent().*budget);
+    }
+    if (has_history()) ids.push_back(histories_.intern(world.history()));
   });
 }
 
@@ -71,6 +73,12 @@ std::optional<bool> TransitionTable::agrees_with(const PlainStep& step) const {
   Id index = table.rows.find(IdMap::key(local, static_cast<Id>(id)));
   if (index >= rows_.size()) return std::nullopt;
 
+  if (step.difference != nullptr) {
+    Id same = index;
+    while (notes_[same].choices != event.step.choices && notes_[same].next != no_row)
+      same = notes_[same].next;
+    *step.difference = [this, node, same] { return outcome_text(node.index(), rows_[same]); };
+  }
   const Id next = id_of(after);
   if (next == unknown || facts_of(after) != table.facts[next] ||
       !std::ranges::equal(actions_of(after), table.actions_in(next)))
@@ -82,13 +90,29 @@ std::optional<bool> TransitionTable::agrees_with(const PlainStep& step) const {
   }
   const std::uint32_t flags = flags_of({after.process, event.reaction, false, event.breach});
   const Fence fence = event.reaction.fence.value_or(Fence{});
-  do {
+  for (; index != no_row; index = notes_[index].next) {
     const Row& row = rows_[index];
     if (row.after == next && row.flags == flags && std::ranges::equal(sent, sends_of(row)) &&
+        notes_[index].choices == event.step.choices &&
+        (!has_history() || same_events(histories_.events(index), event.reaction.events)) &&
         comparing([&] { return notes_[index].fence == fence; }))
-      return true;
-  } while (notes_[index++].has_next);
+      return histories_agree(step, index);
+  }
   return false;
+}
+
+bool TransitionTable::histories_agree(const PlainStep& step, Id row) const {
+  if ((rows_[row].flags & row_flag::emits) == 0) return true;
+  const Id before = histories_.find(step.before.history());
+  const Id after = before != unknown ? histories_.after(before, row) : unknown;
+  return after == unknown || after == histories_.find(step.after.history());
+}
+
+std::string TransitionTable::outcome_text(std::size_t node, const Row& row) const {
+  std::vector<Outgoing> sends;
+  for (const Send& send : sends_of(row))
+    sends.push_back({NodeId{send.to}, {}, channels_.envelope(send.envelope).message});
+  return ringcheck::outcome_text(nodes_[node].states[row.after].process, sends);
 }
 
 std::uint32_t TransitionTable::flags_of(const Outcome& outcome) const {
@@ -99,6 +123,8 @@ std::uint32_t TransitionTable::flags_of(const Outcome& outcome) const {
                         (reaction.served.empty() ? 0 : row_flag::serves);
   if (outcome.cut) flags = row_flag::cut;
   if (outcome.breach.in_hook) flags = row_flag::cut | row_flag::hook_throws;
+  if (!reaction.choices.empty()) flags |= row_flag::chooses;
+  if (!reaction.events.empty() && has_history()) flags |= row_flag::emits;
   return with_fences(fences_, [&] {
     for (std::size_t index = 0; const Property& property : properties_) {
       if ((property.kind == Property::Kind::contract && outcome.breach) ||
@@ -191,8 +217,10 @@ StateVector TransitionTable::largest() const {
     ids.push_back(static_cast<Id>(nodes_[node].facts.size() - 1));
     ids.push_back(static_cast<Id>(channels_.inbox_facts(node).size() - 1));
   }
-  if (!system_.has_fault_steps()) return ids;
-  for (const auto budget : fault_counters) ids.push_back(system_.faults.*budget);
+  if (system_.has_fault_steps()) {
+    for (const auto budget : fault_counters) ids.push_back(system_.faults.*budget);
+  }
+  if (has_history()) ids.push_back(histories_.largest());
   return ids;
 }
 
@@ -201,6 +229,8 @@ std::strong_ordering TransitionTable::order(const StateVector& left,
   const auto differ = std::ranges::mismatch(left, right).in1;
   if (differ == left.end()) return std::strong_ordering::equal;
   const auto field = static_cast<std::size_t>(differ - left.begin());
+  if (has_history() && field + 1 == left.size())
+    return detail::compare(histories_[left[field]], histories_[right[field]]);
   if (field >= 2 * nodes_.size()) return left[field] <=> right[field];
   const std::size_t node = field / 2;
   if (field == local_field(node)) {

@@ -8,12 +8,13 @@
 
 #include "checker/platform/thread_pool.hpp"
 #include "checker/tables/channel_table.hpp"
+#include "checker/tables/history_table.hpp"
 #include "checker/tables/id_map.hpp"
 #include "checker/tables/misses.hpp"
 #include "checker/tables/state_vector.hpp"
 #include "model/semantics/world.hpp"
 #include "model/support/errors.hpp"
-#include "properties/abstraction/giving_up.hpp"
+#include "model/support/giving_up.hpp"
 #include "properties/abstraction/orderings.hpp"
 #include "properties/engine.hpp"
 #include "properties/runs/lockstep.hpp"
@@ -65,8 +66,10 @@ inline constexpr std::uint32_t enters = 4;
 inline constexpr std::uint32_t fenced = 8;
 inline constexpr std::uint32_t serves = 16;
 inline constexpr std::uint32_t hook_throws = 32;  ///< So it leads to no state at all.
+inline constexpr std::uint32_t chooses = 64;      ///< It is one of several outcomes.
+inline constexpr std::uint32_t emits = 128;       ///< It has events, and the model has monitors.
 /// The rest say which properties it violates. See `violation_flag`.
-inline constexpr std::uint32_t first_violation = 64;
+inline constexpr std::uint32_t first_violation = 256;
 inline constexpr std::uint32_t violations = ~(first_violation - 1);
 }  // namespace row_flag
 
@@ -88,7 +91,8 @@ struct RowNotes {
   NodeId node;
   InputId input{};
   std::uint32_t messages = 0;  ///< Those that no link can take are counted too.
-  bool has_next = false;       ///< The next row is another outcome of the same input.
+  Id next = no_row;            ///< The row of another outcome of the same input.
+  Choices choices{};
   Fence fence{};
 };
 
@@ -213,6 +217,15 @@ class TransitionTable {
   }
   [[nodiscard]] const ChannelTable& channels() const { return channels_; }
 
+  [[nodiscard]] const HistoryTable& histories() const { return histories_; }
+  [[nodiscard]] bool has_history() const { return !protocol_.history.monitors.empty(); }
+  /// The history after a row that emits.
+  Id learn_history(Id history, Id row) {
+    return with_fences(fences_, [&] { return histories_.learn(history, row, notes_[row].node); });
+  }
+  /// Whether some row is one of several outcomes.
+  [[nodiscard]] bool chooses() const { return chooses_; }
+
   /// The largest id so far of each field.
   [[nodiscard]] StateVector largest() const;
   /// Equal on two ranks unless a handler gave them different results.
@@ -244,6 +257,10 @@ class TransitionTable {
   [[nodiscard]] Table<PendingRow> reserve_rows(std::span<const Miss> misses);
   [[nodiscard]] std::optional<Cutoff::Cause> learn_links(const ByTable<std::vector<Miss>>& misses,
                                                          const Cutoff& cutoff);
+  [[nodiscard]] std::optional<Cutoff::Cause> learn_rows(std::span<PendingRow> pending_rows,
+                                                        ThreadPool& pool, const Cutoff& cutoff);
+  [[nodiscard]] bool histories_agree(const PlainStep& step, Id row) const;
+  [[nodiscard]] std::string outcome_text(std::size_t node, const Row& row) const;
   void evaluate(PendingRow& pending, Scratch& scratch) const;
   /// These two return checksums.
   std::uint64_t record_rows(std::span<const PendingRow> pending_rows, Id first_send);
@@ -259,6 +276,7 @@ class TransitionTable {
   Fences fences_;
   Timestamps timestamps_;
   bool approximate_ = false;
+  bool chooses_ = false;
   std::uint64_t handler_runs_ = 0;
   std::vector<Property> properties_;
   std::vector<NodeTable> nodes_;
@@ -271,6 +289,7 @@ class TransitionTable {
   ChannelTable channels_;
   Table<RowNotes> notes_{RowNotes{}};
   Table<Send> sends_;
+  HistoryTable histories_;
 };
 
 }  // namespace ringcheck::explorer

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <map>
 #include <range/v3/view/zip.hpp>
 
 #include <ringcheck/detail/assert.hpp>
 #include <ringcheck/detail/show.hpp>
 
 #include "checker/trace/step_text.hpp"
+#include "model/semantics/budgets.hpp"
 #include "properties/runs/validation.hpp"
 
 namespace ringcheck {
@@ -32,6 +34,31 @@ std::vector<FieldChange> changes_between(const AnnotatedNode& before, const Anno
   return changes;
 }
 
+/// A value that is longer is shown by the parts of it that changed.
+constexpr std::size_t longest_whole_value = 40;
+
+bool is_long(const FieldChange& change) {
+  return std::max(change.before.size(), change.after.size()) > longest_whole_value;
+}
+
+void add_changed_parts(const std::string& path, const detail::Outline& before,
+                       const detail::Outline& after, std::vector<FieldChange>& changes) {
+  if (before.text == after.text) return;
+  const FieldChange whole{path.substr(path.starts_with('.') ? 1 : 0), before.text, after.text};
+  if (before.parts.empty() || after.parts.empty() ||
+      (!is_long(whole) && after.parts.front().path[0] != '.'))
+    return changes.push_back(whole);
+  const detail::Outline absent{"", "-"};
+  std::map<std::string_view, const detail::Outline*> earlier;
+  for (const detail::Outline& part : before.parts) earlier.emplace(part.path, &part);
+  for (const detail::Outline& part : after.parts) {
+    const auto known = earlier.extract(part.path);
+    add_changed_parts(path + part.path, known ? *known.mapped() : absent, part, changes);
+  }
+  for (const auto& [name, part] : earlier)
+    add_changed_parts(path + part->path, *part, absent, changes);
+}
+
 /// Follows each message from the step that sends it to the step that takes it.
 class Annotator {
  public:
@@ -47,12 +74,23 @@ class Annotator {
     if (is_on_link(step.kind)) current.received = in_flight_for(step).message;
     current.label =
         label_of(world_, step, current.received ? annotated_.messages[*current.received].name : "");
+    if (is_on_link(step.kind) && passed_over(step.position, world_.system()) > 0)
+      current.label += ", as the link loses what was ahead of it";
 
+    const Process earlier = world_.process(step.node);
+    for (std::uint32_t left = is_on_link(step.kind) ? passed_over(step.position, world_.system())
+                                                    : 0;
+         left > 0; --left)
+      record_oldest_lost(step.peer.node, step.node, now);
     const Event event = world_.force(step);
     if (step.kind == StepKind::begin) record_start();
     if (step.kind == StepKind::deliver &&
         ++annotated_.messages[current.received.value()].deliveries > 1)
       current.label += " again";
+    for (const auto [value, count] : event.reaction.choices)
+      current.label += fmt::format("; choose({}) is {}", count, value);
+    for (const std::string& text : record_events(event, now + 1))
+      current.label += "; emits " + text;
     record_removal(current, now);
     current.sent = record_sends(event, now);
     if (rule_of(step.kind).copies) {
@@ -64,6 +102,11 @@ class Annotator {
     }
     current.after = node_of(step.node);
     current.changes = changes_between(before, current.after);
+    if (std::ranges::any_of(current.changes, is_long)) {
+      current.changes.clear();
+      add_changed_parts("", earlier.durable()->outline(),
+                        world_.process(step.node).durable()->outline(), current.changes);
+    }
     current.tokens_in_flight = tokens_in_flight();
     annotated_.steps.push_back(std::move(current));
   }
@@ -78,7 +121,10 @@ class Annotator {
   void record_start() {
     annotated_.start.clear();
     for (const NodeId node : world_.nodes()) annotated_.start.push_back(node_of(node));
-    for (const Event& event : world_.opening()) record_sends(event, std::nullopt);
+    for (const Event& event : world_.opening()) {
+      record_sends(event, std::nullopt);
+      record_events(event, 0);
+    }
     annotated_.tokens_in_flight_at_start = tokens_in_flight();
   }
 
@@ -102,6 +148,24 @@ class Annotator {
     });
   }
 
+  std::vector<std::string> record_events(const Event& event, std::size_t steps) {
+    std::vector<std::string> texts;
+    for (const detail::EventPtr& it : event.reaction.events)
+      annotated_.history.push_back({steps, event.step.node, texts.emplace_back(it->text())});
+    return texts;
+  }
+
+  [[nodiscard]] static auto on_link(NodeId from, NodeId to) {
+    return [=](const Undelivered& it) { return it.to == to && it.envelope.from.node == from; };
+  }
+
+  void record_oldest_lost(NodeId from, NodeId to, std::optional<std::size_t> now) {
+    const auto oldest = std::ranges::find_if(in_flight_, on_link(from, to));
+    annotated_.messages[oldest->message].delivery = Delivery::dropped;
+    annotated_.messages[oldest->message].taken_at = now;
+    in_flight_.erase(oldest);
+  }
+
   void record_removal(const AnnotatedStep& current, std::size_t now) {
     const StepKind kind = current.step.kind;
     const StepRule& rule = rule_of(kind);
@@ -116,7 +180,7 @@ class Annotator {
       message.taken_at = now;
       message.delivery = Delivery::lost;
       if (kind == StepKind::deliver) message.delivery = Delivery::delivered;
-      if (rule.takes && has_budget(kind)) message.delivery = Delivery::dropped;
+      if (kind == StepKind::drop || kind == StepKind::discard) message.delivery = Delivery::dropped;
       return true;
     });
   }
@@ -142,6 +206,10 @@ class Annotator {
     annotated_.messages.push_back({envelope.from, to, name_of(envelope, world_.protocol()),
                                    envelope.message->text(), false, now, delivery});
     if (delivery == Delivery::in_flight) in_flight_.push_back({envelope, to, index});
+    const System& system = world_.system();
+    if (system.lossy() &&
+        std::ranges::count_if(in_flight_, on_link(envelope.from, to)) > system.capacity)
+      record_oldest_lost(envelope.from, to, now);
     return index;
   }
 
@@ -168,6 +236,11 @@ std::string AnnotatedNode::status(bool has_lock) const {
   return incarnation == Incarnation::none ? "spare" : "down";
 }
 
+std::string AnnotatedTrace::name_of(NodeId node) const {
+  const std::string& role = roles.at(node.index());
+  return (role.empty() ? "" : role + " ") + show(node);
+}
+
 std::vector<Violation> AnnotatedTrace::all_violations() const {
   std::vector<Violation> all = violations;
   all.insert(all.end(), other_violations.begin(), other_violations.end());
@@ -188,6 +261,8 @@ AnnotatedTrace annotate(const ProtocolDescriptor& protocol, const Trace& trace) 
   annotated.violations = std::move(validation.violations);
   annotated.has_lock = protocol.has_lock;
   annotated.most_inside = protocol.most_inside;
+  for (const NodeId node : NodeSet::first(trace.system.slots()))
+    annotated.roles.push_back(role_of(node, protocol));
   Annotator annotator{World{protocol, trace.system, validation.fences}, annotated};
   for (const Step& step : trace.steps) annotator.add_step(step);
   return annotated;

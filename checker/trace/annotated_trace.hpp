@@ -85,6 +85,13 @@ struct AnnotatedStep {
   std::string time{};  ///< Such as "t=3", in a timed violation. Otherwise empty.
 };
 
+/// What a handler emitted.
+struct AnnotatedEvent {
+  std::size_t steps;  ///< How many had been taken, with its own.
+  NodeId node;
+  std::string text;
+};
+
 struct AnnotatedTrace {
   std::string protocol;
   Trace trace;  ///< The same steps without annotations, the system, and the loop's start.
@@ -97,6 +104,8 @@ struct AnnotatedTrace {
   std::vector<Violation> violations{};
   /// What else it breaks, if it is the counterexample to only some properties.
   std::vector<Violation> other_violations{};
+  std::vector<std::string> roles{};  ///< By node. Each is empty if the protocol has none.
+  std::vector<AnnotatedEvent> history{};
   bool has_lock = true;         ///< If not, no node waits, enters or has a token.
   std::size_t most_inside = 1;  ///< How many nodes the lock may let in at once.
 
@@ -104,6 +113,8 @@ struct AnnotatedTrace {
   [[nodiscard]] bool begins_with_choice() const {
     return !steps.empty() && steps.front().step.kind == StepKind::begin;
   }
+  /// "client 3", or "3" with no roles.
+  [[nodiscard]] std::string name_of(NodeId node) const;
   /// Both kinds, in the order in which they happen.
   [[nodiscard]] std::vector<Violation> all_violations() const;
   /// By node, after the last step.

@@ -39,6 +39,9 @@ class LineScanner {
   std::string among(const std::vector<std::string>& names, std::string_view what) {
     return choose(next(what), names, place_, what);
   }
+  [[nodiscard]] bool next_begins(std::string_view prefix) const {
+    return lowered(rest_.substr(0, prefix.size())) == prefix;
+  }
   /// Takes `keyword` if it comes next.
   bool take(std::string_view keyword) {
     LineScanner ahead = *this;

@@ -141,6 +141,8 @@ class PossibleSteps {
     if (sender.latest == Incarnation::none) return name + " has not joined";
     const StepRule& rule = rule_of(step.kind);
     if (is_fault(step.kind) && system_.persistent) return "a persistent link loses nothing";
+    if (system_.lossy()) return is_fault(step.kind) ? "a lossy link loses by 'discard'" : "";
+    if (step.kind == StepKind::discard) return "the header's links are not lossy";
     if (rule.needs_dead_sender && !sender.is_dead(Incarnation::first)) {
       return name + " has not crashed";
     }
@@ -189,7 +191,8 @@ class ArgumentSearch {
     for (unsigned taken = 0; taken < steps_each && !found_; ++taken) {
       const std::vector<Step> steps = look(world);
       if (steps.empty()) return;
-      std::ignore = world.apply(steps[random_() % steps.size()]);
+      std::ignore =
+          world.apply(steps[random_() % steps.size()].with(static_cast<Choices>(random_())));
     }
   } catch (const UserCodeError&) {  // NOLINT(bugprone-empty-catch): a check reports it.
   }

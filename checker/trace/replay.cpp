@@ -40,9 +40,13 @@ void resolve_names(TraceFile& file, const ProtocolDescriptor& protocol) {
   Names actions;
   for (const detail::Action& action : protocol.actions) actions.push_back(action.name);
   Names fields;
-  for (const detail::Shown& field : protocol.make(file.system.setup(Peer{}))->shown()) {
-    fields.push_back(field.name);
-  }
+  const auto add_fields_of = [&](NodeId node) {
+    for (const detail::Shown& field :
+         Process::make(protocol, file.system.setup(Peer{node})).node->shown())
+      fields.push_back(field.name);
+  };
+  if (protocol.roles.empty()) add_fields_of(NodeId{});
+  for (const detail::Role& role : protocol.roles) add_fields_of(*role.nodes.begin());
   for (std::string& name : file.violates)
     name = choose(name, properties, file.source, "a property");
   for (TraceFile::Line& line : file.lines) {
@@ -159,6 +163,7 @@ class TraceRunner {
     } else if (is_on_link(step->kind) && !step_line.positioned) {
       step = first_on_link(world_, *step, step_line.message);
     }
+    if (step) step->choices = step_line.step.choices;
     if (step && !beyond_bound_ && world_.allows(*step) &&
         (step_line.message.empty() ||
          name_of(world_.envelope(*step), world_.protocol()) == step_line.message)) {

@@ -12,7 +12,7 @@ namespace ringcheck {
 std::string word_for(std::string_view name) {
   std::string word = printable(name);
   // The reader takes a no-break space for a blank too.
-  if (!word.empty() && word.find_first_of(" #\">") == std::string::npos &&
+  if (!word.empty() && word.find_first_of(" #\">=") == std::string::npos &&
       word.find("\xC2\xA0") == std::string::npos) {
     return word;
   }
@@ -75,6 +75,9 @@ std::optional<Step> action_named(const World& world, NodeId node, std::string_vi
 }
 
 std::string line_of(const World& world, const Step& step) {
+  if (step.choices != Choices{})
+    return fmt::format("{} {}{}", line_of(world, step.with({})), outcome_prefix,
+                       static_cast<std::uint32_t>(step.choices));
   RINGCHECK_ASSERT(world.allows(step));
   const std::string_view verb = verb_of(step.kind);
   const std::size_t node = step.node.index();

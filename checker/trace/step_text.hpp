@@ -14,6 +14,9 @@ namespace ringcheck {
 inline constexpr std::string_view begin_remark =
     rule_of(StepKind::begin).clause.substr(0, rule_of(StepKind::begin).clause.find('{'));
 
+/// Begins the last word of a step whose handler makes choices.
+inline constexpr std::string_view outcome_prefix = "outcome=";
+
 [[nodiscard]] constexpr std::string_view verb_of(StepKind kind) { return rule_of(kind).verb; }
 
 /// `name` as one word of a trace file, in quotes if it needs them.

@@ -68,8 +68,9 @@ class TraceParser {
   static std::vector<std::string> keywords() {
     std::vector<std::string> names;
     names.reserve(step_kinds);
-    for (const StepRule& rule : step_rules) names.emplace_back(rule.verb);
-    names.erase(std::ranges::unique(names).begin(), names.end());
+    for (const StepRule& rule : step_rules) {
+      if (std::ranges::count(names, rule.verb) == 0) names.emplace_back(rule.verb);
+    }
     names.insert(names.end(), {"settle", "loop", "expect", "end", "protocol", "nodes", "requests",
                                "reorder", "links", "option", "violates"});
     for (const Budget& budget : budgets) names.emplace_back(budget.name);
@@ -146,6 +147,8 @@ class TraceParser {
       key = "links";
     } else if (keyword == "links") {
       set_links(system, words.among(link_kinds(), "a kind of link"));
+      if (system.lossy())
+        system.capacity = static_cast<unsigned>(words.number("a capacity", 1, max_capacity));
     } else if (keyword != "requests") {
       const Budget& budget = *std::ranges::find(budgets, keyword, &Budget::name);
       budget.set(system, words.number("a number of " + keyword, 0, budget.most));
@@ -201,7 +204,13 @@ class TraceParser {
     if (is_on_link(kind)) read_message(step_line, words);
     if (is_action(kind)) {
       step_line.action = words.next("the action's name");
-      if (!words.done()) step_line.argument = words.next("the argument");
+      if (!words.done() && !words.next_begins(outcome_prefix))
+        step_line.argument = words.next("the argument");
+    }
+    if (words.next_begins(outcome_prefix)) {
+      step_line.step.choices = static_cast<Choices>(
+          words.number_in(words.next("an outcome").substr(outcome_prefix.size()), "an outcome", 0,
+                          detail::max_outcomes - 1));
     }
 
     const auto* const budget = std::ranges::find(budgets, kind, &Budget::kind);
@@ -217,7 +226,8 @@ class TraceParser {
 
   static void read_message(TraceFile::StepLine& step_line, LineScanner& words) {
     std::vector<std::string> rest;
-    while (!words.done() && rest.size() < 3) rest.push_back(words.next("a message"));
+    while (!words.done() && !words.next_begins(outcome_prefix) && rest.size() < 3)
+      rest.push_back(words.next("a message"));
     step_line.positioned = rest.size() >= 2 && lowered(rest[rest.size() - 2]) == "position";
     if (step_line.positioned) {
       const std::uint64_t position =

@@ -18,6 +18,7 @@ std::string trace_text(const AnnotatedTrace& annotated, const std::vector<Settin
   }
   if (system.reorder) text += "reorder\n";
   if (system.persistent) text += "links persistent\n";
+  if (system.lossy()) text += fmt::format("links lossy {}\n", system.capacity);
   for (const Setting& setting : settings) {
     text += fmt::format("option {} {}\n", word_for(setting.name), word_for(setting.value));
   }

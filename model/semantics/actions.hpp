@@ -19,7 +19,9 @@ struct ActionCall {
   std::int32_t argument = 0;
 
   [[nodiscard]] StepKind kind(const detail::ProtocolDescriptor& protocol) const {
-    return protocol.actions.at(action).fair ? StepKind::fair_action : StepKind::action;
+    constexpr std::array kinds{StepKind::action, StepKind::fair_action,
+                               StepKind::strongly_fair_action};
+    return kinds.at(static_cast<std::size_t>(protocol.actions.at(action).fairness));
   }
   [[nodiscard]] detail::Input input(const detail::ProtocolDescriptor& protocol) const {
     return {detail::InputKind::action, {}, {}, &protocol.actions.at(action), argument};

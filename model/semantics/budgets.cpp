@@ -7,15 +7,17 @@
 
 namespace ringcheck {
 
-std::vector<std::string> link_kinds() { return {"fifo", "unordered", "persistent"}; }
+std::vector<std::string> link_kinds() { return {"fifo", "unordered", "persistent", "lossy"}; }
 
 std::string links_of(const System& system) {
+  if (system.lossy()) return "lossy";
   return system.persistent ? "persistent" : system.reorder ? "unordered" : "fifo";
 }
 
 void set_links(System& system, std::string_view kind) {
   system.reorder = kind == "unordered";
   system.persistent = kind == "persistent";
+  system.capacity = kind != "lossy" ? 0 : system.lossy() ? system.capacity : Defaults{}.capacity;
 }
 
 std::optional<std::string> why_senseless(const System& system) {
@@ -47,7 +49,28 @@ std::optional<std::string> why_senseless(const System& system) {
     return "persistent links already cover all loss, duplication and reordering; leave out drops, "
            "duplicates and reorder";
   }
+  if (system.lossy() &&
+      (system.reorder || system.persistent || std::ranges::any_of(budgets, allows_on_links)))
+    return "lossy links lose any number of messages, and keep their order; leave out drops, "
+           "duplicates and reorder";
   return std::nullopt;
+}
+
+std::optional<std::string> why_misfit(const System& system,
+                                      const detail::ProtocolDescriptor& protocol) {
+  const std::size_t nodes = nodes_in(protocol.roles);
+  if (protocol.roles.empty() || (system.nodes == nodes && system.spares == 0)) return std::nullopt;
+  return printable(fmt::format(
+      "the roles of {} make {} and no spare; leave out nodes and spares, and change the counts "
+      "that role() is given",
+      protocol.name, count_of(nodes, "node")));
+}
+
+std::string role_of(NodeId node, const detail::ProtocolDescriptor& protocol) {
+  for (const detail::Role& role : protocol.roles) {
+    if (role.nodes.contains(node)) return role.name;
+  }
+  return {};
 }
 
 std::string text_of(const System& system, bool has_lock) {
@@ -62,6 +85,7 @@ std::string text_of(const System& system, bool has_lock) {
   }
   if (system.reorder) parts.emplace_back("reorder");
   if (system.persistent) parts.emplace_back("persistent links");
+  if (system.lossy()) parts.push_back(fmt::format("lossy links of capacity {}", system.capacity));
   if (!system.faulty()) parts.emplace_back("no faults");
   return listed(parts);
 }

@@ -25,6 +25,7 @@ struct Budget {
 
 inline constexpr std::uint64_t max_requests = 1'000'000;
 inline constexpr std::uint64_t max_faults = 100;
+inline constexpr std::uint64_t max_capacity = 100;
 
 template <StepKind Kind>
 constexpr Budget fault_budget(std::string_view name, std::string_view help,
@@ -55,7 +56,7 @@ inline constexpr std::array budgets{
                                       "no message was duplicated"),
 };
 
-/// "fifo", "unordered" and "persistent"
+/// "fifo", "unordered", "persistent" and "lossy"
 [[nodiscard]] std::vector<std::string> link_kinds();
 [[nodiscard]] std::string links_of(const System& system);
 /// Requires: `kind` is one of `link_kinds()`.
@@ -63,6 +64,12 @@ void set_links(System& system, std::string_view kind);
 
 /// Why no run could use these budgets, with a way forward, or nothing if they make sense.
 [[nodiscard]] std::optional<std::string> why_senseless(const System& system);
+
+/// Why the protocol cannot run in that system, likewise.
+[[nodiscard]] std::optional<std::string> why_misfit(const System& system,
+                                                    const detail::ProtocolDescriptor& protocol);
+/// Its name, or nothing if the protocol has no roles.
+[[nodiscard]] std::string role_of(NodeId node, const detail::ProtocolDescriptor& protocol);
 
 /// "3 nodes, 1 request each, crashes 1, reorder". Only a lock has requests.
 [[nodiscard]] std::string text_of(const System& system, bool has_lock);

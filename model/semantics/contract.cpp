@@ -28,6 +28,15 @@ std::optional<std::string> parts_beyond_handlers(const detail::ProtocolDescripto
   if (!protocol.durable.empty()) return "durable members";
   if (protocol.initial_states) return "initial states";
   if (protocol.state_bound) return "bounds on the whole state";
+  if (!protocol.roles.empty()) return "roles";
+  return parts_for_plain_search(protocol, {});
+}
+
+std::optional<std::string> parts_for_plain_search(const detail::ProtocolDescriptor& protocol,
+                                                  const System& system) {
+  if (!protocol.history.monitors.empty()) return "monitors";
+  if (protocol.rebuilds_nodes) return "nodes that are not copied and compared whole";
+  if (system.lossy()) return "lossy links";
   return std::nullopt;
 }
 

@@ -5,6 +5,8 @@
 #include <ringcheck/detail/erased.hpp>
 #include <string>
 
+#include "model/semantics/system.hpp"
+
 // The handler contract: what no handler may do. The checker reports a breach as a violation of
 // `handler-contract`, and the lock stops on one.
 
@@ -26,5 +28,8 @@ struct HandlerRun {
 /// anything. The lock does not run such a model, and some engines cannot check one.
 [[nodiscard]] std::optional<std::string> parts_beyond_handlers(
     const detail::ProtocolDescriptor& protocol);
+/// Likewise for what only the explorer, the reduced search and random runs cover.
+[[nodiscard]] std::optional<std::string> parts_for_plain_search(
+    const detail::ProtocolDescriptor& protocol, const System& system);
 
 }  // namespace ringcheck

@@ -44,15 +44,18 @@ struct NodeLife {
 [[nodiscard]] inline StepKinds steps_on(std::span<const Envelope> link, std::size_t at,
                                         const System& system) {
   if (system.persistent) return bit(StepKind::deliver);
+  // Delivering a message loses those before it. So it can be delivered whenever it has been sent,
+  // and fairness to the step is fairness to a sender who keeps trying.
+  if (system.lossy()) return bit(StepKind::deliver) | (at == 0 ? bit(StepKind::discard) : 0);
+  constexpr StepKinds all = link_step_kinds & ~bit(StepKind::discard);
   // On a link with no order, equal messages offer the same steps.
-  if (system.reorder)
-    return at > 0 && std::is_eq(compare(link[at - 1], link[at])) ? 0 : link_step_kinds;
+  if (system.reorder) return at > 0 && std::is_eq(compare(link[at - 1], link[at])) ? 0 : all;
   constexpr auto at_place = [](StepRule::Place place) {
-    return link_step_kinds & kinds_where([=](StepKind it) { return rule_of(it).place == place; });
+    return kinds_where([=](StepKind it) { return rule_of(it).place == place; });
   };
   constexpr StepKinds first = at_place(StepRule::Place::first);
   constexpr StepKinds last = at_place(StepRule::Place::last);
-  return link_step_kinds & ~(at > 0 ? first : 0) & ~(at + 1 < link.size() ? last : 0);
+  return all & ~(at > 0 ? first : 0) & ~(at + 1 < link.size() ? last : 0);
 }
 
 /// Those of `kinds` that remain for a message from that life of its sender.

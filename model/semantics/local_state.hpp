@@ -33,7 +33,7 @@ struct LocalState {
     if (process.may_request(system)) offer(StepKind::request, none);
     if (process.phase == Phase::inside) offer(StepKind::release, none);
     if (process.timer_armed()) offer(StepKind::timer, none);
-    offer(StepKind::crash, none);
+    if (process.protocol->crashing.contains(process.id)) offer(StepKind::crash, none);
     for (const ActionCall call : process.enabled_actions())
       offer(call.kind(*process.protocol), call);
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <ringcheck/detail/assert.hpp>
+#include <ringcheck/detail/history.hpp>
 #include <tuple>
 
 #include "model/semantics/contract.hpp"
@@ -31,6 +32,45 @@ void examine(const Process& before, const Input& input, const System& system, Ou
   const std::string breach = breach_of(
       {input, after.phase, before.standing(), *after.node, outcome.reaction}, system.slots());
   if (!breach.empty()) outcome.breach = {fmt::format("at node {}, {}", after.id.index(), breach)};
+  for (const detail::EventPtr& event : outcome.reaction.events) {
+    const auto& monitors = after.protocol->history.monitors;
+    if (!monitors.empty() &&
+        std::ranges::none_of(monitors, [&](const auto& it) { return it->takes(*event); }))
+      outcome.breach = {fmt::format("node {} emits {}, which is no monitor's Event",
+                                    after.id.index(), clipped(event->text(), longest_shown_value))};
+  }
+  // The first of them would always be lost, which could hide any behaviour.
+  for (const Outgoing& send : system.lossy() ? outcome.reaction.sends : std::vector<Outgoing>{}) {
+    const auto count = std::ranges::count(outcome.reaction.sends, send.to, &Outgoing::to);
+    if (count <= system.capacity) continue;
+    throw UserCodeError(
+        fmt::format("node {0} sends {1} messages to node {2} at once, more than a link holds; give "
+                    "--capacity {1}",
+                    after.id.index(), count, send.to.index()));
+  }
+}
+
+/// If the handler throws or crashes, `outcome` gets a breach and no node.
+void run_handler(const Process& before, const Input& input, detail::CounterAbstraction& abstraction,
+                 Outcome& outcome) {
+  detail::HandlerScope handler{input.choices.value_or(Choices{})};
+  try {
+    outcome.reaction = UserCall{{}, before.id, before.node.get(), &input}.run([&] {
+      std::shared_ptr<AnyNode> node = before.node->clone();
+      const AbstractionScope scope{abstraction};
+      Reaction reaction = node->handle(input);
+      outcome.after.node = std::move(node);
+      return reaction;
+    });
+    outcome.reaction.events = std::move(handler.events);
+  } catch (const UserCodeError& error) {
+    outcome.breach = {error.what(), handler.over_limit};
+  }
+  if (!handler.made.empty() && !input.choices)
+    throw NoProof{"only the explorer and the reduced search cover choose()"};
+  outcome.reaction.choices = std::move(handler.made);
+  if (handler.over_limit && !outcome.breach)
+    throw UserCodeError("a handler goes on after choose() has refused it; choose among fewer");
 }
 
 }  // namespace
@@ -132,13 +172,8 @@ Outcome react(const Process& before, const Input& input, const System& system,
   Outcome outcome{{before.id, nullptr, before.phase, before.requests, nullptr, before.protocol}};
   Process& after = outcome.after;
   try {
-    outcome.reaction = UserCall{{}, before.id, before.node.get(), &input}.run([&] {
-      std::shared_ptr<AnyNode> node = before.node->clone();
-      const AbstractionScope scope{abstraction};
-      Reaction reaction = node->handle(input);
-      after.node = std::move(node);
-      return reaction;
-    });
+    run_handler(before, input, abstraction, outcome);
+    if (!after.up()) return {before, std::move(outcome.reaction), false, std::move(outcome.breach)};
     if (input.kind == InputKind::release) after.phase = Phase::idle;
     if (input.kind == InputKind::request) {
       after.phase = Phase::waiting;
@@ -146,7 +181,8 @@ Outcome react(const Process& before, const Input& input, const System& system,
     }
     examine(before, input, system, outcome);
   } catch (const UserCodeError& error) {
-    return {.after = before, .breach = {error.what(), after.up()}};
+    return {
+        before, {{}, 0, {}, {}, std::move(outcome.reaction.choices)}, false, {error.what(), true}};
   }
   if (outcome.reaction.entries > 0) after.phase = Phase::inside;
   std::erase_if(outcome.reaction.sends,

@@ -10,6 +10,7 @@
 #include "model/semantics/actions.hpp"
 #include "model/semantics/system.hpp"
 #include "model/semantics/user_call.hpp"
+#include "model/support/giving_up.hpp"
 
 // One node together with its application, and what it means to run one of its handlers. The plain
 // world, the explorer's tables and the prover all run handlers through `react`.
@@ -19,8 +20,10 @@ namespace ringcheck {
 using detail::AbstractionScope;
 using detail::AnyMessage;
 using detail::AnyNode;
+using detail::Choices;
 using detail::ClusterView;
 using detail::Envelope;
+using detail::History;
 using detail::Inbox;
 using detail::Input;
 using detail::InputKind;
@@ -54,8 +57,8 @@ struct Process {
   /// The node, or its disk. Null if it has neither.
   [[nodiscard]] const AnyNode* durable() const { return up() ? node.get() : disk.get(); }
   [[nodiscard]] bool may_request(const System& system) const {
-    return up() && protocol->has_lock && phase == Phase::idle &&
-           (!system.requests || requests < *system.requests);
+    return up() && protocol->has_lock && protocol->requesting.contains(id) &&
+           phase == Phase::idle && (!system.requests || requests < *system.requests);
   }
 
   // The node's hooks. Each requires that it is up, and throws `UserCodeError` if the hook throws.
@@ -88,7 +91,8 @@ void require_same_fields(const std::string& one, const std::string& other, std::
 /// How a step broke the handler contract.
 struct Breach {
   std::string text{};  ///< Empty if it did not.
-  /// A hook threw, so the state that the step leads to could not be examined.
+  /// A hook threw, or the step is past a limit of the checker. So it leads to no state that could
+  /// be examined.
   bool in_hook = false;
 
   explicit operator bool() const { return !text.empty(); }
@@ -107,6 +111,7 @@ struct Outcome {
 /// Runs one handler on a copy of `before`, with the counters that `abstraction` names hidden.
 ///
 /// Requires: `before` is up, and its phase allows the input.
+/// Throws:   `NoProof` if the handler chooses, and `input` has no choices.
 [[nodiscard]] Outcome react(const Process& before, const Input& input, const System& system,
                             detail::CounterAbstraction& abstraction);
 /// As above, with real timestamps. Throws `AbstractionObserved`.

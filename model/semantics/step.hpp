@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -32,6 +33,8 @@ enum class StepKind : std::uint8_t {
   action,
   fair_action,
   begin,  ///< Picks one of a model's initial states. It is the first step of all of its runs.
+  strongly_fair_action,
+  discard,  ///< A lossy link loses its oldest message, which it may do any number of times.
 };
 
 /// What a kind of step needs, and what it does.
@@ -88,6 +91,9 @@ inline constexpr auto step_rules = [] {
       {"do", "does {choice}", node, optional, In::action},
       {"do", "does {choice}", node, fair, In::action},
       {"begin", "the nodes begin with {choice}", start, optional},
+      {"do", "does {choice}", node, fair, In::action},
+      {.verb = "discard", .clause = "never gets {message} from {peer}: the link loses it",
+       .source = link, .role = optional, .takes = true},
   });
   // clang-format on
 }();
@@ -102,7 +108,13 @@ struct Step {
   /// Which message on the link, which action or which initial state, from 0.
   std::uint32_t position = 0;
   std::int32_t argument = 0;  ///< Of an action.
+  detail::Choices choices{};  ///< Of its handler. A step is possible with any.
 
+  [[nodiscard]] constexpr Step with(detail::Choices other) const {
+    Step step = *this;
+    step.choices = other;
+    return step;
+  }
   auto operator<=>(const Step&) const = default;
 };
 
@@ -158,6 +170,15 @@ inline constexpr StepKinds fair_kinds = kinds_where(is_fair);
 inline constexpr StepKinds fault_kinds = kinds_where(is_fault);
 inline constexpr StepKinds link_step_kinds = kinds_where(is_on_link);
 inline constexpr StepKinds budgeted_kinds = kinds_where(has_budget);
+
+/// Those that are taken in the end even if they are only possible again and again.
+[[nodiscard]] inline StepKinds strongly_fair_kinds(const detail::ProtocolDescriptor& protocol,
+                                                   const System& system) {
+  const bool acts = std::ranges::count(protocol.actions, detail::Action::Fairness::strong,
+                                       &detail::Action::fairness) > 0;
+  return (acts ? bit(StepKind::strongly_fair_action) : 0) |
+         (system.lossy() ? bit(StepKind::deliver) : 0);
+}
 
 [[nodiscard]] constexpr bool within_budget(StepKind kind, const Faults& used,
                                            const Faults& allowed) {

@@ -31,11 +31,17 @@ struct System {
   bool reorder = false;
   /// A link keeps each message for ever, and may deliver it any number of times.
   bool persistent = false;
+  /// If not 0, links are lossy and hold this many messages. They keep their order, lose any number
+  /// of messages, and lose the oldest when they are full.
+  unsigned capacity = 0;
 
+  [[nodiscard]] bool lossy() const { return capacity > 0; }
   [[nodiscard]] std::size_t slots() const { return nodes + spares; }
   [[nodiscard]] bool keeps_order() const { return !reorder && !persistent; }
   /// Whether there are steps other than those of live nodes and of messages that are next.
-  [[nodiscard]] bool has_fault_steps() const { return faults != Faults{} || spares > 0 || reorder; }
+  [[nodiscard]] bool has_fault_steps() const {
+    return faults != Faults{} || spares > 0 || reorder || lossy();
+  }
   [[nodiscard]] bool faulty() const { return has_fault_steps() || persistent; }
   /// The setup of one life of one node.
   [[nodiscard]] Setup setup(Peer self) const {

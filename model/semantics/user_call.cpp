@@ -1,9 +1,11 @@
 #include "model/semantics/user_call.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 #include <array>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <mutex>
 #include <ringcheck/detail/show.hpp>
@@ -52,6 +54,10 @@ struct UserCall::Thread {
   std::uint64_t calls_at_last_look = 0;
   unsigned looks_without_progress = 0;
 
+  // These two say why a call was abandoned.
+  int signal = 0;
+  std::array<char, longest_shown_value> assertion{};
+
   stack_t earlier_stack{};
   std::unique_ptr<std::byte[]> signal_stack =
       std::make_unique_for_overwrite<std::byte[]>(signal_stack_bytes);
@@ -63,17 +69,51 @@ UserCall::Thread& UserCall::this_thread() {
   return thread;
 }
 
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): `run` fills in `way_out_`.
 UserCall::UserCall(std::string_view code, std::optional<NodeId> id, const detail::AnyNode* node,
                    const detail::Input* input)
     : thread_(this_thread()), code_(code), id_(id), node_(node), input_(input) {
   constexpr auto relaxed = std::memory_order_relaxed;
   thread_.calls_begun.store(thread_.calls_begun.load(relaxed) + 1, relaxed);
   thread_.call.store(this, std::memory_order_release);
+  detail::node_found_down.reset();
 }
 
 UserCall::~UserCall() {
   thread_.call = nullptr;
   while (thread_.being_read) std::this_thread::yield();
+}
+
+void UserCall::abandon(int signal, const char* assertion) {
+  const UserCall* const call = current();
+  if (call == nullptr || !call->running_) return;
+  call->running_ = false;
+  call->thread_.signal = signal;
+  auto& text = call->thread_.assertion;
+  std::strncpy(text.data(), assertion != nullptr ? assertion : "", text.size() - 1);
+  siglongjmp(call->way_out_, 1);
+}
+
+void UserCall::throw_abandoned() const {
+  detail::active_abstraction = abstraction_;
+  detail::active_handler = handler_;
+  // If the crash has left the allocator locked, the alarm ends the process. The size is one that no
+  // cache of the thread serves.
+  ::alarm(5);
+  void* volatile const block = std::malloc(4096);
+  std::free(block);
+  ::alarm(0);
+  std::string outcome = thread_.assertion[0] != 0
+                            ? fmt::format("fails the assertion {}", thread_.assertion.data())
+                        : thread_.signal == SIGABRT
+                            ? "aborts"
+                            : fmt::format("crashes with SIG{}", ::sigabbrev_np(thread_.signal));
+  if (const std::optional<NodeId> down = detail::node_found_down) {
+    outcome += fmt::format(
+        " after it asks for node {}, which is down, and gets a null pointer; test for that",
+        down->index());
+  }
+  throw UserCodeError(describe(outcome));
 }
 
 std::string UserCall::describe(std::string_view outcome) const {

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <csetjmp>
 #include <cstdint>
 #include <optional>
-#include <ringcheck/detail/erased.hpp>
+#include <ringcheck/detail/history.hpp>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -33,15 +34,22 @@ class UserCall {
   UserCall& operator=(const UserCall&) = delete;
   ~UserCall();
 
-  /// Returns what `call` does. Whatever it throws becomes a `UserCodeError`.
+  /// Returns what `call` does. Whatever it throws becomes a `UserCodeError`, and so does `abandon`.
   template <class Call>
   auto run(const Call& call) const {
+    if (sigsetjmp(way_out_, 0) != 0) throw_abandoned();
+    running_ = true;
     try {
       return call();
     } catch (...) {
+      running_ = false;
       throw UserCodeError(describe(current_exception_text()));
     }
   }
+
+  /// Ends the call that this thread is running, if any, from the handler of a crash. What the call
+  /// had made is never destroyed. `assertion` is the text of a failed one, or null.
+  static void abandon(int signal, const char* assertion = nullptr);
 
   /// "at node 1, receive(Token from node 0) OUTCOME (in the state waiting=yes)"
   [[nodiscard]] std::string describe(std::string_view outcome) const;
@@ -66,12 +74,18 @@ class UserCall {
   struct Thread;
   static Thread& this_thread();
   static std::string current_exception_text();
+  [[noreturn]] void throw_abandoned() const;
 
   Thread& thread_;
   std::string_view code_;
   std::optional<NodeId> id_;
   const detail::AnyNode* node_;
   const detail::Input* input_;
+  // These are what `abandon` goes back to.
+  mutable sigjmp_buf way_out_;
+  mutable volatile bool running_ = false;
+  detail::CounterAbstraction* abstraction_ = detail::active_abstraction;
+  detail::HandlerScope* handler_ = detail::active_handler;
 };
 
 }  // namespace ringcheck

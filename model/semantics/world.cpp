@@ -6,6 +6,7 @@
 #include <iterator>
 #include <ringcheck/detail/assert.hpp>
 
+#include "model/semantics/budgets.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
 
@@ -56,13 +57,21 @@ std::optional<std::ptrdiff_t> place_in(const Inbox& inbox, const Envelope& envel
   return place - inbox.begin();
 }
 
+std::optional<std::ptrdiff_t> overflow_in(const Inbox& inbox, NodeId from, const System& system) {
+  if (!system.lossy() || std::ranges::count(inbox, from, sender) < system.capacity)
+    return std::nullopt;
+  return link_start(inbox, from);
+}
+
 World::World(const ProtocolDescriptor& protocol, const System& system, Fences fences)
     : protocol_(&protocol),
       system_(system),
       // A persistent link would merge messages that differ only in a hidden count.
       fences_(system.persistent ? Fences::counted : fences),
+      history_(protocol.history),
       slots_(system.slots()),
       opening_(std::make_shared<const std::vector<Event>>()) {
+  if (const auto reason = why_misfit(system, protocol)) throw InputError(*reason);
   if (!protocol.initial_states) {
     start_founders(nullptr);
     return;
@@ -79,9 +88,15 @@ void World::start_founders(const detail::InitialState* initial) {
   }
   std::vector<Event> opening;
   for (const NodeId node : founders) {
-    const Input start{InputKind::start};
+    const Input start{.kind = InputKind::start, .choices = Choices{}};
     opening.push_back({{StepKind::join, node}, start});
     commit(node, react(process(node), start, system_, fences_), opening.back());
+    if (!opening.back().reaction.choices.empty()) {
+      throw InputError(fmt::format(
+          "node {} calls choose() in its first start(), which is no step of a run; choose in an "
+          "action, or list initial_states()",
+          node.index()));
+    }
     if (process(node).standing() == Standing::joining) {
       opening.back().breach = {fmt::format(
           "at node {}, standing() is joining for a founder; one that is held up is frozen",
@@ -142,14 +157,22 @@ void World::add_steps(NodeId node, std::vector<Step>& steps) const {
   }
 }
 
+std::vector<Step> World::outcomes(const Step& step) const {
+  std::vector<Step> all;
+  for (std::optional choices{Choices{}}; choices;)
+    choices = detail::next_after(
+        World{*this}.force(all.emplace_back(step.with(*choices))).reaction.choices);
+  return all;
+}
+
 bool World::allows(const Step& step) const {
   if (!begun()) {
-    return step == Step{StepKind::begin, {}, {}, step.position} &&
+    return step.with({}) == Step{StepKind::begin, {}, {}, step.position} &&
            step.position < initial_states_->size();
   }
   std::vector<Step> steps;
   if (nodes().contains(step.node)) add_steps(step.node, steps);
-  return std::ranges::count(steps, step) > 0;
+  return std::ranges::count(steps, step.with({})) > 0;
 }
 
 std::optional<Event> World::apply(const Step& step) {
@@ -165,12 +188,13 @@ Event World::force(const Step& step) {
   assert(allows(step));
   if (step.kind == StepKind::begin) {
     start_founders(&initial_state(step));
-    return Event{step};
+    return Event{step.with({})};
   }
   Slot& slot = slots_[step.node.index()];
   Event event{step};
   if (is_on_link(step.kind)) event.envelope = envelope(step);
   event.input = input_of(*protocol_, step, event.envelope);
+  if (event.input) event.input->choices = step.choices;
 
   const StepRule& rule = rule_of(step.kind);
   std::optional<LocalState> restarted;
@@ -187,10 +211,14 @@ Event World::force(const Step& step) {
     slot.local = slot.local.crashed(system_);
     std::erase_if(slot.inbox, [&](const Envelope& it) { return !survives_crash(it, system_); });
   }
-  if (rule.takes && !system_.persistent) slot.inbox.erase(slot.inbox.begin() + offset(step));
+  if (rule.takes && !system_.persistent) {
+    const auto taken = slot.inbox.begin() + offset(step);
+    slot.inbox.erase(taken - passed_over(step.position, system_), taken + 1);
+  }
   if (rule.copies) send(step.node, event.envelope.value());
   spend(used_, step.kind);
   if (outcome) commit(step.node, std::move(*outcome), event);
+  event.step.choices = detail::number_of(event.reaction.choices);
   event.cut = event.cut || !within_state_bound();
   return event;
 }
@@ -219,7 +247,7 @@ std::strong_ordering World::operator<=>(const World& other) const {
     }
     if (std::is_neq(order)) return order;
   }
-  return std::strong_ordering::equal;
+  return detail::compare(history_, other.history_);
 }
 
 std::ptrdiff_t World::offset(const Step& step) const {
@@ -231,12 +259,16 @@ void World::commit(NodeId node, Outcome outcome, Event& event) {
   for (const Outgoing& outgoing : outcome.reaction.sends) {
     if (reaches(outgoing)) send(outgoing.to, envelope_of(peer(node), outgoing, system_));
   }
+  if (const auto& events = outcome.reaction.events; !events.empty())
+    history_ = with_fences(fences_, [&] { return after_events(history_, node, events); });
   event.reaction = std::move(outcome.reaction);
   event.breach = std::move(outcome.breach);
 }
 
 void World::send(NodeId to, Envelope envelope) {
   Inbox& envelopes = slots_[to.index()].inbox;
+  if (const auto oldest = overflow_in(envelopes, sender(envelope), system_))
+    envelopes.erase(envelopes.begin() + *oldest);
   if (const auto place = place_in(envelopes, envelope, system_))
     envelopes.insert(envelopes.begin() + *place, std::move(envelope));
 }
@@ -246,6 +278,7 @@ std::vector<NodeView> view_of(const World& world) {
   view.reserve(world.nodes().size());
   for (const NodeId node : world.nodes())
     view.push_back(view_of(world.process(node), world.inbox(node)));
+  view.front().history = &world.history();
   return view;
 }
 

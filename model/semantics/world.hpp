@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "model/semantics/history.hpp"
 #include "model/semantics/local_state.hpp"
 #include "model/support/cutoff.hpp"
 
@@ -13,7 +14,7 @@ namespace ringcheck {
 
 /// What one step did.
 struct Event {
-  Step step;
+  Step step;  ///< With just the choices that its handler made.
   /// The handler input, unless the step is a fault that runs no handler.
   std::optional<Input> input{};
   /// The message that a step on a link delivered, lost, dropped or copied.
@@ -30,6 +31,14 @@ struct Event {
 /// `UnsoundProtocol` if its link has no order, and takes it for a different one.
 [[nodiscard]] std::optional<std::ptrdiff_t> place_in(const Inbox& inbox, const Envelope& envelope,
                                                      const System& system);
+
+/// Where the message is that a full link loses when one more comes from that node.
+[[nodiscard]] std::optional<std::ptrdiff_t> overflow_in(const Inbox& inbox, NodeId from,
+                                                        const System& system);
+/// How many messages before that position leave its link together with the one that is there.
+[[nodiscard]] inline std::uint32_t passed_over(std::uint32_t position, const System& system) {
+  return system.lossy() ? position : 0;
+}
 
 inline constexpr std::size_t max_initial_states = 1'000'000;
 
@@ -54,6 +63,9 @@ class World {
   /// Every possible step, in order. One that the protocol's bound cuts is listed too.
   [[nodiscard]] std::vector<Step> steps() const;
 
+  /// The step with each of the choices that its handler can make. Requires: `allows(step)`.
+  [[nodiscard]] std::vector<Step> outcomes(const Step& step) const;
+
   [[nodiscard]] bool allows(const Step& step) const;
   /// Takes one step. This is where a message is delivered, and where each fault has its effect.
   ///
@@ -74,6 +86,7 @@ class World {
   /// The node's latest life, or `Incarnation::none` for a spare that has not started.
   [[nodiscard]] Peer peer(NodeId node) const { return {node, local(node).incarnation}; }
   [[nodiscard]] NodeLife life_of(NodeId node) const { return local(node).life(); }
+  [[nodiscard]] const History& history() const { return history_; }
   [[nodiscard]] const Faults& spent() const { return used_; }
   /// Requires: `is_on_link(step.kind)` and `allows(step)`.
   [[nodiscard]] const Envelope& envelope(const Step& step) const;
@@ -104,6 +117,7 @@ class World {
   System system_;
   Fences fences_;
   Faults used_;
+  History history_;
   std::vector<Slot> slots_;
   std::shared_ptr<const std::vector<Event>> opening_;
   std::shared_ptr<const std::vector<detail::InitialState>> initial_states_;

@@ -4,6 +4,13 @@
 
 namespace ringcheck::detail {
 
+const History& history_in(ClusterView all) {
+  const History* const history = all.front().history;
+  if (history == nullptr) throw std::logic_error("the monitors are not known");
+  if (!history->error.empty()) throw std::runtime_error(history->error);
+  return *history;
+}
+
 StateTest test_of_every_node(std::function<WhyFalse(const AnyNode&)> label) {
   const auto lacks = [label = std::move(label)](const NodeView& it) {
     return it.node != nullptr ? label(*it.node) : std::nullopt;

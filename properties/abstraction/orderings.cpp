@@ -1,6 +1,6 @@
 #include "properties/abstraction/orderings.hpp"
 
-#include "properties/abstraction/giving_up.hpp"
+#include "model/support/giving_up.hpp"
 
 #include <algorithm>
 

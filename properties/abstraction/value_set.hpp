@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <ringcheck/detail/abstraction.hpp>
 
-#include "properties/abstraction/giving_up.hpp"
+#include "model/support/giving_up.hpp"
 
 // The values that counters have in an abstract state, as a set in one word, and the renamings from
 // one such set to another that keep their order.

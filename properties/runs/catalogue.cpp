@@ -31,6 +31,7 @@ Property property_of(const detail::Condition& own, const std::string& protocol) 
           .meaning = fmt::format("{} of {}", meaning, protocol),
           .kind = kind,
           .inapplicable = own.of_pair ? without_pairs : nullptr,
+          .needs = own.needs_events ? std::vector{Situation::event} : std::vector<Situation>{},
           .own = &own};
 }
 
@@ -42,7 +43,7 @@ std::vector<Property> properties_of(const ProtocolDescriptor& protocol) {
   for (const detail::Condition& own : protocol.conditions)
     all.push_back(property_of(own, protocol.name));
   all.push_back({.name = std::string{property::handler_contract},
-                 .meaning = "handlers do not throw, enter unasked or send to nobody",
+                 .meaning = "handlers do not throw, crash, enter unasked or send to nobody",
                  .kind = Property::Kind::contract});
   return all;
 }
@@ -90,6 +91,12 @@ void require_well_formed(const ProtocolDescriptor& protocol) {
         refuse(fmt::format("two {} named '{}'; rename one", what, item.name));
     }
   };
+  for (const std::string& mistake : protocol.mistakes) refuse(mistake);
+  for (const detail::Role& role : protocol.roles) {
+    if (role.nodes.empty())
+      refuse(fmt::format("no node of the class {0}; call role<{0}>(name, count)", role.name));
+  }
+  require_distinct(protocol.roles, "roles");
   const std::vector<Property> properties = properties_of(protocol);
   require_distinct(properties, "properties");
   if (protocol.actions.size() > max_actions)

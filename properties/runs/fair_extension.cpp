@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "model/support/text.hpp"
 #include "properties/abstraction/rising_loop.hpp"
@@ -67,8 +68,15 @@ class Extender {
     for (const NodeId node : rivals_ == Rivals::requesting ? world_.nodes() : NodeSet{}) {
       if (const Step request{StepKind::request, node}; run_.allows(request)) take(request);
     }
-    for (const FairStep& fair : fair_steps_of(world_)) {
+    const std::vector<FairStep> at_first = fair_steps_of(world_);
+    std::set<FairStep> taken;
+    for (auto next = at_first.begin();;) {
+      // A strongly fair step may be possible only for a moment, so it goes first.
+      std::vector<FairStep> due = strongly_fair_steps_of(world_);
+      std::erase_if(due, [&](const FairStep& it) { return taken.contains(it); });
+      if (due.empty() && next == at_first.end()) break;
       if (owed_.empty() || result_.steps.size() > first_step_ + 2 * longest_extension) return false;
+      const FairStep& fair = due.empty() ? *next++ : *taken.insert(due.front()).first;
       const std::optional<Step> step = fair.in(world_);
       if (!step || take(*step)) continue;
       if (run_.allows(*step)) doubt_goals_at_bound();

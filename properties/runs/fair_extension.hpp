@@ -6,7 +6,7 @@
 #include "properties/runs/monitor.hpp"
 
 // Checks liveness along one run. It extends the run in rounds, each of which takes every fair step
-// once, until all that was owed at its end has happened. Such rounds are weakly fair, so if they
+// once, until all that was owed at its end has happened. Such rounds are fair, so if they
 // come back to a state first, they are a counterexample.
 //
 // A bound on a clock cuts some waits of a correct lock short, just as it does the endless ones of a

@@ -1,11 +1,10 @@
 #include "properties/runs/fair_steps.hpp"
 
 #include <algorithm>
-#include <ringcheck/detail/assert.hpp>
 
 namespace ringcheck {
 
-FairStep::FairStep(const World& world, const Step& step) : step_(step) {
+FairStep::FairStep(const World& world, const Step& step) : step_(step.with({})) {
   if (step.kind != StepKind::deliver) return;
   envelope_ = world.envelope(step);
   step_.position = 0;
@@ -29,13 +28,19 @@ std::strong_ordering FairStep::operator<=>(const FairStep& other) const {
   return compare(*envelope_, other.envelope_.value());
 }
 
-std::vector<FairStep> fair_steps_of(const World& world) {
+std::vector<FairStep> fair_steps_of(const World& world, StepKinds kinds) {
   std::vector<FairStep> fair;
   for (const Step& step : world.steps()) {
-    if (is_fair(step.kind)) fair.emplace_back(world, step);
+    if ((kinds & bit(step.kind)) != 0) fair.emplace_back(world, step);
   }
-  RINGCHECK_ASSERT(std::ranges::is_sorted(fair));
+  std::ranges::sort(fair);
+  fair.erase(std::ranges::unique(fair).begin(), fair.end());
   return fair;
+}
+
+std::vector<FairStep> strongly_fair_steps_of(const World& world) {
+  const StepKinds kinds = strongly_fair_kinds(world.protocol(), world.system());
+  return kinds != 0 ? fair_steps_of(world, kinds) : std::vector<FairStep>{};
 }
 
 }  // namespace ringcheck

@@ -6,7 +6,7 @@
 
 #include "model/semantics/world.hpp"
 
-// The steps that weak fairness is about, in a form that stays the same while a run goes on.
+// The steps that fairness is about, in a form that stays the same while a run goes on.
 
 namespace ringcheck {
 
@@ -28,6 +28,7 @@ class FairStep {
 };
 
 /// Those that are possible, in order.
-[[nodiscard]] std::vector<FairStep> fair_steps_of(const World& world);
+[[nodiscard]] std::vector<FairStep> fair_steps_of(const World& world, StepKinds kinds = fair_kinds);
+[[nodiscard]] std::vector<FairStep> strongly_fair_steps_of(const World& world);
 
 }  // namespace ringcheck

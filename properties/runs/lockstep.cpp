@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
+#include "model/support/text.hpp"
 #include "properties/runs/scheduler.hpp"
 #include "properties/runs/shrinker.hpp"
 
@@ -57,15 +58,20 @@ class Lockstep {
       const NodeId node = steps.emplace_back(event->step).node;
       const Process& before = earlier.process(node);
       const Incarnation life = earlier.peer(node).incarnation;
-      const std::optional<bool> agrees = event->input && !event->breach.in_hook && !event->cut
-                                             ? test_({before, life, *event, world, earlier})
-                                             : true;
+      std::function<std::string()> expected;
+      const std::optional<bool> agrees =
+          event->input && !event->breach.in_hook && !event->cut
+              ? test_({before, life, *event, world, earlier, &expected})
+              : true;
       untested = agrees ? 0 : untested + 1;
       if (agrees == false) {
         result_.discrepancy =
             fmt::format("in step {} of a random run, {}", steps.size(),
                         UserCall{{}, node, before.node.get(), &*event->input}.describe(
                             "does not do what it did before in an equal state"));
+        const std::string found = outcome_text(world.process(node), event->reaction.sends);
+        if (expected && expected() != found)
+          *result_.discrepancy += fmt::format(": it {}, but the other {}", found, expected());
       }
       for (const Violation& violation : std::span{run.violations()}.subspan(known)) {
         if (is_news(violation)) add(violation, steps);
@@ -96,6 +102,16 @@ class Lockstep {
 };
 
 }  // namespace
+
+std::string outcome_text(const Process& after, std::span<const Outgoing> sends) {
+  std::vector<std::string> sent;
+  for (const Outgoing& send : sends)
+    sent.push_back(fmt::format("{} to {}", send.message->text(), send.to.index()));
+  return clipped(fmt::format("leads to {{{}}} and sends {}",
+                             after.up() ? detail::joined(after.node->shown()) : "",
+                             sent.empty() ? "nothing" : listed(sent)),
+                 longest_shown_value);
+}
 
 bool run_in_lockstep(const Monitor& start, const Task& task, const StepTest& test,
                      EngineResult& result) {

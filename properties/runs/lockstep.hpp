@@ -19,7 +19,12 @@ struct PlainStep {
   const Event& event;
   const World& after;
   const World& before;
+  /// If not null, a test that fails may set it to give the `outcome_text` that it expected.
+  std::function<std::string()>* difference = nullptr;
 };
+
+/// "leads to {term=1} and sends Vote to 0"
+[[nodiscard]] std::string outcome_text(const Process& after, std::span<const Outgoing> sends);
 
 /// Whether an engine's tables have the step, or nothing if they do not reach that far.
 using StepTest = std::function<std::optional<bool>(const PlainStep&)>;

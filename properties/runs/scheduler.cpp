@@ -10,6 +10,7 @@ bool spends_budget(const Step& step) { return is_fault(step.kind) && step.kind !
 
 /// An action is drawn as a request is, or if it is fair, as a timer.
 std::size_t rate_index(StepKind kind) {
+  if (kind == StepKind::discard) return index_of(StepKind::drop);
   if (!is_action(kind)) return index_of(kind);
   return index_of(is_fair(kind) ? StepKind::timer : StepKind::request);
 }

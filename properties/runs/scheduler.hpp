@@ -59,7 +59,7 @@ class Scheduler {
   std::optional<Event> advance(Run& run) {
     std::vector<Step> possible = run.steps();
     while (const std::optional<Step> step = choose(possible)) {
-      if (std::optional<Event> event = run.apply(*step)) {
+      if (std::optional<Event> event = run.apply(step->with(next_choices()))) {
         note_taken(*step);
         return event;
       }
@@ -74,6 +74,10 @@ class Scheduler {
   [[nodiscard]] std::optional<Step> choose_among(std::span<const Step> possible,
                                                  const Eligible& eligible);
   [[nodiscard]] std::uint64_t weight_of(const Step& step) const;
+  /// It takes no draw, since most handlers make no choice.
+  [[nodiscard]] Choices next_choices() const {
+    return static_cast<Choices>(scrambled(stall_key_ + now_) >> 32);
+  }
   [[nodiscard]] bool stalled(const Step& step) const;
   void note_taken(const Step& step);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <ringcheck/detail/assert.hpp>
+#include <set>
 
 #include "model/support/text.hpp"
 #include "properties/abstraction/rising_loop.hpp"
@@ -32,9 +33,14 @@ std::optional<LoopEffects> effects_of_lap(World& world, std::span<const Step> la
   LoopEffects loop{world.fences(), is_exempt(world) ? NodeSet{} : world.nodes()};
   // The loop is unfair if one of these stays possible in every state and is never taken.
   std::vector<FairStep> ignored = fair_steps_of(world);
+  // So it is if a strongly fair step is possible in any state, and is never taken.
+  std::set<FairStep> offered;
+  std::set<FairStep> taken;
   for (const Step& step : lap) {
     stop_if_reached(cutoff);
     if (!world.allows(step)) return std::nullopt;
+    for (FairStep& strong : strongly_fair_steps_of(world)) offered.insert(std::move(strong));
+    taken.emplace(world, step);
     std::vector<FairStep> still_possible;
     std::ranges::set_intersection(ignored, fair_steps_of(world),
                                   std::back_inserter(still_possible));
@@ -48,7 +54,7 @@ std::optional<LoopEffects> effects_of_lap(World& world, std::span<const Step> la
     loop.messages += event->reaction.sends.size();
     loop.has_request |= step.kind == StepKind::request;
   }
-  loop.fair = ignored.empty();
+  loop.fair = ignored.empty() && std::ranges::includes(taken, offered);
   return loop;
 }
 

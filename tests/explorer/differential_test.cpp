@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "checker/abstraction/order_abstraction.hpp"
 #include "checker/solver/solver_engine.hpp"
+#include "checker/symbolic/symbolic_engine.hpp"
 #include "tests/explorer/naive.hpp"
 #include "tests/explorer/random_cases.hpp"
 
@@ -45,6 +47,11 @@ TEST(AgainstNaive, CountsTheSameStatesAndTransitions) {
 
 TEST(AgainstNaive, CountsTheSameForAnyModel) {
   expect_the_same_counts(any_general_case, general_cases);
+}
+
+TEST(AgainstNaive, CountsTheSameWithChoicesRolesAndMonitors) {
+  expect_the_same_counts(any_varied_case, general_cases);
+  expect_the_same_counts(any_varied_case, general_cases / 2, {"invariant"});
 }
 
 // Only with no property of steps or paths are deliveries on persistent links ever skipped.
@@ -93,10 +100,15 @@ TEST(AgainstNaive, FindsEveryViolationOfAModelsOwnInvariants) {
               testing::IsSupersetOf({"invariant", "pairwise", "step"}));
 }
 
-TEST(AgainstNaive, AgreesOnAModelsOwnLiveness) {
+TEST(AgainstNaive, FindsEveryViolationWithChoicesRolesAndMonitors) {
+  EXPECT_THAT(expect_shortest_runs(any_varied_case, general_cases),
+              testing::IsSupersetOf({"invariant", "step"}));
+}
+
+void expect_the_same_liveness(Case (*draw)()) {
   std::map<std::string, int> seen;
   check_cases("liveness", general_cases, [&] {
-    const auto [model, system] = any_general_case();
+    const auto [model, system] = draw();
     const naive::Space plain =
         naive::explore({model.descriptor(), system, fences_for(system)}, 99, 250);
     RC_PRE(plain.complete);
@@ -113,6 +125,33 @@ TEST(AgainstNaive, AgreesOnAModelsOwnLiveness) {
       RC_ASSERT((starvation->verdict == Verdict::violated) == plain.starves);
   });
   EXPECT_GE(seen.size(), general_cases > 100 ? 12U : 3U) << testing::PrintToString(seen);
+}
+
+TEST(AgainstNaive, AgreesOnAModelsOwnLiveness) { expect_the_same_liveness(any_general_case); }
+
+TEST(AgainstNaive, AgreesOnLivenessUnderStrongFairness) {
+  expect_the_same_liveness(any_varied_case);
+}
+
+// Most engines cover only some of what these models have, and have to say so.
+TEST(AgainstTheExplorer, NoOtherEngineContradictsItWithChoicesRolesAndMonitors) {
+  int passes = 0;
+  check_cases("engines", general_cases / 4, [&] {
+    const auto [model, system] = any_varied_case();
+    RC_PRE(naive::explore({model.descriptor(), system}, 99, 250).complete);
+    const Explored plain = explore(model.descriptor(), {.system = system});
+    for (const Engine& engine :
+         {Engine{SymbolicEngine{}}, Engine{OrderAbstraction{}}, Engine{SolverEngine{}}}) {
+      for (const Evidence& it :
+           engine(model.descriptor(), {.system = system, .effort = Effort::quick}).evidence) {
+        const PropertyResult* const expected = result_named(plain, it.name);
+        const bool violated = expected != nullptr && expected->verdict == Verdict::violated;
+        RC_ASSERT(it.finding != (violated ? Finding::nothing : Finding::violation));
+        passes += it.finding == Finding::nothing ? 1 : 0;
+      }
+    }
+  });
+  EXPECT_GE(passes, general_cases / 100);
 }
 
 void expect_the_same_fair_cycles(System system, bool restless, int cases, std::size_t most_states) {
@@ -175,7 +214,9 @@ TEST(AgainstTheExplorer, NothingIsProvedThatItFindsViolated) {
 
 TEST(AnyThreads, GiveTheSameCountsAndTraces) {
   check_cases("threads", 25, [] {
-    const auto [model, system] = rarely() ? any_general_case() : any_lock_case();
+    const auto [model, system] = rarely()   ? any_general_case()
+                                 : rarely() ? any_varied_case()
+                                            : any_lock_case();
     Task options{.system = system, .depth = 0};
     Explored alone;
     while (alone.states < 3000 && *options.depth < 20) {

@@ -17,6 +17,7 @@ struct Arc {
   std::size_t to;
   std::string fair_step;  ///< Empty for a step that need not be taken.
   bool fault = false;
+  bool strong = false;
 };
 struct Vertex {
   const World* world;
@@ -38,9 +39,17 @@ std::string fair_step_of(const World& world, Step step) {
   return fair_step;
 }
 
-/// The states of `alive` from which a path within it settles `fair_step` and goes on.
+std::vector<Step> with_outcomes(const World& world) {
+  std::vector<Step> all;
+  for (const Step& step : world.steps())
+    std::ranges::copy(world.outcomes(step), std::back_inserter(all));
+  return all;
+}
+
+/// The states of `alive` from which a path within it settles `fair_step` and goes on. Only taking
+/// it settles a `strong` one, which a state that lacks it need not do.
 std::vector<bool> can_settle(const std::vector<Vertex>& graph, const std::vector<bool>& alive,
-                             const std::string& fair_step) {
+                             const std::string& fair_step, bool strong) {
   std::vector<bool> can(graph.size());
   for (bool grew = true; grew;) {
     grew = false;
@@ -50,11 +59,14 @@ std::vector<bool> can_settle(const std::vector<Vertex>& graph, const std::vector
       const bool possible = std::ranges::count(arcs, fair_step, &Arc::fair_step) > 0;
       can[at] = std::ranges::any_of(arcs, [&](const Arc& arc) {
         return arc.to != nowhere && alive[arc.to] &&
-               (!possible || arc.fair_step == fair_step || can[arc.to]);
+               ((!possible && !strong) || arc.fair_step == fair_step || can[arc.to]);
       });
       grew = grew || can[at];
     }
   }
+  for (std::size_t at = 0; strong && at < graph.size(); ++at)
+    can[at] = can[at] ||
+              (alive[at] && std::ranges::count(graph[at].arcs, fair_step, &Arc::fair_step) == 0);
   return can;
 }
 
@@ -62,16 +74,26 @@ std::vector<bool> can_settle(const std::vector<Vertex>& graph, const std::vector
 /// Lei's fixpoint, which shares nothing with the explorer's search for components.
 template <class Test>
 std::vector<bool> can_stay(const std::vector<Vertex>& graph, const Test& test) {
-  std::set<std::string> fair_steps{"go on"};
-  std::vector<bool> alive;
+  std::map<std::string, bool> fair_steps{{"go on", false}};
+  std::vector<bool> passing;
   for (const Vertex& vertex : graph) {
-    alive.push_back(test(*vertex.world));
-    for (const Arc& arc : vertex.arcs) fair_steps.insert(arc.fair_step);
+    passing.push_back(test(*vertex.world));
+    for (const Arc& arc : vertex.arcs) fair_steps[arc.fair_step] = arc.strong;
   }
   fair_steps.erase("");
+  std::vector<bool> alive = passing;
   for (std::vector<bool> before; alive != before;) {
     before = alive;
-    for (const std::string& fair_step : fair_steps) alive = can_settle(graph, alive, fair_step);
+    for (const auto& [fair_step, strong] : fair_steps)
+      alive = can_settle(graph, alive, fair_step, strong);
+  }
+  // On its way there, a run may pass over a strongly fair step.
+  for (std::vector<bool> before; alive != before;) {
+    before = alive;
+    for (std::size_t at = 0; at < graph.size(); ++at) {
+      for (const Arc& arc : graph[at].arcs)
+        alive[at] = alive[at] || (passing[at] && arc.to != nowhere && alive[arc.to]);
+    }
   }
   return alive;
 }
@@ -130,18 +152,20 @@ Space explore(const World& start, std::size_t depth, std::size_t enough) {
     space.states_by_depth.push_back(end - begin);
     for (; begin < end; ++begin) {
       const World& world = *graph[begin].world;
-      for (const Step& step : world.steps()) {
+      for (const Step& step : with_outcomes(world)) {
+        const bool strong = step.kind == StepKind::strongly_fair_action ||
+                            (step.kind == StepKind::deliver && world.system().lossy());
         World next = world;
         if (!next.apply(step)) {
           space.cut = true;
-          graph[begin].arcs.push_back({nowhere, fair_step_of(world, step)});
+          graph[begin].arcs.push_back({nowhere, fair_step_of(world, step), false, strong});
           continue;
         }
         const auto [entry, fresh] = index.emplace(std::move(next), graph.size());
         if (fresh && last) return space;
         if (fresh) graph.push_back({&entry->first});
         graph[begin].arcs.push_back(
-            {entry->second, fair_step_of(world, step), is_fault(step.kind)});
+            {entry->second, fair_step_of(world, step), is_fault(step.kind), strong});
         if (!last) ++space.transitions;
       }
     }
@@ -173,7 +197,7 @@ Runs watch(const World& start, std::size_t depth, std::size_t enough) {
                  [&](const std::vector<Step>& /*steps*/, const Monitor& run) { arrive(run); });
   for (; runs.depth < depth && known.size() <= enough; ++runs.depth) {
     for (const Monitor& run : std::exchange(level, {})) {
-      for (const Step& step : run.world().steps()) {
+      for (const Step& step : with_outcomes(run.world())) {
         Monitor next = run;
         if (next.apply(step)) arrive(std::move(next));
       }

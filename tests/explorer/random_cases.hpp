@@ -99,6 +99,9 @@ inline Case any_general_case() {
   return well_bounded(drawn);
 }
 
+/// With choices, roles, monitors, strong fairness and rebuilt nodes, on any links.
+Case any_varied_case();
+
 inline Fences fences_for(const System& system) {
   return system.requests ? Fences::counted : Fences::hidden;
 }

@@ -39,20 +39,42 @@ const Model<NoVariant> no_variant("");
 // error: needs a public constructor
 const Model<Base> unwanted_setting("", 7);
 
-// error: must be copyable
-struct ConstMember : Base {
+// error: checked_state() must be const
+struct UnorderedState : Base {
   using Base::Base;
-  const int size = 0;
+  [[nodiscard]] Unordered checked_state() const { return {}; }
 };
-const Model<ConstMember> const_member("");
+const Model<UnorderedState> unordered_state("");
 
-// error: needs a public `auto operator<=>(const Node&)
-struct UnorderedMember : Base {
+// error: checked_state() must be const
+struct StateNotConst : Base {
   using Base::Base;
-  Unordered member;
-  auto operator<=>(const UnorderedMember&) const = default;
+  int checked_state() { return 0; }
 };
-const Model<UnorderedMember> unordered_member("");
+const Model<StateNotConst> state_not_const("");
+
+// error: an event needs
+void emit_unordered() { ringcheck::emit(Unordered{}); }
+
+// error: a monitor must be
+const auto deaf_monitor = Model<Base>("").monitor(Ping{});
+
+// error: a monitor with a name needs
+const auto silent_monitor = Model<Base>("").monitor("", Pong{});
+
+// error: need the same `Message` variant
+const Model<ringcheck::Roles<Base, Sound<Ping, Pong>>> two_variants("");
+
+// error: name one of the classes
+const auto role_without_roles = Model<Base>("").role<Base>("", 1);
+
+// error: this fits several roles
+struct Twin : Base {
+  using Base::Base;
+  auto operator<=>(const Twin&) const = default;
+};
+const auto action_of_two_roles = Model<ringcheck::Roles<Base, Twin>>("").action(
+    "", [](const Base&) { return true; }, &Base::request);
 
 // error: needs a public `void request(
 struct RequestWithoutEffects : Base {

@@ -12,4 +12,4 @@ target_compile_options(planted_reductions PRIVATE $<IF:$<CXX_COMPILER_ID:GNU>,-O
 set_target_properties(planted_reductions PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 ringcheck_test(reduced_test SOURCES differential_test.cpp reduced_test.cpp
-               LIBRARIES planted_reductions ringcheck::impl ringcheck_mutants rapidcheck)
+               LIBRARIES planted_reductions ringcheck::impl ringcheck_mutants varied_cases rapidcheck)

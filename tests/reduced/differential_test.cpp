@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <map>
 #include <set>
+#include <typeindex>
 
 #include "checker/reduced/reduced_engine.hpp"
 #include "properties/runs/validation.hpp"
@@ -43,6 +44,7 @@ class Comparison {
   /// Empty if there is none.
   std::string difference(const MakeEngine& make, std::map<std::string, int>& seen) {
     for (const bool covering : {false, true}) {
+      if (!covering && case_.system.lossy()) continue;
       std::string found = difference_in_tuples(make(covering), covering, seen);
       if (found.empty()) found = difference_in_findings(make(covering), seen);
       if (!found.empty()) return found + (covering ? ", with covering" : "");
@@ -53,8 +55,11 @@ class Comparison {
  private:
   using Tuple = std::vector<std::size_t>;
   struct ByValue {
+    static std::type_index type_of(const AnyNode& node) { return typeid(node); }
     bool operator()(const detail::NodePtr& left, const detail::NodePtr& right) const {
-      return std::is_lt(left->compare(*right));
+      const std::type_index one = type_of(*left);
+      const std::type_index other = type_of(*right);
+      return one != other ? one < other : std::is_lt(left->compare(*right));
     }
   };
 
@@ -85,6 +90,14 @@ class Comparison {
         const detail::NodePtr borrowed{detail::NodePtr{}, view.durable()};
         if (!ids_.contains(borrowed)) ids_.emplace(borrowed->clone(), ids_.size() + 10);
         tuple.push_back(ids_.at(borrowed));
+      }
+      for (const detail::MonitorPtr& monitor : all.front().history != nullptr
+                                                   ? all.front().history->monitors
+                                                   : std::vector<detail::MonitorPtr>{}) {
+        const auto is_same = [&](const auto& it) { return std::is_eq(it->compare(*monitor)); };
+        if (std::ranges::none_of(monitors_, is_same)) monitors_.push_back(monitor);
+        tuple.push_back(
+            static_cast<std::size_t>(std::ranges::find_if(monitors_, is_same) - monitors_.begin()));
       }
       return test(tuple) ? detail::WhyFalse{} : detail::WhyFalse{""};
     };
@@ -123,7 +136,8 @@ class Comparison {
         if (expected.name != "pairwise" && expected.name != "whole") continue;
       }
       if (actual.finding == Finding::no_answer &&
-          (bound_reads_links() || actual.note.find("reordered") != std::string::npos)) {
+          (bound_reads_links() || case_.system.lossy() ||
+           actual.note.find("reordered") != std::string::npos)) {
         continue;
       }
       if (actual.finding != expected.finding)
@@ -145,6 +159,7 @@ class Comparison {
 
   Case case_;
   std::map<detail::NodePtr, std::size_t, ByValue> ids_;
+  std::vector<detail::MonitorPtr> monitors_;
   std::set<Tuple> tuples_;
   EngineResult plain_;
 };
@@ -190,6 +205,13 @@ TEST(ReducedAgainstTheExplorer, AgreesOnAnyModel) {
   std::map<std::string, int> seen;
   check_cases("models", cases / 2, [&] { expect_no_difference(any_general_case(), seen); });
   for (const char* what : {"tuples", "covered", "violations", "reads links"})
+    EXPECT_GE(seen[what], cases / 12) << what;
+}
+
+TEST(ReducedAgainstTheExplorer, AgreesWithChoicesRolesAndMonitors) {
+  std::map<std::string, int> seen;
+  check_cases("varied", cases / 3, [&] { expect_no_difference(any_varied_case(), seen); });
+  for (const char* what : {"tuples", "covered", "violations"})
     EXPECT_GE(seen[what], cases / 12) << what;
 }
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-import signal
+import re
 import subprocess
 import tempfile
 import unittest
@@ -149,7 +149,8 @@ class Defaults(unittest.TestCase):
         self.expect("--protocol many-arguments --nodes 1", 1, "a fair loop goes on for ever")
 
     def test_a_large_state_is_cut_short_in_a_message(self):
-        self.assertLess(len(self.expect("--protocol hoards --nodes 1", -signal.SIGABRT, "the action crash")), 2000)
+        said = self.expect("--protocol hoards --nodes 1 --json", 1, "the action crash")
+        self.assertLess(len(re.search('"[^"]*the action crash[^"]*"', said)[0]), 2000)
 
     def test_the_worst_case_is_that_of_the_proof(self):
         self.expect("--protocol coordinator --nodes 4 --depth 10 --property bounded-overtaking", 0,

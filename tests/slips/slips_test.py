@@ -3,7 +3,6 @@
 import json
 import os
 import resource
-import signal
 import subprocess
 import tempfile
 import unittest
@@ -97,18 +96,17 @@ class FailuresInUsersCode(Slips):
 
     def test_code_that_crashes_is_named(self):
         for command in ("check --no-smt", "simulate --steps 20000"):
-            self.expect(f"{command} --protocol aborts --nodes 2", {-signal.SIGABRT},
-                        "receive(Token from node", "SIGABRT", "waiting=yes")
-        self.expect("--protocol recurses --nodes 2 --no-smt", {-signal.SIGSEGV}, self.RECEIVE, "SIGSEGV")
-        self.expect("--protocol invariant-reads-a-dead-node --nodes 2 --crashes 1 --no-smt", {-signal.SIGSEGV},
-                    "mine ends the program")
+            self.expect(f"{command} --protocol aborts --nodes 2", {1}, "receive(Token from node", "waiting=yes")
+        self.expect("--protocol recurses --nodes 2 --no-smt", {1}, self.RECEIVE, "SIGSEGV")
+        self.expect("--protocol invariant-reads-a-dead-node --nodes 2 --crashes 1 --no-smt --property mine", {3},
+                    "mine crashes with SIGSEGV", "which is down")
 
     def test_code_that_exits_with_status_0_is_no_pass(self):
         for command in ("check", "check --no-smt --threads 1", "simulate --steps 20000"):
             self.expect(f"{command} --protocol exits --nodes 2", {3}, "receive(Token from node", "calls exit()")
 
-    def test_an_input_that_the_prover_made_up_is_called_so(self):
-        self.expect("--protocol aborts-at-spare-token --nodes 2", {-signal.SIGABRT}, "the prover made up")
+    def test_an_abort_on_an_input_that_the_prover_made_up_is_no_violation(self):
+        self.expect("--protocol aborts-at-spare-token --nodes 2", {0})
         self.expect("--protocol aborts-at-spare-token --nodes 2 --no-smt", {0})
 
     def test_code_that_never_returns_is_named_at_the_timeout(self):

@@ -23,6 +23,26 @@ struct Option {
 /// By option name.
 using OptionValues = std::map<std::string, int>;
 
+/// What `check_model` found.
+struct Report {
+  struct Result {
+    std::string verdict;  ///< As the report spells it: "holds", "violated".
+    std::string note;
+    /// The trace file of its counterexample, or of the run that makes a `reachable` true. Empty if
+    /// it has neither.
+    std::string trace;
+  };
+
+  int status = 0;  ///< The exit status of the command: 0 passed, 1 a violation, 3 inconclusive.
+  std::map<std::string, Result> verdicts{};  ///< By property.
+  std::string text{};                        ///< What the command prints.
+};
+
+/// Does what the command line would with these arguments, such as {"--nodes", "3"}, or "simulate"
+/// and its flags. It prints nothing. Where the status would be 2, it throws `std::runtime_error`.
+[[nodiscard]] Report check_model(const AnyModel& model,
+                                 const std::vector<std::string>& arguments = {});
+
 /// Gives your protocol the flags of `ringcheck`, and `list`, `replay`, `simulate` and `audit`.
 /// Returns the exit status.
 ///

@@ -4,10 +4,10 @@
 #include <string>
 #include <utility>
 
-#include <ringcheck/detail/adapter.hpp>
 #include <ringcheck/detail/callables.hpp>
+#include <ringcheck/detail/describe.hpp>
 #include <ringcheck/detail/diagnose.hpp>
-#include <ringcheck/detail/opaque_fields.hpp>
+#include <ringcheck/handler.hpp>
 #include <ringcheck/protocol.hpp>
 #include <ringcheck/snapshot.hpp>
 
@@ -36,8 +36,32 @@ template <class P>
 class Model : public AnyModel {
  public:
   template <class... Settings>
-  explicit Model(std::string name, Settings... settings)
-      : AnyModel(checked_descriptor(std::move(name), std::move(settings)...)) {}
+  explicit Model(std::string name, Settings... settings) : AnyModel({}) {
+    parts().name = std::move(name);
+    if constexpr (detail::diagnose<Settings...>(detail::classes_of<P>))
+      classes_ = detail::describe<P>(parts(), detail::classes_of<P>, settings...);
+  }
+
+  /// Gives one class of `Roles` its name and its number of nodes. Ids go in the order of the calls.
+  template <class Class>
+  Model& role(std::string name, std::size_t count) {
+    if constexpr (detail::diagnose_role<P, Class>())
+      detail::add_role(parts(), classes_, detail::index_among<Class>(detail::classes_of<P>),
+                       std::move(name), count);
+    return *this;
+  }
+  /// No node of another class crashes. Call it after `role`.
+  template <class... Classes>
+  Model& only_crashing() {
+    if constexpr ((detail::diagnose_role<P, Classes>() && ...))
+      detail::limit_crashes(parts(), {detail::index_among<Classes>(detail::classes_of<P>)...});
+    return *this;
+  }
+  /// What the command line checks when no flag says otherwise.
+  Model& defaults(const Defaults& values) {
+    parts().defaults = values;
+    return *this;
+  }
 
   // What a node may do. A guard, a handler or `set_up` is a member of `P`, or a function that takes
   // the node first.
@@ -47,16 +71,17 @@ class Model : public AnyModel {
   /// `handler(argument, out)`.
   template <class Guard, class Handler>
   Model& action(std::string name, Guard guard, Handler handler) {
-    parts().actions.push_back(
-        detail::action_of<P>(std::move(name), false, std::move(guard), std::move(handler)));
-    return *this;
+    return with(std::move(name), Fairness::none, std::move(guard), std::move(handler));
   }
   /// As `action`, but liveness may rely on it: a step that stays possible is taken in the end.
   template <class Guard, class Handler>
   Model& fair_action(std::string name, Guard guard, Handler handler) {
-    parts().actions.push_back(
-        detail::action_of<P>(std::move(name), true, std::move(guard), std::move(handler)));
-    return *this;
+    return with(std::move(name), Fairness::weak, std::move(guard), std::move(handler));
+  }
+  /// As `fair_action`, but it is enough that the step is possible again and again.
+  template <class Guard, class Handler>
+  Model& strongly_fair_action(std::string name, Guard guard, Handler handler) {
+    return with(std::move(name), Fairness::strong, std::move(guard), std::move(handler));
   }
   /// These data members keep their values through a crash and a restart.
   template <class... Members>
@@ -85,7 +110,8 @@ class Model : public AnyModel {
   /// `test` is true in every state.
   template <class Test>
   Model& invariant(std::string name, Test test) {
-    return with({std::move(name), Kind::invariant, detail::state_test<P>(std::move(test))});
+    return with(
+        {std::move(name), Kind::invariant, detail::state_test<P>(parts(), std::move(test))});
   }
   /// `test(const P&, const P&)` is true of every two nodes, in either order, in every state. A
   /// crashed one is shown as `Snapshot::durable` does, if at all.
@@ -101,26 +127,59 @@ class Model : public AnyModel {
   /// `test` is true in some state.
   template <class Test>
   Model& reachable(std::string name, Test test) {
-    return with({std::move(name), Kind::reachable, detail::state_test<P>(std::move(test))});
+    return with(
+        {std::move(name), Kind::reachable, detail::state_test<P>(parts(), std::move(test))});
   }
   /// Every fair run comes to a state in which `goal` is true. After a fault it does so again
   /// whenever the goal is false.
   template <class Goal>
   Model& eventually(std::string name, Goal goal) {
-    return with({std::move(name), Kind::eventually, detail::state_test<P>(std::move(goal))});
+    return with(
+        {std::move(name), Kind::eventually, detail::state_test<P>(parts(), std::move(goal))});
   }
   /// Whenever `premise` is true in a fair run, `goal` is true then or later.
   template <class Premise, class Goal>
   Model& leads_to(std::string name, Premise premise, Goal goal) {
-    return with({std::move(name), Kind::leads_to, detail::state_test<P>(std::move(goal)),
-                 detail::state_test<P>(std::move(premise))});
+    return with({std::move(name), Kind::leads_to, detail::state_test<P>(parts(), std::move(goal)),
+                 detail::state_test<P>(parts(), std::move(premise))});
+  }
+
+  /// Shows it each event that a handler emits, if that is one of its `Event`s. Properties read it
+  /// through `Snapshot::monitor`.
+  template <class M>
+  Model& monitor(M initial) {
+    if constexpr (detail::diagnose_monitor<M>())
+      parts().history.monitors.push_back(
+          std::make_shared<detail::MonitorOf<M>>(std::move(initial)));
+    return *this;
+  }
+  /// The same, with an invariant: its `why_wrong()` gives no reason.
+  template <class M>
+  Model& monitor(std::string name, M initial) {
+    constexpr bool judges = requires(const M& it) {
+      { it.why_wrong() } -> std::same_as<detail::WhyFalse>;
+    };
+    static_assert(judges,
+                  "a monitor with a name needs `std::optional<std::string> why_wrong() const`");
+    if constexpr (judges && detail::diagnose_monitor<M>()) {
+      const auto test = [index = parts().history.monitors.size()](detail::ClusterView all) {
+        const detail::AnyMonitor& it = *detail::history_in(all).monitors[index];
+        return static_cast<const detail::MonitorOf<M>&>(it).value.why_wrong();
+      };
+      monitor(std::move(initial));
+      with({.name = std::move(name),
+            .kind = Kind::invariant,
+            .of_state = {test},
+            .needs_events = true});
+    }
+    return *this;
   }
 
   /// A state in which `test` is false is checked, but no run goes on from it. It is the hook
   /// `within_bound()` for the whole state, links included.
   template <class Test>
   Model& within_bound(Test test) {
-    detail::StateTest next = detail::state_test<P>(std::move(test));
+    detail::StateTest next = detail::state_test<P>(parts(), std::move(test));
     parts().state_bound = {[first = parts().state_bound, next](detail::ClusterView all) {
       return first && first(all) ? detail::WhyFalse{""} : next(all);
     }};
@@ -129,70 +188,22 @@ class Model : public AnyModel {
 
  private:
   using Kind = detail::Condition::Kind;
+  using Fairness = detail::Action::Fairness;
 
   Model& with(detail::Condition condition) {
     parts().conditions.push_back(std::move(condition));
     return *this;
   }
 
-  template <class... Bodies>
-  static void list_messages(detail::ProtocolDescriptor& descriptor,
-                            const std::variant<Bodies...>* /*tag*/) {
-    descriptor.message_names = {detail::name_of<Bodies>()...};
-    descriptor.for_recovery = {detail::MarkedRecovery<Bodies>...};
-    descriptor.announces_view = {detail::MarkedAnnouncement<Bodies>...};
-    descriptor.sends_token = detail::HasGainsToken<P> || (detail::MarkedToken<Bodies> || ...);
+  template <class Guard, class Handler>
+  Model& with(std::string name, Fairness fairness, Guard guard, Handler handler) {
+    parts().actions.push_back(
+        detail::action_of<P>(std::move(name), fairness, std::move(guard), std::move(handler)));
+    return *this;
   }
 
-  template <class... Settings>
-  static detail::ProtocolDescriptor checked_descriptor(std::string name, Settings... settings) {
-    if constexpr (detail::diagnose<P, Settings...>()) {
-      return descriptor_of(std::move(name), std::move(settings)...);
-    } else {
-      return {};
-    }
-  }
-
-  template <class... Settings>
-  static detail::ProtocolDescriptor descriptor_of(std::string name, Settings... settings) {
-    using Message = typename P::Message;
-    detail::ProtocolDescriptor descriptor;
-    descriptor.name = std::move(name);
-    list_messages(descriptor, static_cast<const Message*>(nullptr));
-    descriptor.private_hooks = detail::private_hooks<P>(static_cast<const Message*>(nullptr));
-    descriptor.opaque_fields = detail::OpaqueFields::of<P, Message>();
-    descriptor.has_lock = detail::Requests<P>;
-    descriptor.has_start = detail::HasStart<P>;
-    descriptor.has_bound = detail::HasWithinBound<P>;
-    descriptor.has_token = detail::HasHoldsToken<P>;
-    descriptor.has_timer = detail::HasTimer<P>;
-    descriptor.has_queue = detail::HasQueuedTickets<P>;
-    descriptor.recovers = detail::HasPeerDown<P>;
-    if constexpr (detail::HasRingView<P>) {
-      descriptor.ring_view = [](const detail::AnyNode& node) -> RingView {
-        return detail::NodeOf<P>::unwrap(node).ring_view();
-      };
-    }
-    descriptor.make = [settings...](const Setup& setup) {
-      return std::make_shared<detail::NodeOf<P>>(P(setup, settings...));
-    };
-    descriptor.decode = [](std::size_t kind, const detail::Value& fields,
-                           std::size_t nodes) -> detail::MessagePtr {
-      if (kind >= std::variant_size_v<Message>) throw detail::DecodeError("no such message");
-      return std::make_shared<detail::MessageOf<Message>>(
-          detail::Decoder{nodes}.read_alternative<Message>(kind, fields));
-    };
-    descriptor.claims = []([[maybe_unused]] std::size_t nodes) -> Claims {
-      if constexpr (detail::HasClaims<P>) return P::claims(nodes);
-      return {};
-    };
-    if constexpr (detail::HasRegistered<P>) {
-      descriptor.registered = [](detail::ClusterView all) {
-        return P::registered(Snapshot<P>{all});
-      };
-    }
-    return descriptor;
-  }
+  /// By class.
+  std::vector<detail::ClassParts> classes_;
 };
 
 }  // namespace ringcheck

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -52,6 +53,8 @@ struct Setup {
   std::size_t nodes = 1;
   /// The nodes that start together, in ring order. Empty for one that restarts or joins later.
   std::vector<Peer> founders;
+  /// In a model of `Roles`, the nodes of each class, in the order of the classes.
+  std::vector<NodeSet> roles{};
 
   /// The setup of node `self` when all `nodes` start together.
   [[nodiscard]] static Setup founding(NodeId self, std::size_t nodes) {
@@ -63,6 +66,20 @@ struct Setup {
   /// True on exactly one node, once: the one that should start with the token.
   [[nodiscard]] bool first() const { return !founders.empty() && founders.front() == self; }
 };
+
+/// What a model is checked with when no flag says otherwise. Each means what its flag does.
+struct Defaults {
+  std::size_t nodes = 4;
+  unsigned crashes = 0;
+  unsigned restarts = 0;
+  std::string links = "fifo";
+  unsigned capacity = 2;
+};
+
+/// A protocol whose nodes are of several classes, which share one `Message`. It is only a name for
+/// `Model` and `Snapshot`.
+template <class First, class... Others>
+struct Roles {};
 
 /// A queued request. The least one is next.
 struct Ticket {

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include <ringcheck/detail/adapter.hpp>
+#include <ringcheck/detail/roles.hpp>
 #include <ringcheck/protocol.hpp>
 #include <stdexcept>
 #include <string>
@@ -24,11 +24,35 @@ class Snapshot {
 
   /// Every configured node, up or down.
   [[nodiscard]] NodeSet nodes() const { return NodeSet::first(nodes_.size()); }
-  /// Null while the node is down.
-  [[nodiscard]] const P* node(NodeId id) const { return unwrapped(at(id).node); }
+  /// With roles, those of one class that are up.
+  template <class Class>
+  [[nodiscard]] NodeSet nodes() const {
+    NodeSet found;
+    for (const NodeId id : nodes()) {
+      if (at(id).node != nullptr && as<Class>(id, at(id).node) != nullptr) found.insert(id);
+    }
+    return found;
+  }
+  /// Null while the node is down, and if it is of another class.
+  template <class Class = P>
+  [[nodiscard]] const Class* node(NodeId id) const {
+    return as<Class>(id, at(id).node);
+  }
   /// For reading durable members: the node, or while it is down, what a restart would begin with.
   /// Null for a spare that has not started, and for a crashed node that has no durable member.
-  [[nodiscard]] const P* durable(NodeId id) const { return unwrapped(at(id).durable()); }
+  template <class Class = P>
+  [[nodiscard]] const Class* durable(NodeId id) const {
+    return as<Class>(id, at(id).durable());
+  }
+  /// The model's monitor of that class, after all events so far.
+  template <class M>
+  [[nodiscard]] const M& monitor() const {
+    for (const detail::MonitorPtr& it : detail::history_in(nodes_).monitors) {
+      if (const auto* found = dynamic_cast<const detail::MonitorOf<M>*>(it.get()))
+        return found->value;
+    }
+    throw std::logic_error("the model has no " + detail::name_of<M>() + "; give one to monitor()");
+  }
   [[nodiscard]] Phase phase(NodeId id) const { return at(id).phase; }
   /// Whether the node holds a valid token or has one in flight to it.
   [[nodiscard]] bool token_at(NodeId id) const {
@@ -41,7 +65,7 @@ class Snapshot {
   }
   /// The messages on one link, oldest first if it keeps their order.
   [[nodiscard]] auto in_flight(NodeId from, NodeId to) const {
-    using Message = typename P::Message;
+    using Message = detail::MessageIn<P>;
     std::ignore = at(from);
     std::vector<Message> messages;
     for (const detail::Envelope& envelope : *links_to(to).inbox) {
@@ -52,8 +76,18 @@ class Snapshot {
   }
 
  private:
-  static const P* unwrapped(const detail::AnyNode* any) {
-    return any == nullptr ? nullptr : &detail::NodeOf<P>::unwrap(*any);
+  template <class Class>
+  static const Class* as(NodeId id, const detail::AnyNode* any) {
+    if (any == nullptr) detail::node_found_down = id;
+    if constexpr (detail::has_roles<P> || !std::is_same_v<Class, P>) {
+      if constexpr (detail::diagnose_role<P, Class>()) {
+        if (any != nullptr && detail::plays<P, Class>(*any))
+          return &detail::NodeOf<Class>::unwrap(*any);
+      }
+      return nullptr;
+    } else {
+      return any == nullptr ? nullptr : &detail::NodeOf<P>::unwrap(*any);
+    }
   }
   [[nodiscard]] const detail::NodeView& at(NodeId id) const {
     if (id.index() < nodes_.size()) return nodes_[id.index()];

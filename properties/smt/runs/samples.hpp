@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "model/semantics/world.hpp"
-#include "properties/abstraction/giving_up.hpp"
+#include "model/support/giving_up.hpp"
 
 // Picks the runs whose schedules and timings Z3 checks.
 

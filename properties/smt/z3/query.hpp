@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "properties/abstraction/giving_up.hpp"
+#include "model/support/giving_up.hpp"
 
 // A thin layer over Z3: queries in linear real arithmetic, a solver with a counted limit on its
 // work, and the SMT-LIB files that `--emit-smt` writes.

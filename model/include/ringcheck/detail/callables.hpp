@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include <ringcheck/detail/adapter.hpp>
+#include <ringcheck/detail/roles.hpp>
 #include <ringcheck/labels.hpp>
 #include <ringcheck/snapshot.hpp>
 
@@ -36,7 +36,7 @@ WhyFalse why_false(const Test& test, Arguments&&... arguments) {
 }
 
 template <class P, class Test>
-StateTest state_test(Test test) {
+StateTest state_test(ProtocolDescriptor& /*protocol*/, Test test) {
   constexpr bool fits = TestOf<Test, Snapshot<P>>;
   static_assert(fits,
                 "a property must be callable as `bool(const ringcheck::Snapshot<Node>&)`, or "
@@ -54,22 +54,24 @@ StateTest state_test(Test test) {
                                       decltype(NodeCount::test) test);
 
 template <class P, class Label>
-StateTest state_test(EveryNode<Label> form) {
-  constexpr bool fits = TestOf<Label, const P&>;
+StateTest state_test(ProtocolDescriptor& /*protocol*/, EveryNode<Label> form) {
+  using Node = ClassFor<P, Label>;
+  constexpr bool fits = TestOf<Label, const Node&>;
   static_assert(fits, "every_node() takes a label that is callable as `bool(const Node&)`");
   if constexpr (fits) {
     return test_of_every_node([label = std::move(form.label)](const AnyNode& node) {
-      return why_false(label, NodeOf<P>::unwrap(node));
+      return plays<P, Node>(node) ? why_false(label, NodeOf<Node>::unwrap(node)) : WhyFalse{};
     });
   }
   return {};
 }
 
 template <class P, class Label, class Test>
-StateTest state_test(CountNodes<Label, Test> form) {
+StateTest state_test([[maybe_unused]] ProtocolDescriptor& protocol, CountNodes<Label, Test> form) {
+  using Node = ClassFor<P, Label>;
   // A reason would count as true.
   constexpr bool fits =
-      requires(const Label& label, const Test& test, const P& node, std::size_t n) {
+      requires(const Label& label, const Test& test, const Node& node, std::size_t n) {
         { +std::invoke(label, node) } -> std::same_as<int>;
         { test(n, n) } -> std::same_as<bool>;
       };
@@ -77,22 +79,33 @@ StateTest state_test(CountNodes<Label, Test> form) {
                 "count_nodes() takes a label that is callable as `bool(const Node&)`, and a test "
                 "that is callable as `bool(std::size_t count, std::size_t nodes)`");
   if constexpr (fits) {
+    decltype(NodeCount::test) test = std::move(form.test);
+    if constexpr (has_roles<P>) {
+      const std::size_t role = index_among<Node>(classes_of<P>);
+      const std::size_t nodes =
+          role < protocol.roles.size() ? protocol.roles[role].nodes.size() : 0;
+      if (nodes == 0)
+        protocol.mistakes.emplace_back("count_nodes() before role(); call role() first");
+      test = [test, nodes](std::size_t count, std::size_t) { return test(count, nodes); };
+    }
     return test_of_count(
         [label = std::move(form.label)](const AnyNode& node) -> bool {
-          return std::invoke(label, NodeOf<P>::unwrap(node));
+          return plays<P, Node>(node) && std::invoke(label, NodeOf<Node>::unwrap(node));
         },
-        std::move(form.test));
+        std::move(test));
   }
   return {};
 }
 
 template <class P, class Test>
 decltype(Condition::of_pair) pair_test(Test test) {
-  constexpr bool fits = TestOf<Test, const P&, const P&>;
+  using Node = ClassForPair<P, Test>;
+  constexpr bool fits = TestOf<Test, const Node&, const Node&>;
   static_assert(fits, "a pairwise invariant must be callable as `bool(const Node&, const Node&)`");
   if constexpr (fits) {
     return [test = std::move(test)](const AnyNode& one, const AnyNode& other) {
-      return why_false(test, NodeOf<P>::unwrap(one), NodeOf<P>::unwrap(other));
+      if (!plays<P, Node>(one) || !plays<P, Node>(other)) return WhyFalse{};
+      return why_false(test, NodeOf<Node>::unwrap(one), NodeOf<Node>::unwrap(other));
     };
   }
   return {};
@@ -154,10 +167,14 @@ decltype(Action::run) action_handler(Handler handler) {
                 "(Argument, Effects<Message>& out)` if its guard returns arguments, or a function "
                 "that takes a `Node&` first; mind each &");
   if constexpr (fits) {
-    return [handler = std::move(handler)](AnyNode& node, [[maybe_unused]] std::int32_t number) {
-      EffectsOf<P> out;
-      std::invoke(handler, NodeOf<P>::unwrap(node), argument_of<Argument>(number)..., out);
-      return reaction_of(out);
+    return [handler = std::move(handler)](AnyNode& any, std::int32_t number) {
+      // The model outlives its nodes, so they can refer to its handler.
+      return NodeOf<P>::change(any, [&handler, number](P& node) {
+        static_cast<void>(number);
+        EffectsOf<P> out;
+        std::invoke(handler, node, argument_of<Argument>(number)..., out);
+        return reaction_of(out);
+      });
     };
   }
   return {};
@@ -166,23 +183,26 @@ decltype(Action::run) action_handler(Handler handler) {
 template <class Call, class... Arguments>
 using ResultOf = std::remove_cvref_t<std::invoke_result_t<const Call&, Arguments...>>;
 
-template <class P, class Guard, class Handler>
-Action action_of(std::string name, bool fair, Guard guard, Handler handler) {
+template <class Classes, class Guard, class Handler>
+Action action_of(std::string name, Action::Fairness fairness, Guard guard, Handler handler) {
+  using P = ClassFor<Classes, Guard>;
   constexpr bool plain = requires { requires std::is_same_v<ResultOf<Guard, const P&>, bool>; };
   constexpr bool lists = requires { requires ActionArguments<ResultOf<Guard, const P&>>; };
   static_assert(plain || lists,
                 "an action's guard must be a const member that returns a bool, or a NodeSet or "
                 "container of its arguments: whole numbers, enumerators or NodeIds");
-  Action action{std::move(name), fair};
+  Action action{std::move(name), fairness};
   if constexpr (plain) {
     action.arguments = [guard = std::move(guard)](const AnyNode& node) {
-      return std::vector<std::int64_t>(std::invoke(guard, NodeOf<P>::unwrap(node)) ? 1 : 0);
+      const bool enabled = plays<Classes, P>(node) && std::invoke(guard, NodeOf<P>::unwrap(node));
+      return std::vector<std::int64_t>(enabled ? 1 : 0);
     };
     action.run = action_handler<P>(std::move(handler));
   } else if constexpr (lists) {
     using Argument = ItemOf<ResultOf<Guard, const P&>>;
     action.arguments = [guard = std::move(guard)](const AnyNode& node) {
       std::vector<std::int64_t> numbers;
+      if (!plays<Classes, P>(node)) return numbers;
       for (const Argument it : std::invoke(guard, NodeOf<P>::unwrap(node)))
         numbers.push_back(number_of(it));
       return numbers;
@@ -194,34 +214,50 @@ Action action_of(std::string name, bool fair, Guard guard, Handler handler) {
   return action;
 }
 
-template <class P, class Member>
+template <class Classes, class Member>
 std::function<void(AnyNode&, const AnyNode&)> member_copier(Member member) {
-  constexpr bool fits = std::is_member_object_pointer_v<Member> && std::is_invocable_v<Member, P&>;
-  static_assert(fits, "durable() takes data members, as in `durable(&Node::term, &Node::vote)`");
+  using P = ClassFor<Classes, Member>;
+  constexpr bool fits = requires(P& node) {
+    requires std::is_member_object_pointer_v<Member>;
+    node.*member = node.*member;
+  };
+  static_assert(
+      fits,
+      "durable() takes data members that can be copied, as in `durable(&Node::term, &Node::vote)`");
   if constexpr (fits) {
     return [member](AnyNode& to, const AnyNode& from) {
-      NodeOf<P>::unwrap(to).*member = NodeOf<P>::unwrap(from).*member;
+      if (!plays<Classes, P>(to)) return;
+      NodeOf<P>::change(to, [member, value = NodeOf<P>::unwrap(from).*member](P& node) {
+        node.*member = value;
+        return true;
+      });
     };
   }
   return {};
 }
 
-template <class P, class List, class SetUp>
+template <class Classes, class SetUp, class Item>
+concept SetsUp = std::is_invocable_v<const SetUp&, ClassFor<Classes, SetUp, Item>&, const Item&> &&
+                 !TakesAnyNode<SetUp, ClassFor<Classes, SetUp, Item>, const Item&>;
+
+template <class Classes, class List, class SetUp>
 decltype(ProtocolDescriptor::initial_states) initial_states_of(List list, SetUp set_up) {
-  constexpr bool fits = requires {
-    requires std::is_invocable_v<const SetUp&, P&, const ItemOf<ResultOf<List, std::size_t>>&>;
-    requires !TakesAnyNode<SetUp, P, const ItemOf<ResultOf<List, std::size_t>>&>;
-  };
+  constexpr bool fits =
+      requires { requires SetsUp<Classes, SetUp, ItemOf<ResultOf<List, std::size_t>>>; };
   static_assert(fits,
                 "initial_states() takes a function `std::vector<Choice>(std::size_t nodes)`, and a "
                 "member `void (const Choice&)` or a function that takes a `Node&` first");
   if constexpr (fits) {
     return [list = std::move(list), set_up = std::move(set_up)](std::size_t nodes) {
-      using Choice = ItemOf<ResultOf<List, std::size_t>>;
+      using Item = ItemOf<ResultOf<List, std::size_t>>;
+      using P = ClassFor<Classes, SetUp, Item>;
       std::vector<InitialState> states;
-      for (const Choice& choice : std::invoke(list, nodes)) {
-        states.push_back({show(choice), [set_up, choice](AnyNode& node) {
-                            std::invoke(set_up, NodeOf<P>::unwrap(node), choice);
+      for (const Item& item : std::invoke(list, nodes)) {
+        const auto change = [set_up, item](P& node) {
+          return std::invoke(set_up, node, item), true;
+        };
+        states.push_back({show(item), [change](AnyNode& node) {
+                            if (plays<Classes, P>(node)) NodeOf<P>::change(node, change);
                           }});
       }
       return states;

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include <ringcheck/detail/adapter.hpp>
+#include <ringcheck/detail/roles.hpp>
 
 // A type that is not quite a protocol gets one error for each mistake, which says what to write.
 // Each function also returns whether all was well, so that its caller can stop there and spare the
@@ -37,11 +38,12 @@ consteval bool diagnose_own_order() {
   return own;
 }
 
-template <class P, class Body>
+/// Some of the `Classes` has to take it.
+template <class Body, class... Classes>
 consteval bool diagnose_message() {
   constexpr bool ordered = std::three_way_comparable<Body>;
   static_assert(ordered, "each message needs `auto operator<=>(const Body&) const = default;`");
-  constexpr bool handled = Receives<P, Body>;
+  constexpr bool handled = (Receives<Classes, Body> || ...);
   static_assert(handled,
                 "each message needs a public handler "
                 "`void receive(NodeId from, const Body&, Effects<Message>& out)`");
@@ -54,7 +56,7 @@ concept ReceivesWithCopy =
     requires(P node, Peer from, const Body& body) { node.receive(from, body, EffectsOf<P>{}); };
 
 template <class P, class... Bodies>
-consteval bool diagnose_messages(const std::variant<Bodies...>* /*tag*/) {
+consteval bool diagnose_effects(const std::variant<Bodies...>* /*tag*/) {
   // A lock that loses its sends deadlocks, but another protocol would just pass.
   constexpr bool keeps_effects =
       MeantAsLock<P> ||
@@ -64,18 +66,23 @@ consteval bool diagnose_messages(const std::variant<Bodies...>* /*tag*/) {
   static_assert(
       keeps_effects,
       "each handler must take `Effects<Message>&`, as what it sends through a copy is lost");
-  return keeps_effects && (diagnose_message<P, Bodies>() && ...);
+  return keeps_effects;
+}
+
+template <class... Classes, class... Bodies>
+consteval bool diagnose_messages(const std::variant<Bodies...>* tag) {
+  return (diagnose_effects<Classes>(tag) && ...) && (diagnose_message<Bodies, Classes...>() && ...);
 }
 
 template <class P>
 consteval bool diagnose_node() {
-  constexpr bool copyable = std::copyable<P>;
-  static_assert(copyable,
-                "a protocol must be copyable, so no member may be const, a reference or move-only");
-  constexpr bool ordered = std::three_way_comparable<P>;
-  static_assert(ordered,
-                "a protocol needs a public `auto operator<=>(const Node&) const = default;`, and "
-                "members that have an order (std::map has one; std::unordered_map has not)");
+  using State = typename CheckedState<P>::Type;
+  constexpr bool described = std::copyable<State> && std::three_way_comparable<State> &&
+                             !std::is_pointer_v<State> &&
+                             (HasCheckedState<P> || !requires(P& node) { node.checked_state(); });
+  static_assert(described,
+                "checked_state() must be const, and return a value that can be copied and has "
+                "`auto operator<=>(const State&) const = default;`");
   constexpr bool requests = Requests<P> || !MeantAsLock<P>;
   static_assert(requests,
                 "a lock needs a public `void request(Effects<Message>& out)`; in a protocol that "
@@ -84,7 +91,8 @@ consteval bool diagnose_node() {
   static_assert(releases,
                 "a lock needs a public `void release(Effects<Message>& out)`; in a protocol that "
                 "is no lock, give `request` another name");
-  if constexpr (copyable && ordered && requests && releases) return diagnose_own_order<P>();
+  if constexpr (described && requests && releases)
+    return diagnose_own_order<std::conditional_t<IsRebuilt<P>, State, P>>();
   return false;
 }
 
@@ -129,21 +137,54 @@ consteval bool diagnose_hooks() {
   return fits;
 }
 
-/// Whether `Model<P>` can be made with these settings.
-template <class P, class... Settings>
-consteval bool diagnose() {
-  constexpr bool constructible = std::is_constructible_v<P, const Setup&, const Settings&...>;
+template <class P>
+concept HasMessages = requires { requires is_variant<typename P::Message>; };
+
+/// Whether a `Model` of these classes can be made with these settings. With roles, a class may do
+/// without the settings.
+template <class... Settings, class First, class... Others>
+consteval bool diagnose(const Roles<First, Others...>* /*tag*/) {
+  constexpr auto can_make = []<class P>(P* /*tag*/) {
+    return std::is_constructible_v<P, const Setup&, const Settings&...> ||
+           (sizeof...(Others) > 0 && std::is_constructible_v<P, const Setup&>);
+  };
+  constexpr bool constructible =
+      (can_make(static_cast<First*>(nullptr)) && ... && can_make(static_cast<Others*>(nullptr)));
   static_assert(constructible,
                 "a protocol needs a public constructor that takes a `const ringcheck::Setup&`, "
                 "followed by the settings that were given to Model");
-  constexpr bool has_messages = requires { requires is_variant<typename P::Message>; };
+  constexpr bool has_messages = HasMessages<First> && (HasMessages<Others> && ...);
   static_assert(
       has_messages,
       "a protocol needs a public `using Message = std::variant<...>;`, even for one message");
   if constexpr (has_messages) {
-    return constructible && diagnose_node<P>() && diagnose_hooks<P>() &&
-           diagnose_messages<P>(static_cast<const typename P::Message*>(nullptr));
+    using Message = typename First::Message;
+    constexpr bool shared = (std::is_same_v<Message, typename Others::Message> && ...);
+    static_assert(shared, "all classes of Roles<...> need the same `Message` variant");
+    if constexpr (shared) {
+      return constructible && (diagnose_node<First>() && ... && diagnose_node<Others>()) &&
+             (diagnose_hooks<First>() && ... && diagnose_hooks<Others>()) &&
+             diagnose_messages<First, Others...>(static_cast<const Message*>(nullptr));
+    }
   }
+  return false;
+}
+
+template <class M, class... Events>
+consteval bool observes_all(const std::variant<Events...>* /*tag*/) {
+  return (requires(M monitor, const Events& event) { monitor.observe(NodeId{}, event); } && ...);
+}
+
+template <class M>
+consteval bool diagnose_monitor() {
+  constexpr bool fits = requires {
+    requires std::copyable<M> && std::three_way_comparable<M>;
+    requires observes_all<M>(static_cast<const typename M::Event*>(nullptr));
+  };
+  static_assert(fits,
+                "a monitor must be copyable, with a defaulted operator<=>, `using Event = "
+                "std::variant<...>;` and `void observe(NodeId, const E&)` for each event");
+  if constexpr (fits) return diagnose_own_order<M>();
   return false;
 }
 

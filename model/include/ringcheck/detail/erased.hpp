@@ -37,12 +37,53 @@ enum class InputKind : std::uint8_t { start, request, release, timer, message, p
 
 struct Action;
 
+/// One call of `choose`.
+struct Choice {
+  unsigned value;
+  unsigned count;
+  bool operator==(const Choice&) const = default;
+};
+/// The answers to all calls of `choose` in one handler run, as the digits of a number, lowest
+/// first. Each call's count is its digit's base, so any number is a possible outcome.
+enum class Choices : std::uint32_t {};
+inline constexpr std::uint32_t max_outcomes = 1 << 16;
+[[nodiscard]] Choices number_of(std::span<const Choice> made);
+/// Starting from 0, this goes through every outcome once.
+[[nodiscard]] std::optional<Choices> next_after(std::vector<Choice> made);
+
+class AnyEvent {
+ public:
+  virtual ~AnyEvent() = default;
+  [[nodiscard]] virtual std::string text() const = 0;
+  [[nodiscard]] virtual bool equals(const AnyEvent& other) const = 0;
+};
+using EventPtr = std::shared_ptr<const AnyEvent>;
+
+class AnyMonitor;
+using MonitorPtr = std::shared_ptr<const AnyMonitor>;
+class AnyMonitor {
+ public:
+  virtual ~AnyMonitor() = default;
+  [[nodiscard]] virtual bool takes(const AnyEvent& event) const = 0;
+  [[nodiscard]] virtual MonitorPtr after(NodeId node, const AnyEvent& event) const = 0;
+  [[nodiscard]] virtual std::uint64_t hash() const = 0;
+  [[nodiscard]] virtual std::strong_ordering compare(const AnyMonitor& other) const = 0;
+};
+
+/// What a model's monitors have made of the events of a run.
+struct History {
+  std::vector<MonitorPtr> monitors{};
+  std::string error{};  ///< Set for good once one has thrown.
+};
+
 struct Input {
   InputKind kind{};
   Peer peer{};  ///< The sender, or the one that is down.
   MessagePtr message{};
   const Action* action = nullptr;
   std::int32_t argument = 0;  ///< Of the action.
+  /// Left unset by an engine that does not search the outcomes of a handler.
+  std::optional<Choices> choices{};
 };
 
 struct Outgoing {
@@ -57,6 +98,8 @@ struct Reaction {
   unsigned entries = 0;
   std::optional<Fence> fence;
   std::vector<Ticket> served;
+  std::vector<Choice> choices{};
+  std::vector<EventPtr> events{};
 };
 
 /// A hook that the protocol lacks answers with its neutral value.
@@ -76,6 +119,7 @@ class AnyNode {
   [[nodiscard]] virtual bool within_bound() const = 0;
 
   [[nodiscard]] virtual std::vector<Shown> shown() const = 0;
+  [[nodiscard]] virtual Outline outline() const = 0;
   [[nodiscard]] virtual std::uint64_t hash() const = 0;
   [[nodiscard]] virtual std::strong_ordering compare(const AnyNode& other) const = 0;
 };
@@ -98,10 +142,18 @@ struct NodeView {
   const AnyNode* disk = nullptr;  ///< While it is down, what a restart begins with.
   /// If not null, it is set when a test looks at `inbox`.
   bool* links_read = nullptr;
+  /// Of the whole run, and set only in the first node's view. Null if the engine does not know it.
+  const History* history = nullptr;
 
   [[nodiscard]] const AnyNode* durable() const { return node != nullptr ? node : disk; }
 };
 using ClusterView = std::span<const NodeView>;
+
+/// Throws if the engine does not know it, or if a monitor has thrown.
+[[nodiscard]] const History& history_in(ClusterView all);
+
+/// The node that `Snapshot` last gave this thread a null pointer for. It explains a crash.
+inline thread_local std::optional<NodeId> node_found_down;
 
 /// Nothing if a test is true. If it is false, the user's words for why, which may be empty.
 using WhyFalse = std::optional<std::string>;
@@ -131,12 +183,14 @@ struct Condition {
   StateTest premise{};  ///< For `leads_to`.
   std::function<WhyFalse(const AnyNode&, const AnyNode&)> of_pair{};
   std::function<WhyFalse(ClusterView before, ClusterView after)> of_step{};
+  bool needs_events = false;  ///< It says nothing unless some handler emits one.
 };
 
 /// A step that a node takes by itself.
 struct Action {
+  enum class Fairness : std::uint8_t { none, weak, strong };
   std::string name;
-  bool fair = false;
+  Fairness fairness = Fairness::none;
   /// Those that it is enabled with. An action without an argument has 0 when it is enabled.
   std::function<std::vector<std::int64_t>(const AnyNode&)> arguments{};
   std::function<Reaction(AnyNode&, std::int32_t argument)> run{};
@@ -155,6 +209,13 @@ struct PrivateHook {
   /// Without it the checker would miss steps or tokens, and could pass a broken protocol.
   bool essential;
 };
+
+/// The nodes of one of a model's classes.
+struct Role {
+  std::string name;
+  NodeSet nodes{};
+};
+[[nodiscard]] std::size_t nodes_in(const std::vector<Role>& roles);
 
 /// All that is known of a protocol apart from any one node.
 struct ProtocolDescriptor {
@@ -175,6 +236,16 @@ struct ProtocolDescriptor {
   bool has_timer = false;
   bool has_queue = false;
   bool recovers = false;
+  bool rebuilds_nodes = false;  ///< Some node is copied by giving a new one the same inputs.
+  bool compares_nodes = true;   ///< Every node's state can be compared, as a search needs.
+
+  std::vector<Role> roles;                         ///< Empty if all nodes are of one class.
+  NodeSet requesting = NodeSet::first(max_nodes);  ///< In a lock, those that make requests.
+  NodeSet crashing = NodeSet::first(max_nodes);
+  History history;  ///< Before any event.
+  Defaults defaults{};
+  /// What the calls that built the model got wrong, each as what the model "has".
+  std::vector<std::string> mistakes;
 
   std::function<std::shared_ptr<AnyNode>(const Setup&)> make;
   RingView (*ring_view)(const AnyNode&) = nullptr;  ///< Null without that hook.

@@ -83,6 +83,30 @@ std::string show(const T& value) {
   }
 }
 
+template <class T>
+Outline outline_of(std::string path, const T& value) {
+  Outline whole{std::move(path), show(value)};
+  const auto add = [&](const std::string& key, const auto& part) {
+    whole.parts.push_back(outline_of("[" + key + "]", part));
+  };
+  if constexpr (Describes<T> || std::is_convertible_v<T, std::string_view>) {
+    return whole;
+  } else if constexpr (is_optional<T>) {
+    if (value) whole.parts = outline_of("", *value).parts;
+  } else if constexpr (Record<T>) {
+    each_member(value.ringcheck_fields(), [&](std::size_t index, const auto& member) {
+      whole.parts.push_back(outline_of("." + field_name(T::ringcheck_names(), index), member));
+    });
+  } else if constexpr (Range<T> && requires { typename T::mapped_type; }) {
+    for (const auto& [key, item] : value) add(show(key), item);
+  } else if constexpr (Range<T>) {
+    for (const auto& item : value) add(std::to_string(whole.parts.size()), item);
+  } else if constexpr (Tuple<T>) {
+    each_member(value, [&](std::size_t at, const auto& item) { add(std::to_string(at), item); });
+  }
+  return whole;
+}
+
 /// Folds what is listed of `value` into `hash`. It only speeds up look-ups: equality is always
 /// decided by the type's own comparison.
 template <class T>

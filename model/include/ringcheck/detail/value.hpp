@@ -33,6 +33,13 @@ struct Shown {
   bool operator==(const Shown&) const = default;
 };
 
+/// A value and its parts, so that a report can name the part that changed.
+struct Outline {
+  std::string path;  ///< From the value that it is a part of: ".term", "[2]".
+  std::string text;
+  std::vector<Outline> parts{};
+};
+
 /// A value does not have the shape or range of the type that it is read into.
 class DecodeError : public std::runtime_error {
  public:

@@ -1,0 +1,5 @@
+add_executable(alternating-bit main.cpp)
+target_link_libraries(alternating-bit PRIVATE ringcheck::checker)
+if(COMMAND ringcheck_target)
+  ringcheck_target(alternating-bit)
+endif()
