@@ -52,7 +52,7 @@ std::string Check::system_text() const {
   std::string text = text_of(system, has_lock);
   std::vector<std::string> parts;
   for (const auto& [name, nodes] : roles) parts.push_back(name + " " + ids_of(nodes));
-  if (!parts.empty()) text.insert(text.find(','), " (" + listed(parts) + ")");
+  if (!parts.empty()) text.insert(text.find(','), " (" + listed(parts, "; ") + ")");
   for (const std::string& option : options) text += ", " + option;
   return sampling ? fmt::format("{}, seed {}", text, sampling->seed) : text;
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cctype>
 #include <fstream>
+#include <mutex>
 #include <sstream>
 
 #include "checker/check/strategy.hpp"
@@ -33,6 +34,8 @@ class Session {
         flags_(flags),
         console_(console),
         ranks_(ranks),
+        deadline_(flags.timeout ? std::optional{Clock::now() + *flags.timeout} : std::nullopt),
+        watchdog_(program.name, {deadline_, Interrupts::flag(), max_memory()}),
         plan_(plan_of(program, flags)),
         notes_(plan_.choices) {
     const bool reduced = flags.engine == EngineChoice::reduced;
@@ -40,7 +43,6 @@ class Session {
       throw InputError(fmt::format("--engine {} runs in one process; start it without mpirun",
                                    reduced ? "reduced" : "symbolic"));
     }
-    if (flags.timeout) deadline_ = Clock::now() + *flags.timeout;
   }
 
   [[nodiscard]] Report report(Status status) const {
@@ -59,7 +61,6 @@ class Session {
   Status run() {
     {
       const Interrupts interrupts;
-      const Watchdog watchdog{program_.name, {deadline_, Interrupts::flag(), max_memory()}};
       for (const Plan::Subject& subject : plan_.subjects) {
         checks_.push_back(check_one(subject));
         checks_.back().options = plan_.options.chosen;
@@ -292,8 +293,9 @@ class Session {
   const Flags& flags_;
   const Console& console_;
   Ranks& ranks_;
-  Plan plan_;
   std::optional<Clock::time_point> deadline_;
+  Watchdog watchdog_;  ///< Planning and reporting run handlers too.
+  Plan plan_;
   std::vector<Check> checks_;
   std::vector<std::string> notes_;
   std::vector<std::string>
@@ -315,6 +317,8 @@ Report check_model(const AnyModel& model, const std::vector<std::string>& argume
       (flags.command != Flags::Command::check && flags.command != Flags::Command::simulate))
     throw InputError(
         "check_model() only checks or simulates; checker_main() has the other commands");
+  static std::mutex one_at_a_time;  // A check takes over the process's signals.
+  const std::scoped_lock lock{one_at_a_time};
   std::ostringstream out;
   std::ostream nowhere{nullptr};
   const Console console{out, nowhere};

@@ -30,14 +30,15 @@ StateTest test_of_every_node(std::function<WhyFalse(const AnyNode&)> label) {
                                [](std::size_t count, std::size_t) { return count == 0; }, 1}};
 }
 
-StateTest test_of_count(std::function<bool(const AnyNode&)> label, decltype(NodeCount::test) test) {
+StateTest test_of_count(std::function<bool(const AnyNode&)> label, decltype(NodeCount::test) test, std::optional<std::size_t> among) {
+  if (among) test = [test, among](std::size_t count, std::size_t) { return test(count, *among); };
   const auto has = [label = std::move(label)](const NodeView& it) {
     return it.durable() != nullptr && label(*it.durable());
   };
-  const auto why_false = [has, test](ClusterView all) {
+  const auto why_false = [has, test, among](ClusterView all) {
     const auto count = static_cast<std::size_t>(std::ranges::count_if(all, has));
     return test(count, all.size()) ? WhyFalse{}
-                                   : fmt::format("the count is {} of {}", count, all.size());
+                                   : fmt::format("the count is {} of {}", count, among.value_or(all.size()));
   };
   return {why_false, NodeCount{has, std::move(test), max_nodes}};
 }

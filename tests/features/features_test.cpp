@@ -286,7 +286,7 @@ TEST(Roles, AreNamedAndMayBeSparedCrashes) {
   const Report report = check_model(service(1, 2), {"--crashes", "1"});
   EXPECT_EQ(report.status, 1);
   EXPECT_THAT(report.text, testing::AllOf(HasSubstr("client 2 crashes"),
-                                          HasSubstr("3 nodes (server 0-1, client 2)")));
+                                          HasSubstr("3 nodes (server 0, 1; client 2)")));
   EXPECT_EQ(check_model(service(1, 2).only_crashing<Server>(), {"--crashes", "1"}).status, 0);
   EXPECT_EQ(check_model(service(1, 2).only_crashing<Server>(), {"--crashes", "2"}).status, 1);
 }

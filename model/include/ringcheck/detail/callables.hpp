@@ -50,8 +50,9 @@ StateTest state_test(ProtocolDescriptor& /*protocol*/, Test test) {
 
 /// The first node of which `label` is false gives the reason.
 [[nodiscard]] StateTest test_of_every_node(std::function<WhyFalse(const AnyNode&)> label);
+/// `among` is the number of nodes that can have the label, if that is not all.
 [[nodiscard]] StateTest test_of_count(std::function<bool(const AnyNode&)> label,
-                                      decltype(NodeCount::test) test);
+                                      decltype(NodeCount::test) test, std::optional<std::size_t> among);
 
 template <class P, class Label>
 StateTest state_test(ProtocolDescriptor& /*protocol*/, EveryNode<Label> form) {
@@ -79,20 +80,16 @@ StateTest state_test([[maybe_unused]] ProtocolDescriptor& protocol, CountNodes<L
                 "count_nodes() takes a label that is callable as `bool(const Node&)`, and a test "
                 "that is callable as `bool(std::size_t count, std::size_t nodes)`");
   if constexpr (fits) {
-    decltype(NodeCount::test) test = std::move(form.test);
+    std::optional<std::size_t> among;
     if constexpr (has_roles<P>) {
-      const std::size_t role = index_among<Node>(classes_of<P>);
-      const std::size_t nodes =
-          role < protocol.roles.size() ? protocol.roles[role].nodes.size() : 0;
-      if (nodes == 0)
-        protocol.mistakes.emplace_back("count_nodes() before role(); call role() first");
-      test = [test, nodes](std::size_t count, std::size_t) { return test(count, nodes); };
+      among = protocol.roles.empty() ? 0 : protocol.roles[index_among<Node>(classes_of<P>)].nodes.size();
+      if (among == 0U) protocol.mistakes.emplace_back("count_nodes() before role(); call role() first");
     }
     return test_of_count(
         [label = std::move(form.label)](const AnyNode& node) -> bool {
           return plays<P, Node>(node) && std::invoke(label, NodeOf<Node>::unwrap(node));
         },
-        std::move(test));
+        std::move(form.test), among);
   }
   return {};
 }
