@@ -162,7 +162,7 @@ std::vector<Packet> sample_packets() {
           packet_with(FrameCodec{sample_settings()}.probe(id)),
           packet_with(runtime::ProbeAnswer{id,
                                            runtime::ProbeAnswer::Role::left,
-                                           runtime::ProbeAnswer::IdUse::unknown,
+                                           runtime::IdUse::unknown,
                                            {5},
                                            true,
                                            Ticks{5014},

@@ -12,7 +12,7 @@ namespace {
 class DriftingNode {
  public:
   DriftingNode(std::size_t id, double rate)
-      : settings_{.self = NodeId{id}, .nodes = 3}, rate_(rate) {
+      : terms_{NodeId{id}, 3, std::chrono::seconds{1}}, rate_(rate) {
     table_.learn_leased(Peer{NodeId{0}});
   }
 
@@ -22,21 +22,21 @@ class DriftingNode {
     return exists;
   }
   void get_vote(DriftingNode& from, const Exists& exists, double when) {
-    const Vote vote = from.voter_.answer(settings_.self, exists, from.table_, from.clock(when));
-    std::ignore = lease_.count(from.settings_.self, vote, table_, clock(when));
+    const Vote vote = from.voter_.answer(terms_.self, exists, from.table_, from.clock(when));
+    std::ignore = lease_.count(from.terms_.self, vote, table_, clock(when));
   }
   [[nodiscard]] bool has_lease(double when) const { return clock(when) < lease_.end(); }
   [[nodiscard]] bool calls_node_0_down() const { return table_.is_down(Peer{NodeId{0}}); }
 
  private:
-  [[nodiscard]] Time clock(double when) const {
-    return Time{std::chrono::duration_cast<Duration>(settings_.lease * (when * rate_))};
+  [[nodiscard]] Instant clock(double when) const {
+    return Instant{std::chrono::duration_cast<Duration>(terms_.lease * (when * rate_))};
   }
 
-  Settings settings_;
+  LeaseTerms terms_;
   double rate_;
-  Lease lease_{settings_};
-  Voter voter_{settings_, Time{}};
+  Lease lease_{terms_};
+  Voter voter_{terms_, clock(0)};
   MembershipTable table_{3};
 };
 

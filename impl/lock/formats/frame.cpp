@@ -276,7 +276,7 @@ class PacketReader {
       case 6:
         return ProbeAnswer{probe_id(),
                            up_to(ProbeAnswer::Role::voter),
-                           up_to(ProbeAnswer::IdUse::running),
+                           up_to(IdUse::running),
                            sizes(),
                            up_to(true),
                            ticks(),

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "impl/lock/formats/settings.hpp"
+#include "impl/lock/formats/votes.hpp"
 #include "impl/lock/names/names.hpp"
 #include "model/log/record.hpp"
 
@@ -15,35 +15,6 @@
 // a new version, and members of different versions refuse each other.
 
 namespace ringcheck::runtime {
-
-/// What a node says of itself when it asks for a lease. Lease rule 5 uses it.
-enum class LeaseClaim : std::uint8_t { none, leased, member };
-
-/// The heartbeat, EXISTS, which asks each voter for a lease.
-struct Exists {
-  std::uint64_t round = 0;
-  LeaseClaim claim = LeaseClaim::none;
-  /// From a member of a protocol without recovery: the incarnations that its one ring consists of.
-  Incarnations founders{};
-  MemberId member{};
-  FenceRange fences{};
-  Ticks wanted_ceiling{};  ///< What the sender asks each voter to store.
-};
-
-/// A voter's answer to a heartbeat, OK.
-struct Vote {
-  struct Note {
-    Incarnation latest{};
-    Incarnation down{};
-    Duration age{};  ///< Since this voter last renewed the node.
-    Era era{};       ///< In the voter's roster. A claim can put it above that of `latest`.
-  };
-  std::uint64_t round = 0;
-  bool vacant = false;        ///< The voter knows of no ring, so the asker may found one.
-  std::vector<Note> notes{};  ///< By node.
-  ProcessId process{};        ///< The asker's.
-  Ticks ceiling{};            ///< What the voter has on disk.
-};
 
 /// One of the protocol's messages, with what travels along, or else a batch for the named locks.
 struct Payload {
@@ -93,8 +64,6 @@ struct ProbeAnswer {
     left,     ///< Its settings have changed, for good, and no such vote counts any more.
     voter,    ///< Its state is good for these settings.
   };
-  /// Whether the asker's id may have a lease from this node.
-  enum class IdUse : std::uint8_t { free, unknown, running };
 
   Probe::Id id{};
   Role role{};

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <ringcheck/detail/erased.hpp>
+#include <ringcheck/time.hpp>
 
 #include "impl/lock/formats/fence_layout.hpp"
 #include "impl/lock/formats/identities.hpp"
@@ -25,6 +26,12 @@ struct NodeClock {
 };
 using Time = std::chrono::time_point<NodeClock>;
 inline constexpr Time never = Time::max();
+
+/// The membership rules take their readings as `Instant`s, which the checker can follow.
+[[nodiscard]] constexpr Instant instant_of(Time time) { return Instant{time.time_since_epoch()}; }
+[[nodiscard]] inline Time time_of(Instant instant) {
+  return instant == Instant::min() ? Time::min() : Time{instant.value()};
+}
 
 /// One incarnation for each node, or empty.
 using Incarnations = std::vector<Incarnation>;
@@ -67,6 +74,19 @@ inline constexpr Duration least_margin = std::chrono::milliseconds{5};
   return std::max(std::min(span / 21 * 20, span - least_margin), Duration::zero());
 }
 
+/// As much of a member's settings as the membership rules need.
+struct LeaseTerms {
+  NodeId self{};
+  std::size_t nodes = 1;
+  Duration lease{};
+
+  [[nodiscard]] Duration lease_and_margin() const { return with_margin(lease); }
+  [[nodiscard]] Duration renewal_period() const { return lease / 8; }
+  [[nodiscard]] NodeSet others() const { return NodeSet::first(nodes).without(self); }
+  [[nodiscard]] bool is_majority(std::size_t votes) const { return 2 * votes > nodes; }
+  auto operator<=>(const LeaseTerms&) const = default;
+};
+
 /// `protocol`, `nodes`, `cluster`, `lease` and `fence` must be equal on all nodes. A frame from a
 /// node where one differs is refused as foreign.
 struct Settings {
@@ -93,10 +113,10 @@ struct Settings {
   };
 
   [[nodiscard]] ProcessId process() const { return ProcessId{seed}; }
-  [[nodiscard]] Duration lease_and_margin() const { return with_margin(lease); }
-  [[nodiscard]] Duration renewal_period() const { return lease / 8; }
-  [[nodiscard]] NodeSet others() const { return NodeSet::first(nodes).without(self); }
-  [[nodiscard]] bool is_majority(std::size_t votes) const { return 2 * votes > nodes; }
+  [[nodiscard]] LeaseTerms terms() const { return {self, nodes, lease}; }
+  [[nodiscard]] Duration renewal_period() const { return terms().renewal_period(); }
+  [[nodiscard]] NodeSet others() const { return terms().others(); }
+  [[nodiscard]] bool is_majority(std::size_t votes) const { return terms().is_majority(votes); }
   /// A hash of all that the nodes must agree on for the lock to be safe.
   [[nodiscard]] std::uint64_t identity() const;
 };

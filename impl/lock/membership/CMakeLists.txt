@@ -1,3 +1,3 @@
 ringcheck_layer(LIBRARY lock USES impl/lock/formats
-                SOURCES admission.cpp admission_obstacle.cpp contacts.cpp lease.cpp reservation.cpp
-                        table.cpp voter.cpp)
+                SOURCES absence.cpp admission.cpp admission_obstacle.cpp contacts.cpp lease.cpp
+                        membership.cpp reservation.cpp table.cpp voter.cpp)

@@ -66,7 +66,6 @@ class Admission {
 
  private:
   using Role = ProbeAnswer::Role;
-  using IdUse = ProbeAnswer::IdUse;
 
   struct Heard {
     ClusterId cluster{};

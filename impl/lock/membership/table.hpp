@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "impl/lock/formats/frame.hpp"
+#include "impl/lock/formats/votes.hpp"
 
 // The membership table: which incarnation of each node is the latest, has had a lease, or is down.
 
@@ -33,13 +33,18 @@ class MembershipTable {
   /// Likewise, but only where the incarnation had had a lease, so that its end is worth reporting.
   [[nodiscard]] NodeSet take_newly_down_leased() { return std::exchange(newly_down_leased_, {}); }
 
+  auto operator<=>(const MembershipTable&) const = default;
+
  private:
+  friend struct Projection;
+
   Incarnations latest_;
   Incarnations leased_;
   Incarnations down_;
   std::uint64_t version_ = 0;
   NodeSet newly_down_;
   NodeSet newly_down_leased_;
+  RINGCHECK_FIELDS(leased_, down_)
 };
 
 }  // namespace ringcheck::runtime

@@ -1,37 +1,52 @@
 #include "impl/lock/membership/voter.hpp"
 
 #include <algorithm>
+#include <span>
+
+#include "impl/lock/membership/absence.hpp"
 
 namespace ringcheck::runtime {
 
-Voter::Voter(const Settings& settings, Time now)
-    : settings_(&settings),
+Voter::Voter(LeaseTerms terms, Instant now)
+    : terms_(terms),
       started_(now),
-      renewed_(settings.nodes, now),
-      claimed_(settings.nodes, now),
+      renewed_(terms.nodes, now),
+      claimed_(terms.nodes, now),
       occupied_(now),
-      processes_(settings.nodes) {}
+      processes_(terms.nodes) {}
 
-Vote Voter::answer(NodeId asker, const Exists& exists, const MembershipTable& table, Time now) {
+Vote Voter::answer(NodeId asker, const Exists& exists, const MembershipTable& table, Instant now) {
   renewed_[asker.index()] = now;  // Lease rule 2.
   if (exists.claim != LeaseClaim::none) claimed_[asker.index()] = now;
   if (exists.claim == LeaseClaim::member) occupied_ = now;
 
-  // Lease rule 5. Of the nodes that could found a ring only the lowest is told to, or they would
-  // keep superseding each other.
-  Time last_sign = occupied_;
-  for (const NodeId lower : NodeSet::first(asker.index())) {
-    last_sign = std::max(last_sign, claimed_[lower.index()]);
-  }
-  // In a cluster of one, the asker is the only node that could be in a ring.
-  const bool vacant = settings_->nodes == 1 || now - last_sign > settings_->lease_and_margin();
-  Vote vote{exists.round, vacant};
-  vote.notes.reserve(settings_->nodes);
-  for (const NodeId node : NodeSet::first(settings_->nodes)) {
-    vote.notes.push_back({table.latest(node).incarnation, table.down(node).incarnation,
-                          now - renewed_[node.index()]});
+  Vote vote{exists.round, is_vacant_for(asker, now)};
+  vote.notes.reserve(terms_.nodes);
+  for (const NodeId node : NodeSet::first(terms_.nodes)) {
+    vote.notes.push_back(
+        {table.latest(node).incarnation, table.down(node).incarnation, age_of(node, now)});
   }
   return vote;
+}
+
+// Lease rule 5. Of the nodes that could found a ring only the lowest is told to, or they would keep
+// superseding each other.
+bool Voter::is_vacant_for(NodeId asker, Instant now) const {
+  // In a cluster of one, the asker is the only node that could be in a ring.
+  if (terms_.nodes == 1) return true;
+  const auto is_old = [&](Instant sign) { return now - sign > terms_.lease_and_margin(); };
+  return is_old(occupied_) && std::ranges::all_of(std::span{claimed_}.first(asker.index()), is_old);
+}
+
+// Lease rule 4: rounded down to just above the highest limit that it exceeds, or to zero.
+Duration Voter::age_of(NodeId node, Instant now) const {
+  Duration age{};
+  for (const Duration round : round_limits(terms_.lease)) {
+    const Duration limit = absence_limit(terms_.lease, round);
+    if (now - renewed_[node.index()] <= limit) break;
+    age = limit + Duration{1};
+  }
+  return age;
 }
 
 bool Voter::is_only_process(Peer asker, ProcessId process) {
@@ -40,11 +55,10 @@ bool Voter::is_only_process(Peer asker, ProcessId process) {
   return asker.incarnation < known.first || process == known.second;
 }
 
-ProbeAnswer::IdUse Voter::use_of(NodeId node, Time now) const {
-  const Time last = renewed_[node.index()];
-  if (now - last > settings_->lease_and_margin()) return ProbeAnswer::IdUse::free;
-  const bool lately = last > started_ && now - last < settings_->lease / 2;
-  return lately ? ProbeAnswer::IdUse::running : ProbeAnswer::IdUse::unknown;
+IdUse Voter::use_of(NodeId node, Instant now) const {
+  const Instant last = renewed_[node.index()];
+  if (now - last > terms_.lease_and_margin()) return IdUse::free;
+  return last > started_ && now - last < terms_.lease / 2 ? IdUse::running : IdUse::unknown;
 }
 
 }  // namespace ringcheck::runtime

@@ -41,7 +41,8 @@ void Driver::resend_join() {
     if (std::exchange(join_sent_to_[node.index()], peer.incarnation) == peer.incarnation) continue;
     for (const JoinMessage& join : join_messages_) {
       if (join.to != node) continue;
-      context_.links.send(peer, join.payload, context_.lease.silent(node, context_.now));
+      context_.links.send(peer, join.payload,
+                          context_.lease.silent(node, instant_of(context_.now)));
     }
   }
 }
@@ -123,7 +124,7 @@ void Driver::watch_timer() {
 
 void Driver::run(const detail::Input& input, log::MessageId received) {
   // Lease rules 2 and 3: the protocol runs only under a lease.
-  RINGCHECK_ASSERT(context_.now < context_.lease.end());
+  RINGCHECK_ASSERT(instant_of(context_.now) < context_.lease.end());
   const Standing before = node_->standing();
   const detail::Reaction reaction = node_->handle(input);
   const std::string breach =
@@ -177,7 +178,8 @@ void Driver::route(const detail::Outgoing& send, Payload payload) {
   if (to == self_) {
     to_self_.push_back(std::move(payload));
   } else if (to.node != self_.node) {
-    context_.links.send(to, std::move(payload), context_.lease.silent(to, context_.now));
+    context_.links.send(to, std::move(payload),
+                        context_.lease.silent(to, instant_of(context_.now)));
   }
 }
 

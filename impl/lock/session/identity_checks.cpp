@@ -45,11 +45,12 @@ bool Member::accepts_sender(const Packet& packet) {
   enter_in_roster(packet.from.node, sender);
   const RosterEntry known = ids_.roster[packet.from.node.index()];
   const bool has_the_id = exists != nullptr ? sender == known : sender.era == known.era;
-  if (has_the_id && voter_.is_only_process(packet.from, packet.process)) return true;
+  if (has_the_id && membership_.voter().is_only_process(packet.from, packet.process)) return true;
   if (exists == nullptr) return false;
   const Peer from{settings_.self, Incarnation::none};
-  codec_.write({from, packet.from, {}, generation_, 0, Dismissal{packet.process, known}},
-               out_.frames);
+  codec_.write(
+      {from, packet.from, {}, membership_.generation(), 0, Dismissal{packet.process, known}},
+      out_.frames);
   return false;
 }
 
@@ -75,8 +76,8 @@ bool Member::is_replaced() const {
 
 // Lease rule 10: others know of an incarnation that this process has not had.
 bool Member::shows_twin() const {
-  if (table_.latest(self()).incarnation > std::max(stored_.incarnation, superseded_)) return true;
-  return session_ && table_.is_down(self());
+  if (table().latest(self()).incarnation > std::max(stored_.incarnation, superseded_)) return true;
+  return session_ && table().is_down(self());
 }
 
 void Member::heed(const Dismissal& dismissal) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "impl/lock/formats/frame.hpp"
 #include "impl/lock/membership/table.hpp"
 
 // Reliable FIFO links over a transport that loses, repeats and reorders (lease rule 6): sequence

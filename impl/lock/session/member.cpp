@@ -39,17 +39,15 @@ Settings with_runnable_protocol(Settings settings) {
 Member::Member(Settings settings, StoredState stored, Time now)
     : settings_(with_runnable_protocol(validated(std::move(settings)))),
       codec_(settings_),
-      table_(settings_.nodes),
+      membership_(settings_.terms(), instant_of(now)),
       contacts_(settings_),
-      voter_(settings_, now),
       random_(settings_.seed + settings_.self.index()),
       now_(now),
       stored_(std::move(stored)),
-      generation_(stored_.generation),
       ids_(stored_.ids),
       ceiling_(std::max(stored_.ceiling, stored_.floor)),
       postponed_(settings_.nodes) {
-  table_.mark_down(self());
+  membership_.resume(stored_, instant());
   codec_.set_cluster(ids_.cluster);
   ids_.roster.resize(std::max(ids_.roster.size(), settings_.nodes));
   if (const auto cause = Admission::cause_at_start(settings_, stored_)) withhold(*cause);
@@ -59,9 +57,6 @@ Member::Member(Settings settings, StoredState stored, Time now)
   RosterEntry& own = ids_.roster[settings_.self.index()];
   if (!is_blank()) own = {era_of(stored_.incarnation), ids_.member};
   own.merge({era_of(stored_.incarnation)});
-  if (stored_.guards_may_outlive) {
-    silent_until_ = now + std::max(settings_.lease, stored_.settings.lease);  // Lease rule 12.
-  }
 }
 
 template <class Handler>
@@ -71,7 +66,7 @@ const Output& Member::input(Time now, Handler handler) {
   now_ = std::max(now_, now);
   try {
     // Lease rule 3: once the lease has run out, the session handles nothing more.
-    if (session_ && session_->lease().expired(now_)) lapse(Notice::Kind::expired);
+    if (membership_.is_over(instant())) lapse(Notice::Kind::expired);
     if (!closed_) handler();
     if (session_) advance();
     if (admission_ && !closed_) seek_admission();
@@ -160,7 +155,7 @@ const Output& Member::close(Time now) {
 // Lease rule 12.
 std::optional<StoredState> Member::parting_state() const {
   StoredState state = writing_.value_or(stored_);
-  const bool may_outlive = now_ < silent_until_;
+  const bool may_outlive = !membership_.may_speak(instant());
   if (std::exchange(state.guards_may_outlive, may_outlive) == may_outlive &&
       stored_.guards_may_outlive == may_outlive) {
     return std::nullopt;
@@ -173,12 +168,10 @@ Time Member::next_wake() const {
   if (closed_) return never;
   if (admission_) return next_probe_;
   if (writing_) return never;
-  return store_due_ ? now_ : std::max(now_, silent_until_);
+  return store_due_ ? now_ : std::max(now_, silent_until());
 }
 
-Time Member::held_until() const {
-  return phase_ == Phase::inside ? session_->lease().end() : Time::min();
-}
+Time Member::held_until() const { return phase_ == Phase::inside ? lease_end() : Time::min(); }
 
 std::optional<Packet> Member::read(std::string_view frame) {
   try {
@@ -209,11 +202,13 @@ void Member::handle(Packet& packet) {
   if (admission_ || !packet.belongs_to_session()) return handle_outside_session(packet);
   if (!accepts_sender(packet)) return;
   // Lease rule 4: the sender gave up its guard before it said GOODBYE.
-  if (std::holds_alternative<Goodbye>(packet.body)) return table_.mark_down(packet.from);
-  // Lease rule 5: a lower generation is ignored, and a higher one ends this session.
-  if (packet.generation < generation_) return;
-  if (packet.generation > generation_) take_generation(packet.generation, false);
-  learn_from(packet);
+  if (std::holds_alternative<Goodbye>(packet.body)) return table().mark_down(packet.from);
+  const Arrival arrival = membership_.hear(packet.from, packet.to, packet.generation);
+  if (arrival == Arrival::stale) return;
+  if (arrival == Arrival::superseding) lapse(Notice::Kind::superseded);
+  const auto* vote = std::get_if<Vote>(&packet.body);
+  if (vote != nullptr) membership_.learn(*vote);
+  learn_eras(packet);
   if (is_replaced() || shows_twin()) return give_way();
 
   const auto* exists = std::get_if<Exists>(&packet.body);
@@ -223,31 +218,25 @@ void Member::handle(Packet& packet) {
     return;
   }
   if (exists != nullptr)
-    session_->answer(packet.from, *exists, vote_on(packet.from.node, packet.process, *exists));
+    session_->answer(packet.from, *exists, vote_on(packet.from, packet.process, *exists));
   // Votes and messages for an earlier incarnation must not count for this one.
   if (packet.to != self()) return;
-  if (!table_.is_down(packet.from)) session_->receive_on_link(packet);
-  const auto* vote = std::get_if<Vote>(&packet.body);
+  if (!table().is_down(packet.from)) session_->receive_on_link(packet);
   if (vote != nullptr && vote->process == settings_.process()) count(packet.from, *vote);
 }
 
-void Member::learn_from(const Packet& packet) {
-  table_.learn(packet.from);
-  table_.learn(packet.to);
+void Member::learn_eras(const Packet& packet) {
   enter_in_roster(packet.to.node, {era_of(packet.to.incarnation)});
   if (const auto* vote = std::get_if<Vote>(&packet.body)) {
     for (const NodeId node : NodeSet::first(settings_.nodes)) {
       enter_in_roster(node, {vote->notes[node.index()].era});
-      table_.learn({node, vote->notes[node.index()].latest});
-      // Lease rule 4: the voter had evidence of its own.
-      table_.mark_down({node, vote->notes[node.index()].down});
     }
   }
 }
 
-Vote Member::vote_on(NodeId asker, ProcessId process, const Exists& exists) {
+Vote Member::vote_on(Peer asker, ProcessId process, const Exists& exists) {
   raise_ceiling(exists.wanted_ceiling);
-  Vote vote = voter_.answer(asker, exists, table_, now_);
+  Vote vote = membership_.answer(asker, exists, instant());
   vote.process = process;
   vote.ceiling = stored_.ceiling;
   for (std::size_t at = 0; at < settings_.nodes; ++at) vote.notes[at].era = ids_.roster[at].era;
@@ -282,7 +271,7 @@ void Member::advance() {
     // Lease rule 2. The period varies by a quarter either way, or all nodes would fall into step.
     const auto share = static_cast<Duration::rep>(768 + random_() % 513);
     const Exists exists = session_->renew(settings_.renewal_period() * share / 1024);
-    count(settings_.self, vote_on(settings_.self, settings_.process(), exists));
+    count(settings_.self, vote_on(self(), settings_.process(), exists));
     if (!session_) return;
   }
   session_->advance(phase_ != Phase::idle);
@@ -292,28 +281,19 @@ void Member::advance() {
   }
 }
 
-// Lease rule 5: the generation is this node's id modulo the size, so no other node can found it.
 void Member::found_generation() {
-  const std::uint64_t multiple = static_cast<std::uint64_t>(generation_) / settings_.nodes + 1;
-  const std::uint64_t next = multiple * settings_.nodes + settings_.self.index();
-  if (next > static_cast<std::uint64_t>(last_generation)) {
+  if (!membership_.found_generation()) {
     return fail("the cluster has used its last generation; start a new cluster");
   }
   // Lease rule 14: a cluster whose state is of version 1 or 2 gets its identity here.
   if (ids_.cluster == ClusterId::none) take_cluster(random_id<ClusterId>());
-  take_generation(Generation{static_cast<std::uint32_t>(next)}, true);
-}
-
-void Member::take_generation(Generation generation, bool as_founder) {
-  generation_ = generation;
-  founding_ = as_founder;
   lapse(Notice::Kind::superseded);
 }
 
 // A lapse changes the ring, which starts the next epoch with a count of 0. If there is no next
 // epoch, or the last lapse did not bring one, a new generation resets both.
 void Member::recover_from_overflow(Epoch epoch) {
-  const std::pair here{generation_, epoch};
+  const std::pair here{membership_.generation(), epoch};
   const bool again = std::exchange(last_overflow_, here) == here;
   lapse(Notice::Kind::overflowed);
   const bool no_epoch_left =
@@ -328,23 +308,21 @@ void Member::lapse(Notice::Kind why) {
   end_session(why);
 }
 
-// Lease rule 3: the session is destroyed, so nothing of it can act again. The voter lives on.
+// Lease rule 3: the session is destroyed, so nothing of it can act again.
 void Member::end_session(Notice::Kind why) {
   if (!session_) return;
-  if (phase_ == Phase::inside || names_.holds_any()) {
-    out_.lost = true;
-    silent_until_ = lease_end();  // Lease rule 12.
-  }
+  const bool had_guard = phase_ == Phase::inside || names_.holds_any();
+  if (had_guard) out_.lost = true;
   if (phase_ == Phase::inside) phase_ = Phase::idle;
   names_.lapse();
-  const Notice notice{why, why == Notice::Kind::expired ? session_->lease().end() : now_, self(),
+  const Notice notice{why, why == Notice::Kind::expired ? lease_end() : now_, self(),
                       stored_.generation};
   out_.notices.push_back(notice);
   if (settings_.keep_log && session_->has_node()) {
     out_.records.emplace_back(log::End{describe(notice)});
   }
   session_.reset();
-  table_.mark_down(self());
+  membership_.end_life(had_guard);
 }
 
 void Member::store_if_due() {
@@ -352,7 +330,7 @@ void Member::store_if_due() {
   StoredState next = stored_;
   if (admission_) {
     admission_->record(next);
-  } else if (!session_ && now_ >= silent_until_) {
+  } else if (!session_ && membership_.may_speak(instant())) {
     add_next_incarnation(next);
   }
   next.ids = ids_;
@@ -370,7 +348,7 @@ void Member::add_next_incarnation(StoredState& state) {
     return fail("it has used its last incarnation; start a new cluster");
   }
   state = {.incarnation = successor(last),
-           .generation = generation_,
+           .generation = membership_.generation(),
            .settings = recorded(settings_),
            .place = settings_.place,
            .floor = state.floor,
@@ -382,21 +360,20 @@ void Member::finish_write() {
   if (!writing_) return;
   RINGCHECK_ASSERT(writing_->generation >= stored_.generation);
   const bool begins = writing_->incarnation > stored_.incarnation;
-  if (stored_.generation != writing_->generation) voter_.change_generation(now_);
+  if (stored_.generation != writing_->generation) membership_.voter().change_generation(instant());
   stored_ = *std::exchange(writing_, std::nullopt);
   // Lease rule 9: a change of settings has taken the next generation, which answers must carry.
-  generation_ = std::max(generation_, stored_.generation);
+  if (stored_.generation > membership_.generation()) membership_.follow(stored_.generation);
   if (session_) session_->note_own_ceiling(stored_.ceiling);
   // What has been learned during the write may call for another.
-  if (!begins || admission_ || stored_.generation != generation_ ||
-      self() <= table_.latest(settings_.self) || stored_.incarnation <= superseded_) {
+  if (!begins || admission_ || stored_.generation != membership_.generation() ||
+      self() <= table().latest(settings_.self) || stored_.incarnation <= superseded_) {
     return;
   }
-  RINGCHECK_ASSERT(!session_);
-  table_.learn(self());
-  session_.emplace(
-      MemberSession::Context{settings_, codec_, table_, ids_.member, names_, out_, now_}, self(),
-      generation_, std::exchange(founding_, false));
+  membership_.begin_life(stored_.incarnation);
+  session_.emplace(MemberSession::Context{settings_, codec_, membership_, table(), ids_.member,
+                                          names_, out_, now_},
+                   self(), stored_.generation);
   for (std::optional<Packet>& waiting : postponed_) {
     if (auto packet = std::exchange(waiting, std::nullopt)) handle(*packet);
   }
@@ -406,9 +383,11 @@ void Member::leave(Notice::Kind why) {
   end_session(why);
   closed_ = true;
   // A node that withholds its vote may have a twin, for which it must not speak.
-  if (stored_.incarnation == Incarnation::none || admission_ || now_ < silent_until_) return;
+  if (stored_.incarnation == Incarnation::none || admission_ || !membership_.may_speak(instant())) {
+    return;
+  }
   for (const NodeId node : settings_.others()) {
-    codec_.write({self(), table_.latest(node), {}, stored_.generation, 0, Goodbye{}}, out_.frames);
+    codec_.write({self(), table().latest(node), {}, stored_.generation, 0, Goodbye{}}, out_.frames);
   }
 }
 

@@ -9,7 +9,6 @@
 
 #include "impl/lock/membership/admission.hpp"
 #include "impl/lock/membership/contacts.hpp"
-#include "impl/lock/membership/voter.hpp"
 #include "impl/lock/session/session.hpp"
 
 // One node of a lock's cluster, as a state machine with no I/O, clock or thread of its own.
@@ -17,8 +16,8 @@
 
 namespace ringcheck::runtime {
 
-/// Runs one `MemberSession` after another, and holds what outlasts a lapse: the stored state, the
-/// voter, the membership table and the application's requests. Between two sessions the node
+/// The shell around `Membership`. It reads and writes frames, runs one `MemberSession` for each
+/// life, and holds the stored state and the application's requests. Between two sessions the node
 /// does not vote: a write is under way, or it waits to be admitted, or for lost guards to run out.
 ///
 /// Calls must not overlap, but may come from any thread. Each takes `now`, which must be read from
@@ -70,7 +69,7 @@ class Member {
   /// What to write after `close` or a failure, if anything, in place of a write that is under way.
   /// If that cannot be done, the node must not start again before `silent_until`.
   [[nodiscard]] std::optional<StoredState> parting_state() const;
-  [[nodiscard]] Time silent_until() const { return silent_until_; }
+  [[nodiscard]] Time silent_until() const { return time_of(membership_.silent_until()); }
 
   /// When `wake` is next due; `never` once closed, or while only a write is awaited. Hand-offs
   /// seldom bring it forward, so re-arm a timer only when it is earlier than the one that is set.
@@ -80,7 +79,9 @@ class Member {
   [[nodiscard]] Time held_until() const;
 
   /// The end of the present lease, or `Time::min()`.
-  [[nodiscard]] Time lease_end() const { return session_ ? session_->lease().end() : Time::min(); }
+  [[nodiscard]] Time lease_end() const {
+    return session_ ? time_of(membership_.lease().end()) : Time::min();
+  }
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const Contacts& contacts() const { return contacts_; }
@@ -106,8 +107,8 @@ class Member {
 
   std::optional<Packet> read(std::string_view frame);
   void handle(Packet& packet);
-  void learn_from(const Packet& packet);
-  [[nodiscard]] Vote vote_on(NodeId asker, ProcessId process, const Exists& exists);
+  void learn_eras(const Packet& packet);
+  [[nodiscard]] Vote vote_on(Peer asker, ProcessId process, const Exists& exists);
   void raise_ceiling(Ticks wanted);
   void count(NodeId voter, const Vote& vote);
   void advance();
@@ -134,13 +135,15 @@ class Member {
   void heed(const Dismissal& dismissal);
   void give_way();
 
+  [[nodiscard]] Instant instant() const { return instant_of(now_); }
+  [[nodiscard]] MembershipTable& table() { return membership_.table(); }
+  [[nodiscard]] const MembershipTable& table() const { return membership_.table(); }
   template <class Id>
   [[nodiscard]] Id random_id() {
     return Id{std::max<std::uint64_t>(random_(), 1)};
   }
 
   void found_generation();
-  void take_generation(Generation generation, bool as_founder);
   void recover_from_overflow(Epoch epoch);
   void lapse(Notice::Kind why);
   void end_session(Notice::Kind why);
@@ -153,9 +156,8 @@ class Member {
 
   Settings settings_;
   FrameCodec codec_;
-  MembershipTable table_;
+  Membership membership_;
   Contacts contacts_;
-  Voter voter_;
   std::mt19937_64 random_;
   Output out_;
   Time now_;
@@ -163,12 +165,10 @@ class Member {
   StoredState stored_;
   std::optional<StoredState> writing_;
   bool store_due_ = true;  ///< Even if no session begins. The first write tries the disk.
-  // These three may not be on disk yet.
-  Generation generation_;
+  // These two may not be on disk yet.
   Identities ids_;
   Ticks ceiling_;
 
-  bool founding_ = false;  ///< The next session is the founder of `generation_`.
   std::vector<std::optional<Packet>> postponed_;  ///< By node: an EXISTS that came during a write.
   std::optional<std::pair<Generation, Epoch>> last_overflow_;
 
@@ -176,8 +176,6 @@ class Member {
   Time next_probe_;
   /// The next incarnation is above this one, which is known to be of no running process.
   Incarnation superseded_ = Incarnation::none;
-  /// Lease rule 12: until then, a guard that it has lost may still be relied on.
-  Time silent_until_ = Time::min();
 
   Names names_;
   std::optional<MemberSession> session_;

@@ -22,7 +22,7 @@ class NamesStep final : public NamesHost {
 
   /// Throws `FenceOverflow`.
   void accept(const Names::Effects& effects) override {
-    RINGCHECK_ASSERT(context_.now < context_.lease.end());  // Lease rule 2.
+    RINGCHECK_ASSERT(instant_of(context_.now) < context_.lease.end());  // Lease rule 2.
     std::ranges::copy(effects.refused, std::back_inserter(context_.out.names_refused));
     // The head checks the fences that it sends too, so that it alone lapses when they run out.
     const auto require_fit = [&](Fence fence) {
@@ -47,7 +47,7 @@ class NamesStep final : public NamesHost {
     if (context_.settings.keep_log) record_.sent.push_back({to, id});
     context_.links.send(
         to, {.id = id, .names = std::make_shared<const std::vector<NameMessage>>(std::move(batch))},
-        context_.lease.silent(to, context_.now));
+        context_.lease.silent(to, instant_of(context_.now)));
   }
 
   /// Hands out the grants and logs the step.

@@ -6,13 +6,11 @@
 
 namespace ringcheck::runtime {
 
-MemberSession::MemberSession(Context context, Peer self, Generation generation, bool founder)
+MemberSession::MemberSession(Context context, Peer self, Generation generation)
     : context_(context),
       self_(self),
       generation_(generation),
-      founder_(founder),
       began_(context.now),
-      lease_(context.settings),
       reservation_(context.settings),
       links_(context.settings, context.codec, context.table, reservation_.range(),
              context.out.frames, self, generation),
@@ -21,26 +19,17 @@ MemberSession::MemberSession(Context context, Peer self, Generation generation, 
       present_(context.settings.nodes) {
   present_[self.node.index()] = self.incarnation;
   emit(Notice::Kind::started);
-  if (founder) emit(Notice::Kind::founding);
-}
-
-// Lease rule 5: a founder counts from the start, so that nobody founds a ring while it waits.
-bool MemberSession::is_member() const { return founder_ || standing() != Standing::joining; }
-
-LeaseClaim MemberSession::claim() const {
-  if (!lease_.since()) return LeaseClaim::none;
-  return is_member() ? LeaseClaim::member : LeaseClaim::leased;
+  if (is_founder()) emit(Notice::Kind::founding);
 }
 
 Exists MemberSession::renew(Duration until_next) {
   next_round_ = context_.now + until_next;
   links_.resend();
-  Exists exists{.round = lease_.open_round(context_.table, context_.now),
-                .claim = claim(),
-                .founders = founders_,
-                .member = context_.member,
-                .fences = reservation_.range(),
-                .wanted_ceiling = reservation_.wanted(context_.now)};
+  Exists exists = context_.membership.open_round(in_ring(), instant_of(context_.now));
+  exists.founders = founders_;
+  exists.member = context_.member;
+  exists.fences = reservation_.range();
+  exists.wanted_ceiling = reservation_.wanted(context_.now);
   for (const NodeId node : context_.settings.others()) {
     links_.post(context_.table.latest(node), exists);
   }
@@ -50,7 +39,6 @@ Exists MemberSession::renew(Duration until_next) {
 void MemberSession::answer(Peer asker, const Exists& exists, Vote vote) {
   links_.post(asker, std::move(vote));
   if (exists.claim == LeaseClaim::none) return;
-  context_.table.learn_leased(asker);
   reservation_.learn(exists.fences, context_.now);
   if (exists.claim == LeaseClaim::member && !context_.table.is_down(asker) &&
       std::exchange(in_ring_[asker.node.index()], asker.incarnation) != asker.incarnation) {
@@ -66,19 +54,19 @@ void MemberSession::answer(Peer asker, const Exists& exists, Vote vote) {
 }
 
 bool MemberSession::count(NodeId voter, const Vote& vote) {
-  const bool had_lease = lease_.since().has_value();
-  const bool vacant = lease_.count(voter, vote, context_.table, context_.now);
+  const bool had_lease = lease().since().has_value();
+  const bool founds = context_.membership.count(voter, vote, in_ring(), instant_of(context_.now));
   reservation_.note_ceiling(voter, vote.ceiling);
-  if (!had_lease && lease_.since()) {
+  if (!had_lease && lease().since()) {
     emit(Notice::Kind::leased);
     // Lease rule 13: a majority is in this generation, and so reserves no more for an older one.
-    if (founder_) reservation_.choose_base(context_.now);
+    if (is_founder()) reservation_.choose_base(context_.now);
   }
-  return vacant && !is_member();
+  return founds;
 }
 
 void MemberSession::forget_votes() {
-  lease_.forget_votes();
+  context_.membership.forget_votes();
   reservation_.forget_ceilings();
 }
 
@@ -114,31 +102,21 @@ void MemberSession::apply(Names::Effects effects) {
 }
 
 Time MemberSession::next_wake() const {
-  if (!lease_.since()) return next_round_;
-  const Time due = std::min(next_round_, lease_.end());
+  if (!lease().since()) return next_round_;
+  const Time due = std::min(next_round_, time_of(lease().end()));
   if (driver_) return std::min(due, driver_->next_wake());
   return start_due() > context_.now ? std::min(due, start_due()) : due;
 }
 
-// Lease rule 5: a founder waits until every lease of an older generation is over.
-// Lease rule 7: a joiner waits, so that a node in a crash loop cannot keep the ring frozen.
-Time MemberSession::start_due() const {
-  const Settings& settings = context_.settings;
-  // A cluster of one has no other lease to wait for. After one tick, a start from another folder
-  // gets a higher base.
-  if (settings.nodes == 1) return *lease_.since() + Ticks{1};
-  return *lease_.since() + (founder_ ? settings.lease_and_margin() : settings.lease / 2);
-}
-
 std::optional<Setup> MemberSession::setup_if_ready() {
-  if (!lease_.since()) return std::nullopt;  // Lease rule 2: the protocol runs only under a lease.
+  if (!lease().since()) return std::nullopt;  // Lease rule 2: the protocol runs only under a lease.
   const FenceRange& fences = reservation_.range();
   // Lease rule 13: a founder also waits until its first fences are reserved.
-  const bool due = context_.now >= start_due() && (!founder_ || fences.limit > fences.base);
+  const bool due = context_.now >= start_due() && (!is_founder() || fences.limit > fences.base);
   Setup setup{self_, context_.settings.nodes, {}};
   if (context_.settings.protocol->recovers) {
     if (!due) return std::nullopt;
-    if (founder_) setup.founders = {self_};
+    if (is_founder()) setup.founders = {self_};
     return setup;
   }
   // Only the founder names the ring, and only once, so no node can start in it twice.
@@ -146,7 +124,7 @@ std::optional<Setup> MemberSession::setup_if_ready() {
   const auto is_here = [this](NodeId node) {
     return !context_.table.is_down({node, present_[node.index()]});
   };
-  if (founder_ && due && std::all_of(all.begin(), all.end(), is_here)) {
+  if (is_founder() && due && std::all_of(all.begin(), all.end(), is_here)) {
     founders_ = present_;
     next_round_ = context_.now;
   }
@@ -156,10 +134,10 @@ std::optional<Setup> MemberSession::setup_if_ready() {
 }
 
 void MemberSession::start_protocol(const Setup& setup) {
-  driver_.emplace(DriverContext{context_.settings, context_.table, reservation_.range(), lease_,
+  driver_.emplace(DriverContext{context_.settings, context_.table, reservation_.range(), lease(),
                                 links_, context_.names, context_.out, context_.now},
                   setup, generation_);
-  if (!setup.founders.empty()) emit(founder_ ? Notice::Kind::founded : Notice::Kind::joined);
+  if (!setup.founders.empty()) emit(is_founder() ? Notice::Kind::founded : Notice::Kind::joined);
   // What died before now is not worth a notice.
   static_cast<void>(context_.table.take_newly_down_leased());
   driver_->start();
@@ -176,7 +154,7 @@ void MemberSession::apply_membership_changes() {
   const NodeSet newly_down = context_.table.take_newly_down();
   if (newly_down.empty()) return;
   for (const NodeId node : context_.table.take_newly_down_leased().without(self_)) {
-    if (standing() != Standing::joining) emit(Notice::Kind::peer_down, context_.table.down(node));
+    if (in_ring()) emit(Notice::Kind::peer_down, context_.table.down(node));
   }
   for (const NodeId node : NodeSet::first(founders_.size())) {
     if (context_.table.is_down({node, founders_[node.index()]})) throw MemberLost{node};

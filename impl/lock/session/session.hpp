@@ -2,11 +2,12 @@
 
 #include <optional>
 
+#include "impl/lock/membership/membership.hpp"
 #include "impl/lock/membership/reservation.hpp"
 #include "impl/lock/session/driver.hpp"
 
-// A session is all that belongs to one incarnation of a node: its lease, its links and, once it may
-// have one, its protocol node. It lasts from a write of the state file until the next lapse.
+// A session is what one incarnation of a node does under its lease: it has links and, once it may
+// have one, a protocol node. It lasts from a write of the state file until the next lapse.
 
 namespace ringcheck::runtime {
 
@@ -23,6 +24,7 @@ class MemberSession {
   struct Context {
     const Settings& settings;
     const FrameCodec& codec;
+    Membership& membership;  ///< It is alive for as long as the session lasts.
     MembershipTable& table;
     const MemberId& member;
     Names& names;
@@ -30,7 +32,7 @@ class MemberSession {
     const Time& now;
   };
 
-  MemberSession(Context context, Peer self, Generation generation, bool founder);
+  MemberSession(Context context, Peer self, Generation generation);
   MemberSession(const MemberSession&) = delete;
   MemberSession& operator=(const MemberSession&) = delete;
 
@@ -53,7 +55,6 @@ class MemberSession {
 
   [[nodiscard]] Time began() const { return began_; }
   [[nodiscard]] RingView view() const { return driver_ ? driver_->view() : RingView{}; }
-  [[nodiscard]] const Lease& lease() const { return lease_; }
   [[nodiscard]] const FenceReservation& reservation() const { return reservation_; }
   [[nodiscard]] bool has_node() const { return driver_.has_value(); }
   [[nodiscard]] Time next_round() const { return next_round_; }
@@ -66,9 +67,10 @@ class MemberSession {
   }
 
  private:
-  [[nodiscard]] bool is_member() const;
-  [[nodiscard]] LeaseClaim claim() const;
-  [[nodiscard]] Time start_due() const;
+  [[nodiscard]] bool in_ring() const { return standing() != Standing::joining; }
+  [[nodiscard]] bool is_founder() const { return context_.membership.is_founder(); }
+  [[nodiscard]] const Lease& lease() const { return context_.membership.lease(); }
+  [[nodiscard]] Time start_due() const { return time_of(context_.membership.ring_due()); }
   [[nodiscard]] std::optional<Setup> setup_if_ready();
   void start_protocol(const Setup& setup);
   void apply_membership_changes();
@@ -78,9 +80,7 @@ class MemberSession {
   Context context_;
   Peer self_;
   Generation generation_;
-  bool founder_;
   Time began_;
-  Lease lease_;
   FenceReservation reservation_;
   Links links_;
   Time next_round_;

@@ -29,19 +29,18 @@ void Member::seek_admission() {
 
 void Member::be_admitted(const Admission::Result& result) {
   admission_.reset();
-  founding_ = false;
-  generation_ = std::max(generation_, result.generation);
+  membership_.follow(result.generation);
   ceiling_ = std::max(ceiling_, result.ceiling);
   ids_.roster = result.roster;
   const RosterEntry own = ids_.roster[settings_.self.index()];
   ids_.member = own.member;
-  superseded_ = std::max(start_of(own.era), table_.latest(self()).incarnation);
+  superseded_ = std::max(start_of(own.era), table().latest(self()).incarnation);
   take_cluster(result.starts_cluster ? random_id<ClusterId>() : result.cluster);
   if (result.starts_cluster) {
-    out_.notices.push_back({Notice::Kind::new_cluster, now_, self(), generation_});
+    out_.notices.push_back({Notice::Kind::new_cluster, now_, self(), membership_.generation()});
   }
   // Lease rule 8: it answers for the votes of the member that it replaces, as after a restart.
-  if (result.replaces) voter_ = Voter{settings_, now_};
+  if (result.replaces) membership_.voter() = Voter{settings_.terms(), instant()};
 }
 
 void Member::probe(NodeId node) {
@@ -52,7 +51,8 @@ void Member::probe(NodeId node) {
 
 void Member::post(NodeId to, Packet::Body body) {
   const Peer from{settings_.self, Incarnation::none};
-  codec_.write({from, {to, Incarnation::none}, {}, generation_, 0, std::move(body)}, out_.frames);
+  codec_.write({from, {to, Incarnation::none}, {}, membership_.generation(), 0, std::move(body)},
+               out_.frames);
 }
 
 void Member::handle_outside_session(Packet& packet) {
@@ -75,7 +75,7 @@ void Member::answer_probe(NodeId asker, const Probe& probe) {
   const bool id_is_stored = stored_.ids.member == ids_.member;
   ProbeAnswer answer{.id = probe.id,
                      .role = ProbeAnswer::Role::voter,
-                     .asker = voter_.use_of(asker, now_),
+                     .asker = membership_.voter().use_of(asker, instant()),
                      .former_sizes = stored_.former.sizes,
                      .knows_other_cluster = admission_ && admission_->knows_other_cluster(),
                      .ceiling = ceiling_,
@@ -87,7 +87,7 @@ void Member::answer_probe(NodeId asker, const Probe& probe) {
   } else if (stored_.incarnation == Incarnation::none || !id_is_stored) {
     answer.role = ProbeAnswer::Role::blank;
   }
-  if (answer.role == ProbeAnswer::Role::voter && answer.asker == ProbeAnswer::IdUse::free) {
+  if (answer.role == ProbeAnswer::Role::voter && answer.asker == IdUse::free) {
     enter_in_roster(asker, probe.claim);
   }
   post(asker, std::move(answer));
@@ -122,7 +122,7 @@ std::string Member::obstacle(Time now) const {
   if (!enough || !causes.empty()) add(silent, "is silent", "are silent");
   if (!enough) add(withholding, "is withholding its vote", "are withholding their votes");
   // A founder or joiner has its first lease within a round trip, if its frames get through.
-  if (causes.empty() && session_ && !session_->lease().since() &&
+  if (causes.empty() && session_ && !membership_.lease().since() &&
       now - session_->began() > settings_.lease) {
     return "it hears a majority, but gets no votes in time; its own frames may be lost or slow";
   }

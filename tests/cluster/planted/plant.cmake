@@ -32,10 +32,10 @@ endfunction()
 # Rule 1.
 plant(Member::Member [[
   if (bug("incarnation not stored")) stored_.incarnation = std::min(stored_.incarnation, Incarnation::first);
-  if (bug("generation not stored")) stored_.generation = generation_ = {};]])
+  if (bug("generation not stored")) stored_.generation = {};]])
 
 # Rule 2.
-plant(Lease::extend [[if (bug("lease from receipt")) end_ = now + settings_->lease;]])
+plant(Lease::extend [[if (bug("lease from receipt")) end_ = now + terms_.lease;]])
 plant(Member::handle [[
   if (bug("vote for an earlier incarnation") && std::holds_alternative<Vote>(packet.body)) {
     packet.to = self();
@@ -45,36 +45,36 @@ plant(Member::handle [[
 # Rule 3.
 plant(Lease::expired [[if (bug("lapse not final")) return false;]])
 plant(MemberSession::next_wake [[
-  if (bug("lapse not final") && context_.now >= lease_.end()) return next_round_;]])
-plant(Member::end_session [[
-  if (bug("lapse clears notes") && session_) voter_ = Voter{settings_, now_ - 10 * settings_.lease};]])
+  if (bug("lapse not final") && instant_of(context_.now) >= lease().end()) return next_round_;]])
+plant(Membership::end_life [[if (bug("lapse clears notes")) voter_ = Voter{terms_, Instant::min()};]])
 plant(Member::held_until [[if (bug("guard is a flag") && phase_ == Phase::inside) return never;]])
 
 # Rule 4.
-plant(Lease::absence_limit [[
-  if (bug("no round trip")) return settings_->lease_and_margin();
-  if (bug("no drift margin")) return settings_->lease + (now - round.sent);]])
+plant("Duration absence_limit" [[
+  if (bug("no round trip")) return with_margin(lease);
+  if (bug("no drift margin")) return lease + round;
+  if (bug("no margin on the round")) return with_margin(lease) + round;]])
 plant(Lease::detect_failures [[
-  for (const NodeId node : bug("lease known late") ? settings_->others() : NodeSet{}) {
-    round.leased_before = table.leased();
-    if (table.is_down({node, table.leased()[node.index()]})) {
-      round.absences.push_back({node, vote.notes[node.index()].age});
+  if (bug("lease known late")) {
+    // The witnesses are counted first, and it is asked only then whether there was a lease.
+    for (const NodeId node : terms_.others()) {
+      NodeSet& witnesses = round.witnesses[node.index()];
+      for (const Duration taken : round_limits(terms_.lease)) {
+        if (vote.notes[node.index()].age > absence_limit(terms_.lease, taken) && now - round.sent <= taken) {
+          witnesses.insert(voter);
+        }
+      }
+      if (terms_.is_majority(witnesses.size())) table.mark_down({node, table.leased()[node.index()]});
     }
   }]])
-plant(Lease::count [[
-  static std::map<std::pair<const Lease*, NodeId>, NodeSet> last_called_it_absent;
-  for (const Round& it : rounds_) {
-    if (!bug("mixed rounds") || it.number != vote.round || it.answered.contains(voter)) continue;
-    for (const NodeId node : settings_->others()) {
-      NodeSet& voters = last_called_it_absent[{this, node}];
-      if (opened_ == 1) voters = {};
-      voters.erase(voter);
-      if (vote.notes[node.index()].age > absence_limit(it, now)) voters.insert(voter);
-      if (settings_->is_majority(voters.size())) table.mark_down({node, it.leased_before[node.index()]});
-    }
+plant(Lease::open_round [[
+  if (bug("mixed rounds") && !rounds_.empty()) {
+    Round next{++opened_, now, table.leased(), rounds_.back().witnesses};
+    std::erase_if(rounds_, [&](const Round& it) { return is_over(it, now); });
+    rounds_.push_back(next);
+    return opened_;
   }]])
-plant(Voter::Voter [[
-  if (bug("restarted voter forgets")) renewed_.assign(settings.nodes, now - 10 * settings.lease);]])
+plant(Voter::Voter [[if (bug("restarted voter forgets")) renewed_.assign(terms.nodes, Instant::min());]])
 plant(MembershipTable::learn [[
   if (bug("ages only") && peer > latest(peer.node)) latest_[peer.node.index()] = peer.incarnation;]])
 plant(Member::handle [[
@@ -85,26 +85,31 @@ plant(Links::post [[
   if (auto* data = std::get_if<Data>(&body); data && bug("leases not passed on")) data->leased = {};]])
 
 # Rule 5.
-plant(MemberSession::start_due [[if (bug("no founding wait") && founder_) return *lease_.since();]])
+plant(Membership::ring_due [[
+  if (bug("no founding wait") && founder_) return *lease_->since();
+  if (bug("no margin on the founding wait") && founder_) return *lease_->since() + terms_.lease;]])
+plant(Membership::hear [[
+  if (bug("old generation is heard") && generation < generation_) return Arrival::current;]])
 plant(Member::handle [[
   if (const auto* old = std::get_if<Exists>(&packet.body);
-      old && session_ && packet.generation < generation_ && bug("renews an old generation")) {
+      old && session_ && packet.generation < membership_.generation() && bug("renews an old generation")) {
     codec_.write({self(), packet.from, {}, packet.generation, 0,
-                  vote_on(packet.from.node, packet.process, *old)}, out_.frames);
+                  vote_on(packet.from, packet.process, *old)}, out_.frames);
   }]])
-plant(Member::found_generation [[
+plant(Membership::found_generation [[
   if (bug("shared generation")) {
-    return take_generation(Generation{static_cast<std::uint32_t>(generation_) + 1}, true);
+    generation_ = next_after(generation_);
+    return founding_ = true;
   }]])
-plant(MemberSession::claim [[
-  if (bug("claim without a lease") && !lease_.since()) {
+plant(Membership::claim [[
+  if (bug("claim without a lease") && !lease_->since()) {
     return founder_ ? LeaseClaim::member : LeaseClaim::leased;
   }]])
-plant(MemberSession::is_member [[if (bug("founder is no member")) return standing() != Standing::joining;]])
+plant(Membership::is_member [[if (bug("founder is no member")) return in_ring;]])
 plant(Lease::count [[
   for (Round& it : rounds_) {
     if (bug("one vacant vote is enough") && vote.vacant && it.number == vote.round) {
-      it.vacant = NodeSet::first(settings_->nodes);
+      it.vacant = NodeSet::first(terms_.nodes);
     }
   }]])
 plant(FenceLayout::fits [[if (bug("fence wraps")) return true;]])
@@ -124,7 +129,7 @@ plant(Links::acknowledge_if_due [[if (bug("direct acknowledgement") && via) retu
 plant(Driver::resend_join [[
   Incarnation& called = join_sent_to_[self_.node.index()];
   if (bug("join sent once") && std::exchange(called, self_.incarnation) == self_.incarnation) return;]])
-plant(MemberSession::start_due [[if (bug("joins at once") && !founder_) return *lease_.since();]])
+plant(Membership::ring_due [[if (bug("joins at once") && !founder_) return *lease_->since();]])
 
 # Rule 8.
 plant(Admission::cause_at_start [[if (bug("blank member counts")) return std::nullopt;]])
@@ -162,7 +167,7 @@ plant(Admission::cause_at_start [[
   if (bug("changed member votes") && stored.incarnation != Incarnation::none) return std::nullopt;]])
 plant(Admission::cluster_not_left [[if (bug("old majority not awaited")) return std::nullopt;]])
 plant(Admission::quiet_until [[
-  if (bug("waits for the new lease")) return since_ + settings_->lease_and_margin();]])
+  if (bug("waits for the new lease")) return since_ + with_margin(settings_->lease);]])
 plant(former_clusters [[
   if (bug("going back is free") && stored.former.sizes.contains(settings.nodes) &&
       stored.settings.nodes != settings.nodes) return {};]])
@@ -176,11 +181,13 @@ plant(Admission::record [[
   }]])
 plant(Member::handle_outside_session [[
   if (bug("answer has the former generation") && admission_ && !stored_.former.sizes.empty()) {
-    generation_ = Generation{static_cast<std::uint32_t>(stored_.generation) - 1};
+    StoredState former;
+    former.generation = Generation{static_cast<std::uint32_t>(stored_.generation) - 1};
+    membership_.resume(former, instant());
   }]])
 
 # Rule 10.
-plant(Voter::use_of [[if (bug("twin not looked for")) return ProbeAnswer::IdUse::free;]])
+plant(Voter::use_of [[if (bug("twin not looked for")) return IdUse::free;]])
 plant(Admission::may_vote [[if (bug("twin goes on") && cause_ == Cause::maybe_twin) return true;]])
 plant(Member::Member [[if (bug("copy not noticed") && stored_.place.folder != 0) stored_.place = settings_.place;]])
 plant(Admission::cause_at_start [[
@@ -207,15 +214,16 @@ plant(Admission::may_go_on_by_order [[
   }]])
 
 # Rule 12.
-plant(Member::Member [[if (bug("lender restarts at once")) stored_.guards_may_outlive = false;]])
+plant(Membership::resume [[
+  if (bug("lender restarts at once")) const_cast<StoredState&>(stored).guards_may_outlive = false;]])
+plant(Membership::end_life [[if (bug("lender returns at once")) had_guard = false;]])
 plant(Member::leave [[
   if (bug("holder says goodbye")) {
+    ringcheck::sim::planted_bug = "lender returns at once";
     end_session(why);
-    silent_until_ = {};
+    ringcheck::sim::planted_bug = "holder says goodbye";
   }]])
 plant(Member::parting_state [[if (bug("close not recorded")) return std::nullopt;]])
-plant(Member::store_if_due [[
-  if (bug("lender returns at once") && out_.lost) silent_until_ = {};]])
 
 # Rule 13.
 plant(FenceLayout::base_at [[if (bug("wall clock unused")) return {};]])
