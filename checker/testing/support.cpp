@@ -27,9 +27,11 @@ System system_to_test(const AnyModel& model, const TestOptions& options) {
                       {options.crashes, options.restarts, options.false_suspicions, options.drops,
                        options.duplicates},
                       options.reorder,
-                      options.persistent_links};
+                      options.persistent_links,
+                      options.capacity};
   require_well_formed(model.descriptor());
   require_range("nodes", system.nodes, 1, max_nodes);
+  require_range("capacity", system.capacity, 0, max_capacity);
   require_range("requests", system.requests.value_or(1), 1, max_requests);
   for (const Budget& budget : budgets)
     require_range(budget.name, budget.get(system), 0, budget.most);

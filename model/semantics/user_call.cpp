@@ -146,7 +146,7 @@ std::string UserCall::describe(std::string_view outcome) const {
   } else if (thread_.made_up_by == MadeUpInputs::By::reduced_search) {
     text +=
         "; the reduced search also tries inputs that may occur in no run, so let the code ignore "
-        "or throw on what it does not expect, or give --engine explicit";
+        "what it does not expect, or give --engine explicit";
   }
   return text;
 }

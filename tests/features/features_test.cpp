@@ -89,6 +89,12 @@ TEST(RebuiltNodes, AreSearchedByTheirStateOnAnyThreads) {
   }
 }
 
+TEST(Choices, ReplayFromAStoredTrace) {
+  const std::string stored =
+      cli_tests::contents(RINGCHECK_SOURCE_DIR "/tests/formats/release-0.3/choices.trace");
+  EXPECT_EQ(replayed(summing<Summing>(4, 4), stored), Words{"sum"});
+}
+
 TEST_F(InAFolder, NodesWithNoStateAreSimulatedButNotSearched) {
   EXPECT_THAT(refusal(summing<Summing>(4, 4)), HasSubstr("checked_state()"));
   const Words flags{"simulate", "--steps", "2000", "--trace", "t.trace"};

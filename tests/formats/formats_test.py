@@ -46,8 +46,8 @@ class StoredFiles(WithFiles):
                 self.assertEqual([it["text"] for it in steps], [it for it in saved if it not in ("loop", "end")])
 
     def test_actions_and_initial_states_replay_until_the_bug_is_fixed(self):
-        for name in ("paxos", "ring-election"):
-            replay = (BUILD / "bin" / name, "replay", HERE / f"release-0.2/{name}.trace")
+        for name, release in (("paxos", "0.2"), ("ring-election", "0.2"), ("alternating-bit", "0.3")):
+            replay = (BUILD / "bin" / name, "replay", HERE / f"release-{release}/{name}.trace")
             broken = self.attempt(*replay)
             self.assertEqual(broken.returncode, 1, broken.stdout)
             self.assertNotIn("not possible", broken.stdout)

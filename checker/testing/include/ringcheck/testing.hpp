@@ -44,6 +44,7 @@ struct TestOptions {
   std::uint64_t seed = 1;
 
   bool persistent_links = false;  ///< As `--links persistent`.
+  unsigned capacity = 0;          ///< If not 0, as `--links lossy --capacity`.
 };
 
 /// The command line would exit with status 0: every property was shown.
