@@ -170,9 +170,12 @@ consteval bool diagnose(const Roles<First, Others...>* /*tag*/) {
   return false;
 }
 
+template <class M, class Event>
+concept Observes = requires(M monitor, const Event& event) { monitor.observe(NodeId{}, event); };
+
 template <class M, class... Events>
 consteval bool observes_all(const std::variant<Events...>* /*tag*/) {
-  return (requires(M monitor, const Events& event) { monitor.observe(NodeId{}, event); } && ...);
+  return (Observes<M, Events> && ...);
 }
 
 template <class M>
