@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "checker/abstraction/order_space.hpp"
+#include "checker/abstraction/real_exercise.hpp"
 #include "model/semantics/contract.hpp"
 #include "properties/runs/catalogue.hpp"
 #include "properties/runs/lockstep.hpp"
@@ -33,9 +34,10 @@ struct Attempt {
   std::optional<std::string> why_hopeless{};
 };
 
-/// No pass stands unless random runs of the plain world keep to the abstract steps.
-void test_in_lockstep(OrderSpace& space, const Monitor& start, const Task& task,
-                      EngineResult& result) try {
+/// No pass stands unless random runs of the plain world keep to the abstract steps, and a real
+/// run exercises it.
+void test_on_real_runs(OrderSpace& space, const Monitor& start, const Task& task,
+                       EngineResult& result) try {
   if (!result.supports_a_pass()) return;
   std::uint64_t steps = 0;
   const auto is_abstract = [&](const PlainStep& step) {
@@ -44,6 +46,7 @@ void test_in_lockstep(OrderSpace& space, const Monitor& start, const Task& task,
     return space.has_step(step.before, step.event.step, step.after);
   };
   if (!run_in_lockstep(start, task, is_abstract, result)) stop_if_reached(task.cutoff);
+  order::require_real_exercise(space, start, task, result);
 } catch (const NoProof& refusal) {
   result.withdraw(refusal.reason);
 } catch (const Stopped& stop) {
@@ -61,7 +64,7 @@ Attempt attempt_with(FenceRule rule, const ProtocolDescriptor& protocol, const T
                   space.has_no_counters() ? std::nullopt : space.why_open()};
   EngineResult& result = attempt.result;
   if (space.stopped_by()) result.stopped_by = space.stopped_by();
-  test_in_lockstep(space, start.run, task, result);
+  test_on_real_runs(space, start.run, task, result);
   try {
     result.counters_grow =
         !space.why_open() && (space.grows(order::Counter::timestamp) ||

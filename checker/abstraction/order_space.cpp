@@ -53,9 +53,7 @@ OrderSpace::OrderSpace(const Monitor& start, const explorer::SearchPlan& plan, c
       words_(tables_.key_words()),
       keys_(words_),
       graph_(plan.columns()),
-      witnesses_(plan.properties.size()),
-      view_(task.system.slots()),
-      labels_(task.system.slots()) {
+      checker_(plan, tables_, graph_) {
   graph_.hold_states(state_capacity_);
   graph_.hold_edges(edge_capacity_);
   try {
@@ -126,10 +124,10 @@ void OrderSpace::search() {
     if (state % 1024 == first_state) stop_if_reached(task_.cutoff);
     if (last_state && state > *last_state) throw NoProof{"the search stopped after a violation"};
     const explorer::StateFacts facts = expand(state);
-    check_state(state, facts);
+    checker_.check_state(state, key_of(state), facts);
     add_edges(state);
-    for (const std::size_t index : std::exchange(new_witnesses_, {})) {
-      if (!last_state && steps_until_violation(start_, steps_to(witnesses_[index].value()),
+    for (const std::size_t index : checker_.take_new_witnesses()) {
+      if (!last_state && steps_until_violation(start_, steps_to(checker_.witness(index).value()),
                                                plan_.properties[index].name)) {
         last_state = std::max(2 * parents_.size(), states_after_violation);
         const bool nothing_else_asked =
@@ -152,7 +150,7 @@ void OrderSpace::keep_to_budget(std::span<const std::size_t> levels) {
   const bool explodes = levels.back() > std::clamp<std::uint64_t>(3 * levels[levels.size() - 2],
                                                                   budget(widest_tripling_level),
                                                                   budget(widest_level));
-  if (view_.size() > most_nodes || explodes || graph_.edge_count() > budget(most_edges) ||
+  if (task_.system.slots() > most_nodes || explodes || graph_.edge_count() > budget(most_edges) ||
       tables_.entries() > budget(most_table_entries)) {
     throw NoProof{"there are too many states, even with timestamps kept only by their order"};
   }
@@ -232,20 +230,10 @@ void OrderSpace::add_edges(StateId state) {
   for (std::uint32_t index = 0; index < successors_.size(); ++index) {
     const Successor& successor = successors_[index];
     const explorer::Label label = successor.label;
-    const std::uint32_t flags = tables_.plain().rows()[label.row()].flags;
-    if ((flags & row_flag::violations) != 0 || successor.fence_falls) {
-      for (std::size_t at = 0; at < witnesses_.size(); ++at) {
-        if (plan_.properties[at].kind == Property::Kind::fence_order
-                ? successor.fence_falls
-                : (flags & explorer::violation_flag(plan_.properties, at)) != 0) {
-          note_witness(at, {state, successor.step});
-        }
-      }
-    }
+    checker_.check_step({state, successor.step}, label, successor.fence_falls,
+                        successor_key(index));
     if (label.cut()) {
       edges[index] = {explorer::no_state, label};
-      if (!tables_.plain().leads_nowhere(label.row())) check_beyond_bound(state, index);
-      ++coverage_.cut;
       continue;
     }
     const StateId to = intern(successor_key(index), {state, index});
@@ -254,65 +242,8 @@ void OrderSpace::add_edges(StateId state) {
       const std::strong_ordering trend = successor.trends.at(static_cast<std::size_t>(kind));
       if (std::is_neq(trend)) changes_.push_back({state, to, kind, std::is_gt(trend)});
     }
-    ++coverage_.steps.at(index_of(label.kind()));
-    if ((flags & row_flag::serves) != 0) coverage_.add(Situation::grant);
-    if ((flags & row_flag::fenced) != 0) coverage_.add(Situation::fence);
   }
   graph_.attach(state, {edges, successors_.size()});
-}
-
-template <class Check>
-void OrderSpace::with_view(std::span<const Word> key, const Check& check) {
-  std::array<const Process*, max_nodes>
-      processes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  Sums sums;
-  for (std::size_t node = 0; node < view_.size(); ++node) {
-    processes[node] = &tables_.marked_process(key, node);
-    view_[node] = view_of(*processes[node], tables_.marked_inbox(key, node));
-    sums += labels_[node] = tables_.facts(key, node).labels;
-  }
-  tables_.monitor().run_hooks([&] {
-    for (std::size_t node = 0; node < view_.size(); ++node)
-      sums += tables_.plain().labels().of_inbox(*processes[node], *view_[node].inbox);
-    check(sums);
-  });
-}
-
-void OrderSpace::check_state(StateId state, const explorer::StateFacts& facts) {
-  with_view(key_of(state), [&](Sums sums) {
-    const explorer::ShownState shown{state, StateSummary::of(sums, facts.kinds), labels_, view_};
-    tables_.plain().labels().add_situations(sums, coverage_);
-    for (std::size_t index = 0; index < plan_.properties.size(); ++index) {
-      note_if(index, {state, {}}, [&] {
-        if (plan_.has_marks(index)) mark(shown, plan_, index, tables_.plain(), graph_, coverage_);
-        return plan_.properties[index].is_witnessed_by(shown.summary, view_);
-      });
-    }
-  });
-  coverage_.reordered += facts.reordered;
-}
-
-void OrderSpace::check_beyond_bound(StateId state, std::size_t successor) {
-  with_view(successor_key(successor), [&](Sums sums) {
-    const auto summary = StateSummary::beyond_bound(sums, task_.system);
-    for (std::size_t index = 0; const Property& property : plan_.properties) {
-      note_if(index++, {state, successors_[successor].step},
-              [&] { return property.is_witnessed_by(summary, view_); });
-    }
-  });
-}
-
-template <class Test>
-void OrderSpace::note_if(std::size_t property, const Witness& witness, const Test& test) try {
-  if (!witnesses_[property] && test()) note_witness(property, witness);
-} catch (const UserCodeError&) {
-  note_witness(property, witness);  // The error is reported when the run is replayed.
-}
-
-void OrderSpace::note_witness(std::size_t property, const Witness& witness) {
-  if (witnesses_[property]) return;
-  witnesses_[property] = witness;
-  new_witnesses_.push_back(property);
 }
 
 StateId OrderSpace::intern(std::span<const Word> key, explorer::Hop parent) {
@@ -367,9 +298,9 @@ explorer::Findings OrderSpace::findings() {
           .scope = {.runs = why_open_ ? Scope::Runs::sampled : Scope::Runs::all,
                     .requests = task_.system.requests,
                     .abstract = true,
-                    .coverage = coverage_},
+                    .coverage = checker_.coverage()},
           .run_to_witness = [this](std::size_t index) -> std::optional<std::vector<Step>> {
-            const std::optional<Witness>& witness = witnesses_[index];
+            const std::optional<Witness>& witness = checker_.witness(index);
             return witness ? std::optional{steps_to(*witness)} : std::nullopt;
           },
           .steps_along =

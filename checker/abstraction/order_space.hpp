@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "checker/abstraction/ranked_tables.hpp"
+#include "checker/abstraction/ranked_checker.hpp"
 #include "checker/explicit/findings.hpp"
 #include "properties/runs/monitor.hpp"
 
@@ -17,8 +17,6 @@
 // choice of gaps that its ticks can tell apart, so every real step is among the abstract ones.
 
 namespace ringcheck::order {
-
-using explorer::StateId;
 
 /// A state has more different fence counts than the search was told to allow.
 struct TooManyFences {};
@@ -40,6 +38,9 @@ class OrderSpace {
 
   [[nodiscard]] explorer::Findings findings();
   [[nodiscard]] CounterMonitor& monitor() { return tables_.monitor(); }
+  [[nodiscard]] const RankedChecker& checker() const { return checker_; }
+  /// A shortest abstract run, which need not be a real one.
+  [[nodiscard]] std::vector<Step> steps_to(const Witness& witness);
 
   // The rest require that the space has closed.
 
@@ -59,10 +60,6 @@ class OrderSpace {
     std::array<std::strong_ordering, 2> trends{std::strong_ordering::equal,
                                                std::strong_ordering::equal};
   };
-  struct Witness {
-    StateId state;
-    std::optional<Step> last_step;
-  };
   /// An edge that changes the largest value of one kind.
   struct Change {
     StateId from;
@@ -80,16 +77,6 @@ class OrderSpace {
   explorer::StateFacts expand(StateId state);
   void finish_successor(std::size_t index);
   void add_edges(StateId state);
-  void check_state(StateId state, const explorer::StateFacts& facts);
-  void check_beyond_bound(StateId state, std::size_t successor);
-  /// Shows the state in `view_`, and runs `check(sums)` under the counter monitor.
-  template <class Check>
-  void with_view(std::span<const Word> key, const Check& check);
-  /// Notes the witness if `test` is true or throws.
-  template <class Test>
-  void note_if(std::size_t property, const Witness& witness, const Test& test);
-  void note_witness(std::size_t property, const Witness& witness);
-  [[nodiscard]] std::vector<Step> steps_to(const Witness& witness);
   [[nodiscard]] std::vector<Step> steps_along(StateId root, const explorer::Path& path);
 
   StateId intern(std::span<const Word> key, explorer::Hop parent);
@@ -117,10 +104,7 @@ class OrderSpace {
   std::size_t state_capacity_ = 1024;
   std::size_t edge_capacity_ = 4096;
   std::vector<Change> changes_;
-  Coverage coverage_;
-  std::vector<std::optional<Witness>> witnesses_;  ///< By the plan's index of the property.
-  /// Those that have a witness which has yet to be replayed.
-  std::vector<std::size_t> new_witnesses_;
+  RankedChecker checker_;
 
   std::optional<std::string> why_open_;
   std::optional<Cutoff::Cause> stopped_by_;
@@ -130,8 +114,6 @@ class OrderSpace {
   std::vector<Successor> successors_;
   std::vector<Word> successor_keys_;
   Key widened_;
-  std::vector<NodeView> view_;
-  std::vector<Sums> labels_;
   /// For `has_step`: by state, its hash without the highest fence, which a world does not have.
   std::vector<std::uint64_t> world_hashes_;
   std::vector<std::pair<std::uint64_t, StateId>> by_world_hash_;

@@ -114,6 +114,64 @@ TEST(OrderAbstractionOfModels, RefusesAConstructorThatTicksBesideDurableMembers)
               testing::HasSubstr("ticks a counter"));
 }
 
+/// Its clock is never more than 1 above `last`, unless it skips. Ranks cannot tell.
+struct Stepping {
+  struct Unused {
+    auto operator<=>(const Unused&) const = default;
+  };
+  using Message = std::variant<Unused>;
+  using Out = Effects<Message>;
+
+  explicit Stepping(const Setup& /*setup*/) {}
+  void receive(NodeId /*from*/, const Unused& /*message*/, Out& /*out*/) {}
+  [[nodiscard]] bool is_calm() const { return !alarm; }
+  [[nodiscard]] bool is_alarmed() const { return alarm; }
+  void step(Out& /*out*/) { last = std::exchange(clock, clock.ticked()); }
+  void skip(Out& /*out*/) { clock = clock.ticked(); }
+  void probe(Out& /*out*/) { alarm = last.ticked() < clock; }
+  void calm(Out& /*out*/) { alarm = false; }
+  auto operator<=>(const Stepping&) const = default;
+
+  Timestamp last{};
+  Timestamp clock{};
+  bool alarm = false;
+  RINGCHECK_FIELDS(last, clock, alarm)
+};
+
+TEST(OrderAbstractionOfModels, ProvesALeadsToOnlyIfARealRunMeetsItsPremise) {
+  Model<Stepping> model{"stepping"};
+  model.action("step", &Stepping::is_calm, &Stepping::step)
+      .action("probe", &Stepping::is_calm, &Stepping::probe)
+      .fair_action("calm", &Stepping::is_alarmed, &Stepping::calm)
+      .leads_to(
+          "calms", [](const Snapshot<Stepping>& all) { return all.node(NodeId{0})->alarm; },
+          [](const Snapshot<Stepping>& all) { return !all.node(NodeId{0})->alarm; });
+  const Task task{.system = {.nodes = 1}, .effort = Effort::quick};
+  EXPECT_THAT(outcome_of(abstracted(model, task), "calms"),
+              testing::HasSubstr("its premise was never true"));
+  // The shortest abstract run to the premise is still the unreal one.
+  model.action("skip", &Stepping::is_calm, &Stepping::skip);
+  EXPECT_EQ(outcome_of(abstracted(model, task), "calms"), "proved");
+}
+
+/// Enters only once its clock has skipped, which it never does.
+struct SteppingLock : Stepping {
+  using Stepping::Stepping;
+  void request(Out& out) {
+    if (last.ticked() < clock) out.enter();
+  }
+  void release(Out& /*out*/) {}
+  auto operator<=>(const SteppingLock&) const = default;
+};
+
+TEST(OrderAbstractionOfModels, ProvesExclusionOnlyIfARealRunEnters) {
+  Model<SteppingLock> model{"stepping"};
+  model.action("step", &SteppingLock::is_calm, &SteppingLock::step);
+  const Task task{.system = {.nodes = 1}, .effort = Effort::quick};
+  EXPECT_THAT(outcome_of(abstracted(model, task), property::mutual_exclusion),
+              testing::HasSubstr("real timestamps and fences, nobody entered"));
+}
+
 TEST(OrderAbstractionOfModels, AgreesWithTheExplorerOnAnyModel) {
   std::map<std::string, int> seen;
   check_cases("models", 150, [&] {
