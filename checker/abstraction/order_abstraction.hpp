@@ -7,7 +7,7 @@
 
 namespace ringcheck {
 
-/// Knows the built-in properties but bounds on waits, and a model's own that are about one state.
+/// Knows the built-in properties, and a model's own that are about one state.
 /// It ignores the task's depth.
 struct OrderAbstraction {
   [[nodiscard]] EngineResult operator()(const ProtocolDescriptor& protocol, const Task& task) const;

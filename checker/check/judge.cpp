@@ -36,8 +36,12 @@ struct Graded {
   }
   /// Those that say more come first.
   [[nodiscard]] auto rank() const {
+    const Scope& scope = evidence->scope;
+    // A search reaches a depth, and samples have their number.
+    const std::uint64_t extent =
+        result.verdict == Verdict::holds_on_samples ? result.traces.value_or(0) : scope.depth;
     return std::tuple{!answers, result.verdict, result.trace ? result.trace->steps.size() : 0,
-                      evidence->scope.requests.has_value(), SIZE_MAX - evidence->scope.depth};
+                      scope.requests.has_value(), UINT64_MAX - extent};
   }
 };
 
@@ -265,7 +269,7 @@ class Judge {
   /// Why a property that was not named needs no verdict, if it does not.
   [[nodiscard]] Property::Reason why_left_out(const Property& property) const {
     if (task_.names(property)) return std::nullopt;
-    if (property.kind == Kind::wait_bound && !question_.has_solver) return "it takes the solver";
+    if (property.kind == Kind::wait_bound && !task_.has_solver) return "it takes the solver";
     return coverage_ ? coverage_->why_needless(property.needs, task_.system) : std::nullopt;
   }
 
@@ -305,10 +309,8 @@ class Judge {
     // An engine that tried says more than one that could not.
     const auto gave_up = std::ranges::find(evidence, Finding::no_answer, &Evidence::finding);
     if (gave_up != evidence.end()) return verdict_from(**gave_up);
-    if (!evidence.empty() && evidence.front()->finding == Finding::unsupported) {
-      // Of a wait, the others say only that it takes the solver, which comes last.
-      return verdict_from(property.kind == Kind::wait_bound ? *evidence.back() : *evidence.front());
-    }
+    if (!evidence.empty() && evidence.front()->finding == Finding::unsupported)
+      return verdict_from(*evidence.front());
     if (all.empty()) return {property.name, {}, Verdict::unknown, "no engine came to it"};
     verdict = all.front().result;
     if (is_pass(verdict.verdict)) verdict.note = "no run so far violates it";

@@ -17,7 +17,6 @@ namespace ringcheck {
 struct Question {
   Task task;
   bool samples_suffice = false;
-  bool has_solver = true;  ///< If not, the user has left bounds on waits out.
   // These only choose the advice for a property that stays open.
   bool engine_is_given = false;
   bool explorer_runs = true;

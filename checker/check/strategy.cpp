@@ -18,13 +18,16 @@ using Kind = Property::Kind;
 constexpr std::uint64_t lockstep_steps = 10'000;
 constexpr std::uint64_t simulated_steps = 50'000;
 
+bool is_wait(const Property& property) { return property.kind == Kind::wait_bound; }
+bool any_property(const Property& /*property*/) { return true; }
+
 /// One run of one engine.
 struct Stage {
   Engine engine;
   Effort effort = Effort::unlimited;
   /// The properties that it is given. If null, it gets those of the task and always runs.
   std::vector<std::string> Judgement::* wanted = nullptr;
-  bool (*takes)(const Property&) = [](const Property&) { return true; };
+  bool (*takes)(const Property&) = [](const Property& it) { return !is_wait(it); };
 };
 
 /// Runs stages, and judges their results after each.
@@ -71,12 +74,23 @@ class Sequence {
 
  private:
   [[nodiscard]] std::vector<std::string> names_for(const Stage& stage) const {
+    const Task& task = question_.task;
+    const auto takes = [&](const Property& it) {
+      return stage.takes(it) && (task.has_solver || !is_wait(it));
+    };
     std::vector<std::string> names;
     for (const std::string& name : judgement_.*stage.wanted) {
       const Property property = property_named(name, protocol_);
       // The contract comes last. Every engine checks it along with any other property.
-      if (property.kind != Kind::wait_bound && stage.takes(property) &&
-          (property.kind != Kind::contract || names.empty())) {
+      if (takes(property) && (property.kind != Kind::contract || names.empty()))
+        names.push_back(name);
+    }
+    // Samples answer a bound on waits, so it gets no search of its own unless it was named. It
+    // joins any that runs.
+    for (const std::string& name : judgement_.improvable) {
+      const Property property = property_named(name, protocol_);
+      if (is_wait(property) && takes(property) && std::ranges::count(names, name) == 0 &&
+          (!names.empty() || task.names(property))) {
         names.push_back(name);
       }
     }
@@ -120,7 +134,6 @@ class Strategy {
       : protocol_(protocol),
         task_(question.task),
         options_(options),
-        has_solver_(question.has_solver),
         as_needed_(options.choice == EngineChoice::as_needed),
         shared_(options.explorer.ranks != nullptr && options.explorer.ranks->size() > 1),
         first_try_(options.requests_are_open && protocol.has_lock && task_.system.faulty() &&
@@ -133,7 +146,7 @@ class Strategy {
                                 : as_needed_ && !shared_ ? Effort::quick
                                                          : Effort::thorough;
     const Stage abstraction{OrderAbstraction{}, as_needed_ ? Effort::quick : Effort::unlimited,
-                            &Judgement::improvable};
+                            &Judgement::improvable, any_property};
     // With no limit at all, clocks would keep the explorer going until its work or memory ran out.
     const bool abstraction_first = first_effort != Effort::quick && !shared_ && !first_try_ &&
                                    !task_.depth && !task_.system.requests &&
@@ -153,6 +166,7 @@ class Strategy {
              .steps = simulated_steps, .threads = options_.explorer.threads, .keeps_going = true},
          Effort::quick, &Judgement::worth_sampling});
     if (!shared_) work_on_the_rest();
+    if (task_.has_solver) try_to_refute_wait();
     return std::move(sequence_).finish();
   }
 
@@ -160,15 +174,16 @@ class Strategy {
   /// Under a deadline, whichever of the solver and the explorer went first could leave the other
   /// no time.
   [[nodiscard]] bool solves_beside() const {
-    return has_solver_ && (options_.explorer.threads > 1 || task_.cutoff.deadline);
+    return task_.has_solver && (options_.explorer.threads > 1 || task_.cutoff.deadline);
   }
 
   [[nodiscard]] std::future<EngineResult> start_solver() const {
     std::future<EngineResult> solving =
         std::async(solves_beside() ? std::launch::async : std::launch::deferred, [this] {
           Task task = task_;
+          task.effort = Effort::quick;
           if (options_.solver_deadline) task.cutoff.deadline = options_.solver_deadline;
-          return has_solver_ ? options_.solver.value()(protocol_, task) : EngineResult{};
+          return task_.has_solver ? options_.solver.value()(protocol_, task) : EngineResult{};
         });
     // On one thread the solver goes first, because its work is bounded and the explorer's is not.
     if (!solves_beside()) solving.wait();
@@ -206,7 +221,7 @@ class Strategy {
     // With unlimited requests, a search that counts fences never ends. So they get one of their
     // own, if it has a depth to end at, and its figures are not those of the check.
     const bool fences_apart = !task_.system.requests && !task_.system.persistent;
-    Stage search{options_.explorer, effort, unanswered};
+    Stage search{options_.explorer, effort, unanswered, any_property};
     if (fences_apart)
       search.takes = [](const Property& it) { return it.kind != Kind::fence_order; };
     const auto count_fences = [this](const ProtocolDescriptor& protocol, const Task& task) {
@@ -221,14 +236,30 @@ class Strategy {
                      [](const Property& it) { return it.kind == Kind::fence_order; }});
     }
     if (!as_needed_) return;
-    sequence_.run({OrderAbstraction{}, effort, unanswered});
+    sequence_.run({OrderAbstraction{}, effort, unanswered, any_property});
     sequence_.run({options_.symbolic, effort, unanswered});
+  }
+
+  /// For a bound on waits that no search has settled.
+  void try_to_refute_wait() {
+    // The order abstraction closed, so its long waits did not replay. With few requests the real
+    // space closes too, and two let a node overtake a waiter again.
+    const auto with_two_requests = [this](const ProtocolDescriptor& protocol, Task task) {
+      task.system.requests = 2;
+      task.depth.reset();
+      EngineResult result = options_.explorer(protocol, task);
+      result.exploration.reset();
+      return result;
+    };
+    if (!task_.system.requests && sequence_.some_result(&EngineResult::counters_grow))
+      sequence_.run({with_two_requests, Effort::quick, &Judgement::improvable, is_wait});
+    // Beside the searches, the solver has timed only a few runs.
+    sequence_.run({options_.solver.value(), Effort::thorough, &Judgement::improvable, is_wait});
   }
 
   const ProtocolDescriptor& protocol_;
   const Task& task_;
   const CheckOptions& options_;
-  bool has_solver_;
   bool as_needed_;
   bool shared_;  ///< The search is shared among MPI ranks.
   bool first_try_;
@@ -253,10 +284,9 @@ Check check(const ProtocolDescriptor& protocol, Task task, const CheckOptions& o
   }
   task.lockstep_steps = lockstep_steps;
   const bool as_needed = options.choice == EngineChoice::as_needed;
-  const bool has_solver = options.solver && as_needed && task.prefix.empty();
+  task.has_solver = options.solver && as_needed && task.prefix.empty();
   const Question question{
       .task = std::move(task),
-      .has_solver = has_solver,
       .engine_is_given = !as_needed,
       .explorer_runs = as_needed || options.choice == EngineChoice::explicit_state,
       .explorer_has_budget = as_needed && !options.depth_is_given};
@@ -268,8 +298,7 @@ Check check(const ProtocolDescriptor& protocol, Task task, const CheckOptions& o
 }
 
 Check check_samples(const ProtocolDescriptor& protocol, const Task& task, const Engine& sampler) {
-  return check_alone(protocol, {.task = task, .samples_suffice = true, .has_solver = false},
-                     sampler);
+  return check_alone(protocol, {.task = task, .samples_suffice = true}, sampler);
 }
 
 }  // namespace ringcheck

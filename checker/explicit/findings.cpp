@@ -7,6 +7,7 @@
 
 #include "checker/explicit/counterexample.hpp"
 #include "checker/graph/fair_cycles.hpp"
+#include "checker/mutex/bounded_wait.hpp"
 #include "checker/mutex/path_bounds.hpp"
 #include "model/support/text.hpp"
 #include "properties/runs/validation.hpp"
@@ -77,6 +78,8 @@ class EvidenceBuilder {
                                   claims_.overtaking.value());
       case Kind::message_cost:
         return measure_cost(graph, start_, claims_.messages_per_request.value());
+      case Kind::wait_bound:
+        return {};  // Z3 has a part in it, so `decide_wait` does it all.
       default:
         if (scope_.abstract) return {};
         return {find_falling_fence(graph, start_, found_.tables)};
@@ -154,6 +157,8 @@ class EvidenceBuilder {
       decide_leads_to(index, evidence);
     } else if (property.kind == Kind::starvation) {
       decide_starvation(index, evidence);
+    } else if (property.kind == Kind::wait_bound) {
+      decide_wait(property, evidence);
     } else {
       find_nothing(evidence);
       if (property.bound_in(claims_)) evidence.worst = found.worst;
@@ -175,6 +180,16 @@ class EvidenceBuilder {
       evidence.finding = Finding::unexercised;
       evidence.note = "its premise is never true";
       evidence.scope = scope_;
+    }
+  }
+
+  void decide_wait(const Property& property, Evidence& evidence) const {
+    evidence.scope = scope_;
+    if (scope_.runs == Scope::Runs::all) {
+      decide_bounded_wait({found_.graph, found_.tables, start_.world(), found_.steps_along},
+                          property, task_, evidence);
+    } else {
+      evidence.note = found_.why_no_pass.value_or("to cover every run takes a complete search");
     }
   }
 

@@ -32,14 +32,6 @@ std::string_view why_no_query(const Property& property) {
   return "no request waits in any sampled run";
 }
 
-Property::Reason why_beyond_solver(const Property& property, const ProtocolDescriptor& protocol,
-                                   const System& system) {
-  if (auto reason = property.why_inapplicable(protocol, system)) return reason;
-  auto parts = parts_beyond_handlers(protocol);
-  if (!parts) parts = parts_for_plain_search(protocol, system);
-  return parts ? "the solver does not cover " + *parts : parts;
-}
-
 /// A part of a proof, or the reason why there is none. It is computed only once.
 template <class Part>
 class Memoised {
@@ -92,7 +84,9 @@ class Checks {
     if (property.kind == Kind::overtaking && protocol_.registered != nullptr) {
       return "whether a request is registered depends on the whole cluster";
     }
-    if (auto reason = why_beyond_solver(property, protocol_, system_)) return reason;
+    auto parts = parts_beyond_handlers(protocol_);
+    if (!parts) parts = parts_for_plain_search(protocol_, system_);
+    if (parts) return "the solver does not cover " + *parts;
     if (!task_.prefix.empty()) return "the solver starts only from the first state";
     return std::nullopt;
   }
@@ -149,10 +143,12 @@ class Checks {
   void conclude(const Property& property, Evidence proof) {
     const bool proved = proof.finding == Finding::nothing;
     const bool overtaking = property.kind == Kind::overtaking;
+    // A bound on waits is proved by a search, which runs beside a quick solver.
+    const bool few = proved || (property.kind == Kind::wait_bound && task_.effort == Effort::quick);
     std::optional<Evidence> sampled;
     // The solver samples only runs without faults.
     if (!system_.faulty() && !(proved && overtaking))
-      sampled = sample(property, proved ? runs_beside_a_proof : most_runs);
+      sampled = sample(property, few ? runs_beside_a_proof : most_runs);
     const Finding found = sampled ? sampled->finding : Finding::unexercised;
     const bool refutes = found == Finding::violation || found == Finding::doubt;
     if (proved && refutes)
@@ -242,7 +238,7 @@ EngineResult SolverEngine::operator()(const ProtocolDescriptor& protocol, const 
 Evidence check_wait_of(const ProtocolDescriptor& protocol, const Trace& trace) {
   const Property& property =
       *std::ranges::find(built_in_properties(), Property::Kind::wait_bound, &Property::kind);
-  if (auto reason = smt::why_beyond_solver(property, protocol, trace.system)) {
+  if (auto reason = property.why_inapplicable(protocol, trace.system)) {
     return {property.name, EngineId::z3, Finding::unexercised, std::move(*reason)};
   }
   const World start{protocol, trace.system};

@@ -37,6 +37,8 @@ TEST_F(Programs, TheHeadlineCommandChecksAllThreeWithBothEngines) {
     EXPECT_EQ(entry(result, "mutual-exclusion").at("verdict"), ring ? "holds" : "holds-to-depth");
     EXPECT_EQ(entry(result, "mutual-exclusion", "z3").at("verdict"), "proved");
     EXPECT_EQ(entry(result, "single-token", "z3").at("verdict"), "proved");
+    EXPECT_EQ(entry(result, "bounded-wait", ring ? "explorer" : "abstraction").at("verdict"),
+              ring ? "holds" : "proved");
     EXPECT_GT(entry(result, "bounded-wait", "z3").at("traces"), 0);
   }
   EXPECT_EQ(results.at(1).at("states"), 404);

@@ -75,7 +75,7 @@ class Choice(Commands):
     def test_the_headline_leaves_nothing_at_a_depth(self):
         for result in self.results("--nodes 4 --depth 30"):
             names = {it["name"] for it in result["properties"]}
-            self.assertEqual(self.closed(result), names - {"bounded-wait"}, result["protocol"])
+            self.assertEqual(self.closed(result), names, result["protocol"])
 
     def test_large_systems_end_at_the_limit_on_work_and_are_closed(self):
         for line in ("--protocol coordinator --nodes 8", "--protocol ring-on-demand --nodes 32"):

@@ -30,6 +30,7 @@ std::string text_of(const Event& event) {
   std::string what = "releases";
   if (event.step.kind == StepKind::request) what = "requests";
   if (event.step.kind == StepKind::timer) what = "has its timer fire";
+  if (is_action(event.step.kind)) what = "takes an action";
   if (event.envelope) {
     what = fmt::format("receives {} from node {}", event.envelope->message->text(),
                        event.envelope->from.node.index());
@@ -50,7 +51,14 @@ class Recorder {
     const auto event = world_.allows(step) ? world_.apply(step) : std::nullopt;
     if (!event) return false;
     const Moment now = run_.moments.size();
+    if (step.kind == StepKind::begin) {
+      run_.moments.push_back({step, "the nodes begin", {0}});
+      for (const Event& first : world_.opening()) note_effects(first, now);
+      return true;
+    }
     run_.moments.push_back({step, text_of(*event), {histories_[step.node.index()].back().first}});
+    // Another order of the steps could pass through a state that such a bound forbids.
+    if (world_.protocol().state_bound) run_.moments.back().causes.push_back(now - 1);
     if (step.kind == StepKind::deliver) {
       std::deque<std::size_t>& link = links_[{step.peer.node, step.node}];
       Span& flight = run_.flights[link.front()];
