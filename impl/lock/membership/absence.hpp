@@ -10,8 +10,8 @@
 namespace ringcheck::runtime {
 
 /// The time that a vote has taken is rounded up to one of these.
-[[nodiscard]] inline std::array<Duration, 4> round_limits(Duration lease) {
-  return {lease / 64, lease / 16, lease / 4, lease};
+[[nodiscard]] inline std::array<Duration, 5> round_limits(Duration lease) {
+  return {lease / 64, lease / 16, lease / 4, lease / 2, lease};
 }
 
 /// A voter that has not renewed a node for longer than this, and whose vote came within `round` of
