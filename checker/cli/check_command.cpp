@@ -111,16 +111,25 @@ class Session {
     std::ostream nowhere{nullptr};
     ProgressLine line{speaks() ? console_ : Console{nowhere, nowhere}, subject.model.name()};
     if (simulating()) return check_samples(subject.model.descriptor(), task, simulator(line));
-    return check(subject.model.descriptor(), task, options(line));
+    return check(subject.model.descriptor(), task, options(subject, line));
   }
 
-  [[nodiscard]] CheckOptions options(ProgressLine& line) const {
+  /// The model's engine gives way to whatever asks for another.
+  [[nodiscard]] EngineChoice engine_for(const Plan::Subject& subject) const {
+    const std::string& own = subject.model.descriptor().defaults.engine;
+    if (own.empty() || flags_.engine != EngineChoice::as_needed || flags_.depth_given ||
+        flags_.emit_smt || ranks_.size() > 1)
+      return flags_.engine;
+    return engine_named(own, "the model's defaults()");
+  }
+
+  [[nodiscard]] CheckOptions options(const Plan::Subject& subject, ProgressLine& line) const {
     const auto show = [&line](const char* unit) {
       return [&line, unit](std::uint64_t count) {
         line.update([&] { return count_of(count, unit); });
       };
     };
-    return {.choice = flags_.engine,
+    return {.choice = engine_for(subject),
             .depth_is_given = flags_.depth_given,
             .requests_are_open = !flags_.requests_given,
             .explorer = explorer(line),

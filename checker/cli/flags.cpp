@@ -173,13 +173,8 @@ class FlagReader {
           });
       if (!is_own_flag("engine"))
         add("--engine", "explicit|reduced|symbolic",
-            "Run this engine alone, with no budget (all, as needed)", [this](const Argument& it) {
-              const std::string name =
-                  choose(it.text, {"explicit", "reduced", "symbolic"}, it.flag, "an engine");
-              flags_.engine = name == "explicit"  ? EngineChoice::explicit_state
-                              : name == "reduced" ? EngineChoice::reduced
-                                                  : EngineChoice::symbolic;
-            });
+            "Run this engine alone, with no budget (all, as needed)",
+            [this](const Argument& it) { flags_.engine = engine_named(it.text, it.flag); });
       add_switch("--no-smt", "Leave out the solver's checks and proofs",
                  [this] { flags_.solver = false; });
       add("--max-memory", "SIZE", "Stop at this size, such as 4G (60% of memory)",
@@ -303,6 +298,12 @@ int value_for(const Program::Flag& flag, std::string_view text, std::string_view
 std::string text_for(const Program::Flag& flag, int value) {
   return flag.choices.empty() ? std::to_string(value)
                               : flag.choices.at(static_cast<std::size_t>(value));
+}
+
+EngineChoice engine_named(std::string_view typed, std::string_view where) {
+  const std::string name = choose(typed, {"explicit", "reduced", "symbolic"}, where, "an engine");
+  if (name == "explicit") return EngineChoice::explicit_state;
+  return name == "reduced" ? EngineChoice::reduced : EngineChoice::symbolic;
 }
 
 }  // namespace ringcheck

@@ -68,4 +68,7 @@ struct Flags {
 /// The inverse of `value_for`.
 [[nodiscard]] std::string text_for(const Program::Flag& flag, int value);
 
+/// Throws an `InputError` that names `where` if there is no such engine.
+[[nodiscard]] EngineChoice engine_named(std::string_view typed, std::string_view where);
+
 }  // namespace ringcheck

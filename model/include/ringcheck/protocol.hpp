@@ -74,6 +74,7 @@ struct Defaults {
   unsigned restarts = 0;
   std::string links = "fifo";
   unsigned capacity = 2;
+  std::string engine{};  ///< If it is empty, all run as needed.
 };
 
 /// A protocol whose nodes are of several classes, which share one `Message`. It is only a name for
