@@ -6,6 +6,8 @@
 namespace ringcheck {
 namespace {
 
+constexpr std::uint64_t work_of_an_empty_run = 1'000;
+
 /// Roughly in proportion to the time that the next step takes.
 std::uint64_t work_of_a_step(const Monitor& run) {
   return 16 + run.steps().size() + stem_size(run.world(), 0);
@@ -44,6 +46,8 @@ class Runner {
   RandomRun run(const RunSampler& sampler, const Cutoff& cutoff) && {
     walk(cutoff);
     const std::size_t taken = steps_.size() - plan_.stem->steps.size();
+    // Where no step is possible, setting up runs would otherwise take all the time uncounted.
+    if (taken == 0) result_.work += work_of_an_empty_run;
     result_.sample = sampler.sample(plan_.stem->run, run_, taken);
     // An extension that is stopped does not say which steps it took.
     result_.violations = run_.violations();

@@ -161,16 +161,14 @@ class Model : public AnyModel {
     };
     static_assert(judges,
                   "a monitor with a name needs `std::optional<std::string> why_wrong() const`");
-    if constexpr (judges && detail::diagnose_monitor<M>()) {
-      const auto test = [index = parts().history.monitors.size()](detail::ClusterView all) {
-        const detail::AnyMonitor& it = *detail::history_in(all).monitors[index];
-        return static_cast<const detail::MonitorOf<M>&>(it).value.why_wrong();
-      };
-      monitor(std::move(initial));
-      with({.name = std::move(name),
-            .kind = Kind::invariant,
-            .of_state = {test},
-            .needs_events = true});
+    if constexpr (judges) {
+      if constexpr (detail::diagnose_monitor<M>()) {
+        with({.name = std::move(name),
+              .kind = Kind::invariant,
+              .of_state = detail::monitor_test<M>(parts().history.monitors.size()),
+              .needs_events = true});
+        monitor(std::move(initial));
+      }
     }
     return *this;
   }

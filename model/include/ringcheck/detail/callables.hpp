@@ -52,7 +52,8 @@ StateTest state_test(ProtocolDescriptor& /*protocol*/, Test test) {
 [[nodiscard]] StateTest test_of_every_node(std::function<WhyFalse(const AnyNode&)> label);
 /// `among` is the number of nodes that can have the label, if that is not all.
 [[nodiscard]] StateTest test_of_count(std::function<bool(const AnyNode&)> label,
-                                      decltype(NodeCount::test) test, std::optional<std::size_t> among);
+                                      decltype(NodeCount::test) test,
+                                      std::optional<std::size_t> among);
 
 template <class P, class Label>
 StateTest state_test(ProtocolDescriptor& /*protocol*/, EveryNode<Label> form) {
@@ -82,8 +83,11 @@ StateTest state_test([[maybe_unused]] ProtocolDescriptor& protocol, CountNodes<L
   if constexpr (fits) {
     std::optional<std::size_t> among;
     if constexpr (has_roles<P>) {
-      among = protocol.roles.empty() ? 0 : protocol.roles[index_among<Node>(classes_of<P>)].nodes.size();
-      if (among == 0U) protocol.mistakes.emplace_back("count_nodes() before role(); call role() first");
+      among = protocol.roles.empty()
+                  ? 0
+                  : protocol.roles[index_among<Node>(classes_of<P>)].nodes.size();
+      if (among == 0U)
+        protocol.mistakes.emplace_back("count_nodes() before role(); call role() first");
     }
     return test_of_count(
         [label = std::move(form.label)](const AnyNode& node) -> bool {
@@ -92,6 +96,14 @@ StateTest state_test([[maybe_unused]] ProtocolDescriptor& protocol, CountNodes<L
         std::move(form.test), among);
   }
   return {};
+}
+
+/// Asks the model's monitor with that index.
+template <class M>
+StateTest monitor_test(std::size_t index) {
+  return {[index](ClusterView all) {
+    return static_cast<const MonitorOf<M>&>(*history_in(all).monitors[index]).value.why_wrong();
+  }};
 }
 
 template <class P, class Test>
