@@ -251,6 +251,55 @@ TEST(Monitors, GiveAPassOnlyIfTheyHeardAndUnderstood) {
   EXPECT_EQ(checked([](Running&, Pings&) { emit(Ping{-1}); }).status, 3);
 }
 
+/// All nodes behave alike, and each may go once.
+struct Peerless {
+  using Message = std::variant<Ping>;
+  explicit Peerless(const Setup& /*setup*/) {}
+  static void receive(NodeId /*from*/, const Ping& /*ping*/, Pings& /*out*/) {}
+  [[nodiscard]] bool timer_armed() const { return !gone; }
+  void timer(Pings& /*out*/) {
+    gone = true;
+    emit(Ping{});
+  }
+  auto operator<=>(const Peerless&) const = default;
+  bool gone = false;
+};
+
+struct Order {
+  using Event = std::variant<Ping>;
+  void observe(NodeId node, const Ping& /*ping*/) { nodes += std::to_string(node.index()); }
+  auto operator<=>(const Order&) const = default;
+  std::string nodes;
+};
+
+TEST(Monitors, TellApartNodesThatAreOtherwiseInterchangeable) {
+  Model<Peerless> model{"alike"};
+  model.monitor(Order{});
+  std::string order = "012";
+  do {
+    model.reachable(order, [order](const Snapshot<Peerless>& all) {
+      return all.monitor<Order>().nodes == order;
+    });
+  } while (std::ranges::next_permutation(order).found);
+  EXPECT_EQ(check_model(model, {"--nodes", "3", "--engine", "reduced"}).status, 0);
+}
+
+struct Fragile : Peerless {
+  using Peerless::Peerless;
+  auto operator<=>(const Fragile&) const = default;
+};
+
+TEST(Roles, ThatDifferOnlyInTheirCrashesAreNotInterchangeable) {
+  Model<Roles<Peerless, Fragile>> model{"alike"};
+  model.role<Peerless>("sturdy", 1).role<Fragile>("fragile", 1).only_crashing<Fragile>();
+  model.invariant("sturdy-is-up", [](const Snapshot<Roles<Peerless, Fragile>>& all) {
+    return !all.nodes<Peerless>().empty();
+  });
+  const Report report = check_model(model, {"--crashes", "1", "--engine", "reduced"});
+  EXPECT_EQ(report.status, 0);
+  EXPECT_THAT(report.text, HasSubstr("no two nodes"));
+}
+
 using Both = std::variant<Ping, Pong>;
 struct Server {
   using Message = Both;
