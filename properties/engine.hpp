@@ -146,6 +146,7 @@ struct EngineResult {
   /// From the symbolic engine: the number of reachable states, in decimal, if it found them all.
   std::optional<std::string> states_exact{};
   std::optional<Reduction> reduction{};
+  std::optional<std::uint64_t> zones{};  ///< That the last zone search kept.
   /// Set if the cutoff ended its work.
   std::optional<Cutoff::Cause> stopped_by{};
   /// From an engine that abstracts counters: their real values grow, so no plain search can end.

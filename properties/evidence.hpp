@@ -21,11 +21,13 @@ enum class EngineId : std::uint8_t {
   replay,
   abstraction,
   symbolic,
-  reduced
+  reduced,
+  zones
 };
 
 [[nodiscard]] inline std::string_view name_of(EngineId engine) {
-  return std::array{"explorer", "z3", "simulation", "replay", "abstraction", "symbolic", "reduced"}
+  return std::array{"explorer",    "z3",       "simulation", "replay",
+                    "abstraction", "symbolic", "reduced",    "zones"}
       .at(static_cast<std::size_t>(engine));
 }
 

@@ -31,6 +31,7 @@ struct Check {
   /// The number of reachable states, in decimal, if the symbolic engine found them all.
   std::optional<std::string> states_exact{};
   std::optional<Reduction> reduction{};  ///< Set if the reduced search finished.
+  std::optional<std::uint64_t> zones{};  ///< Set by a check of a timed model.
   /// Set if memory, time or an interrupt ended work that the check needed.
   std::optional<Ending> stopped_by{};
   /// The verdict on each property that applies, in the order of `properties_of`.

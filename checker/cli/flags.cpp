@@ -222,6 +222,15 @@ class FlagReader {
           });
     add_switch("--reorder", "Short for --links unordered",
                [choose_links] { choose_links("unordered"); });
+    if (!is_own_flag("drift"))
+      add("--drift", "RATE", "How fast or slow a timed model's clocks may run, such as 2%",
+          [this](const Argument& it) { flags_.drift = read_drift(it.text, it.flag); });
+    if (!is_own_flag("delay"))
+      add("--delay", "TIME|unlimited", "How late a timed model's messages and deadlines may be",
+          [this](const Argument& it) {
+            flags_.delay_given = true;
+            if (!it.is_unlimited()) flags_.delay = read_length(it.text, it.flag);
+          });
   }
 
   void add_outputs() {

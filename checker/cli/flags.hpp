@@ -38,6 +38,9 @@ struct Flags {
   std::map<std::string_view, std::uint64_t> budgets{};  ///< By name. Only those that were given.
   std::optional<std::string> links{};                   ///< One of `link_kinds()`.
   std::optional<unsigned> capacity{};
+  std::optional<double> drift{};
+  bool delay_given = false;
+  std::optional<std::chrono::nanoseconds> delay{};
 
   std::optional<std::size_t> depth{};
   bool depth_given = false;

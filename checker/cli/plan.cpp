@@ -84,6 +84,10 @@ System system_of(const Flags& flags, const TraceFile* file, const ProtocolDescri
   if (flags.capacity && !system.lossy())
     throw InputError("--capacity is that of a lossy link; give --links lossy, or leave it out");
   system.capacity = flags.capacity.value_or(system.capacity);
+  system = with_timing_of(protocol, system);
+  if ((flags.drift || flags.delay_given) && !system.timing) system.timing.emplace();
+  if (flags.drift) system.timing->drift = *flags.drift;
+  if (flags.delay_given) system.timing->delay = flags.delay;
   if (const auto reason = why_misfit(system, protocol)) throw InputError(*reason);
   if (const auto reason = why_senseless(system)) throw InputError(*reason);
   return system;

@@ -176,6 +176,7 @@ class LaneDiagram {
     const AnnotatedStep& current = annotated_.steps[index];
     const StepKind kind = current.step.kind;
     if (kind == StepKind::begin) return;  // It is drawn with the start.
+    if (kind == StepKind::wait) return rows(std::to_string(index + 1), lanes_, current.label);
     const std::size_t here = column(current.step.node);
     lanes_[here] = glyph_of(current.after);
     std::string lanes = lanes_;

@@ -32,6 +32,7 @@ Json trace_json(const ProtocolDescriptor& protocol, const PropertyResult& result
     if (is_action(current.step.kind))
       step["action"] = protocol.actions.at(current.step.position).name;
     if (current.enters) step["enters"] = true;
+    if (!current.time.empty()) step["time"] = current.time;
     if (index < result.step_times.size()) step["time"] = result.step_times[index];
     trace["steps"].push_back(std::move(step));
   }
@@ -159,6 +160,11 @@ Json check_json(const ProtocolDescriptor& protocol, const Check& check) {
   for (const detail::Role& role : protocol.roles) {
     for (const NodeId node : role.nodes) json["roles"][role.name].push_back(node.index());
   }
+  if (const std::optional<Timing>& timing = system.timing) {
+    json["drift"] = timing->drift;
+    json["delay_ns"] = timing->delay ? Json(timing->delay->count()) : Json();
+  }
+  if (check.zones) json["zones"] = *check.zones;
   if (check.exploration) add_exploration(*check.exploration, json);
   if (check.sampling) add_sampling(*check.sampling, json);
   if (check.states_exact) json["states_exact"] = *check.states_exact;

@@ -151,6 +151,7 @@ void add_counts(const Check& check, std::size_t column, TextTable& table) {
               large_number(*check.states_exact));
   }
   if (check.reduction) set("states, reduced", check.reduction->states);
+  if (check.zones) set("zones", *check.zones);
 }
 
 void add_faults(const Check& check, std::size_t column, TextTable& table) {

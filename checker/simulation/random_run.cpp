@@ -25,7 +25,8 @@ std::uint64_t weight_in_run(std::uint64_t seed, const World& world, const Step& 
   } else {
     return 1U << (powers / 2);
   }
-  const std::uint64_t hash = scrambled(seed + source * step_kinds + index_of(step.kind));
+  const std::uint64_t hash =
+      scrambled(seed + source * index_of(StepKind::wait) + index_of(step.kind));
   return std::uint64_t{1} << ((hash >> 32) % powers);
 }
 

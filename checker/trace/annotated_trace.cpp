@@ -19,6 +19,10 @@ using detail::show;
 
 std::string label_of(const World& world, const Step& step, std::string_view message) {
   std::string choice;
+  if (const Wait* const wait = step.wait.get()) {
+    choice = show(wait->length) + " pass";
+    if (!keeps_time(*wait)) choice += ", in which the clocks count " + counts_in(*wait, ", ");
+  }
   if (step.kind == StepKind::begin) choice = world.initial_state(step).text;
   if (is_action(step.kind))
     choice = text_of(world.protocol().actions.at(step.position), step.argument);
@@ -96,6 +100,10 @@ class Annotator {
     if (rule_of(step.kind).copies) {
       current.sent.push_back(record(event.envelope.value(), step.node, now, Delivery::in_flight));
     }
+    if (world_.system().timing) {
+      current.time = time_of(step);
+      record_outdated(now);
+    }
     current.enters = event.reaction.entries > 0;
     if (event.reaction.fence && world_.fences() == Fences::counted) {
       current.fence = show(*event.reaction.fence);
@@ -125,6 +133,7 @@ class Annotator {
       record_sends(event, std::nullopt);
       record_events(event, 0);
     }
+    if (world_.system().timing) record_outdated(std::nullopt);
     annotated_.tokens_in_flight_at_start = tokens_in_flight();
   }
 
@@ -164,6 +173,25 @@ class Annotator {
     annotated_.messages[oldest->message].delivery = Delivery::dropped;
     annotated_.messages[oldest->message].taken_at = now;
     in_flight_.erase(oldest);
+  }
+
+  /// "t=10ms (its clock: 9.9ms)"
+  [[nodiscard]] std::string time_of(const Step& step) const {
+    const Wait& passed = world_.clocks().passed();
+    const Nanoseconds own = passed.counted[step.node.index()];
+    const bool differs = own != passed.length && step.kind != StepKind::wait;
+    return "t=" + show(passed.length) + (differs ? " (its clock: " + show(own) + ")" : "");
+  }
+
+  void record_outdated(std::optional<std::size_t> now) {
+    std::erase_if(in_flight_, [&](const Undelivered& it) {
+      if (!is_outdated(world_.process(it.to), it.to, it.envelope) &&
+          !is_outdated(world_.process(it.envelope.from.node), it.to, it.envelope))
+        return false;
+      annotated_.messages[it.message].delivery = Delivery::dropped;
+      annotated_.messages[it.message].taken_at = now;
+      return true;
+    });
   }
 
   void record_removal(const AnnotatedStep& current, std::size_t now) {

@@ -69,7 +69,7 @@ struct AnnotatedStep {
   /// The step as a line of a trace file: "deliver 0->1 GRANT".
   std::string line;
   /// What happens to the node, as a clause with the node for its subject: "gets GRANT from 0".
-  /// That of a `begin` has its own subject, as it is about all nodes.
+  /// That of a `begin` or a `wait` has its own subject, as it is about all nodes.
   std::string label;
   /// The message that was delivered, dropped, lost or copied.
   std::optional<std::size_t> received{};
@@ -82,7 +82,7 @@ struct AnnotatedStep {
   std::vector<FieldChange> changes{};
   /// The valid tokens that are in flight after the step.
   std::vector<std::size_t> tokens_in_flight{};
-  std::string time{};  ///< Such as "t=3", in a timed violation. Otherwise empty.
+  std::string time{};  ///< Such as "t=3", in a timed run. Otherwise empty.
 };
 
 /// What a handler emitted.

@@ -27,6 +27,7 @@ class LineScanner {
     throw InputError(fmt::format("{}: {}", place_, cause));
   }
   [[nodiscard]] bool done() const { return rest_.empty(); }
+  [[nodiscard]] const std::string& place() const { return place_; }
   /// What follows the #, once all words are taken.
   [[nodiscard]] std::string_view comment() const { return comment_; }
 

@@ -87,6 +87,7 @@ class PossibleSteps {
   std::string take(const StepLine& line) {
     const Step& step = line.step;
     if (step.kind == StepKind::begin) return {};
+    if (const Wait* const wait = step.wait.get()) return check_wait(*wait);
     Node& node = nodes_.at(step.node.index());
     const std::string name = "node " + detail::show(step.node);
     const bool is_spare = node.life.latest == Incarnation::none;
@@ -123,6 +124,14 @@ class PossibleSteps {
     }
     if (!requests || !system_.requests || ++node.requests <= *system_.requests) return {};
     return "the header allows each node " + count_of(*system_.requests, "request");
+  }
+
+  [[nodiscard]] std::string check_wait(const Wait& wait) const {
+    if (!protocol_.timing) return protocol_.name + " has no clocks";
+    const Drift drift{system_.timing.value_or(*protocol_.timing)};
+    const auto allowed = [&](Nanoseconds counted) { return drift.allows(wait.length, counted); };
+    return std::ranges::all_of(wait.counted, allowed) ? ""
+                                                      : "no clock drifts by over " + drift.text();
   }
 
   [[nodiscard]] std::string check_report(const Step& step) const {

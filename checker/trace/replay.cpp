@@ -79,7 +79,7 @@ void resolve_names(TraceFile& file, const ProtocolDescriptor& protocol) {
 class TraceRunner {
  public:
   TraceRunner(const ProtocolDescriptor& protocol, const TraceFile& file, Fences fences)
-      : file_(file), world_(protocol, file.system, fences), trace_{file.system, {}} {}
+      : file_(file), world_(protocol, file.system, fences), trace_{world_.system(), {}} {}
 
   Replay run() {
     for (const TraceFile::Line& line : file_.lines) {

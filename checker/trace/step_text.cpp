@@ -74,6 +74,17 @@ std::optional<Step> action_named(const World& world, NodeId node, std::string_vi
   return found;
 }
 
+bool keeps_time(const Wait& wait) {
+  return std::ranges::count(wait.counted, wait.length) == std::ssize(wait.counted);
+}
+
+std::string counts_in(const Wait& wait, std::string_view separator) {
+  std::vector<std::string> counts;
+  counts.reserve(wait.counted.size());
+  for (const Nanoseconds counted : wait.counted) counts.push_back(detail::show(counted));
+  return listed(counts, separator);
+}
+
 std::string line_of(const World& world, const Step& step) {
   if (step.choices != Choices{})
     return fmt::format("{} {}{}", line_of(world, step.with({})), outcome_prefix,
@@ -83,6 +94,12 @@ std::string line_of(const World& world, const Step& step) {
   const std::size_t node = step.node.index();
   if (is_report(step.kind)) {
     return fmt::format("{} {} at {}", verb, detail::show(step.peer), node);
+  }
+  if (step.kind == StepKind::wait) {
+    const Wait* const wait = step.wait.get();
+    if (wait == nullptr) return fmt::format("{} TIME", verb);
+    const std::string line = fmt::format("{} {}", verb, detail::show(wait->length));
+    return keeps_time(*wait) ? line : line + " clocks " + counts_in(*wait, " ");
   }
   if (step.kind == StepKind::begin) return fmt::format("{} {}", verb, step.position + 1);
   if (is_action(step.kind)) {

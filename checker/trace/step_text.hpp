@@ -39,6 +39,11 @@ inline constexpr std::string_view outcome_prefix = "outcome=";
 [[nodiscard]] std::optional<Step> action_named(const World& world, NodeId node,
                                                std::string_view name, std::string_view argument);
 
+/// Whether every clock counts true time.
+[[nodiscard]] bool keeps_time(const Wait& wait);
+/// "9.9ms 10.1ms": what the clocks count.
+[[nodiscard]] std::string counts_in(const Wait& wait, std::string_view separator);
+
 /// "deliver 0->1 GRANT", "do 1 propose 7". Requires: `world.allows(step)`.
 [[nodiscard]] std::string line_of(const World& world, const Step& step);
 

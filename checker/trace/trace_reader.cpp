@@ -72,7 +72,7 @@ class TraceParser {
       if (std::ranges::count(names, rule.verb) == 0) names.emplace_back(rule.verb);
     }
     names.insert(names.end(), {"settle", "loop", "expect", "end", "protocol", "nodes", "requests",
-                               "reorder", "links", "option", "violates"});
+                               "reorder", "links", "drift", "delay", "option", "violates"});
     for (const Budget& budget : budgets) names.emplace_back(budget.name);
     return names;
   }
@@ -149,6 +149,10 @@ class TraceParser {
       set_links(system, words.among(link_kinds(), "a kind of link"));
       if (system.lossy())
         system.capacity = static_cast<unsigned>(words.number("a capacity", 1, max_capacity));
+    } else if (keyword == "drift" || keyword == "delay") {
+      Timing& timing = system.timing ? *system.timing : system.timing.emplace();
+      if (keyword == "drift") timing.drift = read_drift(words.next("the drift"), words.place());
+      if (keyword == "delay") timing.delay = length(words);
     } else if (keyword != "requests") {
       const Budget& budget = *std::ranges::find(budgets, keyword, &Budget::name);
       budget.set(system, words.number("a number of " + keyword, 0, budget.most));
@@ -185,7 +189,20 @@ class TraceParser {
     return {node_in(word.substr(0, prime), words), static_cast<Incarnation>(restarts + 1)};
   }
 
+  static Nanoseconds length(LineScanner& words) {
+    return read_length(words.next("a time"), words.place());
+  }
+
+  Wait wait(LineScanner& words) const {
+    Wait wait{length(words)};
+    const bool drifts = words.take("clocks");
+    while (wait.counted.size() < file_.system.slots())
+      wait.counted.push_back(drifts ? length(words) : wait.length);
+    return wait;
+  }
+
   TraceFile::StepLine step_line(StepKind kind, LineScanner& words) {
+    if (kind == StepKind::wait) return {{.kind = kind, .wait = wait(words)}};
     TraceFile::StepLine step_line{{kind}};
     if (kind == StepKind::begin) {
       step_line.step.position = static_cast<std::uint32_t>(

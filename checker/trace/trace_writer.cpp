@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <range/v3/view/enumerate.hpp>
+#include <ringcheck/detail/show.hpp>
 
 #include "checker/trace/step_text.hpp"
 #include "checker/trace/trace_file.hpp"
@@ -19,6 +20,10 @@ std::string trace_text(const AnnotatedTrace& annotated, const std::vector<Settin
   if (system.reorder) text += "reorder\n";
   if (system.persistent) text += "links persistent\n";
   if (system.lossy()) text += fmt::format("links lossy {}\n", system.capacity);
+  if (const std::optional<Timing>& timing = system.timing) {
+    text += fmt::format("drift {}\n", Drift{*timing}.text());
+    if (timing->delay) text += fmt::format("delay {}\n", detail::show(*timing->delay));
+  }
   for (const Setting& setting : settings) {
     text += fmt::format("option {} {}\n", word_for(setting.name), word_for(setting.value));
   }

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <ringcheck/detail/show.hpp>
 
+#include "model/semantics/clocks.hpp"
 #include "model/support/text.hpp"
 
 namespace ringcheck {
@@ -58,6 +60,11 @@ std::optional<std::string> why_senseless(const System& system) {
 
 std::optional<std::string> why_misfit(const System& system,
                                       const detail::ProtocolDescriptor& protocol) {
+  if (system.timing && !protocol.timing)
+    return printable(protocol.name) +
+           " has no clocks; leave out drift and delay, or call timed() on its model";
+  if (auto reason = protocol.timing ? why_untimely(with_timing_of(protocol, system)) : std::nullopt)
+    return reason;
   const std::size_t nodes = nodes_in(protocol.roles);
   if (protocol.roles.empty() || (system.nodes == nodes && system.spares == 0)) return std::nullopt;
   return printable(fmt::format(
@@ -87,6 +94,10 @@ std::string text_of(const System& system, bool has_lock) {
   if (system.persistent) parts.emplace_back("persistent links");
   if (system.lossy()) parts.push_back(fmt::format("lossy links of capacity {}", system.capacity));
   if (!system.faulty()) parts.emplace_back("no faults");
+  if (const std::optional<Timing>& timing = system.timing) {
+    parts.push_back("drift " + Drift{*timing}.text());
+    parts.push_back(timing->delay ? "delay up to " + detail::show(*timing->delay) : "any delay");
+  }
   return listed(parts);
 }
 

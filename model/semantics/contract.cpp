@@ -34,6 +34,7 @@ std::optional<std::string> parts_beyond_handlers(const detail::ProtocolDescripto
 
 std::optional<std::string> parts_for_plain_search(const detail::ProtocolDescriptor& protocol,
                                                   const System& system) {
+  if (protocol.timing) return "clocks";
   if (!protocol.history.monitors.empty()) return "monitors";
   if (protocol.rebuilds_nodes) return "nodes that are not copied and compared whole";
   if (system.lossy()) return "lossy links";

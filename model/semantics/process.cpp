@@ -6,6 +6,7 @@
 #include <ringcheck/detail/history.hpp>
 #include <tuple>
 
+#include "model/semantics/clocks.hpp"
 #include "model/semantics/contract.hpp"
 #include "model/support/errors.hpp"
 #include "model/support/text.hpp"
@@ -26,6 +27,10 @@ void examine(const Process& before, const Input& input, const System& system, Ou
   outcome.cut = after.beyond_bound();
   // No run goes on from beyond the bound, so the hooks that offer steps need not make sense there.
   if (!outcome.cut) std::ignore = std::tuple{after.timer_armed(), after.enabled_actions()};
+  if (input.now && !outcome.cut) {
+    for (const detail::Action& action : after.protocol->actions)
+      std::ignore = deadline_of(after, action, *input.now);
+  }
   std::ignore = std::tuple{after.holds_token(), after.standing()};
   if (!outcome.reaction.served.empty()) std::ignore = after.queued_tickets();
   if (input.kind == InputKind::peer_down) std::ignore = after.knows_down(input.peer);
@@ -54,6 +59,7 @@ void examine(const Process& before, const Input& input, const System& system, Ou
 void run_handler(const Process& before, const Input& input, detail::CounterAbstraction& abstraction,
                  Outcome& outcome) {
   detail::HandlerScope handler{input.choices.value_or(Choices{})};
+  const HandlerTime time{input.now};
   try {
     outcome.reaction = UserCall{{}, before.id, before.node.get(), &input}.run([&] {
       std::shared_ptr<AnyNode> node = before.node->clone();
@@ -155,6 +161,7 @@ std::strong_ordering compare(const Process& left, const Process& right) {
 std::strong_ordering compare(const Envelope& left, const Envelope& right) {
   if (left.from != right.from) return left.from <=> right.from;
   if (left.only != right.only) return left.only <=> right.only;
+  if (left.sent != right.sent) return left.sent <=> right.sent;
   return left.message->compare(*right.message);
 }
 

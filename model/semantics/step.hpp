@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "model/semantics/system.hpp"
+#include "model/semantics/wait.hpp"
 
 // The kinds of step that a system can take, each defined once as data, and a trace as a list of
 // steps. The plain world and every engine interpret these rules.
@@ -35,13 +36,14 @@ enum class StepKind : std::uint8_t {
   begin,  ///< Picks one of a model's initial states. It is the first step of all of its runs.
   strongly_fair_action,
   discard,  ///< A lossy link loses its oldest message, which it may do any number of times.
+  wait,     ///< Time passes, in a timed model. No other step takes any.
 };
 
 /// What a kind of step needs, and what it does.
 struct StepRule {
   /// What offers the step: the model's list of initial states, a node's own state, a message on a
-  /// link into the node, or a life of another node.
-  enum class Source : std::uint8_t { start, node, link, peer };
+  /// link into the node, a life of another node, or the clocks.
+  enum class Source : std::uint8_t { start, node, link, peer, time };
   /// A fair step that stays possible is taken in the end. The others need never be.
   enum class Role : std::uint8_t { optional, fair, fault };
   enum class Life : std::uint8_t { goes_on, ends, begins };
@@ -94,6 +96,7 @@ inline constexpr auto step_rules = [] {
       {"do", "does {choice}", node, fair, In::action},
       {.verb = "discard", .clause = "never gets {message} from {peer}: the link loses it",
        .source = link, .role = optional, .takes = true},
+      {"wait", "{choice}", StepRule::Source::time, optional},
   });
   // clang-format on
 }();
@@ -109,8 +112,9 @@ struct Step {
   std::uint32_t position = 0;
   std::int32_t argument = 0;  ///< Of an action.
   detail::Choices choices{};  ///< Of its handler. A step is possible with any.
+  SharedWait wait{};
 
-  [[nodiscard]] constexpr Step with(detail::Choices other) const {
+  [[nodiscard]] Step with(detail::Choices other) const {
     Step step = *this;
     step.choices = other;
     return step;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include <ringcheck/protocol.hpp>
+#include <ringcheck/time.hpp>
 
 // The parameters of a check that are not the protocol: the nodes, the requests and the faults.
 
@@ -34,6 +35,8 @@ struct System {
   /// If not 0, links are lossy and hold this many messages. They keep their order, lose any number
   /// of messages, and lose the oldest when they are full.
   unsigned capacity = 0;
+  /// For a timed model. If it is not set, the model's own holds.
+  std::optional<Timing> timing{};
 
   [[nodiscard]] bool lossy() const { return capacity > 0; }
   [[nodiscard]] std::size_t slots() const { return nodes + spares; }

@@ -15,14 +15,6 @@ namespace {
 
 NodeId sender(const Envelope& envelope) { return envelope.from.node; }
 
-std::optional<Input> input_of(const ProtocolDescriptor& protocol, const Step& step,
-                              const std::optional<Envelope>& envelope) {
-  if (is_action(step.kind)) return call_of(step).input(protocol);
-  const std::optional<InputKind> kind = rule_of(step.kind).input;
-  if (!kind) return std::nullopt;
-  return envelope ? Input{*kind, envelope->from, envelope->message} : Input{*kind, step.peer};
-}
-
 /// A list that throws is refusing the number of nodes, so that is bad input.
 std::vector<detail::InitialState> initial_states_of(const ProtocolDescriptor& protocol,
                                                     std::size_t nodes) try {
@@ -36,6 +28,14 @@ std::vector<detail::InitialState> initial_states_of(const ProtocolDescriptor& pr
 }
 
 }  // namespace
+
+std::optional<Input> input_of(const ProtocolDescriptor& protocol, const Step& step,
+                              const std::optional<Envelope>& envelope) {
+  if (is_action(step.kind)) return call_of(step).input(protocol);
+  const std::optional<InputKind> kind = rule_of(step.kind).input;
+  if (!kind) return std::nullopt;
+  return envelope ? Input{*kind, envelope->from, envelope->message} : Input{*kind, step.peer};
+}
 
 std::ptrdiff_t link_start(const Inbox& inbox, NodeId from) {
   return std::ranges::find(inbox, from, sender) - inbox.begin();
@@ -65,13 +65,14 @@ std::optional<std::ptrdiff_t> overflow_in(const Inbox& inbox, NodeId from, const
 
 World::World(const ProtocolDescriptor& protocol, const System& system, Fences fences)
     : protocol_(&protocol),
-      system_(system),
+      system_(with_timing_of(protocol, system)),
       // A persistent link would merge messages that differ only in a hidden count.
       fences_(system.persistent ? Fences::counted : fences),
       history_(protocol.history),
       slots_(system.slots()),
       opening_(std::make_shared<const std::vector<Event>>()) {
   if (const auto reason = why_misfit(system, protocol)) throw InputError(*reason);
+  if (system_.timing) clocks_ = Clocks{system.slots()};
   if (!protocol.initial_states) {
     start_founders(nullptr);
     return;
@@ -90,7 +91,7 @@ void World::start_founders(const detail::InitialState* initial) {
   for (const NodeId node : founders) {
     const Input start{.kind = InputKind::start, .choices = Choices{}};
     opening.push_back({{StepKind::join, node}, start});
-    commit(node, react(process(node), start, system_, fences_), opening.back());
+    commit(node, run_handler(local(node), opening.back().input.value()), opening.back());
     if (!opening.back().reaction.choices.empty()) {
       throw InputError(fmt::format(
           "node {} calls choose() in its first start(), which is no step of a run; choose in an "
@@ -103,6 +104,7 @@ void World::start_founders(const detail::InitialState* initial) {
           node.index())};
     }
   }
+  lose_outdated_messages();
   opening_ = std::make_shared<const std::vector<Event>>(std::move(opening));
   const auto is_within = [&](NodeId node) { return !process(node).beyond_bound(); };
   if (within_state_bound() && with_fences(fences_, [&] {
@@ -130,13 +132,28 @@ std::vector<Step> World::steps() const {
   }
   all.reserve(4 * slots_.size());
   for (const NodeId node : nodes()) add_steps(node, all);
+  if (lets_time_pass()) all.push_back({StepKind::wait});
   std::ranges::sort(all);
   return all;
+}
+
+std::optional<Instant> World::now(NodeId node) const {
+  if (!system_.timing || !process(node).up()) return std::nullopt;
+  return clocks_.reading(peer(node));
+}
+
+bool World::lets_time_pass() const {
+  return system_.timing && std::ranges::all_of(limits_on_waiting(*this), [](const Gap& limit) {
+           return limit.length > Nanoseconds{};
+         });
 }
 
 void World::add_steps(NodeId node, std::vector<Step>& steps) const {
   const auto affordable = [&](StepKind kind) { return within_budget(kind, used_, system_.faults); };
   local(node).for_each_step(system_, [&](StepKind kind, ActionCall call) {
+    if (const std::optional<Instant> present = is_action(kind) ? now(node) : std::nullopt;
+        present && deadline_of(process(node), protocol_->actions[call.action], *present) > present)
+      return;
     if (affordable(kind)) steps.push_back({kind, node, {}, call.action, call.argument});
   });
   if (!process(node).up()) return;
@@ -170,6 +187,8 @@ bool World::allows(const Step& step) const {
     return step.with({}) == Step{StepKind::begin, {}, {}, step.position} &&
            step.position < initial_states_->size();
   }
+  if (step.kind == StepKind::wait)
+    return step.wait.get() != nullptr ? allows_wait(*this, *step.wait.get()) : lets_time_pass();
   std::vector<Step> steps;
   if (nodes().contains(step.node)) add_steps(step.node, steps);
   return std::ranges::count(steps, step.with({})) > 0;
@@ -190,6 +209,10 @@ Event World::force(const Step& step) {
     start_founders(&initial_state(step));
     return Event{step.with({})};
   }
+  if (step.kind == StepKind::wait) {
+    if (step.wait.get() != nullptr) clocks_.pass(*step.wait.get());
+    return {.step = step.with({}), .cut = !within_state_bound()};
+  }
   Slot& slot = slots_[step.node.index()];
   Event event{step};
   if (is_on_link(step.kind)) event.envelope = envelope(step);
@@ -202,13 +225,14 @@ Event World::force(const Step& step) {
     restarted = slot.local.restarted(*protocol_, system_, step.node);
   std::optional<Outcome> outcome;
   if (event.input) {
-    outcome = react((restarted ? *restarted : slot.local).process, *event.input, system_, fences_);
+    outcome = run_handler(restarted ? *restarted : slot.local, *event.input);
     event.cut = outcome->cut;
   }
 
   if (restarted) slot.local = std::move(*restarted);
   if (rule.life == StepRule::Life::ends) {
     slot.local = slot.local.crashed(system_);
+    if (system_.timing) clocks_.set_due(step.node, {});
     std::erase_if(slot.inbox, [&](const Envelope& it) { return !survives_crash(it, system_); });
   }
   if (rule.takes && !system_.persistent) {
@@ -218,9 +242,32 @@ Event World::force(const Step& step) {
   if (rule.copies) send(step.node, event.envelope.value());
   spend(used_, step.kind);
   if (outcome) commit(step.node, std::move(*outcome), event);
+  lose_outdated_messages();
   event.step.choices = detail::number_of(event.reaction.choices);
   event.cut = event.cut || !within_state_bound();
   return event;
+}
+
+Outcome World::run_handler(const LocalState& local, Input& input) {
+  if (!system_.timing) return react(local.process, input, system_, fences_);
+  const NodeId node = local.process.id;
+  input.now = clocks_.reading({node, local.incarnation});
+  PlainTime time;
+  const TimeScope scope{&time};
+  Outcome outcome = react(local.process, input, system_, fences_);
+  clocks_.note_thresholds(node, time.lengths);
+  if (system_.timing->delay && !outcome.cut)
+    clocks_.set_due(node, due_after(outcome.after, input, clocks_.due(node)));
+  return outcome;
+}
+
+void World::lose_outdated_messages() {
+  if (protocol_->outdated.empty()) return;
+  for (const NodeId to : nodes()) {
+    std::erase_if(slots_[to.index()].inbox, [&](const Envelope& it) {
+      return is_outdated(process(to), to, it) || is_outdated(process(sender(it)), to, it);
+    });
+  }
 }
 
 const Envelope& World::envelope(const Step& step) const {
@@ -247,6 +294,7 @@ std::strong_ordering World::operator<=>(const World& other) const {
     }
     if (std::is_neq(order)) return order;
   }
+  if (const auto order = clocks_ <=> other.clocks_; std::is_neq(order)) return order;
   return detail::compare(history_, other.history_);
 }
 
@@ -257,7 +305,10 @@ std::ptrdiff_t World::offset(const Step& step) const {
 void World::commit(NodeId node, Outcome outcome, Event& event) {
   slots_[node.index()].local.process = std::move(outcome.after);
   for (const Outgoing& outgoing : outcome.reaction.sends) {
-    if (reaches(outgoing)) send(outgoing.to, envelope_of(peer(node), outgoing, system_));
+    if (!reaches(outgoing)) continue;
+    Envelope envelope = envelope_of(peer(node), outgoing, system_);
+    if (system_.timing && system_.timing->delay) envelope.sent = clocks_.passed().length;
+    send(outgoing.to, std::move(envelope));
   }
   if (const auto& events = outcome.reaction.events; !events.empty())
     history_ = with_fences(fences_, [&] { return after_events(history_, node, events); });
@@ -277,7 +328,7 @@ std::vector<NodeView> view_of(const World& world) {
   std::vector<NodeView> view;
   view.reserve(world.nodes().size());
   for (const NodeId node : world.nodes())
-    view.push_back(view_of(world.process(node), world.inbox(node)));
+    view.emplace_back(view_of(world.process(node), world.inbox(node))).now = world.now(node);
   view.front().history = &world.history();
   return view;
 }

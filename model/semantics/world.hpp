@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "model/semantics/clocks.hpp"
 #include "model/semantics/history.hpp"
 #include "model/semantics/local_state.hpp"
 #include "model/support/cutoff.hpp"
@@ -24,6 +25,10 @@ struct Event {
   Breach breach{};
   bool cut = false;  ///< It leads beyond the protocol's bound.
 };
+
+/// Nothing if the step runs no handler. `envelope` is the message of a step on a link.
+[[nodiscard]] std::optional<Input> input_of(const ProtocolDescriptor& protocol, const Step& step,
+                                            const std::optional<Envelope>& envelope);
 
 /// Where the messages from that node begin in the inbox, if there are any.
 [[nodiscard]] std::ptrdiff_t link_start(const Inbox& inbox, NodeId from);
@@ -60,7 +65,8 @@ class World {
     return initial_states_->at(step.position);
   }
 
-  /// Every possible step, in order. One that the protocol's bound cuts is listed too.
+  /// Every possible step, in order. One that the protocol's bound cuts is listed too. A `wait` of
+  /// no length stands for all that are possible.
   [[nodiscard]] std::vector<Step> steps() const;
 
   /// The step with each of the choices that its handler can make. Requires: `allows(step)`.
@@ -87,6 +93,9 @@ class World {
   [[nodiscard]] Peer peer(NodeId node) const { return {node, local(node).incarnation}; }
   [[nodiscard]] NodeLife life_of(NodeId node) const { return local(node).life(); }
   [[nodiscard]] const History& history() const { return history_; }
+  [[nodiscard]] const Clocks& clocks() const { return clocks_; }
+  /// What its clock reads, if it is up and the model is timed.
+  [[nodiscard]] std::optional<Instant> now(NodeId node) const;
   [[nodiscard]] const Faults& spent() const { return used_; }
   /// Requires: `is_on_link(step.kind)` and `allows(step)`.
   [[nodiscard]] const Envelope& envelope(const Step& step) const;
@@ -110,6 +119,10 @@ class World {
   void add_steps(NodeId node, std::vector<Step>& steps) const;
   [[nodiscard]] std::ptrdiff_t offset(const Step& step) const;
 
+  [[nodiscard]] bool lets_time_pass() const;
+  /// Runs a handler, and gives `input` the node's clock if it has one.
+  [[nodiscard]] Outcome run_handler(const LocalState& local, Input& input);
+  void lose_outdated_messages();
   void commit(NodeId node, Outcome outcome, Event& event);
   void send(NodeId to, Envelope envelope);
 
@@ -118,6 +131,7 @@ class World {
   Fences fences_;
   Faults used_;
   History history_;
+  Clocks clocks_;
   std::vector<Slot> slots_;
   std::shared_ptr<const std::vector<Event>> opening_;
   std::shared_ptr<const std::vector<detail::InitialState>> initial_states_;

@@ -1,1 +1,1 @@
-ringcheck_layer(LIBRARY model SOURCES choice.cpp counts.cpp replayable.cpp roles.cpp show.cpp value.cpp)
+ringcheck_layer(LIBRARY model SOURCES choice.cpp counts.cpp replayable.cpp roles.cpp show.cpp time.cpp value.cpp)

@@ -1,5 +1,6 @@
 #include <mutex>
 #include <ringcheck/detail/rebuilt.hpp>
+#include <ringcheck/time.hpp>
 
 namespace ringcheck::detail {
 
@@ -30,6 +31,7 @@ struct Replayable::Past {
   std::function<Object()> make;
   Change change;
   Choices choices{};
+  std::optional<Instant> now;
   bool hides_fences = fences_hidden();
   std::mutex mutex;
   /// An object that is in this very state and is not in use. Going on from it, and not from the
@@ -49,6 +51,7 @@ Replayable::Replayable(const Replayable& other) : past_(other.past_) {
   for (Past* past = past_.get(); !(object_ = past->swap_spare({})); past = past->before.get()) {
     if (!past->before) {
       const HandlerScope unheard{{}};
+      const HandlerTime no_clock{std::nullopt};
       abstraction.hides_fences = past->hides_fences;
       object_ = past->make();
       break;
@@ -57,6 +60,7 @@ Replayable::Replayable(const Replayable& other) : past_(other.past_) {
   }
   for (auto past = missing.rbegin(); past != missing.rend(); ++past) {
     const HandlerScope unheard{(*past)->choices};
+    const HandlerTime then{(*past)->now};
     abstraction.hides_fences = (*past)->hides_fences;
     (*past)->change(object_.get());
   }
@@ -73,6 +77,7 @@ void Replayable::change(const std::function<void(void*)>& run, Change again) {
   next->before = std::exchange(past_, next);
   next->change = std::move(again);
   if (active_handler != nullptr) next->choices = active_handler->choices;
+  if (handler_time) next->now = ringcheck::now();
   intact_ = true;
 }
 

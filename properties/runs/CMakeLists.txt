@@ -1,3 +1,3 @@
 ringcheck_layer(LIBRARY properties USES properties/mutex properties/abstraction
                 SOURCES catalogue.cpp fair_steps.cpp fair_extension.cpp lockstep.cpp monitor.cpp
-                        recorded_runs.cpp scheduler.cpp shrinker.cpp validation.cpp)
+                        random_waits.cpp recorded_runs.cpp scheduler.cpp shrinker.cpp validation.cpp)

@@ -73,7 +73,9 @@ std::vector<Property> properties_for(
   std::erase_if(all, [&](const Property& it) {
     const bool wanted = task.asks_for(it) || (starvation && it.implies_starvation);
     if (!wanted || it.why_inapplicable(protocol, task.system)) return true;
-    const Property::Reason reason = why_unsupported(it);
+    const bool lacks_time =
+        protocol.timing && engine != EngineId::zones && engine != EngineId::simulation;
+    const Property::Reason reason = lacks_time ? "it does not cover clocks" : why_unsupported(it);
     if (reason) result.evidence.push_back({it.name, engine, Finding::unsupported, *reason});
     return reason.has_value();
   });
@@ -106,6 +108,15 @@ void require_well_formed(const ProtocolDescriptor& protocol) {
                        max_leads_to)) {
     refuse(fmt::format("over {} properties of liveness; share them among models", max_leads_to));
   }
+  const bool has_deadlines = std::ranges::any_of(
+      protocol.actions, [](const detail::Action& it) { return it.deadline != nullptr; });
+  if (!protocol.timing && (has_deadlines || !protocol.outdated.empty()))
+    refuse("deadline() or outdated() but no clocks; call timed()");
+  if (protocol.timing && protocol.has_lock)
+    refuse(
+        "clocks, which a lock cannot have; make request() and release() actions with other names");
+  if (protocol.timing && std::ranges::any_of(properties, &Property::is_liveness))
+    refuse("clocks and a property of liveness; state by when it comes true, as an invariant");
   if (protocol.lists_of_initial_states > 1)
     refuse("more than one initial_states(); give one list, of every combination to try");
   if (protocol.most_inside == 0) refuse("at_most_inside(0); let at least one node in");

@@ -114,6 +114,8 @@ void Monitor::apply_prefix(std::span<const Step> prefix) {
 /// Records what `check` finds wrong with each property, unless that one is violated already.
 template <class Check>
 void Monitor::check_each(const Check& check) {
+  PlainTime time;
+  const TimeScope scope{world_.system().timing ? &time : nullptr};
   with_fences(world_.fences(), [&] {
     for (const Property& property : *properties_) {
       if (beyond_bound_ && property.on_paths()) continue;

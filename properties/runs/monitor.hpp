@@ -70,6 +70,7 @@ class Monitor {
   [[nodiscard]] bool begun() const { return world_.begun(); }
   [[nodiscard]] const std::vector<Step>& steps() const { return *possible_; }
   [[nodiscard]] bool allows(const Step& step) const {
+    if (step.kind == StepKind::wait) return !possible_->empty() && world_.allows(step);
     return std::ranges::binary_search(*possible_, step.with({}));
   }
   /// A step that the bound cuts is checked too, with the state that it leads to. It is taken only

@@ -11,6 +11,7 @@ bool spends_budget(const Step& step) { return is_fault(step.kind) && step.kind !
 /// An action is drawn as a request is, or if it is fair, as a timer.
 std::size_t rate_index(StepKind kind) {
   if (kind == StepKind::discard) return index_of(StepKind::drop);
+  if (kind == StepKind::wait) return index_of(StepKind::release);
   if (!is_action(kind)) return index_of(kind);
   return index_of(is_fair(kind) ? StepKind::timer : StepKind::request);
 }
@@ -61,6 +62,17 @@ std::optional<Step> Scheduler::choose(std::span<const Step> possible) {
   if (!step) step = choose_among(possible, ordinary);
   // With nothing else left, a fault comes before its time.
   return step ? step : choose_among(possible, spends_budget);
+}
+
+std::optional<Step> Scheduler::completed(Step step, const World& world, std::size_t possible) {
+  constexpr unsigned most_idle_waits = 12;
+  idle_waits_ = step.kind == StepKind::wait && possible == 1 ? idle_waits_ + 1 : 0;
+  if (step.kind != StepKind::wait) return step.with(next_choices());
+  std::optional<Wait> wait =
+      idle_waits_ > most_idle_waits ? std::nullopt : waits_.draw(world, random_);
+  if (!wait) return std::nullopt;
+  step.wait = std::move(*wait);
+  return step;
 }
 
 // The kind is drawn first, or else 64 idle nodes' requests would crowd out one token's delivery.

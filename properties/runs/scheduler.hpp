@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "model/semantics/world.hpp"
+#include "properties/runs/random_waits.hpp"
 
 // The one random scheduler. It picks the steps of the simulator's runs, of RapidCheck's, of the
 // solver's samples, and of the runs that test the engines' tables.
@@ -59,7 +60,8 @@ class Scheduler {
   std::optional<Event> advance(Run& run) {
     std::vector<Step> possible = run.steps();
     while (const std::optional<Step> step = choose(possible)) {
-      if (std::optional<Event> event = run.apply(step->with(next_choices()))) {
+      const std::optional<Step> whole = completed(*step, world_of(run), possible.size());
+      if (std::optional<Event> event = whole ? run.apply(*whole) : std::nullopt) {
         note_taken(*step);
         return event;
       }
@@ -69,6 +71,10 @@ class Scheduler {
   }
 
  private:
+  static const World& world_of(const World& world) { return world; }
+  static const World& world_of(const auto& run) { return run.world(); }
+  /// With the choices of its handler, or the length of its wait. Nothing if it should not be taken.
+  [[nodiscard]] std::optional<Step> completed(Step step, const World& world, std::size_t possible);
   [[nodiscard]] std::optional<Step> choose(std::span<const Step> possible);
   template <class Eligible>
   [[nodiscard]] std::optional<Step> choose_among(std::span<const Step> possible,
@@ -94,6 +100,8 @@ class Scheduler {
   std::uint64_t next_fault_ = 0;
   std::array<NodeId, 2> last_link_{};  ///< The two ends of the latest delivery.
   std::uint64_t now_ = 0;
+  RandomWaits waits_;
+  unsigned idle_waits_ = 0;  ///< In a row, while nothing else was possible.
 };
 
 }  // namespace ringcheck

@@ -103,6 +103,29 @@ class Model : public AnyModel {
     return *this;
   }
 
+  // Time. See docs/time.md.
+
+  /// Gives each node a clock, which its handlers read with `now()`.
+  Model& timed(const Timing& timing) {
+    parts().timing = timing;
+    return *this;
+  }
+  /// Adds an action that is possible once the node's clock reads `when`, which is a member that is
+  /// or returns an `Instant`, or an optional one.
+  template <class When, class Handler>
+  Model& deadline(std::string name, When when, Handler handler) {
+    parts().actions.push_back(
+        detail::deadline_action<P>(std::move(name), std::move(when), std::move(handler)));
+    return *this;
+  }
+  /// A link of a timed model loses a message as soon as `test(node, from, to, message)` is true of
+  /// its sender or its receiver.
+  template <class Test>
+  Model& outdated(Test test) {
+    parts().outdated.push_back(detail::outdated_test<P>(std::move(test)));
+    return *this;
+  }
+
   // Properties. Unless said otherwise, a test takes a `const Snapshot<P>&`. It returns a `bool`, or
   // a `std::optional<std::string>` that is empty if it is true and says why if it is false.
   // `every_node` and `count_nodes` make such tests too.

@@ -53,6 +53,12 @@ class Snapshot {
     }
     throw std::logic_error("the model has no " + detail::name_of<M>() + "; give one to monitor()");
   }
+  /// What the node's clock reads. Throws `std::logic_error` if it is down, or has no clock.
+  [[nodiscard]] Instant now(NodeId id) const {
+    if (const std::optional<Instant>& reading = at(id).now) return *reading;
+    throw std::logic_error(
+        "it reads the clock of a node that is down, or of a model that is not timed()");
+  }
   [[nodiscard]] Phase phase(NodeId id) const { return at(id).phase; }
   /// Whether the node holds a valid token or has one in flight to it.
   [[nodiscard]] bool token_at(NodeId id) const {

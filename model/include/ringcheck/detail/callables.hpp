@@ -223,6 +223,46 @@ Action action_of(std::string name, Action::Fairness fairness, Guard guard, Handl
   return action;
 }
 
+template <class Classes, class When, class Handler>
+Action deadline_action(std::string name, When when, Handler handler) {
+  using P = ClassFor<Classes, When>;
+  constexpr bool fits = std::is_invocable_r_v<std::optional<Instant>, const When&, const P&>;
+  static_assert(fits,
+                "deadline() takes a member that is or returns an Instant, or an optional one");
+  Action action{std::move(name), Action::Fairness::weak};
+  if constexpr (fits) {
+    action.deadline = [when = std::move(when)](const AnyNode& node) -> std::optional<Instant> {
+      if (!plays<Classes, P>(node)) return std::nullopt;
+      const std::optional<Instant> deadline = std::invoke(when, NodeOf<P>::unwrap(node));
+      return deadline && TimeAccess::word(*deadline) == far_time ? std::nullopt : deadline;
+    };
+    action.arguments = [deadline = action.deadline](const AnyNode& node) {
+      return std::vector<std::int64_t>(deadline(node) ? 1 : 0);
+    };
+    action.run = action_handler<P>(std::move(handler));
+  }
+  return action;
+}
+
+template <class Classes, class Test>
+decltype(ProtocolDescriptor::outdated)::value_type outdated_test(Test test) {
+  using Message = MessageIn<Classes>;
+  using P = ClassFor<Classes, Test, NodeId, NodeId, Message>;
+  constexpr bool fits =
+      std::is_invocable_r_v<bool, const Test&, const P&, NodeId, NodeId, const Message&>;
+  static_assert(fits,
+                "outdated() takes a test that is callable as `bool(const Node&, NodeId from, "
+                "NodeId to, const Message&)`");
+  if constexpr (fits) {
+    return [test = std::move(test)](const AnyNode& end, NodeId from, NodeId to,
+                                    const AnyMessage& message) {
+      return plays<Classes, P>(end) && std::invoke(test, NodeOf<P>::unwrap(end), from, to,
+                                                   MessageOf<Message>::unwrap(message));
+    };
+  }
+  return {};
+}
+
 template <class Classes, class Member>
 std::function<void(AnyNode&, const AnyNode&)> member_copier(Member member) {
   using P = ClassFor<Classes, Member>;

@@ -11,6 +11,7 @@
 
 #include <ringcheck/detail/value.hpp>
 #include <ringcheck/protocol.hpp>
+#include <ringcheck/time.hpp>
 
 // A protocol with its types erased. The explorer, the solver checks and the lock see only these,
 // so each is compiled once and all drive the same handlers.
@@ -84,6 +85,7 @@ struct Input {
   std::int32_t argument = 0;  ///< Of the action.
   /// Left unset by an engine that does not search the outcomes of a handler.
   std::optional<Choices> choices{};
+  std::optional<Instant> now{};  ///< The node's clock, in a timed model.
 };
 
 struct Outgoing {
@@ -130,6 +132,7 @@ struct Envelope {
   MessagePtr message;
   /// The one life that may receive it. Set only on persistent links, which outlast their receiver.
   std::optional<Incarnation> only{};
+  std::chrono::nanoseconds sent{};  ///< In true time. Set only if delay has a limit.
 };
 /// All links into one node: grouped by the sender's node in rising order, oldest first.
 using Inbox = std::vector<Envelope>;
@@ -144,6 +147,7 @@ struct NodeView {
   bool* links_read = nullptr;
   /// Of the whole run, and set only in the first node's view. Null if the engine does not know it.
   const History* history = nullptr;
+  std::optional<Instant> now{};  ///< Its clock, if it is up and the model is timed.
 
   [[nodiscard]] const AnyNode* durable() const { return node != nullptr ? node : disk; }
 };
@@ -196,6 +200,8 @@ struct Action {
   std::function<Reaction(AnyNode&, std::int32_t argument)> run{};
   std::string (*show_argument)(std::int32_t) = nullptr;  ///< Null if it takes none.
   bool takes_node = false;                               ///< Its argument is a `NodeId`.
+  /// If set, it is possible only once the node's clock reads what this gives.
+  std::function<std::optional<Instant>(const AnyNode&)> deadline{};
 };
 
 struct InitialState {
@@ -244,6 +250,10 @@ struct ProtocolDescriptor {
   NodeSet crashing = NodeSet::first(max_nodes);
   History history;  ///< Before any event.
   Defaults defaults{};
+  std::optional<Timing> timing{};  ///< Set if the model is timed.
+  /// Each takes one end of a link, and may say that a message on it is lost.
+  std::vector<std::function<bool(const AnyNode& end, NodeId from, NodeId to, const AnyMessage&)>>
+      outdated;
   /// What the calls that built the model got wrong, each as what the model "has".
   std::vector<std::string> mistakes;
 

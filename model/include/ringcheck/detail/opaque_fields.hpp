@@ -25,7 +25,8 @@ class OpaqueFields {
   template <class Qualified>
   void visit(const std::string& name) {
     using T = std::remove_cvref_t<Qualified>;
-    if constexpr (std::is_scalar_v<T> || std::is_empty_v<T> || Describes<T> || is_own<T>) {
+    if constexpr (std::is_scalar_v<T> || std::is_empty_v<T> || Describes<T> || is_duration<T> ||
+                  is_own<T>) {
       return;
     } else if constexpr (is_optional<T>) {
       visit<typename T::value_type>(name);

@@ -19,6 +19,8 @@ namespace ringcheck::detail {
 [[nodiscard]] std::string show(Ticket ticket);
 [[nodiscard]] std::string show(Phase phase);
 [[nodiscard]] std::string show(Standing standing);
+/// "1.5ms", with all its digits.
+[[nodiscard]] std::string show(std::chrono::nanoseconds length);
 
 template <class T>
 std::string show(const T& value);
@@ -55,6 +57,8 @@ std::string show(const T& value) {
     return value ? "yes" : "no";
   } else if constexpr (std::is_arithmetic_v<T>) {
     return std::to_string(value);
+  } else if constexpr (is_duration<T>) {
+    return show(std::chrono::duration_cast<std::chrono::nanoseconds>(value));
   } else if constexpr (std::is_enum_v<T>) {
     if constexpr (requires { std::string{to_string(value)}; }) {
       return std::string{to_string(value)};
@@ -115,6 +119,8 @@ void digest(std::uint64_t& hash, const T& value) {
     hash = (std::rotl(hash, 23) ^ static_cast<std::uint64_t>(value)) * 0x9E3779B97F4A7C15U;
   } else if constexpr (std::is_floating_point_v<T>) {
     digest(hash, value == 0 ? 0 : std::bit_cast<std::uint64_t>(static_cast<double>(value)));
+  } else if constexpr (is_duration<T>) {
+    digest(hash, value.count());
   } else if constexpr (std::is_same_v<T, NodeId>) {
     digest(hash, value.index());
   } else if constexpr (std::is_same_v<T, Peer>) {

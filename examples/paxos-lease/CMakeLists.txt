@@ -1,0 +1,5 @@
+add_executable(paxos-lease main.cpp)
+target_link_libraries(paxos-lease PRIVATE ringcheck::checker)
+if(COMMAND ringcheck_target)
+  ringcheck_target(paxos-lease)
+endif()
