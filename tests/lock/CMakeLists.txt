@@ -18,6 +18,9 @@ ringcheck_test(commands_test LABEL threaded SOURCES commands_test.cpp kill_timer
                LIBRARIES ringcheck::model ringcheck::run)
 add_dependencies(commands_test ringcheck)
 
+ringcheck_test(client_test LABEL threaded SOURCES client_test.cpp LIBRARIES ringcheck::model ringcheck::run)
+add_dependencies(client_test ringcheck-lock)
+
 ringcheck_script_test(Changes changes_test.py Changes)
 ringcheck_script_test(Mistakes mistakes_test.py)
 

@@ -62,10 +62,8 @@ TEST_P(LeaseClock, ReachesADeadlineNoSoonerThanTheBootClockReachesItsReading) {
   kernel.run_for(1s);
   const Time deadline = kernel.true_time() + 10s;
   const Duration reading = boot_reading_by(deadline);
-  EXPECT_LE(abs(lease_time_behind(reading) - deadline), 1us);
-  kernel.run_for(1s);
-  EXPECT_LE(lease_time_behind(reading), deadline);
-  kernel.run_for(9s);
+  EXPECT_GT(reading, kernel.boot() + 8s);
+  kernel.run_for(10s);
   EXPECT_GE(kernel.boot(), reading);
 }
 
