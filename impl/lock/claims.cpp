@@ -124,15 +124,16 @@ void ClaimQueues::begin_guard(Claim& claim) {
 
 void ClaimQueues::enqueue(const ClaimPtr& claim) {
   if (!claim->name.empty() && named_claims_ == max_names) {
-    throw LockError(fmt::format(
-        "{} named locks are held or waited for here, which is the limit; release some first",
-        max_names));
+    throw LockError(
+        fmt::format("this member or client holds or waits for {} named locks, which is its limit; "
+                    "release some first",
+                    max_names));
   }
   std::vector<ClaimPtr>& queue = claims_[claim->name];
   if (!queue.empty() && claim->wish == Wish::if_free) {
     const Claim& first = *queue.front();
     const bool held = first.state == State::taken && valid_until(first) != Time::min();
-    claim->state = held ? State::refused : State::outrun;
+    claim->state = held || first.kept_until > lease_time() ? State::refused : State::outrun;
     return signal(claim);
   }
   queue.push_back(claim);

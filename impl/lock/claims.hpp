@@ -49,7 +49,7 @@ struct Claim {
   std::uint64_t fence = 0;
   Time granted_at{};
   LeaseWatchdog::GuardId guard{};
-  /// Set once the claimant is done with it, and the member only keeps the name for a time.
+  /// Set if the claimant is done with the name, which is only kept for a time.
   Time kept_until = Time::min();
 
   /// A claim has either this, or a thread that waits for `changed`.

@@ -46,6 +46,8 @@ class LockRuntime final : public ClaimQueues, private Transport::Receiver {
   [[nodiscard]] LockStatus status();
   /// One for each name. Like `status`, it waits up to 250 ms for the other members.
   [[nodiscard]] std::vector<NameStatus> status_of(const std::vector<std::string>& names);
+  /// The names that other members only keep, up to 256 of each, and their holders. It waits too.
+  [[nodiscard]] std::map<std::string, NameStatus::Holder> kept_by_others();
   /// The end of the lease, or `Time::min()` while it can grant nothing.
   [[nodiscard]] Time serves_until();
   void set_kept_until(Claim& claim, Time until);
@@ -77,7 +79,7 @@ class LockRuntime final : public ClaimQueues, private Transport::Receiver {
   void signal(const ClaimPtr& claim) override;
 
   // In status.cpp.
-  /// What the members hold, this one included, of the names with each hash. 0 stands for all names.
+  /// What the members hold, this one included, of the names that each hash selects.
   [[nodiscard]] std::vector<Answers> query(Held& held, const std::vector<std::uint32_t>& hashes);
   void handle_inquiry(Packet packet);
   [[nodiscard]] Holdings holdings(std::uint64_t number) const;

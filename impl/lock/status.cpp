@@ -84,7 +84,10 @@ std::string doubt_about(const LockStatus& status, const std::map<NodeId, Holding
   return {};
 }
 
-/// It is never 0.
+// What a query selects by the high half of its number. The hash of a name is odd.
+constexpr std::uint32_t all_names = 0;
+constexpr std::uint32_t kept_names = 2;
+
 std::uint32_t hash_of_name(const std::string& name) {
   return static_cast<std::uint32_t>(fingerprint(name) >> 32U) | 1U;
 }
@@ -107,7 +110,7 @@ void read_note(const Holdings::Note& note, NameStatus::Holder& holder) {
     *field = printable(*field);
   }
   holder.age = note.age;
-  holder.kept_for = Duration{whole_number(kept_for, 0, INT64_MAX).value_or(0)};
+  holder.kept_for = Duration{whole_number(kept_for, 0, INT64_MAX / 2).value_or(0)};
 }
 
 std::optional<NameStatus::Holder> holder_of(const std::string& name,
@@ -169,10 +172,24 @@ std::vector<NameStatus> LockRuntime::status_of(const std::vector<std::string>& n
   return all;
 }
 
+std::map<std::string, NameStatus::Holder> LockRuntime::kept_by_others() {
+  Held held{mutex_};
+  Answers answers = std::move(query(held, {kept_names}).front());
+  answers.erase(member_.settings().self);
+  held.unlock();
+  std::map<std::string, NameStatus::Holder> kept;
+  for (const auto& [node, holdings] : answers) {
+    for (std::size_t at = 0; at < std::min(holdings.notes.size(), holdings.locks.size()); ++at) {
+      read_note(holdings.notes[at], kept[holdings.locks[at].name]);
+    }
+  }
+  return kept;
+}
+
 LockStatus LockRuntime::status() {
   require_owner();
   Held held{mutex_};
-  const Answers answers = std::move(query(held, {0}).front());
+  const Answers answers = std::move(query(held, {all_names}).front());
   LockStatus status = membership_of(member_, disk_full_, lease_time());
   add_holdings(answers, status);
   status.partial = doubt_about(status, answers);
@@ -208,15 +225,21 @@ Holdings LockRuntime::holdings(std::uint64_t number) const {
   const Time now = lease_time();
   Holdings all{number};
   for (const auto& [name, queue] : claims_) {
-    if (hash != 0 && hash_of_name(name) != hash) continue;
     const Claim& first = *queue.front();
     const bool holds = first.state == Claim::State::granted || first.state == Claim::State::taken;
-    const std::size_t waiting = queue.size() - (first.state == Claim::State::waiting ? 0 : 1);
+    const bool selected = hash == kept_names ? holds && first.kept_until > now
+                                             : hash == all_names || hash_of_name(name) == hash;
+    if (!selected) continue;
+    // A claim that only stands ready to keep the name is nobody's request.
+    const auto waiting =
+        static_cast<std::size_t>(std::ranges::count_if(queue, [](const ClaimPtr& it) {
+          return it->state == Claim::State::waiting && it->kept_until == Time::min();
+        }));
     all.held += holds ? 1 : 0;
     all.waiting += waiting;
     if (all.locks.size() < Holdings::max_listed && (holds || waiting > 0)) {
       all.locks.push_back({name, holds ? first.fence : 0, waiting > 0});
-      if (hash != 0) all.notes.push_back(holds ? note_on(first, now) : Holdings::Note{});
+      if (hash != all_names) all.notes.push_back(holds ? note_on(first, now) : Holdings::Note{});
     }
   }
   return all;

@@ -8,7 +8,7 @@ import subprocess
 import threading
 import time
 import unittest
-from signal import SIGCONT, SIGKILL, SIGSTOP
+from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
 
 from serving import (AMPLE, FAILED, LOCK_ONLY, LOST, UNAVAILABLE, WITNESS, Case, Cluster, OneMember, Relay, eventually,
                      supervisor_of)
@@ -176,12 +176,39 @@ class Remote(Case):
             self.assertEqual(cluster.ask("lock", "--state-dir", 2, "brief", "true"), (0, ""))
             self.assertGreater(time.monotonic() - start, 1.5)
 
+    def case_a_name_stays_kept_through_failures_and_restarts(self):
+        with Served() as cluster:
+            cluster.form()
+
+            def cron(member):
+                return cluster.ask("lock", "--state-dir", member, "-n", "-E", 9, "--hold-for", "1d", "job", "true")[0]
+
+            def assert_kept():
+                keeper = eventually(lambda: cluster.who(2)["holder"] is not None and cluster.who(2), "it has a keeper")
+                self.assertGreater(keeper["kept_for"], 86000)
+                self.assertEqual([cron(member) for member in range(3)], [9] * 3)
+                self.assertEqual(cluster.status(2)["waiting"], 0)
+                return keeper["holder"]
+
+            self.assertEqual(cron(0), 0)
+            keeper = 0
+            for how in SIGTERM, SIGKILL:
+                cluster.stop(keeper, how)
+                cluster.start(keeper)
+                cluster.await_service(0, 1, 2)
+                time.sleep(cluster.lease)
+                keeper = assert_kept()
+
+    def case_a_name_stays_kept_through_a_lapse(self):
+        with Served(size=1) as cluster:
+            cluster.form()
+            self.assertEqual(cluster.ask("lock", "--state-dir", 0, "--hold-for", "1d", "job", "true"), (0, ""))
             fence = cluster.who(0)["fence_text"]
-            for how in SIGSTOP, SIGCONT:
-                cluster.members[0].send_signal(how)
-                time.sleep(1.5 * cluster.lease)
-            eventually(lambda: cluster.who(1)["fence_text"] not in (None, fence), "it is kept again after a lapse")
-            self.assertEqual((cron(1), cluster.stop(0)), ((9, ""), 0))
+            cluster.members[0].send_signal(SIGSTOP)
+            time.sleep(1.5 * cluster.lease)
+            cluster.members[0].send_signal(SIGCONT)
+            eventually(lambda: cluster.who(0)["fence_text"] not in (None, fence), "it is kept again")
+            self.assertEqual((cluster.ask("lock", "--state-dir", 0, "-n", "job", "true"), cluster.stop(0)), ((1, ""), 0))
 
     def case_status_tells_who_holds_a_name(self):
         with Served(lease=6) as cluster:

@@ -43,6 +43,11 @@ void answer_round(runtime::LockRuntime& lock, std::vector<Inquiry>& round,
   const auto holders = names.empty() ? std::vector<runtime::NameStatus>{} : lock.status_of(names);
   std::optional<LockStatus> status;
   for (Inquiry& inquiry : round) {
+    if (inquiry.kind == Inquiry::Kind::survey) {
+      inquiry.asked_at = lease_time();
+      inquiry.kept = lock.kept_by_others();
+      continue;
+    }
     if (inquiry.kind != Inquiry::Kind::status) {
       const auto place = std::ranges::find(names, inquiry.name) - names.begin();
       inquiry.answer = {answer_about_name(inquiry, holders[static_cast<std::size_t>(place)])};

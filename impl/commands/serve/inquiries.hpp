@@ -12,16 +12,19 @@
 
 namespace ringcheck::run {
 
-/// A client's question that the other members have to help with.
+/// A question that the other members have to help with. A `survey` is the member's own, for
+/// `KeptNames`, and the rest are a client's.
 struct Inquiry {
-  enum class Kind : std::uint8_t { who, whether_held, status };
+  enum class Kind : std::uint8_t { who, whether_held, status, survey };
 
   ClientId client;
   RequestId id;
   Kind kind;
   std::string name{};
   StatusFormat format{};
-  std::vector<std::string> answer{};  ///< Its lines.
+  std::vector<std::string> answer{};  ///< The lines for the client.
+  Time asked_at{};
+  std::map<std::string, runtime::NameStatus::Holder> kept{};
 };
 
 /// Answers inquiries in rounds. A round waits for the other members, which must not delay renewals,

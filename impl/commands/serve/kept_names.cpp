@@ -21,29 +21,61 @@ OwnedClaim::~OwnedClaim() {
 }
 
 void KeptNames::add(OwnedClaim claim, runtime::Time until) {
-  lock_.set_kept_until(*claim, until);
-  names_.emplace(until, std::move(claim));
+  const std::string name = claim->name;
+  if (const auto earlier = claims_.extract(name)) ends_.erase({earlier.mapped()->kept_until, name});
+  claims_.emplace(name, std::move(claim));
+  keep_until(name, until);
+  last_added_ = runtime::lease_time();
+}
+
+// The time follows the keeper's clock, so it may move either way.
+void KeptNames::back_up(const std::string& name, const runtime::Claimant& claimant,
+                        runtime::Time until) {
+  if (!claims_.contains(name)) {
+    std::optional<OwnedClaim> claim = standing_claim(name, claimant, until);
+    if (!claim) return;
+    claims_.emplace(name, std::move(*claim));
+  }
+  keep_until(name, until);
+}
+
+void KeptNames::clear() {
+  claims_.clear();
+  ends_.clear();
+}
+
+void KeptNames::keep_until(const std::string& name, runtime::Time until) {
+  runtime::Claim& claim = *claims_.at(name);
+  ends_.erase({claim.kept_until, name});
+  ends_.emplace(until, name);
+  lock_.set_kept_until(claim, until);
+}
+
+// It is never taken, so after a lapse it waits again by itself.
+std::optional<OwnedClaim> KeptNames::standing_claim(const std::string& name,
+                                                    const runtime::Claimant& claimant,
+                                                    runtime::Time until) try {
+  auto claim = std::make_shared<runtime::Claim>(name, runtime::Wish::wait, claimant);
+  claim->kept_until = until;
+  return OwnedClaim{lock_, std::move(claim)};
+} catch (const LockError&) {
+  return std::nullopt;
 }
 
 runtime::Time KeptNames::check(runtime::Time now) {
-  names_.erase(names_.begin(), names_.upper_bound(now));
-  if (names_.empty()) return runtime::never;
+  while (!ends_.empty() && ends_.begin()->first <= now) {
+    claims_.erase(ends_.extract(ends_.begin()).value().second);
+  }
+  if (ends_.empty()) return runtime::never;
   if (now >= next_review_) {
-    next_review_ = now + lease_ / 4;
-    for (auto& [until, claim] : names_) {
+    next_review_ = now + survey_period();
+    for (auto& [name, claim] : claims_) {
       if (lock_.state_of(*claim) != runtime::Claim::State::lost) continue;
-      // It is never taken, so after any later lapse it waits again by itself.
-      auto again =
-          std::make_shared<runtime::Claim>(claim->name, runtime::Wish::wait, claim->claimant);
-      again->kept_until = until;
-      try {
-        claim = OwnedClaim{lock_, std::move(again)};
-      } catch (const LockError&) {
-        break;  // The member is full or has stopped.
-      }
+      auto again = standing_claim(name, claim->claimant, claim->kept_until);
+      if (again) claim = std::move(*again);
     }
   }
-  return std::min(names_.begin()->first, next_review_);
+  return std::min(ends_.begin()->first, next_review_);
 }
 
 }  // namespace ringcheck::run

@@ -24,6 +24,7 @@ class Server {
  public:
   explicit Server(const ServePlan& plan)
       : node_(plan.tcp.id),
+        is_alone_(plan.tcp.peers.size() == 1),
         socket_(plan.options.state_dir, plan.allowed_group),
         port_(plan.client_listen.empty()
                   ? std::nullopt
@@ -50,13 +51,17 @@ class Server {
     clients.wake_for(signals_.interest().fd);
     say("starts");
     notify_ready();
-    while (!stopping_ || clients.users() > 0) {
-      if (clients.serve(kept_.check(lease_time()))) take_news();
+    while (!stopping_ || clients.users() > 0 || lease_time() < may_leave_at()) {
+      const Time now = lease_time();
+      if (now >= next_survey_) {
+        next_survey_ = Time::max();
+        inquiries_.add({{}, {}, Inquiry::Kind::survey});
+      }
       if (inquiries_.can_start()) inquiries_.start_round(stopping_ ? "it " + why_stopping() : "");
+      const Time leave = stopping_ && now < may_leave_at() ? may_leave_at() : Time::max();
+      if (clients.serve(std::min({kept_.check(now), next_survey_, leave}))) take_news();
     }
     if (const auto reason = failure()) throw LockError(*reason);
-    if (kept_.size() > 0)
-      say(fmt::format("gives up {} early", count_of(kept_.size(), "kept name")));
     kept_.clear();
     say("leaves");
   }
@@ -101,12 +106,22 @@ class Server {
       clients_->update(request.first, [&](Client& it) { it.loans.take_answer(request.second); });
     }
     for (const Inquiry& inquiry : inquiries_.take_answered()) {
+      if (inquiry.kind == Inquiry::Kind::survey) take_survey(inquiry);
       clients_->update(inquiry.client, [&](Client& client) {
         --client.open_inquiries;
         for (const std::string& line : inquiry.answer) client.channel.queue(line);
       });
     }
   }
+
+  void take_survey(const Inquiry& survey) {
+    for (const auto& [name, holder] : survey.kept) {
+      kept_.back_up(name, holder.claimant, survey.asked_at + holder.kept_for);
+    }
+    next_survey_ = survey.asked_at + kept_.survey_period();
+  }
+
+  [[nodiscard]] Time may_leave_at() const { return is_alone_ ? Time{} : kept_.known_by(); }
 
   /// Those who wait are sent away. Holders get no more renewals, but keep their locks until their
   /// jobs are gone.
@@ -169,6 +184,7 @@ class Server {
   }
 
   const std::size_t node_;
+  const bool is_alone_;
   const SignalQueue signals_{{SIGINT, SIGTERM, SIGHUP}};
   const FileDescriptor wake_signal_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   const MemberSocket socket_;
@@ -184,6 +200,7 @@ class Server {
   Lender lender_;
   Inquiries inquiries_{lock_, [this] { wake(); }};
   std::optional<Clients> clients_;
+  Time next_survey_ = is_alone_ ? Time::max() : Time{};
   bool stopping_ = false;
 };
 
