@@ -187,7 +187,7 @@ int serve_command(int argc, const char* const* argv) {
 /// CLI11 never sees the command, so its own line would leave that out.
 struct LockUsage : CLI::Formatter {
   std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
-    return "Usage: ringcheck lock [OPTIONS] NAME COMMAND...\n";
+    return "Usage: ringcheck lock [OPTIONS] NAME [--] COMMAND...\n";
   }
 };
 

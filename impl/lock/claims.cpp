@@ -1,7 +1,6 @@
 #include "impl/lock/claims.hpp"
 
 #include <fmt/format.h>
-#include <algorithm>
 #include <utility>
 
 #include <ringcheck/transport.hpp>
@@ -129,14 +128,14 @@ void ClaimQueues::enqueue(const ClaimPtr& claim) {
                     "release some first",
                     max_names));
   }
-  std::vector<ClaimPtr>& queue = claims_[claim->name];
+  std::list<ClaimPtr>& queue = claims_[claim->name];
   if (!queue.empty() && claim->wish == Wish::if_free) {
     const Claim& first = *queue.front();
     const bool held = first.state == State::taken && valid_until(first) != Time::min();
     claim->state = held || first.kept_until > lease_time() ? State::refused : State::outrun;
     return signal(claim);
   }
-  queue.push_back(claim);
+  claim->place = queue.insert(queue.end(), claim);
   if (!claim->name.empty()) ++named_claims_;
   if (queue.size() > 1) return;
   to_ask_.push_back(claim);
@@ -152,10 +151,10 @@ void ClaimQueues::dequeue(Claim& claim) {
 
 bool ClaimQueues::remove(const Claim& claim) {
   const auto place = claims_.find(claim.name);
-  std::vector<ClaimPtr>& queue = place->second;
+  std::list<ClaimPtr>& queue = place->second;
   const bool was_first = queue.front().get() == &claim;
   if (!claim.name.empty()) --named_claims_;
-  queue.erase(std::ranges::find(queue, &claim, &ClaimPtr::get));
+  queue.erase(claim.place);
   if (queue.empty()) {
     claims_.erase(place);
   } else if (was_first) {

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -46,6 +47,7 @@ struct Claim {
   const Wish wish;
   const Claimant claimant;
   State state = State::waiting;
+  std::list<std::shared_ptr<Claim>>::iterator place;  ///< In its lock's queue.
   std::uint64_t fence = 0;
   Time granted_at{};
   LeaseWatchdog::GuardId guard{};
@@ -126,7 +128,7 @@ class ClaimQueues {
 
   std::mutex mutex_;
   std::string stopped_;  ///< Why, once it has. Nothing is sent or granted from then on.
-  std::map<std::string, std::vector<ClaimPtr>> claims_;  ///< By lock, oldest first. None is empty.
+  std::map<std::string, std::list<ClaimPtr>> claims_;  ///< By lock, oldest first. None is empty.
   std::vector<ClaimPtr> to_ask_;  ///< First in their queues, and not yet asked for.
   std::vector<ClaimPtr> ready_;   ///< Their `on_ready` is due.
   std::size_t blocked_ = 0;       ///< How many threads wait in `acquire`.

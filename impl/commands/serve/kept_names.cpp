@@ -28,15 +28,16 @@ void KeptNames::add(OwnedClaim claim, runtime::Time until) {
   last_added_ = runtime::lease_time();
 }
 
-// The time follows the keeper's clock, so it may move either way.
 void KeptNames::back_up(const std::string& name, const runtime::Claimant& claimant,
                         runtime::Time until) {
   if (!claims_.contains(name)) {
     std::optional<OwnedClaim> claim = standing_claim(name, claimant, until);
     if (!claim) return;
     claims_.emplace(name, std::move(*claim));
+  } else if (lock_.state_of(*claims_.at(name)) != runtime::Claim::State::waiting) {
+    return;  // The news is old, as this member has the name.
   }
-  keep_until(name, until);
+  keep_until(name, until);  // It follows the keeper's clock, so it may move either way.
 }
 
 void KeptNames::clear() {
@@ -63,7 +64,8 @@ std::optional<OwnedClaim> KeptNames::standing_claim(const std::string& name,
 }
 
 runtime::Time KeptNames::check(runtime::Time now) {
-  while (!ends_.empty() && ends_.begin()->first <= now) {
+  for (std::size_t left = releases_in_turn;
+       left > 0 && !ends_.empty() && ends_.begin()->first <= now; --left) {
     claims_.erase(ends_.extract(ends_.begin()).value().second);
   }
   if (ends_.empty()) return runtime::never;

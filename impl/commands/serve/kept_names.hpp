@@ -13,6 +13,9 @@
 
 namespace ringcheck::run {
 
+/// The most claims that a member gives up between two looks at its clients' renewals.
+inline constexpr std::size_t releases_in_turn = 64;
+
 /// Withdraws or releases a claim when it is destroyed.
 class OwnedClaim {
  public:

@@ -92,16 +92,27 @@ void Loans::renew() {
 
 void Loans::release(RequestId id) {
   waiting_.erase(id);
-  auto entry = held_.extract(id);
-  if (!entry) return;
-  Loan& loan = entry.mapped();
+  if (held_.contains(id)) end_loan(id);
+}
+
+std::optional<OwnedClaim> Loans::end_loan(RequestId id) {
+  Loan loan = std::move(held_.extract(id).mapped());
   renewable_.erase({loan.claim->guard, id});
   if (held_.empty()) overdue_ = false;
   const Time now = lease_time();
-  if (loan.kept_until <= now) return lender_.say(fmt::format("releases '{}'", loan.claim->name));
+  if (loan.kept_until <= now) {
+    lender_.say(fmt::format("releases '{}'", loan.claim->name));
+    return std::move(loan.claim);
+  }
   lender_.say(fmt::format("keeps '{}' for another {:.1f} s", loan.claim->name,
                           std::chrono::duration<double>{loan.kept_until - now}.count()));
   lender_.kept.add(std::move(loan.claim), loan.kept_until);
+  return std::nullopt;
+}
+
+void Loans::abandon_requests() {
+  for (auto& [id, loan] : std::exchange(waiting_, {}))
+    lender_.abandoned.push_back(std::move(loan.claim));
 }
 
 void Loans::keep(RequestId id, Duration time) {
@@ -115,14 +126,14 @@ void Loans::begin_job(std::optional<CgroupHandle> cgroup) {
 }
 
 void Loans::dismiss(const std::string& why) {
-  for (const auto& [id, loan] : std::exchange(waiting_, {}))
-    channel_.queue(line_of("later", id, why));
+  for (const auto& [id, loan] : waiting_) channel_.queue(line_of("later", id, why));
+  abandon_requests();
   for (const auto& [guard, id] : std::exchange(renewable_, {}))
     channel_.queue(line_of("lost", id, why));
 }
 
 void Loans::disconnect(Time now) {
-  waiting_.clear();
+  abandon_requests();
   check(now);
 }
 
@@ -154,7 +165,9 @@ void Loans::check(Time now) {
     }
   }
   if (now < promised_ || job_may_run(now)) return;
-  while (!held_.empty()) release(held_.begin()->first);
+  while (!held_.empty()) {
+    if (auto claim = end_loan(held_.begin()->first)) lender_.abandoned.push_back(std::move(*claim));
+  }
 }
 
 Time Loans::next_check(Time now) const {

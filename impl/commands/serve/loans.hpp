@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "impl/commands/job/grant.hpp"
 #include "impl/commands/serve/kept_names.hpp"
@@ -28,6 +29,8 @@ struct Lender {
   std::function<void(ClientId, RequestId)> on_ready;
   /// For a `try` behind a waiter: finds out whether the name is held, and tells the client.
   std::function<void(ClientId, RequestId, const std::string& name)> inquire;
+  /// A client may leave thousands of claims at once. The server destroys them a few at a time.
+  std::vector<OwnedClaim> abandoned{};
 };
 
 /// The locks that the member holds and wants for one connection, its promise for them, and the rule
@@ -66,6 +69,9 @@ class Loans {
     Time kept_until = Time::min();
   };
 
+  /// Takes a loan out of `held_`. Returns its claim, unless the name is to be kept.
+  std::optional<OwnedClaim> end_loan(RequestId id);
+  void abandon_requests();
   /// Tells the client of each lock that is lost. Returns until when the rest are valid, if any is.
   std::optional<Time> report_losses();
   /// Returns the TIME of an answer.

@@ -59,10 +59,12 @@ class Server {
       }
       if (inquiries_.can_start()) inquiries_.start_round(stopping_ ? "it " + why_stopping() : "");
       const Time leave = stopping_ && now < may_leave_at() ? may_leave_at() : Time::max();
-      if (clients.serve(std::min({kept_.check(now), next_survey_, leave}))) take_news();
+      if (clients.serve(std::min({kept_.check(now), drop_abandoned(now), next_survey_, leave})))
+        take_news();
     }
     if (const auto reason = failure()) throw LockError(*reason);
     kept_.clear();
+    lender_.abandoned.clear();
     say("leaves");
   }
 
@@ -112,6 +114,15 @@ class Server {
         for (const std::string& line : inquiry.answer) client.channel.queue(line);
       });
     }
+  }
+
+  /// Returns when to call it again. The newest go first, so that the cluster is not asked for each
+  /// that waits behind another.
+  Time drop_abandoned(Time now) {
+    std::vector<OwnedClaim>& claims = lender_.abandoned;
+    for (std::size_t left = releases_in_turn; left > 0 && !claims.empty(); --left)
+      claims.pop_back();
+    return claims.empty() ? Time::max() : now;
   }
 
   void take_survey(const Inquiry& survey) {
