@@ -162,7 +162,7 @@ class Debian(Consumer):
             return set(self.output_of("bash", "-c", script, completion, *words).split())
 
         page = (prefix / "share/man/man1/ringcheck.1").read_text().replace("\\-", "-")
-        self.assertIn("ringcheck lock [OPTIONS] NAME -- COMMAND...", page.split(".SH COMMANDS")[0])
+        self.assertIn("ringcheck lock [OPTIONS] NAME [--] COMMAND...", page.split(".SH COMMANDS")[0])
         self.assertLessEqual({"check", "audit", "serve", "lock", "status"}, offered(""))
         for command in offered(""):
             usage = self.output_of("ringcheck", command, "--help")
