@@ -58,7 +58,7 @@ class Judge {
         check_{protocol.name, task_.system} {
     check_.has_lock = protocol.has_lock;
     for (const EngineResult& result : results) take_figures(result);
-    if (check_.exploration) check_.sampling.reset();
+    if (check_.exploration || check_.zones) check_.sampling.reset();
     if (check_.system != task_.system) check_.states_exact.reset();
   }
 
@@ -97,6 +97,7 @@ class Judge {
     if (ending >= Ending::memory) check_.stopped_by = std::max(check_.stopped_by, ending);
     if (result.states_exact) check_.states_exact = result.states_exact;
     if (result.reduction) check_.reduction = result.reduction;
+    if (result.zones) check_.zones = result.zones;
     for (const Evidence& it : result.evidence) {
       if (it.scope.coverage) {
         coverage_ = coverage_.value_or(Coverage{}) += *it.scope.coverage;
@@ -328,7 +329,7 @@ class Judge {
     std::vector<std::string> efforts;
     if (question_.explorer_runs && (question_.explorer_has_budget || task_.depth))
       efforts.emplace_back("--depth unlimited");
-    if (!question_.engine_is_given) efforts.emplace_back("--engine");
+    if (!question_.engine_is_given && !protocol_.timing) efforts.emplace_back("--engine");
     if (!efforts.empty()) text += ". To work for longer, give " + listed(efforts, " or ");
     return text + (question_.engine_is_given ? ". To use all engines, leave out --engine." : ".");
   }

@@ -266,6 +266,23 @@ class Strategy {
   Sequence sequence_;
 };
 
+/// Random runs can still find a violation where the zones give no answer.
+Check check_timed(const ProtocolDescriptor& protocol, Task task, const CheckOptions& options) {
+  if (options.choice != EngineChoice::as_needed)
+    throw InputError("--engine: only the zone search covers a timed model; leave the flag out");
+  task.system = with_timing_of(protocol, task.system);
+  const Question question{.task = std::move(task),
+                          .has_solver = false,
+                          .engine_is_given = false,
+                          .explorer_runs = true,
+                          .explorer_has_budget = !options.depth_is_given};
+  Sequence sequence{protocol, question};
+  sequence.run({options.zones, options.depth_is_given ? Effort::unlimited : Effort::thorough});
+  sequence.run({Simulator{.steps = simulated_steps, .threads = options.explorer.threads},
+                Effort::quick, &Judgement::worth_sampling});
+  return std::move(sequence).finish();
+}
+
 Check check_alone(const ProtocolDescriptor& protocol, const Question& question,
                   const Engine& engine) {
   Sequence sequence{protocol, question};
@@ -283,6 +300,7 @@ Check check(const ProtocolDescriptor& protocol, Task task, const CheckOptions& o
         "as it is");
   }
   task.lockstep_steps = lockstep_steps;
+  if (protocol.timing) return check_timed(protocol, std::move(task), options);
   const bool as_needed = options.choice == EngineChoice::as_needed;
   task.has_solver = options.solver && as_needed && task.prefix.empty();
   const Question question{

@@ -8,6 +8,7 @@
 #include "checker/simulation/simulator.hpp"
 #include "checker/solver/solver_engine.hpp"
 #include "checker/symbolic/symbolic_engine.hpp"
+#include "checker/timed/zone_engine.hpp"
 
 // Decides which engines run, in which order, with what effort and on which properties. The command
 // line and `ringcheck::testing` both check through it.
@@ -26,6 +27,7 @@ struct CheckOptions {
   Explorer explorer{};
   SymbolicEngine symbolic{};
   ReducedEngine reduced{};
+  ZoneEngine zones{};
   std::optional<SolverEngine> solver = SolverEngine{};
   /// If set, the solver may go on until then, although the task's deadline is sooner.
   std::optional<Cutoff::Clock::time_point> solver_deadline{};

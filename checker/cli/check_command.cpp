@@ -135,6 +135,7 @@ class Session {
             .explorer = explorer(line),
             .symbolic = {show("diagram node")},
             .reduced = {show("reduced state")},
+            .zones = {show("zone")},
             .solver = flags_.solver && speaks() ? std::optional{SolverEngine{flags_.emit_smt}}
                                                 : std::nullopt,
             .solver_deadline = deadline_};

@@ -18,6 +18,7 @@ const engines = {
   abstraction: "Visits every state, with clocks and other counters replaced by their order.",
   symbolic: "Finds all reachable states as one decision diagram.",
   reduced: "Visits every combination of node states, leaving out renamed nodes and messages that add nothing.",
+  zones: "Visits every state of a timed model, for all times and all drift at once.",
   simulation: "Checks random runs.",
   replay: "Checks the one run in a trace file.",
 };

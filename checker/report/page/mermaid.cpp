@@ -73,7 +73,7 @@ class SequenceDiagram {
     const std::string number =
         fmt::format("{}.{}{}", index + 1, current.time.empty() ? "" : " ", escaped(current.time));
 
-    if (current.step.kind == StepKind::begin) {
+    if (current.step.kind == StepKind::begin || current.step.kind == StepKind::wait) {
       line("Note over {}: {} {}", all_lanes(), number, escaped(current.label));
       return;
     }

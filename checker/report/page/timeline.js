@@ -88,7 +88,7 @@ class Timeline {
     const sends = [...receivers].map(([shown, nodes]) => `sends ${shown} to ${ranges(nodes)}`);
     const entry = step.enters && (step.fence ? `enters with fence ${step.fence}` : "enters");
     return {
-      what: `${step.time && `${step.time}: `}node ${step.node} ${step.label}`,
+      what: `${step.time && `${step.time}: `}${step.waits ? "" : `node ${step.node} `}${step.label}`,
       effects: [entry, ...sends].filter(Boolean).join("; "),
     };
   }

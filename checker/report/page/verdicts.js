@@ -25,6 +25,7 @@ function describeWork(check) {
       sampling.entries > 0 && count(sampling.entries, "entry", "entries"), !sampling.complete && stopped(sampling));
   }
   if (statesExact) parts.push(`${BigInt(statesExact).toLocaleString("en")} states at any depth`);
+  if (check.zones) parts.push(count(check.zones, "zone"));
   if (reduction) parts.push(count(reduction.states, "reduced state"), reduction.text);
   return parts.filter(Boolean).join(" · ") || "a search that was not finished";
 }

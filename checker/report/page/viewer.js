@@ -46,7 +46,7 @@ class Viewer {
     this.element = html("section", { class: "card viewer", tabindex: 0 },
       html("div", { class: "title" }, html("h3", {}, several ? `${kind} ${ordinal}` : kind, html("small", {}, shape)), this.tools(check)),
       html("ul", { class: "violations" }, this.banners),
-      trace.steps.some((step) => step.time) && html("p", { class: "hint" }, `t is the time of a step. ${delays}`),
+      trace.steps.some((step) => step.time) && html("p", { class: "hint" }, check.timed ? "t is true time. The instants that a node holds are readings of its own clock." : `t is the time of a step. ${delays}`),
       this.paper, this.run, legend(timeline));
     addEventListener("beforeprint", () => this.paper.replaceChildren(...new Figure(timeline, this.nodes).parts()));
     addEventListener("afterprint", () => this.paper.replaceChildren());
