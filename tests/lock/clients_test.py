@@ -10,6 +10,7 @@ import time
 import unittest
 from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
 
+from confinement import require
 from serving import (AMPLE, FAILED, LOCK_ONLY, LOST, UNAVAILABLE, WITNESS, Case, Cluster, OneMember, Relay, eventually,
                      supervisor_of)
 
@@ -145,6 +146,35 @@ class Remote(Case):
             client_cut_off, client_killed, supervisor_paused, member_cut_off, member_paused, member_stopped,
             member_restarted_unseen)])
 
+    def case_a_job_that_outlives_its_client_keeps_the_lock(self):
+        with Served(size=1) as cluster:
+            cluster.form()
+            wrapper = cluster.holder(cluster.servers, WITNESS + "setsid sh -c 'touch left; for i in $(seq 999); do "
+                                     "[ -e done ] && break; sleep 0.1; done' & until [ -e left ]; do sleep 0.1; done")
+            for process in wrapper.pid, supervisor_of(wrapper):
+                os.kill(process, SIGSTOP)
+            successor = cluster.client(cluster.servers, WITNESS)
+            with self.assertRaises(subprocess.TimeoutExpired):
+                successor.wait(4 * cluster.lease)
+            (cluster.folder / "done").touch()
+            self.assertEqual(successor.wait(AMPLE), 0)
+            self.assert_one_holder(cluster, 2)
+            wrapper.send_signal(SIGCONT)
+            self.assertEqual(wrapper.wait(AMPLE), LOST)
+
+    def case_a_client_whose_packets_are_lost_keeps_nobody_out(self):
+        require("unshare", "--net", "sh", "-c", "ip link set lo up")
+        with Cluster(lease=None) as cluster:
+            script = """ip link set lo up; export RINGCHECK_STATE_DIR=0
+                $0 serve --id 0 --peers 127.0.0.1:7000 --client-listen 127.0.0.1:7100 --lease 2s >0.out &
+                trap "kill $!" EXIT
+                $0 lock --server 127.0.0.1:7100 -w 50 job sh -c "$1; touch running; sleep 100" 2>&- &
+                until [ -e running ]; do sleep 0.1; done; ip link set lo down
+                $0 lock -w 30 job sh -c "$1" && wait $!"""
+            scene = cluster.spawn("--net", "sh", "-c", script, LOCK_ONLY, WITNESS.strip(), program="unshare")
+            self.assertEqual(scene.wait(AMPLE), LOST)
+            self.assert_one_holder(cluster, 2)
+
     def case_a_client_passes_over_members_that_are_down(self):
         with Served() as cluster:
             cluster.form()
@@ -208,7 +238,8 @@ class Remote(Case):
             time.sleep(1.5 * cluster.lease)
             cluster.members[0].send_signal(SIGCONT)
             eventually(lambda: cluster.who(0)["fence_text"] not in (None, fence), "it is kept again")
-            self.assertEqual((cluster.ask("lock", "--state-dir", 0, "-n", "job", "true"), cluster.stop(0)), ((1, ""), 0))
+            self.assertEqual(cluster.ask("lock", "--state-dir", 0, "-n", "job", "true"), (1, ""))
+            self.assertEqual(cluster.stop(0), 0)
 
     def case_status_tells_who_holds_a_name(self):
         with Served(lease=6) as cluster:
@@ -228,8 +259,9 @@ class Remote(Case):
             answer = eventually(lambda: (it := cluster.who(2))["held"] and it["age"] > 0.5 and it, "it ages")
             self.assertLess(answer.pop("age"), time.monotonic() - start)
             self.assertEqual(answer, {
-                "version": 1, "name": "job", "held": True, "problem": None, "host": socket.gethostname(), "holder": 1,
-                "process": holder.pid, "kept_for": 0, "value": "10.0.0.7:80 é", "fence_text": cluster.lines("fences")[0]})
+                "version": 1, "name": "job", "held": True, "problem": None, "host": socket.gethostname(),
+                "process": holder.pid, "kept_for": 0, "value": "10.0.0.7:80 é", "holder": 1,
+                "fence_text": cluster.lines("fences")[0]})
             eventually(lambda: cluster.status(0)["partial"] is None, "the list is whole")
 
             cluster.members[1].send_signal(SIGSTOP)

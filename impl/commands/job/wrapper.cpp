@@ -88,8 +88,17 @@ struct Outcome {
 Outcome run_supervisor(Grant& grant, const JobSetting& setting) {
   SignalRelay relay;
   std::optional<ChildProcess> witness;
-  if (setting.at_terminal)
-    witness.emplace([&]() -> int { witness_signals(setting.signals, relay); });
+  // The state of a TLS session cannot be shared, and a remote member takes an open connection for a
+  // job that runs. So only the supervisor and the job keep that.
+  const auto leave_connection = [&] {
+    if (grant.link.remote) grant.link.channel.close();
+  };
+  if (setting.at_terminal) {
+    witness.emplace([&]() -> int {
+      leave_connection();
+      witness_signals(setting.signals, relay);
+    });
+  }
 
   const pid_t wrapper = ::getpid();
   const pid_t supervisor = ::fork();
@@ -99,6 +108,7 @@ Outcome run_supervisor(Grant& grant, const JobSetting& setting) {
     ::_exit(supervise(grant, setting, relay, wrapper));
   }
 
+  leave_connection();
   Outcome outcome;
   while (true) {
     // SIGINT has a lower number than SIGCHLD, so it is taken first if both are pending.
@@ -125,8 +135,9 @@ int run_guarded(Grant grant, const JobPlan& plan) {
   const auto cgroup = Cgroup::make(fmt::format("ringcheck-{}-{}", ::getpid(), grant.fence));
   runtime::Channel& channel = grant.link.channel;
   channel.share_with_children();
-  channel.send("job", cgroup && !grant.link.remote ? cgroup->handle().files()
-                                                   : std::span<const FileDescriptor>{});
+  channel.send(
+      runtime::line_of("job", channel.own_address()),
+      cgroup && !grant.link.remote ? cgroup->handle().files() : std::span<const FileDescriptor>{});
 
   const JobSetting setting{plan, signals, cgroup, channel.descriptor(), at_terminal};
   const Outcome outcome = run_supervisor(grant, setting);
@@ -134,8 +145,7 @@ int run_guarded(Grant grant, const JobPlan& plan) {
     std::signal(SIGPIPE, SIG_IGN);  // The reader of the messages may have died with the job.
     Messages messages;
     kill_orphans(setting, strangers, messages);
-    // The state of a TLS session has died with the supervisor, so there the promise has to run out.
-    if (channel.tls() == nullptr) grant.release();
+    grant.release();
     if (cgroup) cgroup->remove();
     return static_cast<int>(LockExit::lost);
   }

@@ -152,7 +152,7 @@ bool Clients::make_room() {
 
 void Clients::read(Client& client) {
   runtime::Channel& channel = client.channel;
-  const std::string peer = client.greeted ? client.loans.host() : runtime::peer_of(channel);
+  const std::string peer = client.greeted ? client.loans.host() : channel.peer_address();
   channel.advance();
   const Time now = lease_time();
   if (now >= client.window_end) {
@@ -208,7 +208,7 @@ void Clients::greet(Client& client, const runtime::Line& line) {
 void Clients::report_drop(const std::string& peer, const std::string& why) {
   if (lease_time() < reports_from_) return;
   reports_from_ = lease_time() + report_period;
-  lender_.say(fmt::format("dropped a client on {}: {}", peer, why));
+  lender_.say(fmt::format("dropped a client on {}: {}", peer.empty() ? "this machine" : peer, why));
 }
 
 void Clients::settle(Client& client) {

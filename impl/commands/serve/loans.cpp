@@ -120,9 +120,11 @@ void Loans::keep(RequestId id, Duration time) {
     loan->second.kept_until = lease_time() + time;
 }
 
-void Loans::begin_job(std::optional<CgroupHandle> cgroup) {
+void Loans::begin_job(const std::string& clients_address) {
   is_job_ = true;
-  cgroup_ = std::move(cgroup);
+  is_direct_ = clients_address == channel_.peer_address();
+  cgroup_ = CgroupHandle::from(channel_.take_files());
+  if (remote_) runtime::tune_for_lines(channel_.descriptor(), lender_.lease);
 }
 
 void Loans::dismiss(const std::string& why) {
@@ -141,10 +143,12 @@ Time Loans::overdue_at() const {
   return is_job_ ? promised_ - margin_of(Ending::backstop, lender_.lease) : promised_;
 }
 
-// The end of a promise does not show that a job has ended, but its connection or cgroup may. A TCP
-// connection also stays open when its other end is cut off, so it counts for only one more lease.
+// The end of a promise does not show that a job has ended, but its connection or cgroup may. A
+// proxy can keep a connection open for a machine that is gone, so only a direct one counts. A
+// remote job's cgroup is out of reach, so its own machine gets one more lease in which to end it.
 bool Loans::job_may_run(Time now) const {
-  const bool connected = channel_.open() && (!remote_ || now < promised_ + lender_.lease);
+  const bool connected =
+      (channel_.open() && is_direct_) || (remote_ && now < promised_ + lender_.lease);
   const auto keeps_others_out = [this](const auto& loan) {
     return lender_.lock.valid_until(*loan.second.claim) != Time::min();
   };

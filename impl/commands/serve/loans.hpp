@@ -49,7 +49,7 @@ class Loans {
   void renew();
   void release(RequestId id);
   void keep(RequestId id, Duration time);
-  void begin_job(std::optional<CgroupHandle> cgroup);
+  void begin_job(const std::string& clients_address);
 
   /// Tells the client if a request has been granted or refused.
   void take_answer(RequestId id);
@@ -92,6 +92,7 @@ class Loans {
   std::set<std::pair<runtime::LeaseWatchdog::GuardId, RequestId>> renewable_;
   Time promised_{};
   bool is_job_ = false;
+  bool is_direct_ = false;  ///< No proxy is between the member and the job.
   std::optional<CgroupHandle> cgroup_;
   bool overdue_ = false;
 };

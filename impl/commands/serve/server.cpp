@@ -153,8 +153,7 @@ class Server {
     if (word == "renew")
       return stopping_ ? client.channel.queue("renewed\t0") : client.loans.renew();
     if (word == "keep") return client.loans.keep(line.id(), line.time(2, runtime::longest_keep));
-    if (word == "job")
-      return client.loans.begin_job(CgroupHandle::from(client.channel.take_files()));
+    if (word == "job") return client.loans.begin_job(line.text(1));
     if (word == "who" || word == "status") return inquire(client, line);
     throw runtime::MalformedLine(
         fmt::format("'{}' is no request; put a tab after each field", clipped(word, 40)));

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "impl/lock/transport/resolver.hpp"
 #include "impl/lock/transport/tls_end.hpp"
 
 namespace ringcheck::runtime {
@@ -53,7 +54,21 @@ class Parcel {
   msghdr header_{};
 };
 
+std::string address_by(int (*get_name)(int, sockaddr*, socklen_t*), int socket) {
+  Endpoint end;
+  auto size = static_cast<socklen_t>(end.capacity());
+  if (get_name(socket, end.data(), &size) != 0 || end.data()->sa_family == AF_UNIX) return {};
+  asio::ip::address host = end.address();
+  if (host.is_v6() && host.to_v6().is_v4_mapped()) {
+    host = asio::ip::make_address_v4(asio::ip::v4_mapped, host.to_v6());
+  }
+  return Address{host.to_string(), end.port()}.text();
+}
+
 }  // namespace
+
+std::string Channel::own_address() const { return address_by(::getsockname, socket_.get()); }
+std::string Channel::peer_address() const { return address_by(::getpeername, socket_.get()); }
 
 pollfd Channel::interest() const {
   return {socket_.get(), static_cast<short>(POLLIN | (unsent_.empty() ? 0 : POLLOUT)), 0};
@@ -168,15 +183,18 @@ sockaddr_un address_in(const FileDescriptor& folder, const char* name) {
   return address;
 }
 
-void tune_for_lines(const PrivateDescriptor& socket) {
-  const auto set = [&](int level, int option, int value) {
-    ::setsockopt(socket.get(), level, option, &value, sizeof value);
+// With a user timeout, that and not a count of probes ends the connection. See tcp(7).
+void tune_for_lines(int socket, Duration patience) {
+  const auto set = [&](int level, int option, std::int64_t value) {
+    const int number = static_cast<int>(value);
+    ::setsockopt(socket, level, option, &number, sizeof number);
   };
+  const auto milliseconds = std::max<std::int64_t>(patience / std::chrono::milliseconds{1}, 2000);
   set(IPPROTO_TCP, TCP_NODELAY, 1);
   set(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
-  set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
-  set(IPPROTO_TCP, TCP_KEEPCNT, 6);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, std::max<std::int64_t>(milliseconds / 4000, 1));
+  set(IPPROTO_TCP, TCP_KEEPINTVL, std::max<std::int64_t>(milliseconds / 4000, 1));
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, milliseconds);
 }
 
 }  // namespace ringcheck::runtime

@@ -37,6 +37,9 @@ class Channel {
   [[nodiscard]] int descriptor() const { return socket_.get(); }
   [[nodiscard]] const TlsEnd* tls() const { return tls_.get(); }
   [[nodiscard]] pollfd interest() const;
+  /// HOST:PORT of this end and of the other, as this end sees them. Empty unless it is open TCP.
+  [[nodiscard]] std::string own_address() const;
+  [[nodiscard]] std::string peer_address() const;
   /// How many bytes wait to be written, and to be taken.
   [[nodiscard]] std::size_t unsent() const { return unsent_.size(); }
   [[nodiscard]] std::size_t unread() const { return received_.size(); }
@@ -83,7 +86,8 @@ void poll_until(std::span<pollfd> interests, Time deadline);
 [[nodiscard]] PrivateDescriptor unix_socket();
 /// An address holds only 107 bytes, so the folder is named by its descriptor.
 [[nodiscard]] sockaddr_un address_in(const FileDescriptor& folder, const char* name);
-/// Has a TCP socket send short lines at once, and notice within a minute that its peer is gone.
-void tune_for_lines(const PrivateDescriptor& socket);
+/// Has a TCP socket send short lines at once, and end when the other machine has been silent for
+/// about `patience`, or for two seconds if that is more.
+void tune_for_lines(int socket, Duration patience = std::chrono::minutes{1});
 
 }  // namespace ringcheck::runtime

@@ -17,7 +17,7 @@ ClientPort::ClientPort(const std::string& address, const TcpOptions& member)
 
 Channel ClientPort::accept() {
   PrivateDescriptor socket = accept_from(socket_.get());
-  tune_for_lines(socket);
+  tune_for_lines(socket.get());
   if (!tls_) return Channel{std::move(socket)};
   std::vector<std::string> told_by_the_transport;
   tls_->refresh(told_by_the_transport);
@@ -39,13 +39,6 @@ std::string ClientPort::refusal_of(const Channel& client) const {
 PrivateDescriptor accept_from(int listener) {
   return PrivateDescriptor{
       [=] { return ::accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC); }};
-}
-
-std::string peer_of(const Channel& channel) {
-  Endpoint peer;
-  auto size = static_cast<socklen_t>(peer.capacity());
-  if (::getpeername(channel.descriptor(), peer.data(), &size) != 0) return "a client";
-  return peer.data()->sa_family == AF_UNIX ? "this machine" : peer.address().to_string();
 }
 
 }  // namespace ringcheck::runtime

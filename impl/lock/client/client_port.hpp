@@ -33,7 +33,5 @@ class ClientPort {
 
 /// The next connection to `listener`. Throws `std::system_error`.
 [[nodiscard]] PrivateDescriptor accept_from(int listener);
-/// Where the other end is, for people.
-[[nodiscard]] std::string peer_of(const Channel& channel);
 
 }  // namespace ringcheck::runtime

@@ -122,7 +122,7 @@ MemberLink MemberDialer::dial_server(const Address& server, Time deadline, int i
     }
     try {
       PrivateDescriptor socket = open_socket(endpoint);
-      tune_for_lines(socket);
+      tune_for_lines(socket.get());
       const auto size = static_cast<socklen_t>(endpoint.size());
       require_success(::connect(socket.get(), endpoint.data(), size) == 0 || errno == EINPROGRESS);
       auto tls = tls_ ? std::make_shared<TlsEnd>(tls_->context(), server.host) : nullptr;

@@ -11,8 +11,9 @@
 // The lines that a client and a member exchange, as docs/client-protocol.md gives them. The
 // commands use two more, which are private:
 //
-//   job               The member keeps the connection's locks past their promise while a job may be
-//                     running. Over a Unix socket it comes with the files of a `CgroupHandle`.
+//   job ADDRESS       The member keeps the connection's locks past their promise while a job may be
+//                     running. Over TCP it gives the client's own end of the connection, and over a
+//                     Unix socket it comes with the files of a `CgroupHandle`.
 //   status ID FORMAT  report ID TEXT for each line, and then: status ID HEALTHY PROBLEM
 
 namespace ringcheck::runtime {
