@@ -272,7 +272,6 @@ Check check_timed(const ProtocolDescriptor& protocol, Task task, const CheckOpti
     throw InputError("--engine: only the zone search covers a timed model; leave the flag out");
   task.system = with_timing_of(protocol, task.system);
   const Question question{.task = std::move(task),
-                          .has_solver = false,
                           .engine_is_given = false,
                           .explorer_runs = true,
                           .explorer_has_budget = !options.depth_is_given};
