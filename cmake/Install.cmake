@@ -28,6 +28,8 @@ ringcheck_install(testing)
 if(TARGET ringcheck_run)
   add_subdirectory(packaging)
 endif()
+# Debian's Python looks here whatever its version.
+install(FILES clients/python/ringcheck.py DESTINATION lib/python3/dist-packages)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md TYPE DOC OPTIONAL)
 

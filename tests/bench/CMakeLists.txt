@@ -5,4 +5,5 @@ target_link_libraries(bare-inserts PRIVATE ringcheck::checker)
 add_subdirectory(lock)
 
 add_custom_target(bench-programs)
-add_dependencies(bench-programs ringcheck lamport-mutex paxos raft two-phase-commit bare-inserts audit-bench lock-bench)
+add_dependencies(bench-programs ringcheck ringcheck-lock lamport-mutex paxos raft two-phase-commit bare-inserts
+                 audit-bench lock-bench)

@@ -8,7 +8,8 @@ from reports import PHONE, SECOND, SEVERAL, TAKEOVER, InBrowser
 class Navigation(InBrowser):
     def scroll(self, selector, edge, to):
         """Puts an edge of an element this many pixels below the top of the window."""
-        self.browser.evaluate(f"scrollBy(0, document.querySelector('{selector}').getBoundingClientRect().{edge} - {to})")
+        box = f"document.querySelector('{selector}').getBoundingClientRect()"
+        self.browser.evaluate(f"scrollBy(0, {box}.{edge} - {to})")
         self.browser.settle()
 
     def scrolled(self):
@@ -66,7 +67,7 @@ class Navigation(InBrowser):
         self.resize(*PHONE)
         self.show(SEVERAL)
         for address, words in [("#counterexample-2/step-999", r"names step 999, but this run has \d+ steps"),
-                               ("#counterexample-99/step-1", "counterexample-99/step-1, which is not .* It has counterexample-1, "),
+                               ("#counterexample-99/step-1", "99/step-1, which is not .* It has counterexample-1, "),
                                ("#counterexample-1/step--1", "step--1, which is not on this page")]:
             for arrive in [lambda: self.browser.change_address(f"location.hash = '{address}'"),
                            lambda: self.browser.open(self.folder / "page.html", address)]:
