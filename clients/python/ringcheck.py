@@ -176,7 +176,8 @@ class Client:
     def _ask(self, verb: str, name: str, value: str, timeout: float) -> _Request:
         """Repeats a request until a member answers it or the time is over."""
         _check_text("name", name, 1, 200)
-        end = _now() + timeout
+        start = _now()
+        end = start + timeout
         failures = 0
         while True:
             request = _Request(verb, name, value)
@@ -190,7 +191,8 @@ class Client:
                 _log.warning("ringcheck member %s: %s", server.text, server.problem or "no answer yet")
             failures += 1
             rounds, rest = divmod(failures, len(self._servers))
-            if _now() >= end or (rest == 0 and (verb != "acquire" or all(it.refuses for it in self._servers))):
+            is_hopeless = (verb != "acquire" and _now() >= start + _PATIENCE) or all(it.refuses for it in self._servers)
+            if _now() >= end or (rest == 0 and is_hopeless):
                 causes = "; ".join(f"{it.text}: {it.problem or 'no answer yet'}" for it in self._servers)
                 raise LockError(f"no member can serve {name!r}: {causes}")
             if rest == 0:

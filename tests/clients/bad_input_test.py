@@ -43,7 +43,7 @@ class BadInput(unittest.TestCase):
 
     def test_a_malformed_line_ends_only_its_own_connection(self):
         first_lines = [b"renew", b"GET / HTTP/1.1\r", b"hello\t99\there\t1", b"hello\t1\t" + b"h" * 256 + b"\t1"]
-        later_lines = [b"acquire", b"acquire\t1", b"acquire\t-1\tx", b"acquire\tone\tx", b"release\t", b"keep\t1\t-5",
+        later_lines = [b"acquire", b"steal\t1", b"acquire\t-1\tx", b"acquire\tone\tx", b"release\t", b"keep\t1\t-5",
                        b"acquire\t9007199254740992\tx", b"keep\t1\t" + b"9" * 30, b"acquire\t1\t" + b"x" * 2048,
                        b"acquire\t1\theld\nacquire\t1\theld"]
         for line in first_lines + [HELLO + it for it in later_lines]:

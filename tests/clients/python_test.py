@@ -128,6 +128,13 @@ class OneMember(unittest.TestCase):
             list(pool.map(enter, [self.client, self.other] * 50))
         self.assertEqual(seen, sorted([*set(seen)] * 2))
 
+    def test_more_threads_can_ask_than_the_member_answers_at_once(self):
+        with self.other.acquire("asked") as guard, ThreadPoolExecutor(40) as pool:
+            self.members.members[0].send_signal(signal.SIGSTOP)
+            holders = pool.map(self.client.holder, ["asked"] * 40)
+            self.members.members[0].send_signal(signal.SIGCONT)
+            self.assertEqual({it.fence for it in holders}, {guard.fence})
+
     def test_bad_arguments_cost_no_lock(self):
         with self.client.acquire("kept"):
             for name, more in [("", {}), ("a\nrelease\t1", {}), ("é" * 101, {}), ("\udc80", {}), ("a\x85", {}),
@@ -226,7 +233,7 @@ class Tls(unittest.TestCase):
             for server, tls, words in [(address, self.files("other", "worker"), "certificate verify failed"),
                                        (f"localhost:{members.client_ports[0]}", worker, "mismatch"),
                                        (address, self.files("ca", "stranger"), "unknown ca"),
-                                       (address, own, "member's"), (address, None, "closed|reset|TLS")]:
+                                       (address, own, "could act as the member"), (address, None, "closed|reset|TLS")]:
                 with self.subTest(words), ringcheck.Client(server, tls=tls) as client:
                     self.assertRaisesRegex(ringcheck.LockError, words, client.acquire, "x", timeout=5 if tls else 0)
         with self.assertRaisesRegex(ringcheck.LockError, "absent.pem"):
