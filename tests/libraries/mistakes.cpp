@@ -4,6 +4,7 @@
 #include <memory>
 
 #include <ringcheck/linearizability.hpp>
+#include <ringcheck/model.hpp>
 
 struct Read {
   auto operator<=>(const Read&) const = default;
@@ -18,13 +19,21 @@ struct Sound {
   auto operator<=>(const Sound&) const = default;
 };
 
+struct Node {
+  using Message = std::variant<Read>;
+  explicit Node(const ringcheck::Setup& /*setup*/) {}
+  void receive(ringcheck::NodeId /*from*/, const Read& /*read*/,
+               ringcheck::Effects<Message>& /*out*/) {}
+  auto operator<=>(const Node&) const = default;
+};
+
 template <class Object>
 bool use() {
   using History = ringcheck::Linearizable<Object>;
-  ringcheck::Linearizable monitor{Object{}};
-  monitor.observe({}, typename History::Call{Read{}});
-  monitor.observe({}, typename History::Return{0});
-  return monitor == History{Object{}} && !monitor.why_wrong();
+  ringcheck::emit(typename History::Call{Read{}});
+  ringcheck::emit(typename History::Return{0});
+  ringcheck::Model<Node>{""}.monitor("linearizable", ringcheck::Linearizable{Object{}});
+  return true;
 }
 const bool sound = use<Sound<int, Read>>();
 

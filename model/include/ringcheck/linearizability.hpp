@@ -39,7 +39,7 @@ auto result_of(Object& object, const Operation& operation) {
   }
 }
 template <class Object, class Operation>
-using ResultOf = decltype(result_of(std::declval<Object&>(), std::declval<const Operation&>()));
+using Returned = decltype(result_of(std::declval<Object&>(), std::declval<const Operation&>()));
 
 /// A variant of the distinct types that `apply` returns for the alternatives of `Operations`.
 template <class Object, class Operations, class... Found>
@@ -49,9 +49,9 @@ struct Results {
 template <class Object, class First, class... Rest, class... Found>
 struct Results<Object, std::variant<First, Rest...>, Found...>
     : std::conditional_t<
-          (std::is_same_v<ResultOf<Object, First>, Found> || ...),
+          (std::is_same_v<Returned<Object, First>, Found> || ...),
           Results<Object, std::variant<Rest...>, Found...>,
-          Results<Object, std::variant<Rest...>, Found..., ResultOf<Object, First>>> {};
+          Results<Object, std::variant<Rest...>, Found..., Returned<Object, First>>> {};
 
 template <class Object, class Operation>
 consteval bool diagnose_operation() {
@@ -98,17 +98,15 @@ consteval bool diagnose_sequential() {
 }
 
 /// Such as "Write(value=1)".
-template <class... Operations>
-std::string show_operation(const std::variant<Operations...>& any) {
-  return std::visit(
-      []<class T>(const T& operation) {
-        if constexpr (Record<T> && !Describes<T>) {
-          return name_of<T>() + "(" + joined(show_fields(operation)) + ")";
-        } else {
-          return show(operation);
-        }
-      },
-      any);
+template <class T>
+std::string show_operation(const T& operation) {
+  if constexpr (is_variant<T>) {
+    return std::visit([](const auto& body) { return show_operation(body); }, operation);
+  } else if constexpr (Record<T> && !Describes<T>) {
+    return name_of<T>() + "(" + joined(show_fields(operation)) + ")";
+  } else {
+    return show(operation);
+  }
 }
 
 }  // namespace detail
@@ -211,7 +209,7 @@ class Linearizable {
   static Result apply(State& object, const Operation& any) {
     return std::visit(
         [&]<class T>(const T& operation) {
-          return Result{std::in_place_type<detail::ResultOf<State, T>>,
+          return Result{std::in_place_type<detail::Returned<State, T>>,
                         detail::result_of(object, operation)};
         },
         any);
