@@ -27,3 +27,10 @@ ringcheck_test(linearizability_test SOURCES linearizability_test.cpp LIBRARIES r
 target_include_directories(linearizability_test SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 ringcheck_script_test(Linearizable.EachMistakeGivesOneReadableError libraries_test.py Mistakes)
+ringcheck_script_test(Examples.Abd libraries_test.py Abd)
+if(TARGET libraft)
+  ringcheck_script_test(Examples.Libraft libraries_test.py Libraft)
+endif()
+if(RINGCHECK_INSTALL)
+  ringcheck_script_test(Docs.Libraries libraries_test.py Guide)
+endif()

@@ -1,0 +1,5 @@
+add_executable(abd-register main.cpp)
+target_link_libraries(abd-register PRIVATE ringcheck::checker)
+if(COMMAND ringcheck_target)
+  ringcheck_target(abd-register)
+endif()
