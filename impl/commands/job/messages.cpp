@@ -9,18 +9,18 @@
 namespace ringcheck::run {
 namespace {
 
-std::string line_of(std::string_view text) {
+std::string complaint_of(std::string_view text) {
   return fmt::format("ringcheck lock: {}\n", printable(text));
 }
 
 }  // namespace
 
-void complain(std::string_view text) { std::fputs(line_of(text).c_str(), stderr); }
+void complain(std::string_view text) { std::fputs(complaint_of(text).c_str(), stderr); }
 
 Messages::~Messages() { std::fputs(unwritten_.c_str(), stderr); }
 
 void Messages::say(std::string_view text) {
-  unwritten_ += line_of(text);
+  unwritten_ += complaint_of(text);
   flush();
 }
 
