@@ -49,14 +49,6 @@ inline constexpr Duration::rep slowest_boot_clock = 89;
   return then <= now ? boot : boot + (then - now) / 100 * slowest_boot_clock;
 }
 
-/// Undoes `boot_reading_by`, as for what `Guard::valid_until` has just returned. The result is no
-/// later than the time that the reading was made from. A reading that is past gives the present.
-[[nodiscard]] inline Time lease_time_behind(Duration boot_reading) {
-  const Time now = lease_time();
-  const Duration left = std::max(boot_reading - read_clock(CLOCK_BOOTTIME), Duration{});
-  return now + left / slowest_boot_clock * 100;
-}
-
 /// How long to sleep towards `then`. It is a second at most, since the clock that times a sleep
 /// stops during a suspend. NTP may also slow that clock, so a long sleep is ended early.
 [[nodiscard]] inline Duration wait_between(Time now, Time then) {

@@ -16,15 +16,20 @@ namespace ringcheck::runtime {
 }
 
 /// The client's half: the time, by its own clock, before which nobody else gets its locks.
-class Promise {
+/// A `Reading` is a `Time`, or in the checker an `Instant`.
+template <class Reading>
+class BasicPromise {
  public:
   /// `asked_at` was read before the request that `span` answers was sent.
-  void extend(Time asked_at, Duration span) { until_ = std::max(until_, asked_at + span); }
-  [[nodiscard]] Time until() const { return until_; }
-  [[nodiscard]] bool holds(Time now) const { return now < until_; }
+  void extend(Reading asked_at, Duration span) { until_ = std::max(until_, asked_at + span); }
+  [[nodiscard]] Reading until() const { return until_; }
+  [[nodiscard]] bool holds(Reading now) const { return now < until_; }
+  auto operator<=>(const BasicPromise&) const = default;
 
  private:
-  Time until_{};
+  Reading until_{};
+  RINGCHECK_FIELDS(until_)
 };
+using Promise = BasicPromise<Time>;
 
 }  // namespace ringcheck::runtime

@@ -15,5 +15,5 @@ target_link_libraries(planted_member PUBLIC ringcheck::impl fmt::fmt)
 target_compile_options(planted_member PRIVATE $<IF:$<CXX_COMPILER_ID:GNU>,-Og,-O0>)
 set_target_properties(planted_member PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-ringcheck_test(cluster_planted_test LABEL release SOURCES planted_test.cpp
-               LIBRARIES cluster_harness planted_member)
+ringcheck_test(cluster_planted_test LABEL release SOURCES planted_test.cpp searched_test.cpp
+               LIBRARIES cluster_harness ringcheck_lease_model planted_member ringcheck::checker)
