@@ -185,7 +185,8 @@ class Debian(Consumer):
             blocks[1][2], "mv a.example.pem member.pem; mv a.example.key member.key",
             files[re.search("EnvironmentFile=(.*)", unit)[1]],
             "strace -D -f -o calls " + re.search("ExecStart=(.*)", unit)[1] + " &",
-            "trap 'kill $!' EXIT; until ringcheck status --state-dir /var/lib/ringcheck; do sleep 0.5; done",
+            "export RINGCHECK_STATE_DIR=/var/lib/ringcheck",
+            "trap 'kill $!' EXIT; until ringcheck status; do sleep 0.5; done",
             files["/etc/cron.d/report"].split(" root ")[1]])
         port = free_port()
         for theirs, ours in [("a.example:7000,b.example:7000,c.example:7000", f"localhost:{port}"),
