@@ -26,4 +26,5 @@ add_subdirectory(testing)
 
 add_executable(ringcheck main.cpp)
 ringcheck_target(ringcheck)
-target_link_libraries(ringcheck PRIVATE ringcheck_run ringcheck_published ringcheck::checker ringcheck::impl)
+target_link_libraries(ringcheck PRIVATE ringcheck_lease_model ringcheck_run ringcheck_published
+                                        ringcheck::checker ringcheck::impl)

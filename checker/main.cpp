@@ -5,6 +5,7 @@
 
 #include "checker/cli/program.hpp"
 #include "impl/commands/commands.hpp"
+#include "impl/lock/membership/model/lease_model.hpp"
 #include "impl/protocols/published/published.hpp"
 
 namespace ringcheck {
@@ -39,6 +40,8 @@ Program ringcheck_program() {
        [](const OptionValues&) { return ring_as_published(); }, false},
       {"coordinator-as-published", "flawed: one crash lets two nodes in",
        [](const OptionValues&) { return coordinator_as_published(); }, false},
+      {"lease", "the lock's lease rules, under drifting clocks",
+       [](const OptionValues&) { return runtime::lease_model(); }, false},
   };
 
   for (const LockCommand& command : lock_commands()) {

@@ -14,3 +14,6 @@ ringcheck_test(cluster_large_test LABEL release
   SOURCES joining_test.cpp names_explored_test.cpp recovery_times_test.cpp random_faults_test.cpp
   LIBRARIES cluster_harness ringcheck::lock ringcheck::checker rapidcheck)
 add_subdirectory(planted)
+
+add_test(NAME LeaseRules.HoldAtTheStatedDrift COMMAND ringcheck --protocol lease --nodes 3)
+set_tests_properties(LeaseRules.HoldAtTheStatedDrift PROPERTIES LABELS release TIMEOUT 300)
