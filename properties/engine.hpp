@@ -61,6 +61,11 @@ struct Task {
   [[nodiscard]] bool asks_for(const Property& property) const {
     return properties.empty() || names(property) || property.kind == Property::Kind::contract;
   }
+  /// Why no engine can check the property with the means that the task allows.
+  [[nodiscard]] Property::Reason why_out_of_reach(const Property& property) const {
+    if (property.kind == Property::Kind::wait_bound && !has_solver) return "it takes the solver";
+    return std::nullopt;
+  }
 };
 
 /// Why a search or a simulation ended.

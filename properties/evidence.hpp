@@ -42,7 +42,11 @@ struct Scope {
   bool abstract = false;
   /// What happened in those runs. None if the engine cannot tell.
   std::optional<Coverage> coverage{};
+  /// For an abstract scope: the part of that which real runs were seen to do.
+  Coverage confirmed{};
 
+  /// Only this can exercise a property. Requires: `coverage` is set.
+  [[nodiscard]] Coverage real_coverage() const { return abstract ? confirmed : coverage.value(); }
   /// Whether the protocol's own bound cut a step.
   [[nodiscard]] bool bounded() const { return coverage && coverage->cut > 0; }
 };
