@@ -128,8 +128,9 @@ class LeaseNode {
 
  private:
   static std::vector<Threat> threats(std::size_t nodes) {
-    if (nodes < 2)
-      throw std::invalid_argument("it needs a holder and a rival; give 2 nodes or more");
+    if (nodes < 3) {
+      throw std::invalid_argument("no majority can do without the holder; give --nodes 3 or more");
+    }
     return {Threat::calling_down, Threat::cold_start};
   }
   void face(const Threat& threat) { threat_ = threat; }
