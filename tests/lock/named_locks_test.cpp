@@ -161,7 +161,8 @@ TEST(NamedLocks, ThatAreFreeLeaveNothingBehind) {
     std::ignore =
         take_named(cluster[name / 2000], std::string(190, 'n') + std::to_string(name)).lost();
   }
-  EXPECT_LE(threads_and_files(), before);
+  // A member may be writing its state file just now.
+  EXPECT_TRUE(eventually([&] { return threads_and_files() <= before; }));
   EXPECT_TRUE(eventually([&] { return mallinfo2().uordblks < bytes + 300'000; }));
 }
 
