@@ -3,7 +3,7 @@
 import re
 import unittest
 
-from reports import CHASE, FORGOTTEN_PROMISE, HERE, HOSTILE, PAXOS, RINGCHECK, TAKEOVER, InBrowser, Reports
+from reports import CHASE, FORGOTTEN_PROMISE, HERE, HOSTILE, PAXOS, REGISTER, RINGCHECK, TAKEOVER, InBrowser, Reports
 
 # Wires end a little short of the step that takes them, so only a sender's step may lie on one.
 LAYOUT_FAULTS = """{
@@ -207,6 +207,20 @@ class Page(InBrowser):
         self.resize(390, 664)
         names_that_overlap, _ = self.browser.evaluate(LAYOUT_FAULTS)
         self.assertEqual(names_that_overlap, 0)
+
+    def test_roles_name_the_nodes_and_the_history_leads_to_its_steps(self):
+        printed = self.output_of(REGISTER, "--bug", "1", "--no-smt", "--html", "page.html")
+        self.browser.open(self.folder / "page.html")
+        self.assertEqual(self.texts(".lanes span"), ["server 0", "server 1", "server 2", "client 3", "client 4"])
+        self.assertEqual(self.texts(".states tbody th"), self.texts(".lanes span"))
+        events = re.findall(r"(?m)^  step (\d+) +(.*)", printed.split("The history:")[1])
+        self.assertEqual(self.texts(".history li"), [f"step {step} {text}" for step, text in events])
+        self.browser.click(".history li:nth-child(2) a")
+        self.assert_at(int(events[1][0]))
+        self.assertRegex(self.texts(".caption")[0], "^Client [34] ")
+        self.assertEqual(len(self.texts(".history .future")), len(events) - 2)
+        self.assertIn(">client 3<", self.browser.download("[data-saves=svg]", self.folder).read_text())
+        self.assertIn("n3 as client 3\n", self.browser.download("[data-saves=mmd]", self.folder).read_text())
 
     def test_users_text_stays_text(self):
         self.show("--nodes 2 --requests 1 --no-smt", program=HOSTILE)

@@ -12,6 +12,7 @@ from browser import Browser
 BUILD = Path(os.environ["RINGCHECK_BUILD_DIR"])
 RINGCHECK = BUILD / "bin/ringcheck"
 PAXOS = BUILD / "bin/paxos"
+REGISTER = BUILD / "bin/abd-register"
 HOSTILE = BUILD / "tests/bin/hostile-protocol"
 HERE = Path(__file__).resolve().parent
 

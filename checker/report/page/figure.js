@@ -73,11 +73,12 @@ class Figure {
     const flags = (position) => [
       position - 1 === timeline.loopStart && flag("loop", top(position), "↻ repeats for ever"),
       timeline.breaks(position).length > 0 && flag("", top(position + 1), timeline.breaks(position).join("; "))];
+    const laneName = (node) => `${clipped(timeline.trace.roles[node] || "node", Math.floor(layout.laneWidth / Figure.letterWidth) - 2)} ${node}`;
     const lanes = drawLanes(layout, first, end, timeline.length);
     return svg("svg", { class: "figure", width, height, viewBox: `0 0 ${width} ${height}` },
       svg("rect", { class: "ground", width, height }),
       heading.map(({ kind, text }, line) => svg("text", { class: kind, x: 8, y: (line + 1) * titleLineHeight }, text)),
-      layout.lanes.map((node) => svg("text", { class: "lane", x: wordsWidth + layout.at(node, 0).x, y: headHeight - 10 }, `node ${node}`)),
+      layout.lanes.map((node) => svg("text", { class: "lane", x: wordsWidth + layout.at(node, 0).x, y: headHeight - 10 }, laneName(node))),
       span(first, end).map(row), svg("g", { transform: `translate(${wordsWidth} ${headHeight})` }, lanes), span(first, end).map(flags));
   }
 }

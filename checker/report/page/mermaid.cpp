@@ -33,7 +33,8 @@ class SequenceDiagram {
   std::string draw() && {
     line("title {}", escaped(annotated_.protocol));
     for (std::size_t node = 0; node < annotated_.start.size(); ++node) {
-      line("participant n{0} as node {0}", node);
+      const std::string& role = annotated_.roles[node];
+      line("participant n{0} as {1} {0}", node, role.empty() ? "node" : escaped(role));
     }
     for (std::size_t node = 0; node < annotated_.start.size(); ++node) {
       if (annotated_.start[node].holds_token) line("Note over n{}: has the token", node);

@@ -90,9 +90,13 @@ std::string trace_data(const AnnotatedTrace& annotated, const std::vector<Settin
                 {"detail", it.detail},
                 {"incidental", find_violation(annotated.violations, it.property) == nullptr}};
   };
+  const auto event = [](const AnnotatedEvent& it) {
+    return json_text({{"steps", it.steps}, {"node", it.node.index()}, {"text", it.text}});
+  };
   const auto node = [&](const AnnotatedNode& it) { return node_data(it, annotated.has_lock); };
   const auto step = [&](const AnnotatedStep& it) { return step_data(it, annotated.has_lock); };
   std::string text = json_text({{"start", list_from(annotated.start, node)},
+                                {"roles", annotated.roles},
                                 {"beginsWithChoice", annotated.begins_with_choice()},
                                 {"persistent", annotated.trace.system.persistent},
                                 {"mostInside", annotated.most_inside},
@@ -102,6 +106,7 @@ std::string trace_data(const AnnotatedTrace& annotated, const std::vector<Settin
                                 {"file", trace_text(annotated, settings)},
                                 {"mermaid", mermaid_of(annotated)}});
   text = with_member(std::move(text), "messages", list_text_from(annotated.messages, message_data));
+  text = with_member(std::move(text), "history", list_text_from(annotated.history, event));
   return with_member(std::move(text), "steps", list_text_from(annotated.steps, step));
 }
 

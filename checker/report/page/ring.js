@@ -14,7 +14,7 @@ function drawRing(timeline, position) {
     const { x, y } = place(node);
     const acts = timeline.actor(position) === node;
     return svg("g", classes("node", timeline.look(position, node)),
-      svg("title", {}, `node ${node}: ${state.status}`),
+      svg("title", {}, `${timeline.nameOf(node)}: ${state.status}`),
       acts && svg("circle", { class: "halo", cx: x, cy: y, r: radius + 5 }),
       svg("circle", { class: "disc", cx: x, cy: y, r: radius }),
       state.status === "down" && cross(x + radius * 0.75, y - radius * 0.75, Math.max(radius * 0.3, 4)),

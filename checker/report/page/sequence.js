@@ -77,7 +77,10 @@ class Sequence {
     element.style.setProperty("--lanes-width", `${this.layout.width}px`);
     // Many browsers hide their scroll bars, so the heading tells of lanes that are out of view.
     const heading = laneWidth > share ? `↔ ${count(lanes.length, "node")}` : "node";
-    this.heads.replaceChildren(html("i", {}, heading), ...lanes.map((node) => html("span", { style: `width:${laneWidth}px` }, node)));
+    const { roles } = timeline.trace;
+    const head = (node) => html("span", { style: `width:${laneWidth}px`, title: timeline.nameOf(node) },
+      roles[node] && html("small", {}, `${roles[node]} `), node);
+    this.heads.replaceChildren(html("i", {}, heading), ...lanes.map(head));
     this.shown = null;
   }
 

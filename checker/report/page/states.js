@@ -14,7 +14,7 @@ function describeStep(timeline, position) {
   const item = ([name, before, after]) => html("li", {}, name && `${name}: `, change(before, after));
   const message = timeline.messages[step.delivers];
   return [
-    html("p", { class: "caption" }, what.replace(/^(node|the) /, (word) => word[0].toUpperCase() + word.slice(1)), effects && `; ${effects}`, "."),
+    html("p", { class: "caption" }, what.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1)), effects && `; ${effects}`, "."),
     html("ul", { class: "changes" },
       message && message.text !== message.name && html("li", { class: "got" }, message.text),
       changes.length ? changes.map(item) : html("li", { class: "quiet" }, "No field changes."))];
@@ -38,7 +38,7 @@ function stateTable(timeline, position, nodes, names) {
         flagIsClear(state, name, text) && html("span", { class: "quiet" }, " (in use)"));
     };
     return html("tr", classes(node === acting && "acts", state.status === "down" && "quiet"),
-      html("th", { scope: "row" }, node),
+      html("th", { scope: "row" }, timeline.trace.roles[node] ? timeline.nameOf(node) : node),
       html("td", classes("status", node === acting && state.status !== timeline.states[position - 1][node].status && "changed"),
         html("span", classes("chip", timeline.look(position, node)), state.status),
         state.token && html("span", { class: "chip token" }, usesToken(state) ? "token in use" : "token")),

@@ -43,6 +43,11 @@ class Timeline {
     return position > this.opening ? this.step(position).node : undefined;
   }
 
+  /** "client 3", or "node 3" with no roles. */
+  nameOf(node) {
+    return `${this.trace.roles[node] || "node"} ${node}`;
+  }
+
   inLoop(position) {
     return this.loopStart !== null && position > this.loopStart;
   }
@@ -88,7 +93,7 @@ class Timeline {
     const sends = [...receivers].map(([shown, nodes]) => `sends ${shown} to ${ranges(nodes)}`);
     const entry = step.enters && (step.fence ? `enters with fence ${step.fence}` : "enters");
     return {
-      what: `${step.time && `${step.time}: `}${step.waits ? "" : `node ${step.node} `}${step.label}`,
+      what: `${step.time && `${step.time}: `}${step.waits ? "" : `${this.nameOf(step.node)} `}${step.label}`,
       effects: [entry, ...sends].filter(Boolean).join("; "),
     };
   }

@@ -136,7 +136,8 @@ class Viewer {
     timeline.trace.violations.forEach(({ steps }, index) => this.banners[index].classList.toggle("future", position < steps));
     this.now.replaceChildren(...describeStep(timeline, position));
     this.side.dataset.when = position > 0 ? `After step ${position}` : "At the start";
-    this.side.replaceChildren(drawRing(timeline, position), listInFlight(timeline, position));
+    const events = listHistory(timeline, position, (step) => this.link(step, `step ${step}`));
+    this.side.replaceChildren(...[events, drawRing(timeline, position), listInFlight(timeline, position)].filter(Boolean));
     this.table.replaceChildren(stateTable(timeline, position, this.nodes, this.fieldNames));
     this.sequence.show(position);
   }
