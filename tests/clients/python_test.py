@@ -1,5 +1,6 @@
 """The Python client, against real members and against one whose answers the test writes."""
 
+import itertools
 import logging
 import os
 import signal
@@ -33,7 +34,7 @@ class ScriptedMember(unittest.TestCase):
         self.say("hello 1 1000000000 extra", "unknown line", "renewed 1")
 
     def next(self, kind):
-        return next(line.split()[1:] for line in self.lines if line.split()[0] == kind)
+        return next(line.split()[1:] for line in itertools.islice(self.lines, 20) if line.split()[0] == kind)
 
     def say(self, *lines):
         self.socket.sendall("".join(line.replace(" ", "\t") + "\n" for line in lines).encode())
