@@ -109,6 +109,7 @@ class Debian(Consumer):
         for protocol in ("ring", "ring-on-demand", "coordinator"):
             self.assertIn(protocol, report.split())
         self.assertTrue((prefix / "share/doc/ringcheck/docs/tutorial.md").is_file())
+        self.output_of("python3", "-Bc", "from ringcheck import Client", cwd=prefix / "lib/python3/dist-packages")
         self.assert_lock_works_alone(f"-DCMAKE_PREFIX_PATH={prefix}")
 
         self.environment["PATH"] = f"{prefix}/bin:{self.environment['PATH']}"
