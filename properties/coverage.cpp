@@ -16,6 +16,15 @@ Coverage& Coverage::operator+=(const Coverage& other) {
   return *this;
 }
 
+void Coverage::add_events(const detail::History& history,
+                          std::span<const detail::EventPtr> events) {
+  for (const detail::EventPtr& event : events) {
+    for (std::size_t at = 0; at < history.monitors.size(); ++at) {
+      if (history.monitors[at]->takes(*event)) add(event_for(at));
+    }
+  }
+}
+
 std::uint64_t Coverage::step_count() const { return std::reduce(steps.begin(), steps.end()); }
 
 std::optional<std::string> Coverage::why_needless(const std::vector<Situation>& needs,
@@ -41,11 +50,11 @@ std::optional<std::string> Coverage::why_vacuous(const std::vector<Situation>& n
       "nothing was granted",
       "no entry had a fence",
       "nobody made a request",
-      "no handler emitted an event",
-      "a persistent link can always deliver again, so see starvation-freedom"};
+      "a persistent link can always deliver again, so see starvation-freedom",
+      "its monitor got no event"};
   for (const Situation situation : needed) {
     if (situation == Situation::empty_links ? system.persistent : !has(situation))
-      return never.at(static_cast<std::size_t>(situation));
+      return never.at(static_cast<std::size_t>(std::min(situation, Situation::event)));
   }
   for (const Budget& budget : budgets) {
     if (budget.get(system) > 0 && steps.at(index_of(budget.kind)) == 0) {

@@ -20,9 +20,14 @@ enum class Situation : std::uint8_t {
   grant,         ///< A queued request is served.
   fence,         ///< An entry has a fence.
   request,
-  event,
   empty_links,  ///< Links can run out of messages. It depends on their kind alone.
+  event,        ///< The first monitor gets an event. The values that follow are for the others.
 };
+
+inline constexpr std::size_t max_monitors = 32;
+[[nodiscard]] constexpr Situation event_for(std::size_t monitor) {
+  return static_cast<Situation>(static_cast<std::size_t>(Situation::event) + monitor);
+}
 
 /// What some states and steps gave the properties to look at.
 struct Coverage {
@@ -31,7 +36,10 @@ struct Coverage {
   std::uint64_t reordered = 0;  ///< Deliveries of a message that was not the first on its link.
   std::uint64_t cut = 0;        ///< Steps that the protocol's own bound cut.
 
-  void add(Situation situation) { situations |= 1U << static_cast<unsigned>(situation); }
+  void add(Situation situation) {
+    situations |= std::uint64_t{1} << static_cast<unsigned>(situation);
+  }
+  void add_events(const detail::History& history, std::span<const detail::EventPtr> events);
   Coverage& operator+=(const Coverage& other);
 
   [[nodiscard]] bool has(Situation situation) const {

@@ -123,7 +123,7 @@ SearchResult Search::run() {
     steps_in = counts.coverage;
   }
 
-  Coverage of_states;
+  Coverage of_states = space_.tables.histories().coverage();
   for (const Worker& worker : workers_) of_states += worker.checker.coverage();
   for (const Coverage& part : space_.ranks.gather(std::vector{of_states})) found_.coverage += part;
   found_.handlers = space_.tables.handler_use();

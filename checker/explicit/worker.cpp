@@ -85,7 +85,6 @@ void Worker::finish_batch(Superstep& superstep) {
   ExpansionCounts counted;
   if ((batch_.flags & row_flag::serves) != 0) counted.coverage.add(Situation::grant);
   if ((batch_.flags & row_flag::fenced) != 0) counted.coverage.add(Situation::fence);
-  if ((batch_.flags & row_flag::emits) != 0) counted.coverage.add(Situation::event);
   std::size_t edges = batch_.move_count;
   for (const Origin& origin : batch_.origins) {
     if (origin.missed) {

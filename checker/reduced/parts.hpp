@@ -111,11 +111,7 @@ class Parts {
     return known != unknown ? RowId{known} : learn(local, input);
   }
   [[nodiscard]] RowId row(Part local, InputId input, Choices choices) {
-    Id found = number_of(row(local, input));
-    while (table_.notes()[found].choices != choices &&
-           table_.notes()[found].next != explorer::no_row)
-      found = table_.notes()[found].next;
-    return RowId{found};
+    return RowId{table_.row_with(number_of(row(local, input)), choices)};
   }
   /// Those of the next outcome of the same input, if there is one.
   [[nodiscard]] std::optional<Choices> next_choices(RowId row) const {

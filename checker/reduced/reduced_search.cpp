@@ -167,6 +167,7 @@ std::vector<NodeSet> ReducedSearch::classes() const {
 
 Coverage ReducedSearch::coverage() const {
   Coverage coverage = pass_->stepper.coverage();
+  coverage += parts_.table().histories().coverage();
   coverage.cut = pass_->cut;
   return coverage;
 }

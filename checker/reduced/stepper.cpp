@@ -106,10 +106,8 @@ std::uint32_t Stepper::apply(State& state, const Move& move, std::vector<Taken>*
   if (rule.input) {
     const RowId row = verified_row(state, move.node, move.input, move.choices);
     const HandlerRun handled = parts_.run(row);
-    if ((handled.flags & explorer::row_flag::emits) != 0) {
+    if ((handled.flags & explorer::row_flag::emits) != 0)
       state.history = parts_.history_after(state.history, row);
-      coverage_.add(Situation::event);
-    }
     local = handled.after;
     flags = handled.flags;
     if ((flags & explorer::row_flag::cut) != 0) return flags;

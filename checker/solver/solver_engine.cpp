@@ -84,8 +84,7 @@ class Checks {
     if (property.kind == Kind::overtaking && protocol_.registered != nullptr) {
       return "whether a request is registered depends on the whole cluster";
     }
-    auto parts = parts_beyond_handlers(protocol_);
-    if (!parts) parts = parts_for_plain_search(protocol_, system_);
+    const auto parts = parts_beyond_handlers(protocol_, system_);
     if (parts) return "the solver does not cover " + *parts;
     if (!task_.prefix.empty()) return "the solver starts only from the first state";
     return std::nullopt;

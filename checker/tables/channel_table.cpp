@@ -56,7 +56,9 @@ void ChannelTable::learn_pop(std::size_t node, Id message) {
   const FullInbox& full = nodes_[node].full[in_flight_[message].inbox];
   std::vector<Id>& envelopes = draft_.envelopes = full.envelopes;
   const auto place = envelopes.begin() + link_start(full.plain, taken.from.node) + taken.position;
-  envelopes.erase(place - passed_over(taken.position, system_), place + 1);
+  const bool delivers = (taken.kinds & bit(StepKind::deliver)) != 0;
+  envelopes.erase(place - (delivers ? passed_over(StepKind::deliver, taken.position, system_) : 0),
+                  place + 1);
   const Id without = intern_draft(nodes_[node]);
   in_flight_[message].without = without;
 }
@@ -85,7 +87,10 @@ InboxFacts ChannelTable::add_in_flight(Id inbox, const FullInbox& full) {
     for (std::span rest{full.plain}; !rest.empty();) {
       const auto link = first_link(rest);
       for (std::uint32_t at = 0; at < link.size(); ++at, ++envelope) {
-        const StepKinds kinds = steps_on(link, at, system_);
+        StepKinds kinds = steps_on(link, at, system_);
+        // The two steps on a lossy link leave different inboxes, so each needs an `InFlight`.
+        if (system_.lossy())
+          kinds &= deliverable ? bit(StepKind::deliver) : ~bit(StepKind::deliver);
         if (kinds == 0 || deliverable != ((kinds & bit(StepKind::deliver)) != 0)) continue;
         in_flight_.push_back({*envelope, inbox, system_.persistent ? inbox : unknown});
         notes_.push_back({link[at].from, at, kinds});

@@ -4,6 +4,7 @@
 
 #include "checker/tables/id_map.hpp"
 #include "model/semantics/history.hpp"
+#include "properties/coverage.hpp"
 
 // The part of the tables that is about monitors. It numbers their states, and memoises how the
 // events of a row turn one into another.
@@ -24,6 +25,7 @@ class HistoryTable {
   /// Requires: that row of `node` emits.
   Id learn(Id history, Id row, NodeId node) {
     if (const Id known = after(history, row); known != unknown) return known;
+    coverage_.add_events(histories_[history], events(row));
     const Id next = intern(after_events(histories_[history], node, events(row)));
     steps_.add(IdMap::key(history, row), next);
     return next;
@@ -38,11 +40,14 @@ class HistoryTable {
   [[nodiscard]] Id find(const History& history) const {
     return histories_.find(ringcheck::hash_of(history), history);
   }
+  /// Which monitors have got an event.
+  [[nodiscard]] const Coverage& coverage() const { return coverage_; }
   [[nodiscard]] Id largest() const { return largest_; }
 
  private:
   Interner<History> histories_;
   Id largest_ = 0;
+  Coverage coverage_;
   IdMap steps_;
   std::vector<std::vector<detail::EventPtr>> events_;  ///< By row.
 };

@@ -39,6 +39,10 @@ std::optional<Cutoff::Cause> TransitionTable::learn(const ByTable<std::vector<Mi
                            {.node = pending.notes.node,
                             .input = pending.notes.input,
                             .choices = *pending.next_choices}});
+        further.back().first_outcome = std::min(pending.first_outcome, row);
+        outcomes_.add(
+            IdMap::key(further.back().first_outcome, static_cast<Id>(*pending.next_choices)),
+            notes_[row].next);
         chooses_ = true;
       }
       ++row;

@@ -47,6 +47,7 @@ struct TransitionTable::PendingRow {
   Id new_state = unknown;  ///< The next state in the scratch, if the row lacks its id.
   std::uint64_t hash = 0;  ///< Of the next state.
   std::optional<Choices> next_choices{};
+  Id first_outcome = unknown;  ///< Of the same input, if this is a later one.
   std::vector<detail::EventPtr> events{};
 };
 

@@ -73,12 +73,9 @@ std::optional<bool> TransitionTable::agrees_with(const PlainStep& step) const {
   Id index = table.rows.find(IdMap::key(local, static_cast<Id>(id)));
   if (index >= rows_.size()) return std::nullopt;
 
-  if (step.difference != nullptr) {
-    Id same = index;
-    while (notes_[same].choices != event.step.choices && notes_[same].next != no_row)
-      same = notes_[same].next;
-    *step.difference = [this, node, same] { return outcome_text(node.index(), rows_[same]); };
-  }
+  index = row_with(index, event.step.choices);
+  if (step.difference != nullptr)
+    *step.difference = [this, node, index] { return outcome_text(node.index(), rows_[index]); };
   const Id next = id_of(after);
   if (next == unknown || facts_of(after) != table.facts[next] ||
       !std::ranges::equal(actions_of(after), table.actions_in(next)))

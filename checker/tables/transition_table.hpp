@@ -223,6 +223,12 @@ class TransitionTable {
   Id learn_history(Id history, Id row) {
     return with_fences(fences_, [&] { return histories_.learn(history, row, notes_[row].node); });
   }
+  /// The outcome with these choices of the input whose first row is `first`, or else `first`.
+  [[nodiscard]] Id row_with(Id first, Choices choices) const {
+    const Id found =
+        choices == Choices{} ? first : outcomes_.find(IdMap::key(first, static_cast<Id>(choices)));
+    return found != unknown ? found : first;
+  }
   /// Whether some row is one of several outcomes.
   [[nodiscard]] bool chooses() const { return chooses_; }
 
@@ -290,6 +296,7 @@ class TransitionTable {
   Table<RowNotes> notes_{RowNotes{}};
   Table<Send> sends_;
   HistoryTable histories_;
+  IdMap outcomes_;  ///< For `row_with`.
 };
 
 }  // namespace ringcheck::explorer

@@ -81,7 +81,8 @@ void Stepper::take(const DiscreteState& state, const Move& move, DiscreteState& 
   const NodeId node = tables_[state.parts[move.place]].node;
   if (rule.takes && !system_.persistent) {
     const auto taken = origins.begin() + move.place;
-    origins.erase(taken - passed_over(position_of(state, move.place), system_), taken + 1);
+    origins.erase(taken - passed_over(move.kind, position_of(state, move.place), system_),
+                  taken + 1);
   }
   if (rule.copies) send(Origin{origins[move.place]}, origins);
   if (rule.life == StepRule::Life::ends) {

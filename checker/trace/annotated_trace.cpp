@@ -78,13 +78,11 @@ class Annotator {
     if (is_on_link(step.kind)) current.received = in_flight_for(step).message;
     current.label =
         label_of(world_, step, current.received ? annotated_.messages[*current.received].name : "");
-    if (is_on_link(step.kind) && passed_over(step.position, world_.system()) > 0)
-      current.label += ", as the link loses what was ahead of it";
+    const std::uint32_t ahead = passed_over(step.kind, step.position, world_.system());
+    if (ahead > 0) current.label += ", as the link loses what was ahead of it";
 
     const Process earlier = world_.process(step.node);
-    for (std::uint32_t left = is_on_link(step.kind) ? passed_over(step.position, world_.system())
-                                                    : 0;
-         left > 0; --left)
+    for (std::uint32_t lost = 0; lost < ahead; ++lost)
       record_oldest_lost(step.peer.node, step.node, now);
     const Event event = world_.force(step);
     if (step.kind == StepKind::begin) record_start();

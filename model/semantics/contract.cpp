@@ -23,13 +23,14 @@ std::string breach_of(const HandlerRun& run, std::size_t nodes) {
   return {};
 }
 
-std::optional<std::string> parts_beyond_handlers(const detail::ProtocolDescriptor& protocol) {
+std::optional<std::string> parts_beyond_handlers(const detail::ProtocolDescriptor& protocol,
+                                                 const System& system) {
   if (!protocol.actions.empty()) return "actions";
   if (!protocol.durable.empty()) return "durable members";
   if (protocol.initial_states) return "initial states";
   if (protocol.state_bound) return "bounds on the whole state";
   if (!protocol.roles.empty()) return "roles";
-  return parts_for_plain_search(protocol, {});
+  return parts_for_plain_search(protocol, system);
 }
 
 std::optional<std::string> parts_for_plain_search(const detail::ProtocolDescriptor& protocol,

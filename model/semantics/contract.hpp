@@ -27,7 +27,7 @@ struct HandlerRun {
 /// What the model has beyond the handlers of a node and one first state, as a plural noun, if
 /// anything. The lock does not run such a model, and some engines cannot check one.
 [[nodiscard]] std::optional<std::string> parts_beyond_handlers(
-    const detail::ProtocolDescriptor& protocol);
+    const detail::ProtocolDescriptor& protocol, const System& system = {});
 /// Likewise for what only the explorer, the reduced search and random runs cover.
 [[nodiscard]] std::optional<std::string> parts_for_plain_search(
     const detail::ProtocolDescriptor& protocol, const System& system);

@@ -46,7 +46,7 @@ struct NodeLife {
   if (system.persistent) return bit(StepKind::deliver);
   // Delivering a message loses those before it. So it can be delivered whenever it has been sent,
   // and fairness to the step is fairness to a sender who keeps trying.
-  if (system.lossy()) return bit(StepKind::deliver) | (at == 0 ? bit(StepKind::discard) : 0);
+  if (system.lossy()) return bit(StepKind::deliver) | bit(StepKind::discard);
   constexpr StepKinds all = link_step_kinds & ~bit(StepKind::discard);
   // On a link with no order, equal messages offer the same steps.
   if (system.reorder) return at > 0 && std::is_eq(compare(link[at - 1], link[at])) ? 0 : all;

@@ -35,7 +35,7 @@ enum class StepKind : std::uint8_t {
   fair_action,
   begin,  ///< Picks one of a model's initial states. It is the first step of all of its runs.
   strongly_fair_action,
-  discard,  ///< A lossy link loses its oldest message, which it may do any number of times.
+  discard,  ///< A lossy link loses a message, which it may do any number of times.
   wait,     ///< Time passes, in a timed model. No other step takes any.
 };
 
@@ -95,7 +95,7 @@ inline constexpr auto step_rules = [] {
       {"begin", "the nodes begin with {choice}", start, optional},
       {"do", "does {choice}", node, fair, In::action},
       {.verb = "discard", .clause = "never gets {message} from {peer}: the link loses it",
-       .source = link, .role = optional, .takes = true},
+       .source = link, .role = optional, .place = any, .takes = true},
       {"wait", "{choice}", StepRule::Source::time, optional},
   });
   // clang-format on

@@ -1,11 +1,11 @@
 #include "model/semantics/user_call.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 #include <array>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <memory>
 #include <mutex>
 #include <ringcheck/detail/show.hpp>
@@ -16,6 +16,24 @@
 #include "model/support/text.hpp"
 
 namespace ringcheck {
+namespace {
+
+/// A crash may have left the allocator locked. The process is then killed instead of hanging.
+void require_working_allocator() {
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = SIGKILL;
+  timer_t timer{};
+  if (::timer_create(CLOCK_MONOTONIC, &event, &timer) != 0) return;
+  const itimerspec limit{{}, {10, 0}};
+  ::timer_settime(timer, 0, &limit, nullptr);
+  // No cache of the thread serves a block of this size.
+  void* volatile const block = std::malloc(4096);  // NOLINT(cppcoreguidelines-no-malloc)
+  std::free(block);                                // NOLINT(cppcoreguidelines-no-malloc)
+  ::timer_delete(timer);
+}
+
+}  // namespace
 
 struct UserCall::Thread {
   static constexpr std::size_t signal_stack_bytes = 1 << 18;
@@ -97,12 +115,7 @@ void UserCall::abandon(int signal, const char* assertion) {
 void UserCall::throw_abandoned() const {
   detail::active_abstraction = abstraction_;
   detail::active_handler = handler_;
-  // If the crash has left the allocator locked, the alarm ends the process. The size is one that no
-  // cache of the thread serves.
-  ::alarm(5);
-  void* volatile const block = std::malloc(4096);
-  std::free(block);
-  ::alarm(0);
+  require_working_allocator();
   std::string outcome = thread_.assertion[0] != 0
                             ? fmt::format("fails the assertion {}", thread_.assertion.data())
                         : thread_.signal == SIGABRT

@@ -38,11 +38,10 @@ class UserCall {
   template <class Call>
   auto run(const Call& call) const {
     if (sigsetjmp(way_out_, 0) != 0) throw_abandoned();
-    running_ = true;
     try {
+      const Running running{running_};
       return call();
     } catch (...) {
-      running_ = false;
       throw UserCodeError(describe(current_exception_text()));
     }
   }
@@ -72,6 +71,13 @@ class UserCall {
 
  private:
   struct Thread;
+  struct Running {
+    explicit Running(volatile bool& its_flag) : flag(its_flag) { flag = true; }
+    Running(const Running&) = delete;
+    Running& operator=(const Running&) = delete;
+    ~Running() { flag = false; }
+    volatile bool& flag;
+  };
   static Thread& this_thread();
   static std::string current_exception_text();
   [[noreturn]] void throw_abandoned() const;

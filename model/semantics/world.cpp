@@ -237,7 +237,7 @@ Event World::force(const Step& step) {
   }
   if (rule.takes && !system_.persistent) {
     const auto taken = slot.inbox.begin() + offset(step);
-    slot.inbox.erase(taken - passed_over(step.position, system_), taken + 1);
+    slot.inbox.erase(taken - passed_over(step.kind, step.position, system_), taken + 1);
   }
   if (rule.copies) send(step.node, event.envelope.value());
   spend(used_, step.kind);

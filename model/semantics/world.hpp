@@ -40,9 +40,10 @@ struct Event {
 /// Where the message is that a full link loses when one more comes from that node.
 [[nodiscard]] std::optional<std::ptrdiff_t> overflow_in(const Inbox& inbox, NodeId from,
                                                         const System& system);
-/// How many messages before that position leave its link together with the one that is there.
-[[nodiscard]] inline std::uint32_t passed_over(std::uint32_t position, const System& system) {
-  return system.lossy() ? position : 0;
+/// How many messages before that position leave their link in such a step on the one that is there.
+[[nodiscard]] inline std::uint32_t passed_over(StepKind kind, std::uint32_t position,
+                                               const System& system) {
+  return system.lossy() && kind == StepKind::deliver ? position : 0;
 }
 
 inline constexpr std::size_t max_initial_states = 1'000'000;

@@ -11,6 +11,13 @@ const History& history_in(ClusterView all) {
   return *history;
 }
 
+void watch_monitors(ProtocolDescriptor& protocol) {
+  const std::string name = "monitors-run";
+  if (std::ranges::count(protocol.conditions, name, &Condition::name) > 0) return;
+  const auto test = [](ClusterView all) { return std::ignore = history_in(all), WhyFalse{}; };
+  protocol.conditions.push_back({name, Condition::Kind::invariant, {test}});
+}
+
 StateTest test_of_every_node(std::function<WhyFalse(const AnyNode&)> label) {
   const auto lacks = [label = std::move(label)](const NodeView& it) {
     return it.node != nullptr ? label(*it.node) : std::nullopt;
@@ -30,15 +37,17 @@ StateTest test_of_every_node(std::function<WhyFalse(const AnyNode&)> label) {
                                [](std::size_t count, std::size_t) { return count == 0; }, 1}};
 }
 
-StateTest test_of_count(std::function<bool(const AnyNode&)> label, decltype(NodeCount::test) test, std::optional<std::size_t> among) {
+StateTest test_of_count(std::function<bool(const AnyNode&)> label, decltype(NodeCount::test) test,
+                        std::optional<std::size_t> among) {
   if (among) test = [test, among](std::size_t count, std::size_t) { return test(count, *among); };
   const auto has = [label = std::move(label)](const NodeView& it) {
     return it.durable() != nullptr && label(*it.durable());
   };
   const auto why_false = [has, test, among](ClusterView all) {
     const auto count = static_cast<std::size_t>(std::ranges::count_if(all, has));
-    return test(count, all.size()) ? WhyFalse{}
-                                   : fmt::format("the count is {} of {}", count, among.value_or(all.size()));
+    return test(count, all.size())
+               ? WhyFalse{}
+               : fmt::format("the count is {} of {}", count, among.value_or(all.size()));
   };
   return {why_false, NodeCount{has, std::move(test), max_nodes}};
 }

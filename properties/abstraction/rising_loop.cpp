@@ -67,7 +67,8 @@ std::optional<std::size_t> take_lap(World& world, std::span<const Step> lap) {
     const Process before = world.process(step.node);
     const std::optional<Event> event = world.apply(step);
     if (!event) return std::nullopt;
-    ticks += monitor.check_real_step(before, event->input.value());
+    if (!event->input) continue;
+    ticks += monitor.check_real_step(before, *event->input);
     const Process after = monitor.marked(world.process(step.node));
     monitor.run_hooks([&] {
       for (const NodeId other : world.nodes()) {

@@ -15,6 +15,10 @@ Property::Reason without_pairs(const ProtocolDescriptor& /*protocol*/, const Sys
   return system.slots() < 2 ? "one node makes no pair" : Property::Reason{};
 }
 
+Property::Reason never_a_pair(const ProtocolDescriptor& /*protocol*/, const System& /*system*/) {
+  return "one node of its role makes no pair";
+}
+
 Property property_of(const detail::Condition& own, const std::string& protocol) {
   using enum Property::Kind;
   // By `Condition::Kind`.
@@ -30,8 +34,10 @@ Property property_of(const detail::Condition& own, const std::string& protocol) 
   return {.name = own.name,
           .meaning = fmt::format("{} of {}", meaning, protocol),
           .kind = kind,
-          .inapplicable = own.of_pair ? without_pairs : nullptr,
-          .needs = own.needs_events ? std::vector{Situation::event} : std::vector<Situation>{},
+          .inapplicable = own.has_no_pair ? never_a_pair
+                          : own.of_pair   ? without_pairs
+                                          : nullptr,
+          .needs = own.monitor ? std::vector{event_for(*own.monitor)} : std::vector<Situation>{},
           .own = &own};
 }
 
@@ -117,6 +123,8 @@ void require_well_formed(const ProtocolDescriptor& protocol) {
         "clocks, which a lock cannot have; make request() and release() actions with other names");
   if (protocol.timing && std::ranges::any_of(properties, &Property::is_liveness))
     refuse("clocks and a property of liveness; state by when it comes true, as an invariant");
+  if (protocol.history.monitors.size() > max_monitors)
+    refuse(fmt::format("over {} monitors; share them among models", max_monitors));
   if (protocol.lists_of_initial_states > 1)
     refuse("more than one initial_states(); give one list, of every combination to try");
   if (protocol.most_inside == 0) refuse("at_most_inside(0); let at least one node in");

@@ -152,7 +152,7 @@ void Monitor::observe_step(const Event& event) {
   counts_.entries += reaction.entries > 0 ? 1 : 0;
   counts_.messages += reaction.sends.size();
   if (fenced) coverage_.add(Situation::fence);
-  if (!reaction.events.empty()) coverage_.add(Situation::event);
+  coverage_.add_events(world_.protocol().history, reaction.events);
   if (!reaction.served.empty()) coverage_.add(Situation::grant);
   check_each([&](const Property& property) { return check_step(property, event); });
   if (fenced && world_.fences() == Fences::counted) {

@@ -105,9 +105,9 @@ TEST(AgainstNaive, FindsEveryViolationWithChoicesRolesAndMonitors) {
               testing::IsSupersetOf({"invariant", "step"}));
 }
 
-void expect_the_same_liveness(Case (*draw)()) {
+void expect_the_same_liveness(Case (*draw)(), int cases = general_cases) {
   std::map<std::string, int> seen;
-  check_cases("liveness", general_cases, [&] {
+  check_cases("liveness", cases, [&] {
     const auto [model, system] = draw();
     const naive::Space plain =
         naive::explore({model.descriptor(), system, fences_for(system)}, 99, 250);
@@ -131,6 +131,7 @@ TEST(AgainstNaive, AgreesOnAModelsOwnLiveness) { expect_the_same_liveness(any_ge
 
 TEST(AgainstNaive, AgreesOnLivenessUnderStrongFairness) {
   expect_the_same_liveness(any_varied_case);
+  expect_the_same_liveness(any_walk, 5 * general_cases);
 }
 
 // Most engines cover only some of what these models have, and have to say so.

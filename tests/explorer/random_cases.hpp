@@ -101,6 +101,8 @@ inline Case any_general_case() {
 
 /// With choices, roles, monitors, strong fairness and rebuilt nodes, on any links.
 Case any_varied_case();
+/// One node whose actions, of every fairness, are the edges of a random graph.
+Case any_walk();
 
 inline Fences fences_for(const System& system) {
   return system.requests ? Fences::counted : Fences::hidden;

@@ -138,7 +138,41 @@ AnyModel varied_model(std::uint32_t seed, std::size_t nodes) {
       .leads_to("leads-to-every-node", count, every_node(label(12, 4)));
 }
 
+/// One node that walks a random graph, whose edges are its actions.
+struct Walker {
+  using Message = std::variant<Erratic::Note>;
+  Walker(const Setup& /*setup*/, std::uint32_t its_seed) : seed(its_seed) {}
+  static void receive(NodeId /*from*/, const Erratic::Note& /*note*/, Erratic::Out& /*out*/) {}
+  [[nodiscard]] std::uint64_t roll(std::uint64_t input) const {
+    return Erratic::hash(seed, 8 * input + place);
+  }
+  auto operator<=>(const Walker&) const = default;
+  std::uint32_t seed;
+  std::uint64_t place = 0;
+};
+
 }  // namespace
+
+Case any_walk() {
+  Model<Walker> model{"walk", pick(0, 1'000'000)};
+  for (std::uint64_t edge = 0; edge < 7; ++edge) {
+    const auto guard = [edge](const Walker& it) { return it.roll(edge) % (edge < 3 ? 2 : 4) == 0; };
+    const auto go = [edge](Walker& it, Erratic::Out& /*out*/) {
+      it.place = it.roll(10 + edge) % 8;
+    };
+    const std::string name = std::to_string(edge);
+    edge < 2   ? model.action(name, guard, go)
+    : edge < 3 ? model.fair_action(name, guard, go)
+               : model.strongly_fair_action(name, guard, go);
+  }
+  const auto one_in = [](std::uint64_t odds, std::uint64_t which) {
+    return every_node([=](const Walker& it) { return it.roll(20 + which) % odds == 0; });
+  };
+  model.eventually("eventually", one_in(4, 0)).leads_to("leads-to", one_in(2, 1), one_in(4, 2));
+  model.eventually("eventually-counted", one_in(6, 3))
+      .leads_to("leads-to-every-node", one_in(2, 4), one_in(6, 5));
+  return {model, {.nodes = 1}};
+}
 
 Case any_varied_case() {
   System system{.nodes = rarely() ? 3U : 2U};

@@ -251,6 +251,26 @@ TEST(Monitors, GiveAPassOnlyIfTheyHeardAndUnderstood) {
   EXPECT_EQ(checked([](Running&, Pings&) { emit(Ping{-1}); }).status, 3);
 }
 
+struct Deaf {
+  using Event = std::variant<Pong>;
+  static void observe(NodeId /*node*/, const Pong& /*pong*/) {}
+  [[nodiscard]] static std::optional<std::string> why_wrong() { return std::nullopt; }
+  auto operator<=>(const Deaf&) const = default;
+};
+
+TEST(Monitors, AreEachExercisedAndNoneFailsUnnoticed) {
+  auto two = running([](Running&, Pings&) { emit(Ping{1}); })
+                 .monitor("deaf", Deaf{})
+                 .monitor("little", Counting{});
+  for (const char* engine : {"explicit", "reduced"}) {
+    const Report report = check_model(two, {"--engine", engine});
+    EXPECT_EQ(report.verdicts.at("deaf").verdict, "not-exercised");
+    EXPECT_THAT(report.verdicts.at("little").verdict, testing::AnyOf("holds", "proved"));
+  }
+  EXPECT_EQ(
+      check_model(running([](Running&, Pings&) { emit(Ping{-1}); }).monitor(Counting{})).status, 3);
+}
+
 /// All nodes behave alike, and each may go once.
 struct Peerless {
   using Message = std::variant<Ping>;
@@ -346,6 +366,17 @@ TEST(Roles, AreNamedAndMayBeSparedCrashes) {
   EXPECT_EQ(check_model(service(1, 2).only_crashing<Server>(), {"--crashes", "2"}).status, 1);
 }
 
+TEST(Roles, WithOneNodeHaveNoPair) {
+  const auto checked = [](std::size_t servers) {
+    return check_model(
+        service(1, servers).pairwise_invariant("apart", [](const Server&, const Server&) {
+          return false;
+        }));
+  };
+  EXPECT_FALSE(checked(1).verdicts.contains("apart"));
+  EXPECT_EQ(checked(2).verdicts.at("apart").verdict, "violated");
+}
+
 TEST(Roles, MustBeGivenAndFitTheFlags) {
   EXPECT_THAT(refusal(service(1), {"--nodes", "5"}), HasSubstr("make 2 nodes"));
   EXPECT_THAT(refusal(Service{"s", 1}.role<Server>("server", 1)), HasSubstr("call role<Asker>"));
@@ -364,6 +395,25 @@ TEST(LossyLinks, AreFairOnlyToASenderWhoKeepsTrying) {
   }
   EXPECT_EQ(check_model(service(-1), {"simulate", "--links", "lossy", "--steps", "2000"}).status,
             0);
+}
+
+TEST(LossyLinks, MayKeepAnOldMessageAndLoseNewerOnes) {
+  using All = const Snapshot<Described>&;
+  auto model = summing<Described>(4, -1);
+  model.step_invariant("none-is-late", [](All before, All after) {
+    return before.node(NodeId{0})->left > 0 ||
+           *after.node(NodeId{1})->sum != *before.node(NodeId{1})->sum + 3;
+  });
+  const Report report = check_model(model, {"--links", "lossy"});
+  EXPECT_EQ(replayed(model, report.verdicts.at("none-is-late").trace), Words{"none-is-late"});
+}
+
+TEST(LossyLinks, ReplayALoopThatNoLongerCloses) {
+  const TraceFile file = parse_trace(
+      "ringcheck-trace 1\nprotocol service\nnodes 2\nlinks lossy 2\nviolates answered\nloop\ntimer "
+      "1\ndiscard 1->0\nend\n",
+      "saved");
+  EXPECT_TRUE(replay(service(3).descriptor(), file).stuck);
 }
 
 TEST(LossyLinks, TooShortForOneStepGetNoPass) {

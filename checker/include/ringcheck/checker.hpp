@@ -28,8 +28,8 @@ struct Report {
   struct Result {
     std::string verdict;  ///< As the report spells it: "holds", "violated".
     std::string note;
-    /// The trace file of its counterexample, or of the run that makes a `reachable` true. Empty if
-    /// it has neither.
+    /// The trace file of its counterexample, or of the run by which a search made a `reachable`
+    /// true. Empty if it has neither.
     std::string trace;
   };
 

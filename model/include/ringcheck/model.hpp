@@ -140,7 +140,10 @@ class Model : public AnyModel {
   /// crashed one is shown as `Snapshot::durable` does, if at all.
   template <class Test>
   Model& pairwise_invariant(std::string name, Test test) {
-    return with({std::move(name), Kind::pairwise, {}, {}, detail::pair_test<P>(std::move(test))});
+    return with({.name = std::move(name),
+                 .kind = Kind::pairwise,
+                 .of_pair = detail::pair_test<P>(std::move(test)),
+                 .has_no_pair = detail::nodes_of<P, detail::ClassForPair<P, Test>>(parts()) == 1U});
   }
   /// `test(before, after)` is true of the two snapshots around every step.
   template <class Test>
@@ -171,9 +174,11 @@ class Model : public AnyModel {
   /// through `Snapshot::monitor`.
   template <class M>
   Model& monitor(M initial) {
-    if constexpr (detail::diagnose_monitor<M>())
+    if constexpr (detail::diagnose_monitor<M>()) {
       parts().history.monitors.push_back(
           std::make_shared<detail::MonitorOf<M>>(std::move(initial)));
+      detail::watch_monitors(parts());
+    }
     return *this;
   }
   /// The same, with an invariant: its `why_wrong()` gives no reason.
@@ -189,8 +194,9 @@ class Model : public AnyModel {
         with({.name = std::move(name),
               .kind = Kind::invariant,
               .of_state = detail::monitor_test<M>(parts().history.monitors.size()),
-              .needs_events = true});
-        monitor(std::move(initial));
+              .monitor = parts().history.monitors.size()});
+        parts().history.monitors.push_back(
+            std::make_shared<detail::MonitorOf<M>>(std::move(initial)));
       }
     }
     return *this;

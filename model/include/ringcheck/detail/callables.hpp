@@ -69,7 +69,7 @@ StateTest state_test(ProtocolDescriptor& /*protocol*/, EveryNode<Label> form) {
 }
 
 template <class P, class Label, class Test>
-StateTest state_test([[maybe_unused]] ProtocolDescriptor& protocol, CountNodes<Label, Test> form) {
+StateTest state_test(ProtocolDescriptor& protocol, CountNodes<Label, Test> form) {
   using Node = ClassFor<P, Label>;
   // A reason would count as true.
   constexpr bool fits =
@@ -81,22 +81,17 @@ StateTest state_test([[maybe_unused]] ProtocolDescriptor& protocol, CountNodes<L
                 "count_nodes() takes a label that is callable as `bool(const Node&)`, and a test "
                 "that is callable as `bool(std::size_t count, std::size_t nodes)`");
   if constexpr (fits) {
-    std::optional<std::size_t> among;
-    if constexpr (has_roles<P>) {
-      among = protocol.roles.empty()
-                  ? 0
-                  : protocol.roles[index_among<Node>(classes_of<P>)].nodes.size();
-      if (among == 0U)
-        protocol.mistakes.emplace_back("count_nodes() before role(); call role() first");
-    }
     return test_of_count(
         [label = std::move(form.label)](const AnyNode& node) -> bool {
           return plays<P, Node>(node) && std::invoke(label, NodeOf<Node>::unwrap(node));
         },
-        std::move(form.test), among);
+        std::move(form.test), nodes_of<P, Node>(protocol));
   }
   return {};
 }
+
+/// Adds an invariant that cannot be evaluated once a monitor has thrown, even if none is read.
+void watch_monitors(ProtocolDescriptor& protocol);
 
 /// Asks the model's monitor with that index.
 template <class M>

@@ -187,7 +187,8 @@ struct Condition {
   StateTest premise{};  ///< For `leads_to`.
   std::function<WhyFalse(const AnyNode&, const AnyNode&)> of_pair{};
   std::function<WhyFalse(ClusterView before, ClusterView after)> of_step{};
-  bool needs_events = false;  ///< It says nothing unless some handler emits one.
+  std::optional<std::size_t> monitor{};  ///< It says nothing unless this one gets an event.
+  bool has_no_pair = false;              ///< It is pairwise, and its role has one node.
 };
 
 /// A step that a node takes by itself.

@@ -68,6 +68,15 @@ template <class P, class Call>
 using ClassForPair =
     std::remove_pointer_t<decltype(first_that<Taking<Call>::template Pair>(classes_of<P>))>;
 
+/// How many nodes the class has, if `P` has roles.
+template <class P, class Class>
+std::optional<std::size_t> nodes_of(ProtocolDescriptor& protocol) {
+  if (protocol.roles.empty()) return std::nullopt;
+  const std::size_t nodes = protocol.roles.at(index_among<Class>(classes_of<P>)).nodes.size();
+  if (nodes == 0) protocol.mistakes.emplace_back("a property before role(); call role() first");
+  return nodes;
+}
+
 /// Whether code for `Class` applies to that node of `P`.
 template <class P, class Class>
 bool plays(const AnyNode& node) {
