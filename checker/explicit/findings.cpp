@@ -233,7 +233,10 @@ class EvidenceBuilder {
           "with timestamps and fences kept only by their order there is a run that decides it, but "
           "that run does not replay with real values";
     } else {
-      throw_does_not_replay(property.name);
+      const auto tabulated = [&](const PlainStep& step) { return found_.tables.agrees_with(step); };
+      const auto own = std::span{trace.steps}.subspan(task_.prefix.size());
+      throw_does_not_replay(property.name, start_.world().protocol(),
+                            first_difference(start_.world(), own, tabulated));
     }
   }
 

@@ -218,7 +218,8 @@ class Attempt {
     const std::vector<Step> steps = steps_for(guards, world);
     if (!steps_until_violation(real_, steps, property.name)) {
       if (property.kind == Kind::reachable && reaches(property, steps)) return;
-      if (!space_.encoding.approximate()) throw_does_not_replay(property.name);
+      if (!space_.encoding.approximate())
+        throw_does_not_replay(property.name, real_.world().protocol());
       unreal_.push_back(property.name);
       return;
     }

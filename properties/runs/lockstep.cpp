@@ -10,6 +10,25 @@
 namespace ringcheck {
 namespace {
 
+/// How the step differs from the tables, which is empty if it does not. Nothing if they lack it.
+std::optional<std::string> compare_step(const World& before, const Event& event, const World& after,
+                                        const StepTest& test) {
+  if (!event.input || event.breach.in_hook || event.cut) return "";
+  const NodeId node = event.step.node;
+  const Process& process = before.process(node);
+  std::function<std::string()> expected;
+  const std::optional<bool> agrees =
+      test({process, before.peer(node).incarnation, event, after, before, &expected});
+  if (!agrees) return std::nullopt;
+  if (*agrees) return "";
+  std::string text = UserCall{{}, node, process.node.get(), &*event.input}.describe(
+      "does not do what it did before in an equal state");
+  const std::string found = outcome_text(after.process(node), event.reaction.sends);
+  if (expected && expected() != found)
+    text += fmt::format(": it {}, but the other {}", found, expected());
+  return text;
+}
+
 class Lockstep {
  public:
   Lockstep(const Monitor& start, const Task& task, const StepTest& test, EngineResult& result)
@@ -55,24 +74,12 @@ class Lockstep {
       const World earlier = world;
       const std::optional<Event> event = scheduler.advance(run);
       if (!event) return;
-      const NodeId node = steps.emplace_back(event->step).node;
-      const Process& before = earlier.process(node);
-      const Incarnation life = earlier.peer(node).incarnation;
-      std::function<std::string()> expected;
-      const std::optional<bool> agrees =
-          event->input && !event->breach.in_hook && !event->cut
-              ? test_({before, life, *event, world, earlier, &expected})
-              : true;
-      untested = agrees ? 0 : untested + 1;
-      if (agrees == false) {
+      steps.push_back(event->step);
+      const std::optional<std::string> difference = compare_step(earlier, *event, world, test_);
+      untested = difference ? 0 : untested + 1;
+      if (difference && !difference->empty())
         result_.discrepancy =
-            fmt::format("in step {} of a random run, {}", steps.size(),
-                        UserCall{{}, node, before.node.get(), &*event->input}.describe(
-                            "does not do what it did before in an equal state"));
-        const std::string found = outcome_text(world.process(node), event->reaction.sends);
-        if (expected && expected() != found)
-          *result_.discrepancy += fmt::format(": it {}, but the other {}", found, expected());
-      }
+            fmt::format("in step {} of a random run, {}", steps.size(), *difference);
       for (const Violation& violation : std::span{run.violations()}.subspan(known)) {
         if (is_news(violation)) add(violation, steps);
       }
@@ -111,6 +118,17 @@ std::string outcome_text(const Process& after, std::span<const Outgoing> sends) 
                              after.up() ? detail::joined(after.node->shown()) : "",
                              sent.empty() ? "nothing" : listed(sent)),
                  longest_shown_value);
+}
+
+std::string first_difference(World world, std::span<const Step> steps, const StepTest& test) {
+  for (const Step& step : steps) {
+    if (!world.allows(step)) break;
+    const World before = world;
+    const Event event = world.force(step);
+    std::string difference = compare_step(before, event, world, test).value_or("");
+    if (!difference.empty() || event.cut) return difference;
+  }
+  return {};
 }
 
 bool run_in_lockstep(const Monitor& start, const Task& task, const StepTest& test,

@@ -29,6 +29,10 @@ struct PlainStep {
 /// Whether an engine's tables have the step, or nothing if they do not reach that far.
 using StepTest = std::function<std::optional<bool>(const PlainStep&)>;
 
+/// How the first of these steps that fails the test differs, as a clause. Empty if none does.
+[[nodiscard]] std::string first_difference(World world, std::span<const Step> steps,
+                                           const StepTest& test);
+
 /// Takes `task.lockstep_steps` from `start`. Sets `result.discrepancy` at the first step that fails
 /// the test, and adds each violation that it meets and `result` lacks. Returns false if the cutoff
 /// came first.

@@ -99,7 +99,7 @@ Evidence violation_by(const Monitor& start, std::vector<Step> prefix,
     if (run.allows(*step) && run.apply(*step)) prefix.push_back(*step);
   }
   const Violation* const violation = run.violation(property);
-  if (violation == nullptr) throw_does_not_replay(property);
+  if (violation == nullptr) throw_does_not_replay(property, start.world().protocol());
   return {property, EngineId::simulation, violation->finding, violation->detail,
           Trace{start.world().system(), std::move(prefix)}};
 }

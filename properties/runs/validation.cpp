@@ -129,11 +129,14 @@ Property::Reason violation_in(const LoopEffects& loop, const Property& property,
 
 }  // namespace
 
-void throw_does_not_replay(std::string_view property) {
+void throw_does_not_replay(std::string_view property, const ProtocolDescriptor& protocol,
+                           std::string_view difference) {
   throw UnsoundProtocol(fmt::format(
-      "a run that broke {} does not do so when it is run again; handlers and hooks may read "
-      "only their node and arguments, and operator<=> has to compare every member",
-      property));
+      "a run that broke {} does not do so when it is run again{}{}; handlers and hooks may read "
+      "only their node and arguments, and {}",
+      property, difference.empty() ? "" : ": ", difference,
+      protocol.rebuilds_nodes ? "checked_state() has to hold all that they and the properties read"
+                              : "operator<=> has to compare every member"));
 }
 
 Property::Reason why_loop_may_violate(const ProtocolDescriptor& protocol, const Trace& trace,

@@ -43,6 +43,8 @@ struct Validation {
                                                     const Trace& trace, const Property& property);
 
 /// Throws the `UnsoundProtocol` for a counterexample that does not replay.
-[[noreturn]] void throw_does_not_replay(std::string_view property);
+[[noreturn]] void throw_does_not_replay(std::string_view property,
+                                        const ProtocolDescriptor& protocol,
+                                        std::string_view difference = {});
 
 }  // namespace ringcheck
