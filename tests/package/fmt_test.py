@@ -10,7 +10,7 @@ FOLDERS = ("model", "impl", "properties", "checker", "examples", "tests")
 
 # The header that declares each name in all of fmt 9 to 12. Try a new name with those before you add it.
 HEADERS = {"gmtime": "chrono.h", "join": "ranges.h"} | dict.fromkeys(
-    "arg format format_string format_to group_digits print runtime to_string underlying".split(), "format.h")
+    "arg format format_string format_to format_to_n group_digits print runtime to_string underlying".split(), "format.h")
 
 
 class Includes(unittest.TestCase):
