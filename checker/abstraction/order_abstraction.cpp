@@ -5,7 +5,7 @@
 #include <iterator>
 
 #include "checker/abstraction/order_space.hpp"
-#include "checker/abstraction/real_exercise.hpp"
+#include "checker/tables/real_exercise.hpp"
 #include "model/semantics/contract.hpp"
 #include "properties/runs/catalogue.hpp"
 #include "properties/runs/lockstep.hpp"
@@ -38,15 +38,17 @@ struct Attempt {
 /// run exercises it.
 void test_on_real_runs(OrderSpace& space, const Monitor& start, const Task& task,
                        EngineResult& result) try {
-  if (!result.supports_a_pass()) return;
   std::uint64_t steps = 0;
   const auto is_abstract = [&](const PlainStep& step) {
     if (++steps <= monitored_steps && step.process.up())
       space.monitor().check_real_step(step.process, step.event.input.value());
     return space.has_step(step.before, step.event.step, step.after);
   };
-  if (!run_in_lockstep(start, task, is_abstract, result)) stop_if_reached(task.cutoff);
-  order::require_real_exercise(space, start, task, result);
+  if (result.supports_a_pass() && !run_in_lockstep(start, task, is_abstract, result))
+    stop_if_reached(task.cutoff);
+  const std::vector<order::StateId>& states = space.checker().exercising();
+  confirm_exercise(start, task, result,
+                   {states.size(), [&](std::size_t at) { return space.steps_to({states[at]}); }});
 } catch (const NoProof& refusal) {
   result.withdraw(refusal.reason);
 } catch (const Stopped& stop) {

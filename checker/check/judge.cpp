@@ -28,6 +28,8 @@ struct Graded {
   PropertyResult result;
   bool answers = false;  ///< Its scope is all that was asked for.
   bool settles = false;  ///< No other search could say more.
+  /// It would pass, but only abstract runs are known to exercise it.
+  bool lacks_real_exercise = false;
 
   [[nodiscard]] bool passes() const { return is_pass(result.verdict); }
   /// A bound on a clock keeps every loop from closing, so a search within it can miss starvation.
@@ -101,7 +103,7 @@ class Judge {
     for (const Evidence& it : result.evidence) {
       if (it.scope.coverage) {
         coverage_ = coverage_.value_or(Coverage{}) += *it.scope.coverage;
-        check_.all_coverage.push_back(*it.scope.coverage);
+        real_coverage_ += check_.all_coverage.emplace_back(it.scope.real_coverage());
       }
       violated_ |= it.finding == Finding::violation && task_.asks_for(property_named(it.name));
     }
@@ -132,9 +134,11 @@ class Judge {
 
   [[nodiscard]] bool answers(const Property& property, const Scope& scope) const {
     if (!has_all_requests(scope)) return false;
-    if (scope.runs == Runs::sampled)
-      return property.kind == Kind::wait_bound ||
-             (question_.samples_suffice && !samples_cut_short_);
+    if (scope.runs == Runs::sampled) {
+      // For a wait they stand in for a search that cannot close, not for one that was stopped.
+      return question_.samples_suffice ? !samples_cut_short_
+                                       : property.kind == Kind::wait_bound && !check_.stopped_by;
+    }
     return scope.runs == Runs::all || (task_.depth && scope.depth >= *task_.depth);
   }
 
@@ -173,9 +177,10 @@ class Judge {
     graded.settles = graded.answers && scope.runs == Runs::all;
     // A proof cannot tell what happens, and a run that reaches a goal is only one run.
     const bool pooled = !scope.coverage || evidence.finding == Finding::reached;
-    const std::optional<Coverage>& seen = pooled ? coverage_ : scope.coverage;
+    const Property::Reason unmet =
+        coverage_ ? real_coverage_.why_vacuous(property.needs, task_.system) : std::nullopt;
     Property::Reason vacuous =
-        seen ? seen->why_vacuous(property.needs, task_.system) : std::nullopt;
+        pooled ? unmet : scope.coverage.value().why_vacuous(property.needs, task_.system);
     if (evidence.finding == Finding::unexercised) vacuous = evidence.note;
 
     if (property.kind == Kind::reachable && evidence.finding == Finding::nothing) {
@@ -187,6 +192,11 @@ class Judge {
       result.verdict = Verdict::not_exercised;
       result.note = std::move(*vacuous);
       graded.settles &= !pooled;
+    } else if (unmet) {
+      result.verdict = Verdict::unknown;
+      result.note = "no run violates it, but in the real runs that were tried, " + *unmet;
+      graded.answers = graded.settles = false;
+      graded.lacks_real_exercise = true;
     } else if (evidence.finding == Finding::reached) {
       result.verdict = Verdict::holds;
       graded.answers = graded.settles = true;
@@ -245,7 +255,8 @@ class Judge {
     const bool answered = best != all.end() && best->answers;
     const bool settled = std::ranges::any_of(all, &Graded::settles);
     // If the user has named properties, the contract is checked only as far as those are.
-    const bool needed = property.kind != Kind::contract || task_.properties.empty();
+    const bool needed = property.kind == Kind::contract ? task_.properties.empty()
+                                                        : !task_.why_out_of_reach(property);
     if (needed && !settled) improvable_.push_back(property.name);
     if (needed &&
         std::ranges::none_of(all, [&](const Graded& it) { return it.clears_doubts_of(property); }))
@@ -270,7 +281,7 @@ class Judge {
   /// Why a property that was not named needs no verdict, if it does not.
   [[nodiscard]] Property::Reason why_left_out(const Property& property) const {
     if (task_.names(property)) return std::nullopt;
-    if (property.kind == Kind::wait_bound && !task_.has_solver) return "it takes the solver";
+    if (auto reason = task_.why_out_of_reach(property)) return reason;
     return coverage_ ? coverage_->why_needless(property.needs, task_.system) : std::nullopt;
   }
 
@@ -294,6 +305,8 @@ class Judge {
     const auto doubt = std::ranges::find(evidence, Finding::doubt, &Evidence::finding);
     if (doubt != evidence.end()) return verdict_from(**doubt);
     if (!question_.samples_suffice) check_.advice = advice();
+    const auto unexercised = std::ranges::find_if(all, &Graded::lacks_real_exercise);
+    if (unexercised != all.end()) return unexercised->result;
 
     std::ranges::stable_sort(all, {}, &Graded::rank);
     PropertyResult verdict{property.name};
@@ -377,7 +390,9 @@ class Judge {
   std::vector<Property> properties_;
   std::optional<std::string> untrusted_;
   Check check_;
-  std::optional<Coverage> coverage_;  ///< Of all engines together.
+  /// Of all engines together, abstract runs included. It can show a property to be needless.
+  std::optional<Coverage> coverage_;
+  Coverage real_coverage_;  ///< The part of it that can exercise a property.
   bool violated_ = false;
   bool samples_cut_short_ = false;
   std::vector<std::string> unanswered_;

@@ -21,6 +21,17 @@ constexpr std::uint64_t simulated_steps = 50'000;
 bool is_wait(const Property& property) { return property.kind == Kind::wait_bound; }
 bool any_property(const Property& /*property*/) { return true; }
 
+bool doubts_wait(const EngineResult& result) {
+  const Evidence* const found = result.about(property::bounded_wait);
+  return found != nullptr && found->finding == Finding::doubt;
+}
+
+/// Links and their messages do not count, since the reduced search can close in spite of them.
+bool saw_a_field_grow(const EngineResult& result) {
+  return result.exploration && result.exploration->growth &&
+         std::ranges::count(*result.exploration->growth, Growth::Part::field, &Growth::part) > 0;
+}
+
 /// One run of one engine.
 struct Stage {
   Engine engine;
@@ -60,7 +71,7 @@ class Sequence {
     return some_result(&EngineResult::counters_grow) &&
            names_for({{}, {}, &Judgement::unanswered}).empty();
   }
-  [[nodiscard]] bool some_result(bool EngineResult::* says) const {
+  [[nodiscard]] bool some_result(const std::function<bool(const EngineResult&)>& says) const {
     return std::ranges::any_of(results_, says);
   }
 
@@ -74,23 +85,19 @@ class Sequence {
 
  private:
   [[nodiscard]] std::vector<std::string> names_for(const Stage& stage) const {
-    const Task& task = question_.task;
-    const auto takes = [&](const Property& it) {
-      return stage.takes(it) && (task.has_solver || !is_wait(it));
-    };
     std::vector<std::string> names;
     for (const std::string& name : judgement_.*stage.wanted) {
       const Property property = property_named(name, protocol_);
       // The contract comes last. Every engine checks it along with any other property.
-      if (takes(property) && (property.kind != Kind::contract || names.empty()))
+      if (stage.takes(property) && (property.kind != Kind::contract || names.empty()))
         names.push_back(name);
     }
     // Samples answer a bound on waits, so it gets no search of its own unless it was named. It
     // joins any that runs.
     for (const std::string& name : judgement_.improvable) {
       const Property property = property_named(name, protocol_);
-      if (is_wait(property) && takes(property) && std::ranges::count(names, name) == 0 &&
-          (!names.empty() || task.names(property))) {
+      if (is_wait(property) && stage.takes(property) && std::ranges::count(names, name) == 0 &&
+          (!names.empty() || question_.task.names(property))) {
         names.push_back(name);
       }
     }
@@ -165,16 +172,28 @@ class Strategy {
         {Simulator{
              .steps = simulated_steps, .threads = options_.explorer.threads, .keeps_going = true},
          Effort::quick, &Judgement::worth_sampling});
+    // A long wait that is in doubt is often real, which is quicker to show than more searches are.
+    const bool wait_first = sequence_.some_result(doubts_wait);
+    if (wait_first) try_to_refute_wait();
     if (!shared_) work_on_the_rest();
-    if (task_.has_solver) try_to_refute_wait();
+    if (!wait_first) try_to_refute_wait();
     return std::move(sequence_).finish();
   }
 
  private:
+  /// Beside an engine that was chosen, it only samples waits.
+  [[nodiscard]] bool solver_has_work() const {
+    const std::vector<std::string>& named = task_.properties;
+    return task_.has_solver &&
+           (as_needed_ ||
+            (protocol_.has_lock &&
+             (named.empty() || std::ranges::count(named, property::bounded_wait) > 0)));
+  }
+
   /// Under a deadline, whichever of the solver and the explorer went first could leave the other
   /// no time.
   [[nodiscard]] bool solves_beside() const {
-    return task_.has_solver && (options_.explorer.threads > 1 || task_.cutoff.deadline);
+    return solver_has_work() && (options_.explorer.threads > 1 || task_.cutoff.deadline);
   }
 
   [[nodiscard]] std::future<EngineResult> start_solver() const {
@@ -183,7 +202,8 @@ class Strategy {
           Task task = task_;
           task.effort = Effort::quick;
           if (options_.solver_deadline) task.cutoff.deadline = options_.solver_deadline;
-          return task_.has_solver ? options_.solver.value()(protocol_, task) : EngineResult{};
+          if (!as_needed_) task.properties = {std::string{property::bounded_wait}};
+          return solver_has_work() ? options_.solver.value()(protocol_, task) : EngineResult{};
         });
     // On one thread the solver goes first, because its work is bounded and the explorer's is not.
     if (!solves_beside()) solving.wait();
@@ -201,9 +221,22 @@ class Strategy {
     };
   }
 
+  /// A search whose figures are not those of the check.
+  [[nodiscard]] Engine side_search(std::optional<unsigned> requests,
+                                   std::optional<std::size_t> depth) const {
+    return [=, this](const ProtocolDescriptor& protocol, Task task) {
+      task.system.requests = requests;
+      task.depth = depth;
+      EngineResult result = options_.explorer(protocol, task);
+      result.exploration.reset();
+      return result;
+    };
+  }
+
   /// A depth that is given asks for the plain search, and no reduction ends one whose counters
-  /// grow.
+  /// grow. A field that only seems to grow may have a limit, so it still gets the quick search.
   void reduce(Effort effort) {
+    if (effort != Effort::quick && sequence_.some_result(saw_a_field_grow)) return;
     if (as_needed_ && !shared_ && !options_.depth_is_given &&
         !sequence_.some_result(&EngineResult::counters_grow))
       sequence_.run({options_.reduced, effort, &Judgement::unanswered, ReducedEngine::takes});
@@ -219,20 +252,15 @@ class Strategy {
     const auto unanswered = &Judgement::unanswered;
     const Effort effort = as_needed_ ? Effort::thorough : Effort::unlimited;
     // With unlimited requests, a search that counts fences never ends. So they get one of their
-    // own, if it has a depth to end at, and its figures are not those of the check.
+    // own, if it has a depth to end at.
     const bool fences_apart = !task_.system.requests && !task_.system.persistent;
     Stage search{options_.explorer, effort, unanswered, any_property};
     if (fences_apart)
       search.takes = [](const Property& it) { return it.kind != Kind::fence_order; };
-    const auto count_fences = [this](const ProtocolDescriptor& protocol, const Task& task) {
-      EngineResult result = options_.explorer(protocol, task);
-      result.exploration.reset();
-      return result;
-    };
     if (!seems_symmetric()) reduce(effort);
     if (first_try_ || !options_.depth_is_given) sequence_.run(search);
     if (fences_apart && task_.depth) {
-      sequence_.run({count_fences, effort, unanswered,
+      sequence_.run({side_search(std::nullopt, task_.depth), effort, unanswered,
                      [](const Property& it) { return it.kind == Kind::fence_order; }});
     }
     if (!as_needed_) return;
@@ -242,17 +270,11 @@ class Strategy {
 
   /// For a bound on waits that no search has settled.
   void try_to_refute_wait() {
+    if (!solver_has_work()) return;
     // The order abstraction closed, so its long waits did not replay. With few requests the real
     // space closes too, and two let a node overtake a waiter again.
-    const auto with_two_requests = [this](const ProtocolDescriptor& protocol, Task task) {
-      task.system.requests = 2;
-      task.depth.reset();
-      EngineResult result = options_.explorer(protocol, task);
-      result.exploration.reset();
-      return result;
-    };
     if (!task_.system.requests && sequence_.some_result(&EngineResult::counters_grow))
-      sequence_.run({with_two_requests, Effort::quick, &Judgement::improvable, is_wait});
+      sequence_.run({side_search(2, std::nullopt), Effort::quick, &Judgement::improvable, is_wait});
     // Beside the searches, the solver has timed only a few runs.
     sequence_.run({options_.solver.value(), Effort::thorough, &Judgement::improvable, is_wait});
   }
@@ -301,12 +323,12 @@ Check check(const ProtocolDescriptor& protocol, Task task, const CheckOptions& o
   task.lockstep_steps = lockstep_steps;
   if (protocol.timing) return check_timed(protocol, std::move(task), options);
   const bool as_needed = options.choice == EngineChoice::as_needed;
-  task.has_solver = options.solver && as_needed && task.prefix.empty();
-  const Question question{
-      .task = std::move(task),
-      .engine_is_given = !as_needed,
-      .explorer_runs = as_needed || options.choice == EngineChoice::explicit_state,
-      .explorer_has_budget = as_needed && !options.depth_is_given};
+  const bool explorer_runs = as_needed || options.choice == EngineChoice::explicit_state;
+  task.has_solver = options.solver && explorer_runs && task.prefix.empty();
+  const Question question{.task = std::move(task),
+                          .engine_is_given = !as_needed,
+                          .explorer_runs = explorer_runs,
+                          .explorer_has_budget = as_needed && !options.depth_is_given};
   if (options.choice == EngineChoice::symbolic)
     return check_alone(protocol, question, options.symbolic);
   if (options.choice == EngineChoice::reduced)

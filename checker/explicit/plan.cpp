@@ -11,7 +11,7 @@ SearchPlan::SearchPlan(const ProtocolDescriptor& protocol, const Task& task, Fen
     : engine(searcher == Searcher::abstraction ? EngineId::abstraction : EngineId::explorer) {
   using Kind = Property::Kind;
   const auto why_unsupported = [&](const Property& property) -> Property::Reason {
-    if (property.kind == Kind::wait_bound && !task.has_solver) return "it takes the solver";
+    if (auto reason = task.why_out_of_reach(property)) return reason;
     if (property.on_paths() && searcher == Searcher::ranks)
       return "it needs the whole graph in one process, so check it without mpirun";
     if (property.kind == Kind::step_invariant && searcher == Searcher::abstraction)

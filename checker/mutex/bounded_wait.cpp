@@ -9,10 +9,9 @@ namespace ringcheck::explorer {
 namespace {
 
 /// Each path is replayed on the plain world, so one that is only abstract refutes nothing.
-bool refute_wait(const ClosedGraph& graph, std::vector<Path> paths, const Property& property,
-                 const Task& task, Evidence& evidence) {
+bool refute_wait(const ClosedGraph& graph, const WaitBound& claim, std::vector<Path> paths,
+                 const Property& property, const Task& task, Evidence& evidence) {
   const World start{graph.start.protocol(), task.system};
-  const WaitBound claim = start.protocol().claims(task.system.slots()).wait.value();
   smt::Solver solver{task.cutoff};
   smt::Script unwritten;
   std::ranges::stable_sort(paths, {}, &Path::size);
@@ -20,7 +19,6 @@ bool refute_wait(const ClosedGraph& graph, std::vector<Path> paths, const Proper
     const smt::CausalRun run{start, graph.steps_along(path)};
     const smt::RunCheck check{property, start, run, {}, solver, unwritten};
     Evidence timed = smt::check_timing(claim, check);
-    if (timed.finding == Finding::no_answer) throw NoProof{"Z3 gave up on a long wait"};
     if (timed.finding != Finding::violation) continue;
     smt::shorten_wait(claim, check, timed);
     timed.engine = evidence.engine;
@@ -42,20 +40,22 @@ WaitBound tripled(WaitBound claim) {
 }  // namespace
 
 void decide_bounded_wait(const ClosedGraph& graph, const Property& property, const Task& task,
-                         Evidence& evidence) try {
+                         Evidence& evidence) {
   const WaitBound claim = graph.start.protocol().claims(task.system.slots()).wait.value();
-  std::vector<Path> paths = find_long_waits(graph, claim, task);
-  if (paths.empty()) {
+  LongWaits found = find_long_waits(graph, claim, task);
+  if (found.ruled_out()) {
     evidence.finding = Finding::nothing;
-  } else if (!refute_wait(graph, std::move(paths), property, task, evidence) &&
-             !refute_wait(graph, find_long_waits(graph, tripled(claim), task), property, task,
-                          evidence)) {
+  } else if (found.paths.empty()) {
+    evidence.note = "there are too many paths to bound the waits on all of them";
+  } else {
+    evidence.finding = Finding::doubt;
     evidence.note =
-        "on some paths no single sum of delays within the claim bounds a wait, but Z3 finds no "
-        "times at which it is too long";
+        "on some paths no single sum of delays within the claim bounds a wait, but Z3 could not "
+        "time a real run on which it is too long; a larger claim may be proved";
+    if (refute_wait(graph, claim, std::move(found.paths), property, task, evidence)) return;
+    refute_wait(graph, claim, find_long_waits(graph, tripled(claim), task).paths, property, task,
+                evidence);
   }
-} catch (const NoProof& failure) {
-  evidence.note = failure.reason;
 }
 
 }  // namespace ringcheck::explorer

@@ -6,8 +6,9 @@
 
 namespace ringcheck::explorer {
 
-/// Gives `evidence` the finding `nothing`, a timed `violation` that has been replayed, or
-/// `no_answer` with the reason. Throws `Stopped`.
+/// Gives `evidence` the finding `nothing`, or a timed `violation` that has been replayed. It gives
+/// `doubt` if a long wait was not confirmed, and `no_answer` if the budget ended before it had one.
+/// Throws `Stopped`.
 void decide_bounded_wait(const ClosedGraph& graph, const Property& property, const Task& task,
                          Evidence& evidence);
 

@@ -5,6 +5,7 @@
 #include <ringcheck/detail/assert.hpp>
 
 #include "checker/mutex/delay_bounds.hpp"
+#include "checker/tables/work.hpp"
 #include "properties/mutex/labels.hpp"
 
 namespace ringcheck::explorer {
@@ -41,13 +42,16 @@ class WaitObserver {
         tables_(graph.tables),
         task_(task),
         bounds_(claim),
-        facts_(graph_.extent()) {
-    list_pending_steps();
-  }
+        facts_(graph_.extent()) {}
 
-  std::vector<Path> run() && {
-    for (const NodeId node : closed_.start.nodes()) follow(node);
-    return std::move(long_waits_);
+  LongWaits run() && {
+    try {
+      list_pending_steps();
+      for (const NodeId node : closed_.start.nodes()) follow(node);
+    } catch (const OutOfBudget&) {
+      return {.paths = std::move(long_waits_), .out_of_budget = true};
+    }
+    return {.paths = std::move(long_waits_)};
   }
 
  private:
@@ -325,13 +329,12 @@ void WaitObserver::spend(std::uint64_t work) {
   const std::uint64_t before = std::exchange(work_, work_ + work);
   if (before / between_polls == work_ / between_polls) return;
   stop_if_reached(task_.cutoff);
-  if (work_ > budget_) throw NoProof{"there are too many paths to bound the waits on all of them"};
+  if (work_ > budget_) throw OutOfBudget{};
 }
 
 }  // namespace
 
-std::vector<Path> find_long_waits(const ClosedGraph& graph, const WaitBound& claim,
-                                  const Task& task) {
+LongWaits find_long_waits(const ClosedGraph& graph, const WaitBound& claim, const Task& task) {
   return WaitObserver{graph, claim, task}.run();
 }
 

@@ -24,12 +24,18 @@ struct ClosedGraph {
   std::function<std::vector<Step>(const Path&)> steps_along;
 };
 
-/// Some paths on which the observer has no bound left while a node waits. If there are none, the
-/// claim holds in every run. It may hold on such a path too, as d+c does where a wait is at most 2d
-/// and at most 2c.
-///
-/// Throws: `Stopped`, and `NoProof` if the task's effort is spent.
-[[nodiscard]] std::vector<Path> find_long_waits(const ClosedGraph& graph, const WaitBound& claim,
-                                                const Task& task);
+struct LongWaits {
+  /// Some paths on which the observer has no bound left while a node waits. The claim may hold on
+  /// such a path too, as d+c does where a wait is at most 2d and at most 2c.
+  std::vector<Path> paths{};
+  bool out_of_budget = false;
+
+  /// Whether the claim holds in every run.
+  [[nodiscard]] bool ruled_out() const { return paths.empty() && !out_of_budget; }
+};
+
+/// Throws `Stopped`.
+[[nodiscard]] LongWaits find_long_waits(const ClosedGraph& graph, const WaitBound& claim,
+                                        const Task& task);
 
 }  // namespace ringcheck::explorer

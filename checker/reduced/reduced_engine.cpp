@@ -5,6 +5,7 @@
 #include <list>
 
 #include "checker/reduced/reduced_search.hpp"
+#include "checker/tables/real_exercise.hpp"
 #include "model/support/giving_up.hpp"
 #include "model/support/text.hpp"
 #include "properties/runs/catalogue.hpp"
@@ -174,6 +175,7 @@ class Searches {
                       .coverage = test_in_lockstep(search)};
     for (const std::size_t index : unwitnessed) settle(index, Finding::nothing, {}).scope = scope;
     result_.reduction = {search.states(), search.classes(), covers};
+    confirm_exercise(start_, task_, result_);
   }
 
   /// Returns the coverage of the task's own system.

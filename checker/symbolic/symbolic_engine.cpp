@@ -6,6 +6,7 @@
 #include "checker/symbolic/liveness.hpp"
 #include "checker/symbolic/pair_search.hpp"
 #include "checker/symbolic/variable_order.hpp"
+#include "checker/tables/real_exercise.hpp"
 #include "model/semantics/contract.hpp"
 #include "model/support/text.hpp"
 #include "properties/runs/catalogue.hpp"
@@ -248,7 +249,7 @@ class Attempt {
     std::string count = space_.diagrams.count(sets);
 
     for (Evidence& it : result_->evidence) {
-      if (it.finding == Finding::reached) it.scope.coverage = coverage_;
+      if (it.finding == Finding::reached) it.scope = scope();
     }
     // Nothing may pass until the diagrams have been tested.
     std::vector<Evidence> passes;
@@ -262,6 +263,7 @@ class Attempt {
     };
     if (!run_in_lockstep(start_, task_, is_reachable, *result_)) stop_if_reached(task_.cutoff);
     std::ranges::move(passes, std::back_inserter(result_->evidence));
+    confirm_exercise(real_, task_, *result_);
     // Beside the explorer's count, one that leaves clocks out would only confuse.
     if (task_.effort == Effort::unlimited || !space_.encoding.approximate())
       result_->states_exact = std::move(count);
@@ -316,14 +318,17 @@ class Attempt {
     }
   }
 
+  [[nodiscard]] Scope scope() const {
+    return {.runs = Scope::Runs::all,
+            .requests = task_.system.requests,
+            .abstract = space_.encoding.approximate(),
+            .coverage = coverage_};
+  }
   [[nodiscard]] Evidence nothing_against(const Property& property) const {
     return {.name = property.name,
             .engine = EngineId::symbolic,
             .finding = Finding::nothing,
-            .scope = {.runs = Scope::Runs::all,
-                      .requests = task_.system.requests,
-                      .abstract = space_.encoding.approximate(),
-                      .coverage = coverage_}};
+            .scope = scope()};
   }
 
   const Task& task_;

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <map>
 
+#include "checker/check/strategy.hpp"
 #include "tests/abstraction/support.hpp"
 #include "tests/explorer/random_cases.hpp"
 
@@ -154,22 +155,106 @@ TEST(OrderAbstractionOfModels, ProvesALeadsToOnlyIfARealRunMeetsItsPremise) {
   EXPECT_EQ(outcome_of(abstracted(model, task), "calms"), "proved");
 }
 
-/// Enters only once its clock has skipped, which it never does.
+/// Enters only once its clock has skipped.
 struct SteppingLock : Stepping {
-  using Stepping::Stepping;
+  SteppingLock(const Setup& setup, bool with_skips) : Stepping(setup), skips(with_skips) {}
   void request(Out& out) {
     if (last.ticked() < clock) out.enter();
   }
   void release(Out& /*out*/) {}
+  [[nodiscard]] bool timer_armed() const { return is_calm(); }
+  void timer(Out& out) { skips ? skip(out) : step(out); }
   auto operator<=>(const SteppingLock&) const = default;
+
+  bool skips;
 };
 
-TEST(OrderAbstractionOfModels, ProvesExclusionOnlyIfARealRunEnters) {
-  Model<SteppingLock> model{"stepping"};
-  model.action("step", &SteppingLock::is_calm, &SteppingLock::step);
-  const Task task{.system = {.nodes = 1}, .effort = Effort::quick};
-  EXPECT_THAT(outcome_of(abstracted(model, task), property::mutual_exclusion),
-              testing::HasSubstr("real timestamps and fences, nobody entered"));
+/// The depth is too small for the explorer to exercise anything.
+Check checked_at_depth_1(const AnyModel& model, const System& system, const std::string& property) {
+  return check(model.descriptor(), {.system = system, .depth = 1, .properties = {property}},
+               {.depth_is_given = true});
+}
+
+TEST(RealExercise, NoEngineProvesExclusionUnlessARealRunEnters) {
+  for (const bool skips : {false, true}) {
+    const Check result = checked_at_depth_1(Model<SteppingLock>{"stepping", skips}, {.nodes = 1},
+                                            "mutual-exclusion");
+    EXPECT_EQ(result.status(), skips ? Status::passed : Status::inconclusive);
+    const std::vector<PropertyResult> all = result.all_results();
+    for (const EngineId engine : {EngineId::abstraction, EngineId::z3, EngineId::symbolic}) {
+      if (skips && engine == EngineId::symbolic) continue;  // Nothing is left for it.
+      const auto own = std::ranges::find(all, engine, &PropertyResult::engine);
+      ASSERT_NE(own, all.end()) << name_of(engine);
+      EXPECT_EQ(is_pass(own->verdict), skips) << name_of(engine);
+    }
+  }
+}
+
+TEST(RealExercise, TheSymbolicEngineMakesItsOwnRealRuns) {
+  const auto alone = [](bool skips) {
+    return check(Model<SteppingLock>{"stepping", skips}.descriptor(),
+                 {.system = {.nodes = 1}, .properties = {"mutual-exclusion"}},
+                 {.choice = EngineChoice::symbolic})
+        .properties.at(0);
+  };
+  EXPECT_EQ(alone(true).verdict, Verdict::proved);
+  const PropertyResult never = alone(false);
+  EXPECT_EQ(never.verdict, Verdict::unknown);
+  EXPECT_THAT(never.note, testing::HasSubstr("nobody entered"));
+}
+
+/// Sends one message, once its clock has skipped.
+struct SteppingSender : Stepping {
+  explicit SteppingSender(const Setup& setup) : Stepping(setup), others(setup.others()) {}
+  void tell(Out& out) {
+    if (last.ticked() < clock) out.send(std::exchange(others, {}), Unused{});
+  }
+  auto operator<=>(const SteppingSender&) const = default;
+
+  NodeSet others;
+};
+
+TEST(RealExercise, AReachablePassesOnlyIfARealRunHasEachFault) {
+  Model<SteppingSender> model{"stepping"};
+  model.action("step", &SteppingSender::is_calm, &SteppingSender::step)
+      .action("tell", &SteppingSender::is_calm, &SteppingSender::tell)
+      .reachable("anything", [](const Snapshot<SteppingSender>& /*all*/) { return true; });
+  const System system{.nodes = 2, .faults = {.drops = 1}};
+  EXPECT_EQ(checked_at_depth_1(model, system, "anything").properties.at(0).verdict,
+            Verdict::not_exercised);
+  model.action("skip", &SteppingSender::is_calm, &SteppingSender::skip);
+  EXPECT_EQ(checked_at_depth_1(model, system, "anything").status(), Status::passed);
+}
+
+/// Tells its monitor of a message that comes twice.
+struct Echoing {
+  using Message = Stepping::Message;
+  explicit Echoing(const Setup& setup) : others(setup.others()) {}
+  void start(Stepping::Out& out) const { out.send(others, Stepping::Unused{}); }
+  void receive(NodeId /*from*/, const Stepping::Unused& message, Stepping::Out& /*out*/) {
+    if (std::exchange(heard, true)) emit(message);
+  }
+  auto operator<=>(const Echoing&) const = default;
+
+  NodeSet others;
+  bool heard = false;
+};
+
+struct Content {
+  using Event = Stepping::Message;
+  void observe(NodeId /*node*/, const Stepping::Unused& /*event*/) {}
+  [[nodiscard]] static std::optional<std::string> why_wrong() { return std::nullopt; }
+  auto operator<=>(const Content&) const = default;
+};
+
+TEST(RealExercise, PersistentLinksExerciseNothingForOtherLinks) {
+  const auto status = [](const Faults& faults) {
+    return check(Model<Echoing>{"echoing"}.monitor("content", Content{}).descriptor(),
+                 {.system = {.nodes = 2, .faults = faults}}, {.choice = EngineChoice::reduced})
+        .status();
+  };
+  EXPECT_EQ(status({}), Status::inconclusive);
+  EXPECT_EQ(status({.duplicates = 1}), Status::passed);
 }
 
 TEST(OrderAbstractionOfModels, AgreesWithTheExplorerOnAnyModel) {

@@ -12,7 +12,7 @@ namespace ringcheck::explorer::planted {
 inline std::string_view active_fault;
 
 [[nodiscard]] std::vector<std::string_view> faults();
-[[nodiscard]] std::vector<Path> find_long_waits(const ClosedGraph& graph, const WaitBound& claim,
-                                                const Task& task);
+[[nodiscard]] LongWaits find_long_waits(const ClosedGraph& graph, const WaitBound& claim,
+                                        const Task& task);
 
 }  // namespace ringcheck::explorer::planted

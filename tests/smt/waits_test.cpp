@@ -234,6 +234,107 @@ TEST(WaitObserver, FindsWhatSamplesMiss) {
   expect_too_long_a_wait(late, checked_wait(late, task_for({.nodes = 2})));
 }
 
+/// A lock for one node, whose timer lets it in. That takes two timers from its seventh request on.
+struct Ageing {
+  struct Unused {
+    auto operator<=>(const Unused&) const = default;
+  };
+  using Message = std::variant<Unused>;
+  using Out = Effects<Message>;
+
+  explicit Ageing(const Setup& /*setup*/) {}
+  void request(Out& /*out*/) {
+    timers = born.ticked().ticked().ticked().ticked().ticked() < clock ? 2 : 1;
+    clock = clock.ticked();
+  }
+  [[nodiscard]] bool timer_armed() const { return timers > 0; }
+  void timer(Out& out) {
+    if (--timers == 0) out.enter();
+  }
+  void release(Out& /*out*/) {}
+  void receive(NodeId /*from*/, const Unused& /*message*/, Out& /*out*/) {}
+  auto operator<=>(const Ageing&) const = default;
+
+  Timestamp born{};
+  Timestamp clock{};
+  unsigned timers = 0;
+  RINGCHECK_FIELDS(born, clock, timers)
+};
+
+TEST(WaitObserver, ALongWaitThatIsNotConfirmedKeepsSamplesFromPassing) {
+  const ProtocolDescriptor ageing = Model<Ageing>{"ageing"}.descriptor();
+  Task task = task_for({.nodes = 1});
+  task.depth = 6;
+  EXPECT_EQ(checked_wait(claiming(ageing, {.holds = 2}), task).verdict, Verdict::proved);
+  const PropertyResult doubted = checked_wait(claiming(ageing, {.holds = 1}), task);
+  EXPECT_EQ(doubted.verdict, Verdict::unknown);
+  EXPECT_THAT(doubted.note, testing::HasSubstr("Z3"));
+  task.system.requests = 7;
+  task.depth.reset();
+  EXPECT_EQ(checked_wait(claiming(ageing, {.holds = 1}), task).verdict, Verdict::violated);
+}
+
+/// A lock for one node, which mostly enters after one message to itself. Later than any sampled run
+/// ends, it waits for a timer, then for many messages, and then for ever.
+struct Erring {
+  using Message = Ageing::Message;
+  using Out = Ageing::Out;
+  static constexpr unsigned timed_round = 20;
+
+  explicit Erring(const Setup& /*setup*/) {}
+  void request(Out& out) {
+    armed = ++round == timed_round;
+    laps = round == timed_round + 1 ? 5'000 : 0;
+    if (!armed) out.send(NodeId{0}, Ageing::Unused{});
+  }
+  [[nodiscard]] bool timer_armed() const { return armed; }
+  void timer(Out& out) {
+    armed = false;
+    out.enter();
+  }
+  void receive(NodeId from, const Ageing::Unused& message, Out& out) {
+    if (laps == 0 && round <= timed_round + 1) return out.enter();
+    if (laps > 0) --laps;
+    out.send(from, message);
+  }
+  void release(Out& /*out*/) {}
+  auto operator<=>(const Erring&) const = default;
+
+  unsigned round = 0;
+  unsigned laps = 0;
+  bool armed = false;
+};
+
+#ifdef NDEBUG  // Too slow without optimisation.
+TEST(WaitObserver, KeepsTheLongWaitsThatItFoundBeforeItsBudgetEnded) {
+  const ProtocolDescriptor erring =
+      claiming(Model<Erring>{"erring"}.descriptor(), {.deliveries = 1'000'000});
+  expect_too_long_a_wait(erring, checked_wait(erring, task_for({.nodes = 1})));
+}
+#endif
+
+TEST(WaitObserver, SamplesDoNotStandInForASearchThatWasCutShort) {
+  Task task = task_for({.nodes = 6});
+  const Cutoff::Clock::time_point now = Cutoff::Clock::now();
+  task.cutoff.deadline = now + std::chrono::milliseconds{300};
+  // With no limit on depth, only the deadline ends the search.
+  const Check result =
+      check(subjects::coordinator(), task,
+            {.depth_is_given = true, .solver_deadline = now + std::chrono::hours{1}});
+  EXPECT_EQ(result.status(), Status::inconclusive);
+  EXPECT_EQ(result.stopped_by, Ending::timeout);
+}
+
+TEST(WaitObserver, RunsWithTheExplicitEngineToo) {
+  const auto verdict = [](const ProtocolDescriptor& protocol) {
+    return check(protocol, task_for({.nodes = 2}), {.choice = EngineChoice::explicit_state})
+        .properties.at(0)
+        .verdict;
+  };
+  EXPECT_EQ(verdict(subjects::ring()), Verdict::holds);
+  EXPECT_EQ(verdict(Model<Late>{"late"}.descriptor()), Verdict::violated);
+}
+
 /// A protocol with its closed graph, and some runs for Z3 to time.
 struct Observed {
   Observed(const ProtocolDescriptor& subject, const System& system)
@@ -248,7 +349,7 @@ struct Observed {
     return {found.graph, found.tables, start.world(), found.steps_along};
   }
   [[nodiscard]] bool proves(const WaitBound& claim) {
-    return explorer::planted::find_long_waits(graph(), claim, task).empty();
+    return explorer::planted::find_long_waits(graph(), claim, task).ruled_out();
   }
 
   /// Lowers a generous claim at random, for as long as the observer proves it.

@@ -113,6 +113,12 @@ class Choice(Commands):
     def test_an_exception_beyond_the_depth_is_no_pass(self):
         self.run_line("--protocol invariant-throws --nodes 3 --depth 1 --requests 2 --no-smt", 3, SLIPS)
 
+    def test_a_field_that_grows_gets_only_the_quick_reduced_search(self):
+        line = "--protocol endless --nodes 1 --threads 1 --max-memory 400M"
+        [result] = self.results(line, 3, BUILD / "tests/bin/passes")
+        reasons = [it["reason"] for it in result["unproved"] if it["name"] == "true"]
+        self.assertEqual(sum("--engine reduced" in it or "memory" in it for it in reasons), 1, reasons)
+
     def test_the_explicit_engine_alone_proves_the_order_of_fences(self):
         [result] = self.results("--protocol coordinator --nodes 3 --engine explicit")
         self.assertIn("fence-order", self.closed(result))
