@@ -59,6 +59,7 @@ class JoinResender final : public AnyNode {
   [[nodiscard]] std::vector<Ticket> queue() const override { return node_->queue(); }
   [[nodiscard]] bool within_bound() const override { return node_->within_bound(); }
   [[nodiscard]] std::vector<detail::Shown> shown() const override { return node_->shown(); }
+  [[nodiscard]] detail::Outline outline() const override { return node_->outline(); }
   [[nodiscard]] std::uint64_t hash() const override { return node_->hash() + due_.size(); }
   [[nodiscard]] std::strong_ordering compare(const AnyNode& any) const override {
     const auto& other = static_cast<const JoinResender&>(any);

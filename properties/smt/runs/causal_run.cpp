@@ -43,7 +43,7 @@ class Recorder {
  public:
   Recorder(CausalRun& run, const World& start)
       : run_(run), world_(start), histories_(start.nodes().size()), armed_(histories_.size()) {
-    run_.moments.push_back({{}, "the start"});
+    run_.moments.emplace_back().text = "the start";
     for (const Event& event : start.opening()) note_effects(event, 0);
   }
 
