@@ -16,4 +16,8 @@ ringcheck_test(cluster_large_test LABEL release
 add_subdirectory(planted)
 
 add_test(NAME LeaseRules.HoldAtTheStatedDrift COMMAND ringcheck --protocol lease --nodes 3)
-set_tests_properties(LeaseRules.HoldAtTheStatedDrift PROPERTIES LABELS release TIMEOUT 300)
+add_test(NAME LeaseRules.HoldInAColdStartOfFive
+         COMMAND ringcheck --protocol lease --from "${CMAKE_CURRENT_SOURCE_DIR}/cold-start.trace"
+                           --property founder-is-alone --property ring-is-founded)
+set_tests_properties(LeaseRules.HoldAtTheStatedDrift LeaseRules.HoldInAColdStartOfFive
+                     PROPERTIES LABELS release TIMEOUT 300)
