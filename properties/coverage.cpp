@@ -25,7 +25,9 @@ void Coverage::add_events(const detail::History& history,
   }
 }
 
-std::uint64_t Coverage::step_count() const { return std::reduce(steps.begin(), steps.end()); }
+std::uint64_t Coverage::step_count() const {
+  return std::reduce(steps.begin(), steps.end()) - steps[index_of(StepKind::wait)];
+}
 
 std::optional<std::string> Coverage::why_needless(const std::vector<Situation>& needs,
                                                   const System& system) const {

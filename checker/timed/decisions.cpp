@@ -197,7 +197,7 @@ Diagram Decisions::explore_after(std::vector<bool> answers, const std::function<
   }
   // A witness or a breach is no pass anyway, and the reason for one may well print a time.
   if (oracle.has_read && leaf.kind != Leaf::Kind::witness && leaf.note.empty())
-    oracle.refusal = "the model takes a plain number out of a time, with value() or describe()";
+    oracle.refusal = takes_a_number;
   if (oracle.decided.size() < given) oracle.refusal = "a call does not repeat what it did before";
   if (oracle.refusal != nullptr) leaf = {Leaf::Kind::refusal, oracle.refusal};
 

@@ -74,6 +74,9 @@ struct Branch {
   Bound if_no = unbounded;   ///< On `earlier - later`.
 };
 
+inline constexpr const char* takes_a_number =
+    "the model takes a plain number out of a time, with value() or describe()";
+
 /// A length does not fit in a bound, so the search has to begin again in a coarser unit.
 struct UnitTooFine {};
 

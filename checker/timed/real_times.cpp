@@ -40,7 +40,10 @@ class Timetable {
     return check();
   }
 
-  /// Leaves out each wait and each clock's drift that the run can do without.
+  /// Of those that the path tests.
+  [[nodiscard]] std::int64_t longest_length() const { return longest_length_; }
+
+  /// Leaves out each wait and each clock's drift that the run can do without, and keeps it short.
   Moments simplest() {
     const std::size_t slots = tables_.system().slots();
     for (std::size_t node = 0; node < slots; ++node) {
@@ -50,6 +53,10 @@ class Timetable {
       prefer(z3::mk_and(keeps_time));
     }
     for (std::size_t at = 1; at < passed_.size(); ++at) prefer(growth(at, slots) == 0);
+    const z3::expr length = passed_.back().back() - passed_.front().back();
+    for (const int sixteenths : {1, 8, 14}) {
+      while (prefer(16 * length < sixteenths * model_.value().eval(length, true))) continue;
+    }
     Moments moments;
     for (const std::vector<z3::expr>& clocks : passed_) {
       Wait& moment = moments.emplace_back();
@@ -74,10 +81,13 @@ class Timetable {
     model_ = solver_.get_model();
     return true;
   }
-  void prefer(const z3::expr& condition) {
+  /// Adds the condition if the others allow it, and returns whether they do.
+  bool prefer(const z3::expr& condition) {
     solver_.push();
     solver_.add(condition);
-    if (!model_.value().eval(condition, true).is_true() && !check()) solver_.pop();
+    if (model_.value().eval(condition, true).is_true() || check()) return true;
+    solver_.pop();
+    return false;
   }
 
   void add_moment(FollowedRun& run) {
@@ -105,7 +115,8 @@ class Timetable {
     }
   }
 
-  z3::expr says_yes(const Test& test, const FollowedRun& run, std::size_t first_message) const {
+  z3::expr says_yes(const Test& test, const FollowedRun& run, std::size_t first_message) {
+    longest_length_ = std::max(longest_length_, std::abs(test.offset));
     const std::size_t slots = tables_.system().slots();
     const auto value = [&](const Reading& reading) {
       const auto [moment, offset] = run.value_of(reading.moment, first_message);
@@ -139,6 +150,7 @@ class Timetable {
   z3::solver solver_;
   const Tables& tables_;
   std::int64_t unit_;
+  std::int64_t longest_length_ = 0;
   /// By moment: what each node's clock has counted, and then true time.
   std::vector<std::vector<z3::expr>> passed_;
   std::optional<z3::model> model_;
@@ -148,8 +160,12 @@ class Timetable {
 std::optional<Moments> moments_for(const Path& path, const FollowedRun& run, const Tables& tables,
                                    const World& start) {
   z3::context context;
-  if (!Timetable{context, tables, start, 0}.solve(path, run)) return std::nullopt;
-  for (const std::int64_t unit : {1'000'000'000, 1'000'000, 1'000, 1}) {
+  Timetable dense{context, tables, start, 0};
+  if (!dense.solve(path, run)) return std::nullopt;
+  std::int64_t largest = 1;
+  // A clock cannot drift by a whole unit over a few of them.
+  while (largest * 100'000 <= dense.longest_length()) largest *= 1000;
+  for (std::int64_t unit = largest; unit > 0; unit /= 1000) {
     Timetable timetable{context, tables, start, unit};
     if (timetable.solve(path, run)) return timetable.simplest();
   }

@@ -105,6 +105,7 @@ void Tables::add_limits(Part& part) {
 }
 
 std::vector<NewPart> Tables::parts_of(const World& world) {
+  if (world.clocks().were_read()) throw NoProof{takes_a_number};
   const Wait& passed = world.clocks().passed();
   const Rewrite from_present = [&](TimeKind kind, std::int64_t word) {
     const std::optional<ClockId> clock = clock_of(word);

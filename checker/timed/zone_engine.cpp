@@ -23,7 +23,7 @@ constexpr std::uint64_t work_of_a_query = 20'000'000;
 constexpr std::uint64_t least_work = 2'000'000;
 constexpr unsigned tries_with_single_hulls = 3;
 constexpr std::uint64_t lockstep_run_length = 200;
-constexpr std::size_t most_steps_to_shrink = 20'000;
+constexpr std::size_t most_steps_to_shrink = 3'000;
 
 /// Runs searches, from the cheapest to the most exact, until each property is settled.
 class Searches {
@@ -64,7 +64,7 @@ class Searches {
       if (state.settled) result.evidence.push_back(*state.settled);
       // Beside a pass, a random run's violation shows that the search is not to be trusted.
       if (state.sampled && !(state.settled && state.settled->trace))
-        result.evidence.push_back(*state.sampled);
+        result.evidence.push_back(shrunk(index, *state.sampled));
       if (state.settled || state.sampled) continue;
       result.evidence.push_back({properties_[index].name, EngineId::zones,
                                  state.doubt.empty() ? Finding::no_answer : Finding::doubt,
@@ -76,7 +76,7 @@ class Searches {
   /// What is known of one property.
   struct State {
     std::optional<Evidence> settled;
-    std::optional<Evidence> sampled;  ///< A random run's violation.
+    std::optional<std::vector<Step>> sampled;  ///< A random run that violates it.
     std::string doubt;
     std::uint64_t witnesses = 0;  ///< In the current search.
   };
@@ -107,13 +107,18 @@ class Searches {
     });
   }
 
+  [[nodiscard]] Evidence shrunk(std::size_t index, const std::vector<Step>& steps) const {
+    return shrunk_violation(start_, task_.prefix, steps, properties_[index].name,
+                            task_.cutoff.without_memory());
+  }
+
   /// Returns whether the steps violate or reach the property.
   bool settle_by(std::size_t index, const std::vector<Step>& steps) {
     const std::string& name = properties_[index].name;
     std::optional<Evidence>& settled = states_[index].settled;
     if (settled) return true;
     if (steps_until_violation(start_, steps, name)) {
-      settled = shrunk_violation(start_, task_.prefix, steps, name, task_.cutoff.without_memory());
+      settled = shrunk(index, steps);
       settled->engine = EngineId::zones;
       return violated_ = true;
     }
@@ -137,7 +142,8 @@ class Searches {
   void run_in_lockstep() {
     Random random{1};
     Stepper stepper{tables_, nullptr};
-    for (std::uint64_t left = task_.lockstep_steps; left > 0 && has_work();) {
+    for (std::uint64_t left = task_.lockstep_steps;
+         left > 0 && has_work() && !is_refuted_by_a_sample();) {
       stop_if_reached(task_.cutoff);
       auto [steps, run] = starts_[random.below(starts_.size())];
       FollowedRun followed{tables_, stepper, run.world()};
@@ -173,8 +179,7 @@ class Searches {
       if (run.violation(name) == nullptr) {
         if (std::ranges::count(run.reached(), name) > 0) settle_by(index, steps);
       } else if (!states_[index].sampled) {
-        states_[index].sampled =
-            shrunk_violation(start_, task_.prefix, steps, name, task_.cutoff.without_memory());
+        states_[index].sampled = steps;
         // The search is likely to find a shorter run with rounder times, if it does so soon.
         budget_ = std::min(budget_, work() + quick_work / 4);
       }
@@ -239,8 +244,7 @@ class Searches {
     State& state = states_[index];
     if (state.settled || violated_) return true;
     // Paths that follow each other tend to fail alike, so ever fewer are tried.
-    const std::uint64_t count = ++state.witnesses;
-    if (count % std::max<std::uint64_t>(std::bit_floor(count) / 2, 1) != 0) return false;
+    if (!std::has_single_bit(++state.witnesses)) return false;
     work_ += work_of_a_query;
     const Path path = path_there();
     const Start& start = starts_[path.start];

@@ -192,25 +192,34 @@ bool ZoneSearch::let_time_pass() {
   return true;
 }
 
+ZoneSearch::Order ZoneSearch::order_of(const Zone& zone) const {
+  Order order;
+  std::size_t bit = 0;
+  for (std::size_t a = 0; a < zone.size() && method_ != Method::hull; ++a) {
+    for (std::size_t b = 0; b < zone.size(); ++b) {
+      if (a == b) continue;
+      if (zone.at(a, b) <= at_most(0)) order[bit] = true;
+      if (zone.at(a, b) <= below(0)) order[bit + 1] = true;
+      bit = (bit + 2) % order.size();
+    }
+  }
+  return order;
+}
+
 void ZoneSearch::store(const Move& move) {
   auto& state = *visited_.try_emplace(next_).first;
   std::vector<Stored>& zones = state.second;
-  work_ += 10 * zones.size();
-  const auto order_of = [&](const Zone& zone) {
-    Order order;
-    for (std::size_t a = 0; a < zone.size() && method_ != Method::hull; ++a) {
-      for (std::size_t b = 0; b < zone.size(); ++b) {
-        if (zone.at(a, b) <= at_most(0)) order[(a * zone.size() + b) % order.size()] = true;
-      }
-    }
-    return order;
+  work_ += 4 * zones.size();
+  // The orders rule out most inclusions without a look at the bounds.
+  const auto includes = [](const Stored& wide, const Order& order, const Zone& zone) {
+    return (wide.order & order) == wide.order && !wide.covered && wide.zone.includes(zone);
   };
-  if (std::ranges::any_of(
-          zones, [&](const Stored& it) { return !it.covered && it.zone.includes(next_zone_); }))
+  Order order = order_of(next_zone_);
+  if (std::ranges::any_of(zones, [&](const Stored& it) { return includes(it, order, next_zone_); }))
     return;
 
   next_zone_.extrapolate(reaches_);
-  const Order order = order_of(next_zone_);
+  order = order_of(next_zone_);
   auto home = std::ranges::find_if(zones, [&](const Stored& it) {
     return method_ != Method::all_zones && !it.covered && it.order == order;
   });
@@ -226,7 +235,7 @@ void ZoneSearch::store(const Move& move) {
   }
   // With a limit on depth, a zone must not give way to one that is deeper.
   for (Stored& other : depth_limit_ ? std::span<Stored>{} : std::span{zones}) {
-    if (&other == &*home || other.covered || !home->zone.includes(other.zone)) continue;
+    if (&other == &*home || other.covered || !includes(*home, other.order, other.zone)) continue;
     other.covered = true;
     --zones_;
   }

@@ -57,8 +57,8 @@ class ZoneSearch {
   [[nodiscard]] bool stopped_at_depth() const { return stopped_at_depth_; }
 
  private:
-  /// A bit for each two instants of which the first is known not to be later. Those of a large zone
-  /// share bits, which only joins more.
+  /// For each two instants, whether the first is known not to be later, and known to be earlier.
+  /// Those of a zone with over 11 share bits, which only joins more.
   using Order = std::bitset<256>;
   /// The last step that led to a zone or widened it.
   struct Arrival {
@@ -91,6 +91,7 @@ class ZoneSearch {
   void follow(const Move& move, const Zone& zone);
   void arrive(const Move& move, const Zone& zone);
   [[nodiscard]] bool let_time_pass();
+  [[nodiscard]] Order order_of(const Zone& zone) const;
   void store(const Move& move);
   [[nodiscard]] Path path_to_current() const;
 

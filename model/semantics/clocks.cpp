@@ -89,6 +89,11 @@ std::int64_t PlainTime::subtract(std::int64_t later, std::int64_t earlier) {
   return later - earlier;
 }
 
+bool PlainTime::equal(detail::TimeKind kind, std::int64_t left, std::int64_t right) {
+  if (kind == detail::TimeKind::instant && clock_of(left) != clock_of(right)) return false;
+  return std::is_eq(order(kind, left, right));
+}
+
 std::strong_ordering PlainTime::order(detail::TimeKind kind, const std::int64_t& left,
                                       const std::int64_t& right) {
   if (!is_far(left) && !is_far(right)) {
@@ -154,8 +159,9 @@ void Clocks::pass(const Wait& wait) {
                 [&](const auto& it) { return it.second < passed_.counted[it.first.index()]; });
 }
 
-void Clocks::note_thresholds(NodeId node, std::span<const Nanoseconds> from_now) {
-  for (const Nanoseconds length : from_now) {
+void Clocks::note_handler(NodeId node, const PlainTime& time) {
+  were_read_ |= time.has_read;
+  for (const Nanoseconds length : time.lengths) {
     const std::pair threshold{node, passed_.counted[node.index()] + std::chrono::abs(length)};
     std::erase(thresholds_, threshold);
     if (thresholds_.size() == thresholds_kept) thresholds_.erase(thresholds_.begin());

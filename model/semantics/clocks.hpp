@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -63,18 +62,17 @@ class PlainTime final : public detail::TimeObserver {
  public:
   /// By how much each comparison missed its other outcome, and what was added to instants.
   std::vector<Nanoseconds> lengths;
+  bool has_read = false;  ///< The code took the plain number of an instant.
 
   std::int64_t add(std::int64_t word, std::int64_t nanoseconds) override;
   std::int64_t subtract(std::int64_t later, std::int64_t earlier) override;
   bool less(detail::TimeKind kind, std::int64_t left, std::int64_t right) override {
     return std::is_lt(order(kind, left, right));
   }
-  bool equal(detail::TimeKind /*kind*/, std::int64_t left, std::int64_t right) override {
-    return left == right;
-  }
+  bool equal(detail::TimeKind kind, std::int64_t left, std::int64_t right) override;
   std::strong_ordering order(detail::TimeKind kind, const std::int64_t& left,
                              const std::int64_t& right) override;
-  void read(std::int64_t /*word*/) override {}
+  void read(std::int64_t word) override { has_read |= clock_of(word).has_value(); }
 };
 
 /// Nothing if the action is no deadline's handler, or if its deadline is not set. Throws
@@ -108,9 +106,12 @@ class Clocks {
   /// The future instants at which recent handlers would have done something else.
   [[nodiscard]] std::vector<Gap> thresholds() const;
 
+  /// Whether some handler has taken the plain number of an instant.
+  [[nodiscard]] bool were_read() const { return were_read_; }
+
   void pass(const Wait& wait);
   void set_due(NodeId node, DueTimes due) { due_[node.index()] = std::move(due); }
-  void note_thresholds(NodeId node, std::span<const Nanoseconds> from_now);
+  void note_handler(NodeId node, const PlainTime& time);
 
   std::strong_ordering operator<=>(const Clocks& other) const {
     return std::tie(passed_, due_) <=> std::tie(other.passed_, other.due_);
@@ -119,7 +120,8 @@ class Clocks {
  private:
   Wait passed_;
   std::vector<DueTimes> due_;
-  /// No part of the state. They guide random runs.
+  // These two are no part of the state.
+  bool were_read_ = false;
   std::vector<std::pair<NodeId, Nanoseconds>> thresholds_;
 };
 

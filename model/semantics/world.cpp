@@ -255,7 +255,7 @@ Outcome World::run_handler(const LocalState& local, Input& input) {
   PlainTime time;
   const TimeScope scope{&time};
   Outcome outcome = react(local.process, input, system_, fences_);
-  clocks_.note_thresholds(node, time.lengths);
+  clocks_.note_handler(node, time);
   if (system_.timing->delay && !outcome.cut)
     clocks_.set_due(node, due_after(outcome.after, input, clocks_.due(node)));
   return outcome;
