@@ -22,6 +22,7 @@ void describe_hooks(const ProtocolDescriptor& protocol, Check& check) {
        {std::pair{protocol.has_start, "start"},
         {protocol.has_timer, "timer"},
         {protocol.recovers, "peer_down"},
+        {!protocol.outdated.empty(), "outdated"},
         {protocol.has_bound || protocol.state_bound, "within_bound"}}) {
     if (present) hooks.emplace_back(name);
   }

@@ -88,8 +88,8 @@ class Oracle final : public detail::TimeObserver {
                  ? decide(test)
                  : answers_[static_cast<std::size_t>(earlier - decided.begin())];
     }
-    if (std::abs(test.offset) > 2 * longest_time.count())
-      refuse("the model compares a time with a length of over 24 days");
+    if (std::abs(test.offset) > longest_time.count())
+      refuse("the model compares a time with a length of over 12 days");
     const std::size_t a = index_of(test.plus[0]);
     const std::size_t b = index_of(test.minus[0]);
     if (!known_.allows(a, b, below(-test.offset))) return false;

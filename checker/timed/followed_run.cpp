@@ -17,7 +17,7 @@ FollowedRun::FollowedRun(Tables& tables, Stepper& stepper, const World& start)
 
 FollowedRun::Value FollowedRun::value_of(Variable variable, std::size_t first_message) const {
   if (variable.owner == Variable::present) return {present_, 0};
-  return values_[Stepper::place_of(variable, first_message)][variable.index];
+  return values_[variable.place(first_message)][variable.index];
 }
 
 void FollowedRun::place(const std::vector<Origin>& origins, std::size_t first_message) {
@@ -42,7 +42,7 @@ std::int64_t FollowedRun::word_at(const Reading& reading, std::size_t first_mess
   const auto [moment, offset] = value_of(reading.moment, first_message);
   const std::vector<Nanoseconds>& counted = moments[moment].counted;
   return origin_of(reading.clock) + offset +
-         counted[static_cast<std::size_t>(reading.clock) % counted.size()].count();
+         counted[node_of(reading.clock, counted.size())].count();
 }
 
 Rewrite FollowedRun::to_plain(std::size_t place, const Moments& moments) const {

@@ -25,7 +25,7 @@ class FollowedRun {
   FollowedRun(Tables& tables, Stepper& stepper, const World& start);
 
   [[nodiscard]] const DiscreteState& state() const { return state_; }
-  /// `first_message` is as in `Stepper::place_of`.
+  /// `first_message` is as in `Variable::place`.
   [[nodiscard]] Value value_of(Variable variable, std::size_t first_message) const;
 
   void go_to(std::size_t moment) { present_ = moment; }

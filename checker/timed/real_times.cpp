@@ -120,8 +120,8 @@ class Timetable {
     const std::size_t slots = tables_.system().slots();
     const auto value = [&](const Reading& reading) {
       const auto [moment, offset] = run.value_of(reading.moment, first_message);
-      const auto clock = static_cast<std::size_t>(reading.clock);
-      return passed_[moment][reading.clock == ClockId::true_time ? slots : clock % slots] +
+      return passed_[moment]
+                    [reading.clock == ClockId::true_time ? slots : node_of(reading.clock, slots)] +
              number(origin_of(reading.clock) + offset);
     };
     z3::expr total = number(test.offset);

@@ -41,11 +41,6 @@ class Stepper {
   [[nodiscard]] bool lets_messages_lie() const { return lets_messages_lie_; }
   /// Which message on its link the one at that place is.
   [[nodiscard]] std::uint32_t position_of(const DiscreteState& state, std::size_t place) const;
-  /// The place of the part that owns a variable of the move's row. Requires: it is not the present.
-  [[nodiscard]] static std::size_t place_of(Variable variable, std::size_t first_message) {
-    return variable.owner < Variable::message ? variable.owner
-                                              : first_message + variable.owner - Variable::message;
-  }
 
  private:
   [[nodiscard]] std::pair<NodeId, NodeId> link_of(PartId message) const {

@@ -110,7 +110,7 @@ std::vector<NewPart> Tables::parts_of(const World& world) {
   const Rewrite from_present = [&](TimeKind kind, std::int64_t word) {
     const std::optional<ClockId> clock = clock_of(word);
     if (kind != TimeKind::instant || !clock) return word;
-    const Nanoseconds counted = passed.counted[static_cast<std::size_t>(*clock) % system_.slots()];
+    const Nanoseconds counted = passed.counted[node_of(*clock, system_.slots())];
     return terms_.word_for({Reading{{}, *clock}, {}, word - origin_of(*clock) - counted.count()});
   };
   std::vector<NewPart> parts;
@@ -288,9 +288,8 @@ std::vector<Diagram> Tables::tabulate_tests(const DiscreteState& state) {
   std::vector<Diagram> diagrams;
   const auto add_test = [&](const std::function<Leaf()>& test) {
     diagrams.push_back(decisions_.explore(test));
-    note_uses(diagrams.back(), [&](std::uint8_t owner) {
-      return state.parts[owner < Variable::message ? owner : slots + owner - Variable::message];
-    });
+    note_uses(diagrams.back(),
+              [&](std::uint8_t owner) { return state.parts[Variable{owner}.place(slots)]; });
   };
   for (const Property& property : properties_) add_test([&] { return witness_of(property, view); });
   add_test(

@@ -22,6 +22,11 @@ struct Variable {
 
   std::uint8_t owner = present;
   std::uint8_t index = 0;
+
+  /// Of its owner among a state's parts, given that of the first message that is meant.
+  [[nodiscard]] std::size_t place(std::size_t first_message) const {
+    return owner < message ? owner : first_message + owner - message;
+  }
   auto operator<=>(const Variable&) const = default;
 };
 

@@ -54,6 +54,8 @@ class Searches {
       result.stopped_by = stop.cause;
     }
     std::string why_open = "too large for the default budget; --depth unlimited has none";
+    if (!states_.back().doubt.empty())
+      why_open = "a handler may break its contract: " + states_.back().doubt;
     if (!refusal_.empty()) why_open = "the zone search gave up, since " + refusal_;
     if (violated_ || is_refuted_by_a_sample()) why_open = "the search stopped at a violation";
     if (result.stopped_by) why_open = text_of(*result.stopped_by);
@@ -260,9 +262,12 @@ class Searches {
 
   /// Requires: the search has covered all runs, or all up to the depth.
   void conclude(const ZoneSearch& zones) {
+    // What follows a breach may not be what the real handler does, as when it has taken a number.
+    if (!states_.back().settled && states_.back().witnesses > 0) return;
+    // Only real runs can show that a fault was exercised.
     Coverage coverage = sampled_;
     coverage += start_.coverage();
-    coverage += zones.coverage();
+    coverage.cut += zones.cut_states();
     for (std::size_t index = 0; index < states_.size(); ++index) {
       State& state = states_[index];
       if (state.settled || state.witnesses > 0) continue;

@@ -39,7 +39,7 @@ void ZoneSearch::add_start(const std::vector<NewPart>& parts, const Faults& used
 
 std::size_t ZoneSearch::index_of(Variable variable, std::size_t first_message) {
   if (variable.owner == Variable::present) return 0;
-  const std::size_t place = Stepper::place_of(variable, first_message);
+  const std::size_t place = variable.place(first_message);
   const std::size_t index = relevance_.layout(state_->parts[place]).places[variable.index];
   return index == Zone::unknown ? index : firsts_[place] + index;
 }
@@ -118,15 +118,12 @@ bool ZoneSearch::check() {
     // A bound that depends on times cuts only a part of the zone, so the search goes on from it.
     cut |= leaf == tests.back();
   });
-  coverage_.cut += cut ? 1 : 0;
+  cut_states_ += cut ? 1 : 0;
   return !cut;
 }
 
 void ZoneSearch::follow(const Move& move, const Zone& zone) {
   const Leaf& leaf = tables_.decisions().leaf(move.leaf);
-  ++coverage_.steps.at(ringcheck::index_of(move.kind));
-  if (move.kind == StepKind::deliver && stepper_.position_of(*state_, move.place) > 0)
-    ++coverage_.reordered;
   if (leaf.kind == Leaf::Kind::step) relevance_.note_taken(move.leaf);
   if (leaf.idle && (move.kind != StepKind::deliver || stepper_.lets_messages_lie())) return;
   if (!leaf.note.empty()) {

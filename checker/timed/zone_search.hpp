@@ -50,7 +50,7 @@ class ZoneSearch {
   bool advance();
 
   [[nodiscard]] Stepper& stepper() { return stepper_; }
-  [[nodiscard]] const Coverage& coverage() const { return coverage_; }
+  [[nodiscard]] std::uint64_t cut_states() const { return cut_states_; }
   [[nodiscard]] std::uint64_t zones() const { return zones_; }
   /// In about nanoseconds.
   [[nodiscard]] std::uint64_t work() const { return work_; }
@@ -107,7 +107,7 @@ class ZoneSearch {
   Visited visited_;
   std::deque<Pending> queue_;
   std::deque<Arrival> arrivals_;
-  Coverage coverage_;
+  std::uint64_t cut_states_ = 0;
   std::uint64_t zones_ = 0;
   std::uint64_t work_ = 0;
   bool stopped_at_depth_ = false;

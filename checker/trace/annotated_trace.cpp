@@ -183,9 +183,7 @@ class Annotator {
 
   void record_outdated(std::optional<std::size_t> now) {
     std::erase_if(in_flight_, [&](const Undelivered& it) {
-      if (!is_outdated(world_.process(it.to), it.to, it.envelope) &&
-          !is_outdated(world_.process(it.envelope.from.node), it.to, it.envelope))
-        return false;
+      if (!is_outdated(world_, it.to, it.envelope)) return false;
       annotated_.messages[it.message].delivery = Delivery::dropped;
       annotated_.messages[it.message].taken_at = now;
       return true;

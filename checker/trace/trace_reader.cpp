@@ -168,6 +168,8 @@ class TraceParser {
       if (std::ranges::count(seen_, keyword) > 0) continue;
       words.fail(fmt::format("the header has no '{}' line; add one above this line", keyword));
     }
+    if (file_.system.timing && std::ranges::count(seen_, "drift") == 0)
+      words.fail("the header has 'delay' but no 'drift' line; add one, such as 'drift 1%'");
     if (const auto reason = why_senseless(file_.system)) words.fail("in the header, " + *reason);
     section_ = Section::body;
   }

@@ -20,7 +20,7 @@ constexpr std::size_t thresholds_kept = 12;
 
 // The small term keeps a decimal fraction from being rounded up for its error as a double.
 Drift::Drift(const Timing& timing)
-    : over(static_cast<std::int64_t>(std::ceil(timing.drift * million * (1 - 1e-12)))),
+    : over(static_cast<std::int64_t>(std::ceil(timing.drift * 1e6 * (1 - 1e-12)))),
       under(million / std::gcd(over, million)) {
   over /= million / under;
 }
@@ -54,7 +54,7 @@ double read_drift(std::string_view text, const std::string& place) {
   double value = 0;
   const auto [end, error] = std::from_chars(argument.text.begin(), argument.text.end(), value);
   const std::string unit = lowered(trimmed({end, argument.text.end()}));
-  value /= unit == "%" ? 100 : million;
+  value /= unit == "%" ? 1e2 : 1e6;
   if (error != std::errc{} || (unit != "%" && unit != "ppm" && argument.text != "0") ||
       !(value >= 0 && value <= max_drift))
     argument.refuse("a drift from 0 to 50%, such as 2% or 100ppm");
@@ -123,7 +123,7 @@ DueTimes due_after(const Process& after, const Input& input, const DueTimes& bef
     std::optional<Instant> from = deadline_of(after, action, now);
     if (from && *from < now) {
       const bool goes_on = input.action != &action && !before.empty() && before[due.size()];
-      from = goes_on ? std::min(*before[due.size()], now) : now;
+      from = goes_on ? std::max(*from, std::min(*before[due.size()], now)) : now;
     }
     due.push_back(from);
   }
@@ -136,6 +136,11 @@ bool is_outdated(const Process& end, NodeId to, const Envelope& envelope) {
       return test(*end.node, envelope.from.node, to, *envelope.message);
     });
   });
+}
+
+bool is_outdated(const World& world, NodeId to, const Envelope& envelope) {
+  return is_outdated(world.process(to), to, envelope) ||
+         is_outdated(world.process(envelope.from.node), to, envelope);
 }
 
 Instant Clocks::reading(Peer life) const {

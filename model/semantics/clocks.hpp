@@ -40,6 +40,10 @@ struct Drift {
   return static_cast<ClockId>(earlier * slots + life.node.index());
 }
 
+[[nodiscard]] constexpr std::size_t node_of(ClockId clock, std::size_t slots) {
+  return static_cast<std::size_t>(clock) % slots;
+}
+
 /// Makes an observer the active one for as long as it lives.
 class TimeScope {
  public:
@@ -126,6 +130,8 @@ class Clocks {
 };
 
 class World;
+/// Going by either end.
+[[nodiscard]] bool is_outdated(const World& world, NodeId to, const Envelope& envelope);
 /// No wait may go beyond any of these. Requires: the model is timed.
 [[nodiscard]] std::vector<Gap> limits_on_waiting(const World& world);
 [[nodiscard]] bool allows_wait(const World& world, const Wait& wait);

@@ -264,9 +264,8 @@ Outcome World::run_handler(const LocalState& local, Input& input) {
 void World::lose_outdated_messages() {
   if (protocol_->outdated.empty()) return;
   for (const NodeId to : nodes()) {
-    std::erase_if(slots_[to.index()].inbox, [&](const Envelope& it) {
-      return is_outdated(process(to), to, it) || is_outdated(process(sender(it)), to, it);
-    });
+    std::erase_if(slots_[to.index()].inbox,
+                  [&](const Envelope& it) { return is_outdated(*this, to, it); });
   }
 }
 
