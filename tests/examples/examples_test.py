@@ -70,6 +70,11 @@ class Examples(InFolder):
         self.assert_bug_is_found(RESTARTING_PAXOS, "agreement", "does propose", "restarts",
                                  "ballot 1 chose red, but ballot 2 chose blue")
 
+    def test_paxos_lease(self):
+        self.assertEqual(self.holding("paxos-lease", "one-holder", "lease-changes-hands")["drift"], 0.01)
+        self.assert_bug_is_found("paxos-lease --ballots 2", "one-holder", "10.3s pass", "does forget")
+        self.assertIn("in which the clocks count", self.output("paxos-lease --ballots 2 --drift 2%", 1))
+
     def test_raft_must_not_forget_its_vote(self):
         line = "raft --nodes 3 --terms 1 --entries 0 --paced 1 --crashes 1 --restarts 1 --property election-safety"
         self.holding(line, "election-safety")

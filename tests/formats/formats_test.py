@@ -53,6 +53,12 @@ class StoredFiles(WithFiles):
             self.assertNotIn("not possible", broken.stdout)
             self.assertIn("Fixed", self.output_of(*replay, "--bug", "0"))
 
+    def test_a_timed_run_replays_with_each_clock(self):
+        broken = self.attempt(BUILD / "bin/paxos-lease", "replay", HERE / "release-0.3/paxos-lease.trace")
+        self.assertEqual(broken.returncode, 1, broken.stdout)
+        self.assertIn("drift 2%, delay up to 60s", broken.stdout)
+        self.assertIn("t=10.2s (its clock: 10.3s): acceptor 3 does forget", broken.stdout)
+
     def test_a_scenario_may_name_each_field(self):
         self.output_of(RINGCHECK, "replay", "fields.trace")
 

@@ -1,15 +1,7 @@
 # Copies the reduced search, whose files are `sources`, into a namespace of its own, and plants faults in it. The file
-# `copy` includes all of it. A fault is code that runs first in one function, which is found by its name alone.
+# `copy` includes all of it.
 cmake_minimum_required(VERSION 3.25)
-
-macro(plant function code)
-  list(APPEND wanted ${function})
-  string(REGEX MATCH " ${function}\\([^;{]*{" opening "${text}")
-  if(opening)
-    string(REPLACE "${opening}" "${opening}\n${code}\n" text "${text}")
-    list(APPEND planted ${function})
-  endif()
-endmacro()
+include("${CMAKE_CURRENT_LIST_DIR}/../planting.cmake")
 
 cmake_path(GET copy PARENT_PATH folder)
 set(all [[
@@ -54,11 +46,7 @@ foreach(source IN LISTS sources)
   endif()
 endforeach()
 
-list(REMOVE_ITEM wanted ${planted})
-if(wanted)
-  list(REMOVE_DUPLICATES wanted)
-  message(FATAL_ERROR "No source defines ${wanted}; move its fault in plant.cmake to its successor")
-endif()
+require_all_planted()
 file(WRITE "${copy}" "${all}" [[
 ringcheck::Engine ringcheck::planted_engine(bool covering) {
   return PlantedEngine{.techniques = {.covering = covering}};
