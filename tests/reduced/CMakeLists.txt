@@ -3,7 +3,7 @@ set(copy "${CMAKE_CURRENT_BINARY_DIR}/planted/all.cpp")
 add_custom_command(
   OUTPUT "${copy}"
   COMMAND "${CMAKE_COMMAND}" "-Dsources=${sources}" "-Dcopy=${copy}" -P "${CMAKE_CURRENT_SOURCE_DIR}/plant.cmake"
-  DEPENDS plant.cmake ${sources}
+  DEPENDS plant.cmake ../planting.cmake ${sources}
   VERBATIM)
 add_library(planted_reductions STATIC "${copy}")
 target_include_directories(planted_reductions PRIVATE "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_BINARY_DIR}")

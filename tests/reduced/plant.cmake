@@ -3,7 +3,6 @@
 cmake_minimum_required(VERSION 3.25)
 include("${CMAKE_CURRENT_LIST_DIR}/../planting.cmake")
 
-cmake_path(GET copy PARENT_PATH folder)
 set(all [[
 #include "tests/reduced/planted.hpp"
 static bool fault(std::string_view name) { return ringcheck::planted_fault == name; }
@@ -35,15 +34,7 @@ foreach(source IN LISTS sources)
   plant(with_persistent_links [[
     if (fault("persistent links cover crashes")) system.faults.crashes = system.faults.restarts = 0;]])
 
-  string(REPLACE "checker/reduced/" "planted/" text "${text}")
-  string(REGEX REPLACE "(namespace |ringcheck::)reduced" "\\1planted" text "${text}")
-  string(REPLACE "reduced::" "planted::" text "${text}")
-  string(REPLACE "ReducedEngine" "PlantedEngine" text "${text}")
-  cmake_path(GET source FILENAME name)
-  file(WRITE "${folder}/${name}" "${text}")
-  if(name MATCHES "cpp$")
-    string(APPEND all "#include \"planted/${name}\"\n")
-  endif()
+  write_planted(reduced planted ReducedEngine PlantedEngine)
 endforeach()
 
 require_all_planted()

@@ -3,7 +3,6 @@
 cmake_minimum_required(VERSION 3.25)
 include("${CMAKE_CURRENT_LIST_DIR}/../planting.cmake")
 
-cmake_path(GET copy PARENT_PATH folder)
 set(all [[
 #include "tests/timed/planted.hpp"
 static bool fault(std::string_view name) { return ringcheck::planted_timing_fault == name; }
@@ -36,15 +35,7 @@ foreach(source IN LISTS sources)
           part.limits.push_back(decisions_.branch_on({{*term.plus}, {{{}, term.plus->clock}}, term.offset}));
       }]])
 
-  string(REPLACE "checker/timed/" "planted/" text "${text}")
-  string(REGEX REPLACE "(namespace |ringcheck::)timed" "\\1planted_zones" text "${text}")
-  string(REPLACE "timed::" "planted_zones::" text "${text}")
-  string(REPLACE "ZoneEngine" "PlantedZoneEngine" text "${text}")
-  cmake_path(GET source FILENAME name)
-  file(WRITE "${folder}/${name}" "${text}")
-  if(name MATCHES "cpp$")
-    string(APPEND all "#include \"planted/${name}\"\n")
-  endif()
+  write_planted(timed planted_zones ZoneEngine PlantedZoneEngine)
 endforeach()
 
 require_all_planted()
