@@ -11,6 +11,7 @@ if(RINGCHECK_INSTALL)
   ringcheck_script_test(Docs.Readme readme_test.py)
   ringcheck_script_test(Docs.Tutorial tutorial_test.py Tutorial)
   ringcheck_script_test(Docs.Guide tutorial_test.py Guide)
+  ringcheck_script_test(Docs.Time tutorial_test.py Time)
   # They compile, so they take longest and should start first.
   set_tests_properties(Package.Fetched Docs.Tutorial PROPERTIES COST 100)
 endif()

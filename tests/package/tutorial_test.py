@@ -81,5 +81,10 @@ class Guide(Reader):
         self.assert_has_written("two-phase-commit")
 
 
+class Time(Reader):
+    def test_it_works_as_printed(self):
+        self.follow(code_blocks("docs/time.md"))
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -34,6 +34,7 @@ function drawLanes(layout, first, end, now) {
 
   const mark = (position) => {
     const step = timeline.step(position);
+    if (step.waits) return svg("g", {});
     const { x, y } = layout.at(step.node, position);
     return svg("g", { ...classes("mark", position === now && "current"), "data-step": position },
       svg("circle", { class: "target", cx: x, cy: y, r: 4 }),

@@ -40,7 +40,7 @@ class Timeline {
 
   /** The node that took the step to `position`; undefined at the start. */
   actor(position) {
-    return position > this.opening ? this.step(position).node : undefined;
+    return position > this.opening && !this.step(position).waits ? this.step(position).node : undefined;
   }
 
   /** "client 3", or "node 3" with no roles. */
