@@ -6,4 +6,7 @@ add_subdirectory(lock)
 
 add_custom_target(bench-programs)
 add_dependencies(bench-programs ringcheck ringcheck-lock lamport-mutex paxos raft two-phase-commit bare-inserts
-                 audit-bench lock-bench)
+                 audit-bench lock-bench abd-register alternating-bit paxos-lease)
+if(TARGET libraft)
+  add_dependencies(bench-programs libraft)
+endif()
