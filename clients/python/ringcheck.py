@@ -10,6 +10,7 @@ It needs only the standard library, and may be copied. docs/client-protocol.md h
 
 from __future__ import annotations
 
+import _thread
 import collections
 import contextlib
 import ipaddress
@@ -25,7 +26,7 @@ import threading
 import time
 import weakref
 from dataclasses import dataclass
-from typing import Iterable
+from typing import Callable, Iterable
 
 __all__ = ["Client", "Guard", "Holder", "LockError", "LockLost", "Tls"]
 
@@ -33,11 +34,14 @@ _VERSION = "1"
 _SLOWEST_CLOCK = 0.89  # NTP can slow CLOCK_BOOTTIME to this share of its rate.
 _PATIENCE = 3.0  # Seconds that a member has to answer.
 _RENEWALS = 8  # In one lease.
+_FRESH = 2 / 3  # The share of a lease that a grant must leave before it is used.
 _LONGEST_ANSWER = 65536
 _LONGEST_PAUSE = 1.0
 
 _log = logging.getLogger("ringcheck")
-_mutex = threading.Lock()  # For the state of all clients. Nothing blocks under it.
+# For the state of all clients. Nothing blocks under it. It is an RLock only so that `_is_reentered` can ask it.
+_mutex = threading.RLock()
+_deferred: collections.deque[Callable[[], None]] = collections.deque()
 _all_connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
 
 
@@ -60,13 +64,47 @@ class Tls:
 
 @dataclass(frozen=True)
 class Holder:
-    """Who has a name, and for how many seconds they have had it."""
+    """Who has a name, and for how many seconds they have had it. If `pid` is None, the host and value are unknown."""
 
     fence: int
     host: str
-    pid: int
+    pid: int | None
     age: float
     value: str
+
+
+class _Loss(threading.Event):
+    """A lock's loss. It reads the clock and waits for no mutex, so it is right whatever holds up the other threads."""
+
+    def __init__(self, connection: _Connection) -> None:
+        super().__init__()
+        self.deadline = math.inf  # Until it is lost. Later renewals are not for this lock.
+        self.is_released = False
+        self._connection = connection
+        self._gate = threading.Lock()  # Unlocked to wake a waiter, which wakes the next.
+        self._gate.acquire()
+
+    def set(self) -> None:
+        if not self.is_released:
+            # Read in this order, a deadline from after another thread's call never replaces that call's.
+            self.deadline = min(self._connection.deadline, self.deadline)
+        if self.deadline < math.inf:
+            with contextlib.suppress(RuntimeError):
+                self._gate.release()
+
+    def is_set(self) -> bool:
+        if _now() >= self._connection.loss_time():
+            self.set()
+        return self.deadline < math.inf
+
+    def wait(self, timeout: float | None = None) -> bool:
+        end = math.inf if timeout is None else _now() + timeout
+        while not self.is_set() and (now := _now()) < end:
+            due = math.inf if self.is_released else self._connection.loss_time()
+            # The wait does not count a suspend, so it is short.
+            if self._gate.acquire(timeout=max(min(end - now, due - now, _LONGEST_PAUSE), 0)):
+                self.set()
+        return self.is_set()
 
 
 class Guard:
@@ -74,36 +112,30 @@ class Guard:
 
     `fence` is larger than that of every earlier holder: send it with each write.
     `lost` is set if the lock cannot be kept. Stop the work within `time_left()`, and then release it.
+    Any thread, signal handler or finalizer may use it.
     """
 
     def __init__(self, connection: _Connection, request: _Request, fence: int) -> None:
         self.name = request.name
         self.fence = fence
-        self.lost = threading.Event()
+        self.lost = _Loss(connection)
         self._connection = connection
         self._id = request.id
-        self._final_deadline: float | None = None  # Set once it is lost or released.
 
     def valid(self) -> bool:
         """Whether it is neither lost nor released at this instant, by the clock. Once false, it stays false."""
-        with _mutex:
-            self._connection.expire(_now())
-            return self._final_deadline is None
+        return not (self.lost.is_set() or self.lost.is_released)
 
     def time_left(self) -> float:
         """Seconds for which nobody else can get the lock. Renewals extend that until it is lost."""
-        with _mutex:
-            now = _now()
-            self._connection.expire(now)
-            deadline = self._connection.deadline if self._final_deadline is None else self._final_deadline
-            return max(deadline - now, 0.0)
+        left = min(self._connection.deadline, self.lost.deadline) - _now()
+        return 0.0 if self.lost.is_released else max(left, 0.0)
 
     def release(self) -> None:
         """Hands the lock on. Later calls do nothing."""
-        with _mutex:
-            self._connection.expire(_now())
-            self._final_deadline = 0.0
-            self._connection.release(self._id)
+        self.lost.is_set()  # A loss by the clock is recorded first.
+        self.lost.is_released = True
+        _under_mutex(lambda: self._connection.release(self._id))
 
     def __enter__(self) -> Guard:
         return self
@@ -113,14 +145,9 @@ class Guard:
         if self.lost.is_set() and error is None:
             raise LockLost(f"the lock {self.name!r} with fence {self.fence} was lost while it was in use")
 
-    def _lose(self) -> None:
-        if self._final_deadline is None:
-            self._final_deadline = self._connection.deadline
-            self.lost.set()
-
 
 class Client:
-    """Takes any number of locks over one connection. Any thread may call it, but no signal handler.
+    """Takes any number of locks over one connection. Any thread may call it; a signal handler, only `close`.
 
     `servers` has the HOST:PORT of each member's --client-listen, in a list or with commas. The path of a member.sock
     will do too. Beyond loopback it needs `tls`, or else `insecure`. If the member fails, its locks are lost, and
@@ -134,7 +161,7 @@ class Client:
             raise ValueError("there is no server; give the HOST:PORT of a member's --client-listen")
         self._context = _context_for(tls) if tls else None
         self._insecure = insecure
-        self._closed = threading.Event()
+        self._is_closed = False
         self._turn = 0  # Counts the moves from one server to the next.
         self._connections: list[_Connection] = []  # The last takes new requests. The others end with their locks.
         weakref.finalize(self, _let_end, self._connections)
@@ -143,15 +170,19 @@ class Client:
         """Waits for the lock, also through an outage. Others can read `value`, such as a leader's address.
 
         Raises `TimeoutError` if it is still held after `timeout` seconds; 0 asks once.
-        Raises `LockError` if no member serves by then, or if all refuse this client.
+        Raises `LockError` if no member says so within 3 more seconds, or if all refuse this client.
         """
         if timeout is not None and not timeout >= 0:
             raise ValueError(f"the timeout is {timeout}; give seconds from 0 up, or None")
         _check_text("value", value, 0, 1024)
-        guard = self._ask("try" if timeout == 0 else "acquire", name, value, timeout or math.inf).guard
-        if guard is None:
+        request = self._ask("try" if timeout == 0 else "acquire", name, value, timeout or math.inf)
+        if not request.guard and request.doubt and not self._is_held_by_another(name):
+            if timeout:
+                raise LockError(f"a grant of {name!r} that was lost with its connection may still hold it")
+            request = self._ask("acquire", name, value, request.doubt)
+        if not request.guard:
             raise TimeoutError(f"the lock {name!r} was not free within {timeout} s")
-        return guard
+        return request.guard
 
     def holder(self, name: str) -> Holder | None:
         """Who has the name, or None if it is free. Raises `LockError` if no member serves."""
@@ -159,13 +190,11 @@ class Client:
 
     def close(self) -> None:
         """A lock that is still held is lost, and the next holder waits until its time is over."""
-        with _mutex:
-            self._closed.set()
-            connections = self._connections[:]
-            for connection in connections:
-                connection.close()
-        for connection in connections:
-            connection.thread.join(_PATIENCE)
+        self._is_closed = True
+        _under_mutex(self._close_connections)
+        for connection in [] if _is_reentered() else self._connections[:]:
+            if connection.running.acquire(timeout=_PATIENCE):
+                connection.running.release()
 
     def __enter__(self) -> Client:
         return self
@@ -173,19 +202,37 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _close_connections(self) -> None:
+        for connection in self._connections:
+            connection.close()
+
+    def _is_held_by_another(self, name: str) -> bool:
+        holder = self.holder(name)
+        return holder is not None and (holder.host, holder.pid) != (socket.gethostname(), os.getpid())
+
     def _ask(self, verb: str, name: str, value: str, timeout: float) -> _Request:
         """Repeats a request until a member answers it or the time is over."""
         _check_text("name", name, 1, 200)
+        if _is_reentered():
+            raise LockError("a signal handler or finalizer cannot wait for a member; ask from ordinary code")
         start = _now()
         end = start + timeout
         failures = 0
+        may_be_granted = False
         while True:
             request = _Request(verb, name, value)
-            server = self._attempt(request, end)
+            connection = self._attempt(request, end)
+            server = connection.server
             if request.invalid:
                 raise ValueError(request.invalid)
             if request.is_settled:
+                request.doubt = 2 * connection.lease / _SLOWEST_CLOCK if may_be_granted else 0.0
                 return request
+            if verb == "acquire" and _now() >= end and not connection.is_retired:
+                # Silence may be an outage, so only a member's word shows that the name is held.
+                verb, start, end = "try", _now(), _now() + _PATIENCE
+                continue
+            may_be_granted |= connection.was_opened
             if server.problem != server.logged:
                 server.logged = server.problem
                 _log.warning("ringcheck member %s: %s", server.text, server.problem or "no answer yet")
@@ -196,42 +243,38 @@ class Client:
                 causes = "; ".join(f"{it.text}: {it.problem or 'no answer yet'}" for it in self._servers)
                 raise LockError(f"no member can serve {name!r}: {causes}")
             if rest == 0:
-                self._closed.wait(min(0.05 * rounds, _LONGEST_PAUSE, end - _now()))
+                time.sleep(max(min(0.05 * rounds, _LONGEST_PAUSE, end - _now()), 0))
 
-    def _attempt(self, request: _Request, end: float) -> _Server:
-        """Asks one member, and returns which. Unless that leaves `request` with a valid guard, it is withdrawn."""
+    def _attempt(self, request: _Request, end: float) -> _Connection:
+        """Asks one member. Unless that leaves `request` with a valid guard, it is withdrawn."""
         connection = None
         try:
             with _mutex:
                 connection = self._connection()
                 connection.ask(request)
+            _run_deferred()
             request.done.acquire(timeout=min(max(end - _now(), 0), threading.TIMEOUT_MAX))
             with _mutex:
-                connection.expire(_now())
-                if request.guard and not request.guard.lost.is_set():
-                    return connection.server
-                if request.guard:
+                if request.guard and not request.guard.valid():
                     request.guard, request.is_settled = None, False
                     connection.server.problem = "the lock was lost before it could be used"
-                elif connection.is_waiting(request) and connection.has_served:
-                    request.is_settled = True
-                connection.release(request.id)
-            return connection.server
-        except BaseException:  # Such as KeyboardInterrupt, after which nobody would release the lock.
-            if connection:
-                with _mutex:
+                if not request.guard:
                     connection.release(request.id)
+            _run_deferred()
+            return connection
+        except BaseException:  # Such as KeyboardInterrupt, after which nobody would release the lock.
+            _under_mutex(lambda: connection.release(request.id) if connection else None)
             raise
 
     def _connection(self) -> _Connection:
-        if self._closed.is_set():
+        if self._is_closed:
             raise LockError("the client is closed")
         if self._connections and not self._connections[-1].is_retired:
             return self._connections[-1]
         self._turn += bool(self._connections)
         server = self._servers[self._turn % len(self._servers)]
         connection = _Connection(server, self._context, self._insecure)
-        self._connections[:] = [it for it in self._connections if it.thread.is_alive()] + [connection]
+        self._connections[:] = [it for it in self._connections if not it.has_ended] + [connection]
         return connection
 
 
@@ -280,6 +323,7 @@ class _Request:
         self.done = threading.Lock()  # Unlocked when the wait is over. That is cheaper than an Event.
         self.done.acquire()
         self.is_settled = False  # The answer is final, so it is not asked again.
+        self.doubt = 0.0  # If an earlier attempt may have been granted unseen: seconds in which that grant ends.
         self.invalid = ""
         self.guard: Guard | None = None
         self.holder: Holder | None = None
@@ -289,44 +333,40 @@ class _Connection:
     """One socket to a member, and the thread that opens it, reads it and renews its locks.
 
     Callers write to it themselves, which saves waking that thread. Methods need `_mutex`,
-    except for `_run` and `_serve`, which take it.
+    except for `loss_time`, and for `_run` and `_serve`, which take it.
     """
 
     def __init__(self, server: _Server, context: ssl.SSLContext | None, insecure: bool) -> None:
         self.server = server
         self.deadline = 0.0
-        self.has_served = False
+        self.was_opened = False
         self.is_retired = False  # It takes no more requests, and ends with the last that it has.
-        self._has_ended = False
-        self._lease = 0.0
+        self.has_ended = False
+        self.lease = 0.0
         self._socket: socket.socket | None = None
         self._unsent = bytearray()
         self._waiting: dict[int, _Request] = {}
         self._unconfirmed: dict[int, int] = {}  # The fences of waiting requests, granted with too little time to use.
+        self._unconfirmed_since = 0.0
         self._guards: dict[int, Guard] = {}
         self._renewals: collections.deque[float] = collections.deque()  # When each unanswered one was sent.
         self._last_renewal = 0.0
         self._send(f"hello\t{_VERSION}\t{socket.gethostname()}\t{os.getpid()}")
         self._renew()
-        self.thread = threading.Thread(target=self._run, args=(context, insecure), name="ringcheck", daemon=True)
-        self.thread.start()
+        self.running = threading.Lock()  # Unlocked when it has ended.
+        self.running.acquire()
+        # Thread.start would wait for the new thread, in which a finalizer may be waiting for `_mutex`.
+        _thread.start_new_thread(self._run, (context, insecure))
         _all_connections.add(self)
 
     def ask(self, request: _Request) -> None:
         self._waiting[request.id] = request
         self._send(f"{request.verb}\t{request.id}\t{request.name}" + (f"\t{request.value}" if request.value else ""))
 
-    def is_waiting(self, request: _Request) -> bool:
-        return request.id in self._waiting
-
     def release(self, request_id: int) -> None:
         self._unconfirmed.pop(request_id, None)
         if self._guards.pop(request_id, None) or self._waiting.pop(request_id, None):
             self._send(f"release\t{request_id}")
-
-    def expire(self, now: float) -> None:
-        if now >= self._loss_time():
-            self._lose_all()
 
     def close(self) -> None:
         self._retire()
@@ -337,21 +377,18 @@ class _Connection:
     def disown(self) -> None:
         """Ends a forked child's copy, and sends nothing: the locks are still the parent's."""
         self.deadline = 0.0
-        for guard in self._guards.values():
-            # A thread that the child lacks may have been inside the old event.
-            guard.lost, guard._final_deadline = threading.Event(), None
         self._end()
 
-    def _loss_time(self) -> float:
+    def loss_time(self) -> float:
         """Locks count as lost this much before the deadline, so that their work has time to stop."""
-        return self.deadline - self._lease / _RENEWALS
+        return self.deadline - self.lease / _RENEWALS
 
     def _lose_all(self) -> None:
         for guard in self._guards.values():
-            guard._lose()
+            guard.lost.set()
 
     def _send(self, line: str) -> None:
-        if not self._has_ended:
+        if not self.has_ended:
             self._unsent += f"{line}\n".encode()
             self._flush()
 
@@ -383,7 +420,9 @@ class _Connection:
         self._retire()
 
     def _end(self) -> None:
-        self._has_ended = True
+        if not self.has_ended:
+            self.has_ended = True
+            self.running.release()
         self._retire()
         self._lose_all()
         if self._socket:
@@ -399,8 +438,7 @@ class _Connection:
             with _mutex:
                 self._fail(str(error), refuses=bad_tls or not isinstance(error, OSError))
         finally:
-            with _mutex:
-                self._end()
+            _under_mutex(self._end)
 
     def _serve(self, opened: socket.socket) -> None:
         opened.setblocking(False)
@@ -408,22 +446,22 @@ class _Connection:
         poller.register(opened, select.POLLIN)
         unread = b""
         with _mutex:
-            self._socket = opened
+            self._socket, self.was_opened = opened, True
             # Nothing is sent yet, and the member's time to answer starts here.
             self._renewals = collections.deque(_now() for _ in self._renewals)
         next_tick = 0.0
         while True:
             with _mutex:
-                if self._has_ended:
+                if self.has_ended:
                     return
                 *lines, unread = (unread + _receive(opened)).split(b"\n")
                 for line in lines:
                     self._take(line)
-                if len(unread) > _LONGEST_ANSWER or (lines and not self._lease):
+                if len(unread) > _LONGEST_ANSWER or (lines and not self.lease):
                     raise LockError(f"it does not speak version {_VERSION} of ringcheck's client protocol")
                 now = _now()
-                if now >= next_tick and self._lease:
-                    next_tick = now + min(self._lease / _RENEWALS, 1.0)
+                if now >= next_tick and self.lease:
+                    next_tick = now + min(self.lease / _RENEWALS, 1.0)
                     self._tick(now)
                 is_silent = bool(self._renewals) and now - self._renewals[0] > _PATIENCE
                 if is_silent:
@@ -431,17 +469,18 @@ class _Connection:
                 is_needed = not self.is_retired or self._guards or self._waiting
                 if not is_needed and (is_silent or not (self._renewals or self._unsent)):
                     return
-                self.expire(now)
                 self._flush()
                 poller.modify(opened, select.POLLIN | (select.POLLOUT if self._unsent else 0))
-                wake = min((it for it in (next_tick, self._loss_time()) if it > now), default=now + 0.1)
-            poller.poll((wake - now) * 1000 * _SLOWEST_CLOCK)
+            _run_deferred()
+            poller.poll((next_tick - now if self.lease else 0.1) * 1000 * _SLOWEST_CLOCK)
 
     def _tick(self, now: float) -> None:
         """Renews what is held, and finds out whether a member that owes an answer is still there."""
-        if self._guards or self._unconfirmed or any(it.verb != "acquire" for it in self._waiting.values()):
-            self._renew()
-        elif self._waiting and now - self._last_renewal >= self._lease:
+        if self._unconfirmed and now - self._unconfirmed_since > self.lease:
+            self._fail("its answers leave too little time to use a lock")
+        is_due = now - self._last_renewal >= self.lease
+        if self._guards or self._unconfirmed or any(
+                is_due or it.verb != "acquire" or it.sent > self._last_renewal for it in self._waiting.values()):
             self._renew()
 
     def _take(self, line: bytes) -> None:
@@ -450,7 +489,7 @@ class _Connection:
             if kind == "error":
                 raise LockError(fields[0])
             if kind == "hello" and fields[0] == _VERSION:
-                self._lease = _seconds(fields[1])
+                self.lease = _seconds(fields[1])
             elif kind == "renewed":
                 self._renewed(self._renewals.popleft(), _seconds(fields[0]))
             elif kind in ("granted", "held", "free", "holder", "later", "invalid", "lost"):
@@ -462,7 +501,6 @@ class _Connection:
         if seconds == 0:
             self._fail("it cannot serve; 'ringcheck status' says why")
             return
-        self.has_served = True
         if not self.is_retired:
             self.server.problem, self.server.refuses = "", False
         self._extend(sent, seconds)
@@ -470,9 +508,10 @@ class _Connection:
     def _extend(self, sent: float, seconds: float) -> None:
         """The timing rule: the time counts from when the request was sent, however late its answer is."""
         now = _now()
-        self.expire(now)
+        if now >= self.loss_time():
+            self._lose_all()
         self.deadline = max(self.deadline, sent + seconds)
-        if self.deadline - now < self._lease / 2:
+        if self.deadline - now < self.lease * _FRESH:
             return
         while self._unconfirmed:
             request_id, fence = self._unconfirmed.popitem()
@@ -483,11 +522,13 @@ class _Connection:
 
     def _answered(self, kind: str, request_id: int, fields: list[str]) -> None:
         if kind == "lost" and request_id in self._guards:
-            self._guards[request_id]._lose()
+            self._guards[request_id].lost.set()
         request = self._waiting.get(request_id)
         if request is None:
             return
         if kind == "granted":
+            if not self._unconfirmed:
+                self._unconfirmed_since = _now()
             self._unconfirmed[request_id] = int(fields[0])
             self._extend(request.sent, _seconds(fields[1]))
             if self._unconfirmed and not self._renewals:
@@ -497,7 +538,8 @@ class _Connection:
             self.server.problem, self.server.refuses = fields[0], False
             self.is_retired = True  # The other requests keep their places here.
         elif kind == "holder":
-            request.holder = Holder(int(fields[0]), fields[1], int(fields[2]), int(fields[3]) / 1e6, fields[5])
+            pid = int(fields[2]) if fields[2] else None
+            request.holder = Holder(int(fields[0]), fields[1], pid, int(fields[3]) / 1e6, fields[5])
         elif kind == "invalid":
             request.invalid = fields[0]
         elif kind == "lost":
@@ -505,6 +547,24 @@ class _Connection:
         self._waiting.pop(request_id, None)
         request.is_settled = kind not in ("later", "lost")
         request.done.release()
+
+
+def _is_reentered() -> bool:
+    """Whether a signal handler or the garbage collector has interrupted this thread under `_mutex`."""
+    return bool(_mutex._is_owned())  # type: ignore[attr-defined]
+
+
+def _under_mutex(action: Callable[[], None]) -> None:
+    """Runs it now, or if that would re-enter `_mutex`, when the interrupted code is done."""
+    _deferred.append(action)
+    _run_deferred()
+
+
+def _run_deferred() -> None:
+    while _deferred and not _is_reentered():
+        with _mutex:
+            while _deferred:
+                _deferred.popleft()()
 
 
 def _now() -> float:

@@ -11,9 +11,9 @@ SOURCE = Path(__file__).resolve().parents[2]
 sys.path += [str(SOURCE / "tests/lock"), str(SOURCE / "clients/python")]
 
 import ringcheck  # noqa: E402
-from serving import AMPLE, LOCK_ONLY, Cluster, children_of, eventually  # noqa: E402
+from serving import AMPLE, LOCK_ONLY, Cluster, children_of, drop_at_grant, eventually  # noqa: E402
 
-__all__ = ["AMPLE", "LOCK_ONLY", "SOURCE", "Members", "children_of", "eventually", "ringcheck"]
+__all__ = ["AMPLE", "LOCK_ONLY", "SOURCE", "Members", "children_of", "drop_at_grant", "eventually", "ringcheck"]
 
 
 class Members(Cluster):

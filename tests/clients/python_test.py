@@ -1,5 +1,6 @@
 """The Python client, against real members and against one whose answers the test writes."""
 
+import gc
 import itertools
 import logging
 import os
@@ -7,13 +8,14 @@ import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
-from members import AMPLE, Members, eventually, ringcheck
+from members import AMPLE, Members, drop_at_grant, eventually, ringcheck
 
 logging.getLogger("ringcheck").addHandler(logging.NullHandler())
 
@@ -55,12 +57,19 @@ class ScriptedMember(unittest.TestCase):
         self.assertLessEqual(guard.time_left(), 1000 * 0.89 - 0.5)
 
     def test_a_grant_with_little_time_is_renewed_first_and_asked_for_again_if_it_is_lost(self):
-        self.say(f"granted {self.id} 7 400000000")
+        self.say(f"granted {self.id} 7 600000000")
         self.next("renew")
+        self.assertRaises(TimeoutError, self.asked.result, 0.5)
         self.say(f"lost {self.id} late", "renewed 900000000")
         self.assertEqual(self.next("release"), [self.id])
         self.id, _ = self.next("acquire")
         self.assertNotEqual(self.granted().fence, 7)
+
+    def test_a_grant_that_renewals_do_not_make_usable_is_given_back(self):
+        self.say("hello 1 400000", f"granted {self.id} 7 1000")
+        while (line := self.lines.readline()) == "renew\n":
+            self.say("renewed 1000")
+        self.assertEqual(line, f"release\t{self.id}\n")
 
     def test_a_lost_lock_is_not_renewed_and_is_released_only_when_its_work_ends(self):
         with self.assertRaisesRegex(ringcheck.LockLost, "'job'"), self.granted() as guard:
@@ -79,6 +88,19 @@ class ScriptedMember(unittest.TestCase):
             self.say("renewed 9000000000")
             self.assertTrue(guard.lost.wait(AMPLE))
             self.assertEqual((guard.valid(), guard.time_left()), (False, 0))
+
+    def test_a_guard_goes_by_the_clock_while_its_thread_is_held_up(self):
+        guard = self.granted()
+        with ringcheck._mutex, mock.patch("time.clock_gettime", return_value=ringcheck._now() + 850):
+            seen = self.pool.submit(lambda: (guard.lost.wait(5), guard.valid(), guard.time_left()))
+            self.assertEqual(seen.result(10), (True, False, 0))
+
+    def test_a_holder_may_be_unknown(self):
+        guard = self.granted()
+        holder = self.pool.submit(self.client.holder, "kept")
+        self.say(f"holder {self.next('who')[0]} 7   0 5  1")
+        self.assertEqual(holder.result(AMPLE), ringcheck.Holder(7, "", None, 0, ""))
+        self.assertTrue(guard.valid())
 
     def test_a_malformed_answer_is_named(self):
         self.say(f"granted {self.id} 1e9")
@@ -145,6 +167,39 @@ class OneMember(unittest.TestCase):
         for servers in ["", "host", "host:0", "host:http", ":7100"]:
             self.assertRaisesRegex(ValueError, "HOST:PORT", ringcheck.Client, servers)
 
+    def test_a_finalizer_may_release_and_close_while_the_client_is_at_work(self):
+        def rows():
+            with ringcheck.Client(self.members.addresses) as own, own.acquire("own"), self.client.acquire("abandoned"):
+                try:
+                    yield
+                finally:
+                    with self.assertRaisesRegex(ringcheck.LockError, "finalizer"):
+                        own.holder("own")
+
+        def collect_and_ask(connection, request, ask=ringcheck._Connection.ask):
+            gc.collect()
+            ask(connection, request)
+
+        gc.disable()
+        self.addCleanup(gc.enable)
+        cycle = [rows()]
+        cycle += cycle, next(cycle[0])
+        del cycle
+        with mock.patch.object(ringcheck._Connection, "ask", collect_and_ask):
+            self.client.acquire("abandoned", timeout=AMPLE).release()
+        self.other.acquire("own", timeout=AMPLE).release()
+
+    def test_a_grant_that_was_lost_on_its_way_is_not_taken_for_a_holder(self):
+        def client():
+            return ringcheck.Client([drop_at_grant(self.members.client_ports[0]), *self.members.addresses])
+
+        with client() as once, client() as brief:
+            once.acquire("unseen", timeout=0).release()
+            try:
+                brief.acquire("unseen", timeout=0.5).release()  # On a slow machine, the lost grant is over by then.
+            except ringcheck.LockError:
+                pass
+
     def test_an_interrupted_wait_is_withdrawn(self):
         self.addCleanup(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, signal.default_int_handler))
         with self.other.acquire("interrupted"), self.assertRaises(KeyboardInterrupt):
@@ -207,6 +262,35 @@ class Failover(unittest.TestCase):
             successor = waiter.result(AMPLE)
             self.assertEqual(guard.time_left(), 0)
             self.assertGreater(successor.fence, guard.fence)
+
+    def test_a_paused_member_is_left_and_is_not_taken_for_a_holder(self):
+        """The lease is so long that no renewal is due. Only the third connection is answered in the pause."""
+        listener = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        is_paused = threading.Event()
+
+        def answer(opened, pauses):
+            with opened, opened.makefile() as lines:
+                for word, *fields in map(str.split, lines):
+                    reply = {"hello": "hello 1 1000000000", "renew": "renewed 900000000"}.get(word, "")
+                    if word == "acquire":
+                        reply = f"granted {fields[0]} 7 900000000"
+                    if not (pauses and is_paused.is_set()):
+                        opened.sendall(reply.replace(" ", "\t").encode() + b"\n")
+
+        def accept():
+            for pauses in True, True, False:
+                threading.Thread(target=answer, args=(listener.accept()[0], pauses), daemon=True).start()
+
+        threading.Thread(target=accept, daemon=True).start()
+        address = f"127.0.0.1:{listener.getsockname()[1]}"
+        with ringcheck.Client(address) as hasty, ringcheck.Client([address, address]) as patient:
+            for client in hasty, patient:
+                client.acquire("job").release()
+            time.sleep(0.5)  # For the answers to their renewals.
+            is_paused.set()
+            with self.subTest("it moves on"):
+                patient.acquire("job", timeout=20).release()
+            self.assertRaises(ringcheck.LockError, hasty.acquire, "job", timeout=0.1)
 
 
 class Tls(unittest.TestCase):

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import select
 import signal
 import socket
 import subprocess
@@ -102,6 +103,23 @@ class Relay:
         with contextlib.suppress(OSError):
             target.shutdown(socket.SHUT_RDWR)
         source.close()
+
+
+def drop_at_grant(port):
+    """An address that passes one connection on to a member's port, and ends it in place of the first grant."""
+    listener = socket.create_server(("127.0.0.1", 0))
+
+    def carry():
+        with listener, listener.accept()[0] as near, socket.create_connection(("127.0.0.1", port)) as far:
+            while True:
+                source = select.select([near, far], [], [])[0][0]
+                if not (data := source.recv(65536)) or b"granted" in data:
+                    return
+                (far if source is near else near).sendall(data)
+
+    address = f"127.0.0.1:{listener.getsockname()[1]}"
+    threading.Thread(target=carry, daemon=True).start()
+    return address
 
 
 class Cluster:
