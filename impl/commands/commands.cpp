@@ -204,7 +204,7 @@ void add_waiting(CLI::App& app, LockPlan& plan, bool& tries_once) {
   add_number(app, "-E,--conflict-exit-code", plan.conflict_status, 0, 255,
              "The exit status when it gives up (1)");
   add_option(app, "--hold-for", "TIME", "Keep the name for at least this long from the job's start",
-             [=, &plan](const Argument& it) { plan.hold_for = time_of("--hold-for", it); });
+             [=, &plan](const Argument& it) { plan.job.hold_for = time_of("--hold-for", it); });
 }
 
 int lock_command(int argc, const char* const* argv) {

@@ -51,8 +51,9 @@ struct Claim {
   std::uint64_t fence = 0;
   Time granted_at{};
   LeaseWatchdog::GuardId guard{};
-  /// Set if the claimant is done with the name, which is only kept for a time.
+  /// Set if the name is to stay held until then, whatever becomes of the claimant.
   Time kept_until = Time::min();
+  bool only_kept = false;  ///< The claimant is done with it.
 
   /// A claim has either this, or a thread that waits for `changed`.
   std::function<void()> on_ready;

@@ -89,9 +89,10 @@ Time LockRuntime::serves_until() {
   return serves ? member_.lease_end() : Time::min();
 }
 
-void LockRuntime::set_kept_until(Claim& claim, Time until) {
+void LockRuntime::set_kept_until(Claim& claim, Time until, bool only_kept) {
   const Held held{mutex_};
   claim.kept_until = until;
+  claim.only_kept = only_kept;
 }
 
 void LockRuntime::close() noexcept {

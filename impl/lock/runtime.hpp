@@ -46,11 +46,11 @@ class LockRuntime final : public ClaimQueues, private Transport::Receiver {
   [[nodiscard]] LockStatus status();
   /// One for each name. Like `status`, it waits up to 250 ms for the other members.
   [[nodiscard]] std::vector<NameStatus> status_of(const std::vector<std::string>& names);
-  /// The names that other members only keep, up to 256 of each, and their holders. It waits too.
+  /// The names that other members keep, up to 256 of each, and their holders. It waits too.
   [[nodiscard]] std::map<std::string, NameStatus::Holder> kept_by_others();
   /// The end of the lease, or `Time::min()` while it can grant nothing.
   [[nodiscard]] Time serves_until();
-  void set_kept_until(Claim& claim, Time until);
+  void set_kept_until(Claim& claim, Time until, bool only_kept);
   /// Throws `LockError` unless the protocol can have named locks beside it.
   void require_names() const;
 

@@ -92,13 +92,22 @@ std::uint32_t hash_of_name(const std::string& name) {
   return static_cast<std::uint32_t>(fingerprint(name) >> 32U) | 1U;
 }
 
+/// What one answer may spend on claimants. The rest of a listed lock is its name and a few numbers,
+/// so every answer fits in a frame.
+constexpr std::size_t room_for_claimants = max_frame_bytes / 2;
+static_assert(room_for_claimants + Holdings::max_listed * (max_name_bytes + 128) < max_frame_bytes);
+
 /// The text has four fields between tabs: for how many nanoseconds the name is still kept, and the
-/// claimant's host, process and value.
-Holdings::Note note_on(const Claim& claim, Time now) {
+/// claimant's host, process and value. Those three use up `room`, and are left out if they do not
+/// fit.
+Holdings::Note note_on(const Claim& claim, Time now, bool tells_keep, std::size_t& room) {
   const auto& [host, process, value] = claim.claimant;
-  const Duration kept_for = std::max(claim.kept_until, now) - now;
+  std::string claimant = fmt::format("\t{}\t{}\t{}", host, process, value);
+  if (claimant.size() > room) claimant.clear();
+  room -= claimant.size();
+  const Duration kept_for = tells_keep ? std::max(claim.kept_until, now) - now : Duration{};
   return {std::max(now - claim.granted_at, Duration{}),
-          fmt::format("{}\t{}\t{}\t{}", kept_for.count(), host, process, value)};
+          std::to_string(kept_for.count()) + claimant};
 }
 
 void read_note(const Holdings::Note& note, NameStatus::Holder& holder) {
@@ -224,6 +233,7 @@ Holdings LockRuntime::holdings(std::uint64_t number) const {
   const std::uint64_t hash = number >> 32U;
   const Time now = lease_time();
   Holdings all{number};
+  std::size_t room = room_for_claimants;
   for (const auto& [name, queue] : claims_) {
     const Claim& first = *queue.front();
     const bool holds = first.state == Claim::State::granted || first.state == Claim::State::taken;
@@ -239,7 +249,9 @@ Holdings LockRuntime::holdings(std::uint64_t number) const {
     all.waiting += waiting;
     if (all.locks.size() < Holdings::max_listed && (holds || waiting > 0)) {
       all.locks.push_back({name, holds ? first.fence : 0, waiting > 0});
-      if (hash != all_names) all.notes.push_back(holds ? note_on(first, now) : Holdings::Note{});
+      if (hash == all_names) continue;
+      const bool tells_keep = hash == kept_names || first.only_kept;
+      all.notes.push_back(holds ? note_on(first, now, tells_keep, room) : Holdings::Note{});
     }
   }
   return all;

@@ -108,28 +108,73 @@ TEST_F(Client, AHolderIsToldBeforeAWaiterGetsTheLockFromAnotherMember) {
   EXPECT_GT(next->fence(), guard.fence());
 }
 
-TEST_F(Client, CountsItsPromiseFromTheAskingAndRenewsALateGrant) {
-  const MemberSocket socket{folder.path(), ""};
+/// A member whose answers the test writes.
+class ScriptedMember : public testing::Test {
+ protected:
+  void greet(std::chrono::microseconds lease) {
+    pollfd knock{socket_.descriptor(), POLLIN, 0};
+    ::poll(&knock, 1, -1);
+    member = runtime::Channel{runtime::accept_from(socket_.descriptor())};
+    EXPECT_EQ(hear(), "hello");
+    EXPECT_EQ(hear(), "renew");
+    member.send(fmt::format("hello\t1\t{}\nrenewed\t1\nunknown", lease.count()));
+  }
+  std::string hear() {
+    const auto line = member.await(runtime::lease_time() + 20s);
+    return line ? line->word() : "nothing";
+  }
+
+  ScratchFolder folder;
+  runtime::Channel member{PrivateDescriptor{}};
+
+ private:
+  MemberSocket socket_{folder.path(), ""};
+};
+
+TEST_F(ScriptedMember, AClientCountsItsPromiseFromTheAskingAndRenewsALateGrant) {
   auto asking = std::async(std::launch::async, [&] {
     LockClient client{{.state_dir = folder.path()}};
     return client.named("job").acquire().valid_until();
   });
-  pollfd knock{socket.descriptor(), POLLIN, 0};
-  ::poll(&knock, 1, -1);
-  runtime::Channel member{runtime::accept_from(socket.descriptor())};
-  const auto hear = [&] { return member.await(runtime::lease_time() + ample).value().word(); };
-  EXPECT_EQ(hear(), "hello");
-  EXPECT_EQ(hear(), "renew");
-  member.send("hello\t1\t20000000\nrenewed\t1\nunknown");
+  greet(200s);
   EXPECT_EQ(hear(), "acquire");
-  member.send("granted\t1\t406764528012361729\t1000\textra");
+  member.send("granted\t1\t406764528012361729\t120000000\textra");
   EXPECT_EQ(hear(), "renew");
   const auto heard_at = runtime::read_clock(CLOCK_BOOTTIME);
   EXPECT_EQ(asking.wait_for(2s), std::future_status::timeout);
-  member.send("renewed\t10000000");
+  member.send("renewed\t180000000");
   const auto valid_until = asking.get();
   EXPECT_GT(valid_until, heard_at);
-  EXPECT_LE(valid_until, heard_at + 10s);
+  EXPECT_LE(valid_until, heard_at + 180s);
+}
+
+TEST_F(ScriptedMember, AClientGivesUpAGrantThatRenewalsDoNotMakeUsable) {
+  const std::jthread asking{[&](const std::stop_token& cancel) {
+    LockClient client{{.state_dir = folder.path()}};
+    EXPECT_FALSE(client.named("job").acquire(cancel));
+  }};
+  greet(400ms);
+  EXPECT_EQ(hear(), "acquire");
+  member.send("granted\t1\t7\t200000");
+  for (int left = 50; left > 0 && hear() == "renew"; --left) member.send("renewed\t200000");
+  EXPECT_FALSE(member.open());
+}
+
+TEST_F(ScriptedMember, AClientDoesNotTakeAGrantThatWasLostOnItsWayForAHolder) {
+  auto asking = std::async(std::launch::async, [&] {
+    LockClient client{{.state_dir = folder.path()}};
+    LockRequest request = client.named("job").request({}, IfHeld::refuse);
+    return eventually([&] { return request.refused() || request.take(); }) && !request.refused();
+  });
+  greet(8s);
+  EXPECT_EQ(hear(), "try");
+  member.close();
+  greet(8s);
+  EXPECT_EQ(hear(), "try");
+  member.send("held\t1");
+  EXPECT_EQ(hear(), "try");
+  member.send("granted\t2\t7\t80000000");
+  EXPECT_TRUE(asking.get());
 }
 
 }  // namespace

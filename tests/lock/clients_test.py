@@ -11,8 +11,8 @@ import unittest
 from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM
 
 from confinement import require
-from serving import (AMPLE, FAILED, LOCK_ONLY, LOST, UNAVAILABLE, WITNESS, Case, Cluster, OneMember, Relay, eventually,
-                     supervisor_of)
+from serving import (AMPLE, FAILED, LOCK_ONLY, LOST, UNAVAILABLE, WITNESS, Case, Cluster, OneMember, Relay,
+                     drop_at_grant, eventually, supervisor_of)
 
 # It ignores SIGTERM, and so does a child that has left its group.
 STUBBORN = WITNESS + "trap '' TERM; setsid sleep 100 &\n"
@@ -78,6 +78,16 @@ class Flock(OneMember):
             status, output = self.lock(*words.split())
             self.assertEqual(status, FAILED, words)
             self.assertIn(text, output)
+
+    def test_a_command_that_cannot_start_keeps_nothing(self):
+        for command, status in ("/no/such", 127), ("/", 126), ("false", 1):
+            self.assertEqual(self.lock("-n", "-E", 9, "--hold-for", "1d", "typo", command)[0], status)
+        self.assertEqual(self.lock("-n", "-E", 9, "typo", "true"), (9, ""))
+
+    def test_the_reason_for_an_error_is_passed_on(self):
+        status, output = self.lock("x", "bash", "-c", "echo nonsense >&50; sleep 100")
+        self.assertEqual(status, LOST)
+        self.assertIn("'nonsense' is no request", output)
 
     def test_verbose_tells_the_wait_and_the_holder(self):
         self.assertRegex(self.lock("--verbose", "x", "true")[1], r"getting 'x' took [\d.]+ seconds; its fence is \d+")
@@ -228,6 +238,51 @@ class Remote(Case):
                 cluster.await_service(0, 1, 2)
                 time.sleep(cluster.lease)
                 keeper = assert_kept()
+
+    def case_a_name_stays_kept_if_its_member_dies_during_the_job(self):
+        with Served() as cluster:
+            cluster.form()
+            wrapper = cluster.holder(cluster.servers[:1], "", "--hold-for", "1d")
+            time.sleep(cluster.lease)
+            self.assertEqual(eventually(lambda: (it := cluster.who(1))["held"] and it, "it is seen")["kept_for"], 0)
+            cluster.stop(0, SIGKILL)
+            self.assertEqual(wrapper.wait(AMPLE), LOST)
+            keeper = eventually(lambda: (it := cluster.who(1))["held"] and it, "it has a keeper")
+            self.assertGreater(keeper["kept_for"], 86000)
+
+    def case_the_longest_kept_names_stop_no_member(self):
+        with Served(lease=4) as cluster, socket.socket() as client:
+            cluster.form()
+            names = [f"{it:0200}" for it in range(256)]
+            client.connect(("127.0.0.1", cluster.client_ports[0]))
+            client.sendall(f"hello\t1\t{'h' * 255}\t7\n".encode())
+            with client.makefile() as answers:
+                answers.readline()
+                for it, name in enumerate(names):
+                    client.sendall(f"acquire\t{it}\t{name}\t{'v' * 1024}\n".encode())
+                    self.assertEqual(answers.readline().split()[0], "granted")
+                    client.sendall(f"keep\t{it}\t{10**9}\nrelease\t{it}\n".encode())
+            self.assertEqual(cluster.stop(0), 0)
+            eventually(lambda: all(cluster.who(1, it)["holder"] for it in names[::255]), "others keep the names")
+            eventually(lambda: cluster.status(1)["held"] == 256, "all are kept")
+
+    def case_a_grant_that_was_lost_on_its_way_is_not_taken_for_a_holder(self):
+        with Served(size=2, lease=4) as cluster:
+            cluster.form()
+            servers = f"{drop_at_grant(cluster.client_ports[0])},{cluster.servers[1]}"
+            self.assertEqual(cluster.ask("lock", "--server", servers, "-nE", 0, "job", "echo", "ran"), (0, "ran\n"))
+
+    def case_questions_end_with_their_connection(self):
+        with Served(lease=6) as cluster:
+            cluster.form()
+            cluster.members[2].send_signal(SIGSTOP)  # Each round of questions waits for it, so they queue.
+            before = cluster.status(0)["counters"]["frames_sent"]
+            for number in range(300):
+                with socket.create_connection(("127.0.0.1", cluster.client_ports[0])) as client:
+                    client.sendall(b"hello\t1\there\t7\n" + "".join(
+                        f"who\t{it}\t{number}-{it}\n" for it in range(16)).encode())
+            after = eventually(lambda: cluster.status(0), "it answers")["counters"]["frames_sent"]
+            self.assertLess(after - before, 300 * 16)
 
     def case_a_name_stays_kept_through_a_lapse(self):
         with Served(size=1) as cluster:

@@ -76,8 +76,7 @@ class LockWaiter {
     runtime::MemberLink link = dialer_.dial(lease_time() + answer_limit);
     const std::string problem = ask_status(link, "text").problem;
     throw runtime::Unavailable(fmt::format(
-        "{}: {}", link.place,
-        problem.empty() ? "the cluster does not answer" : "the member cannot serve: " + problem));
+        "{}: {}", link.place, problem.empty() ? obstacle_ : "the member cannot serve: " + problem));
   }
 
  private:
@@ -87,6 +86,7 @@ class LockWaiter {
     }
     if (may_be_own_ && !may_wait(link)) return std::nullopt;
 
+    const bool has_asked_before = std::exchange(has_asked_, true);
     Grant grant{std::move(link)};
     Time asked_at{};
     const auto request = [&](const char* word, Time until) {
@@ -109,14 +109,24 @@ class LockWaiter {
     if (answer->word() == "later" && ++put_off_ % dialer_.members() == 0) {
       throw runtime::Unavailable(fmt::format("{}: {}", grant.link.place, answer->text(2)));
     }
-    held_ = answer->word() == "held";
+    held_ = answer->word() == "held" && (!has_asked_before || is_held_by_another(grant.link));
     if (held_ && plan_.verbose) tell_of_holder(grant.link, true);
     if (answer->word() != "granted") return std::nullopt;
-    grant.fence = answer->number(2);
-    grant.link.promise.extend(asked_at, answer->time(3));
+    grant.fence = grant.link.take_grant(*answer, asked_at);
     if (await_fresh_promise(grant)) return grant;
     grant.release();
     return std::nullopt;
+  }
+
+  /// A grant may have been on its way when an earlier connection ended. No job runs under that, but
+  /// it holds the name until its promise is over.
+  bool is_held_by_another(runtime::MemberLink& link) {
+    const auto holder = ask_holder(link, plan_.name).holder;
+    if (!holder) return false;
+    const runtime::Claimant self = runtime::this_process();
+    if (holder->claimant.host != self.host || holder->claimant.process != self.process) return true;
+    obstacle_ = "a grant to this command was lost with its connection, and still holds the lock";
+    return false;
   }
 
   /// False if the lock is that of the job which this process is a part of, or may be.
@@ -153,8 +163,8 @@ class LockWaiter {
   bool await_fresh_promise(Grant& grant) const {
     const runtime::MemberLink& link = grant.link;
     const Time end = std::min(lease_time() + link.lease, deadline_);
-    for (grant.attend(); !grant.loss; grant.attend()) {
-      if (link.promise.holds(lease_time() + link.lease * 2 / 3)) return true;
+    for (grant.attend(); !link.loss; grant.attend()) {
+      if (link.is_fresh(lease_time())) return true;
       if (lease_time() >= end) break;
       pollfd interest = link.channel.interest();
       poll_until({&interest, 1}, std::min(end, lease_time() + grant.renewal_period()));
@@ -171,7 +181,9 @@ class LockWaiter {
   Time deadline_;
   bool may_be_own_ = enclosing_.has_name();
   bool has_connected_ = false;
+  bool has_asked_ = false;
   bool has_told_ = false;
+  std::string obstacle_ = "the cluster does not answer";
   std::size_t put_off_ = 0;  ///< How often a member has said to ask later.
   bool held_ = false;
 };
@@ -194,8 +206,6 @@ int lock_and_run(const LockPlan& plan) try {
                          grant->fence, plan.job.command.front()));
   }
   enclosing.add(grant->fence, plan.job.ends_with_command);
-  if (plan.hold_for > Duration{})
-    grant->link.channel.send(runtime::line_of("keep", grant->id, plan.hold_for));
   return run_guarded(std::move(*grant), plan.job);
 } catch (const runtime::Unavailable& error) {
   complain(error.what());

@@ -19,8 +19,6 @@ struct LockPlan {
   JobPlan job;
   /// How long to wait for a lock that is held. For ever, if it is not set.
   std::optional<Duration> wait;
-  /// How long after the job's start the name stays held, at least.
-  Duration hold_for{};
   std::uint64_t conflict_status = 1;
   bool verbose = false;
 };

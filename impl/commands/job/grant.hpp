@@ -30,8 +30,6 @@ struct Grant {
   runtime::MemberLink link;
   runtime::RequestId id{};
   std::uint64_t fence = 0;
-  /// Why the member will not renew it, once that is so.
-  std::optional<std::string> loss{};
 
   [[nodiscard]] Time due(Ending step) const {
     return link.promise.until() - margin_of(step, link.lease);

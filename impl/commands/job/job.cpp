@@ -24,16 +24,6 @@ bool kill_when_closed(const FileDescriptor& end, pid_t owner) {
          ::fcntl(end.get(), F_SETFL, O_ASYNC) == 0;
 }
 
-/// The member takes an empty cgroup for a job that is gone, so no job may run outside its own.
-void enter_or_exit(const Cgroup& cgroup) {
-  if (cgroup.enter()) return;
-  complain(
-      fmt::format("cannot enter the job's cgroup: {}; run this from a cgroup whose children "
-                  "may have processes, or from one that it may not write to",
-                  std::strerror(errno)));
-  ::_exit(126);
-}
-
 }  // namespace
 
 Job::Job(const JobSetting& setting) : setting_(setting), callers_group_(::getpgrp()) {
@@ -41,10 +31,18 @@ Job::Job(const JobSetting& setting) : setting_(setting), callers_group_(::getpgr
   command_ = setting.cgroup ? setting.cgroup->fork_into() : -1;
   if (command_ < 0) {
     command_ = ::fork();
-    if (command_ == 0 && setting.cgroup) enter_or_exit(*setting.cgroup);
+    // The member takes an empty cgroup for a job that is gone, so no job may run outside its own.
+    if (command_ == 0 && setting.cgroup && !setting.cgroup->enter()) {
+      fail_to_start(
+          fmt::format("cannot enter the job's cgroup: {}; run this from a cgroup whose children "
+                      "may have processes, or from one that it may not write to",
+                      std::strerror(errno)),
+          126);
+    }
   }
   require_success(command_ >= 0, "cannot start a process");
   if (command_ == 0) become_command();
+  start_pipe_[1] = FileDescriptor{};
 
   // Out of the caller's group, this process is spared what a terminal or `timeout` sends to that.
   if (setting.at_terminal) {
@@ -75,8 +73,21 @@ void Job::become_command() {
     ::execvp(words[0], words.data());
   }
   const int error = errno;
-  complain(fmt::format("cannot run '{}': {}", command[0], std::strerror(error)));
-  ::_exit(error == ENOENT ? 127 : 126);
+  fail_to_start(fmt::format("cannot run '{}': {}", command[0], std::strerror(error)),
+                error == ENOENT ? 127 : 126);
+}
+
+void Job::fail_to_start(const std::string& why, int status) const {
+  [[maybe_unused]] const ssize_t written = ::write(start_pipe_[1].get(), "!", 1);
+  complain(why);
+  ::_exit(status);
+}
+
+bool Job::take_start() {
+  char failure = 0;
+  const ssize_t size = start_pipe_[0].get() < 0 ? -1 : ::read(start_pipe_[0].get(), &failure, 1);
+  if (size >= 0) start_pipe_[0] = FileDescriptor{};
+  return size == 0;
 }
 
 Reach Job::part_of(const Process& process) const {

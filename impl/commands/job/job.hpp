@@ -1,6 +1,8 @@
 #pragma once
 
+#include <poll.h>
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -18,6 +20,8 @@ struct JobPlan {
   std::vector<std::string> command;
   /// The lock is released when the command exits, and what that leaves behind runs on.
   bool ends_with_command = false;
+  /// How long after the command's start the name stays held, at least.
+  std::chrono::nanoseconds hold_for{};
 };
 
 /// What the wrapper prepares for a job.
@@ -60,6 +64,11 @@ class Job {
   /// The processes that are left outlive this object.
   void let_go() const;
 
+  /// True once, when the command's program has started. Never, if it cannot be run.
+  [[nodiscard]] bool take_start();
+  /// Ready when `take_start` has news.
+  [[nodiscard]] pollfd interest() const { return {start_pipe_[0].get(), POLLIN, 0}; }
+
   void reap();
   /// The command's exit status, or 128 plus the signal that ended it.
   [[nodiscard]] std::optional<int> status() const { return status_; }
@@ -68,11 +77,14 @@ class Job {
 
  private:
   [[noreturn]] void become_command();
+  [[noreturn]] void fail_to_start(const std::string& why, int status) const;
   [[nodiscard]] Reach part_of(const Process& process) const;
 
   JobSetting setting_;
   pid_t callers_group_;
   std::array<FileDescriptor, 2> pipe_ = make_pipe();
+  /// The child's `exec` closes it, and a child that fails writes to it first.
+  std::array<FileDescriptor, 2> start_pipe_ = make_pipe();
   pid_t command_ = 0;
   std::optional<int> status_;
   bool gone_ = false;

@@ -64,6 +64,9 @@ class Supervisor {
   void reap() {
     const bool ran = !job_.status();
     job_.reap();
+    if (job_.take_start() && setting_.plan.hold_for > Duration{}) {
+      grant_.link.channel.send(runtime::line_of("keep", grant_.id, setting_.plan.hold_for));
+    }
     if (!ran || !job_.status() || over()) return;
     explain_at_.set(lease_time() + quiet_wait);
     // A command that survives SIGINT, as an interpreter does, was not asked to stop by it.
@@ -75,7 +78,7 @@ class Supervisor {
   void renew() {
     grant_.attend();
     if (timer_) timer_->set(grant_.due(Ending::backstop));
-    if (grant_.loss) lose(*grant_.loss, lease_time());
+    if (grant_.link.loss) lose(*grant_.link.loss, lease_time());
   }
 
   void relay_signals(Time now) {
@@ -140,7 +143,7 @@ class Supervisor {
     messages_.flush();
     const Time next = lost_ ? std::min({term_at_.when(), kill_at_.when(), report_at_.when()})
                             : std::min(grant_.due(Ending::term), explain_at_.when());
-    std::array interests{setting_.signals.interest(), relay_.interest(),
+    std::array interests{setting_.signals.interest(), relay_.interest(), job_.interest(),
                          grant_.link.channel.interest()};
     poll_until(interests, std::min({next, relay_.next_due(), now + grant_.renewal_period()}));
   }

@@ -51,11 +51,12 @@ bool is_throttled(const Client& client, Time now) {
 }  // namespace
 
 Clients::Clients(Lender& lender, const MemberSocket& socket, runtime::ClientPort* port,
-                 Handler handle)
+                 Handler handle, std::function<void(ClientId)> on_end)
     : lender_(lender),
       socket_(socket),
       port_(port),
       handle_(std::move(handle)),
+      on_end_(std::move(on_end)),
       room_(room_for_lock_clients()),
       poller_(::epoll_create1(EPOLL_CLOEXEC)),
       last_id_(tcp_key) {
@@ -215,7 +216,10 @@ void Clients::settle(Client& client) {
   runtime::Channel& channel = client.channel;
   channel.flush();
   const Time now = lease_time();
-  if (!channel.open()) client.loans.disconnect(now);
+  if (!channel.open()) {
+    client.loans.disconnect(now);
+    on_end_(client.id);
+  }
   users_ -= client.counts_as_user ? 1U : 0U;
   client.counts_as_user = !client.loans.empty();
   users_ += client.counts_as_user ? 1U : 0U;

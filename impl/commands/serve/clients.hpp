@@ -40,8 +40,10 @@ class Clients {
   /// It may throw `MalformedLine`, which ends the connection.
   using Handler = std::function<void(Client&, const runtime::Line&)>;
 
-  /// The three must outlive it. `handle` gets each line after a client's `hello`.
-  Clients(Lender& lender, const MemberSocket& socket, runtime::ClientPort* port, Handler handle);
+  /// The three must outlive it. `handle` gets each line after a client's `hello`, and `on_end`
+  /// is called at least once when its connection has ended.
+  Clients(Lender& lender, const MemberSocket& socket, runtime::ClientPort* port, Handler handle,
+          std::function<void(ClientId)> on_end);
 
   /// Has `serve` also return when `descriptor` is readable.
   void wake_for(int descriptor);
@@ -73,6 +75,7 @@ class Clients {
   const MemberSocket& socket_;
   runtime::ClientPort* port_;
   const Handler handle_;
+  const std::function<void(ClientId)> on_end_;
   const std::size_t room_;
   const FileDescriptor poller_;
 

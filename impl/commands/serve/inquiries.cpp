@@ -9,7 +9,8 @@
 namespace ringcheck::run {
 namespace {
 
-/// Each member goes through all its claims for each name, so these two bound the cost to them.
+/// Each member goes through all its claims for each name, so these two bound the cost to them. The
+/// last client of a round gets all its questions in.
 constexpr std::size_t names_in_round = 32;
 constexpr std::chrono::milliseconds round_period{10};
 
@@ -61,14 +62,26 @@ void answer_round(runtime::LockRuntime& lock, std::vector<Inquiry>& round,
 
 }  // namespace
 
+void Inquiries::add(Inquiry inquiry) {
+  std::vector<Inquiry>& asked = waiting_[inquiry.client];
+  const bool goes_first = inquiry.kind == Inquiry::Kind::survey;
+  if (asked.empty()) turns_.insert(goes_first ? turns_.begin() : turns_.end(), inquiry.client);
+  asked.push_back(std::move(inquiry));
+}
+
 void Inquiries::start_round(const std::string& problem) {
   if (!can_start()) return;
   std::vector<Inquiry> round;
   std::vector<std::string> names;
-  for (; !waiting_.empty() && names.size() < names_in_round; waiting_.pop_front()) {
-    const Inquiry& next = round.emplace_back(std::move(waiting_.front()));
-    if (!next.name.empty() && std::ranges::count(names, next.name) == 0) names.push_back(next.name);
+  for (; !turns_.empty() && names.size() < names_in_round; turns_.pop_front()) {
+    for (Inquiry& next : waiting_[turns_.front()]) {
+      if (!next.name.empty() && std::ranges::count(names, next.name) == 0)
+        names.push_back(next.name);
+      round.push_back(std::move(next));
+    }
+    forget(turns_.front());
   }
+  if (round.empty()) return;
   const Duration pause = std::max(next_round_ - lease_time(), Duration{});
   next_round_ = lease_time() + pause + round_period;
   std::packaged_task<std::vector<Inquiry>()> task{

@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <future>
+#include <map>
 #include <string>
 #include <thread>
 #include <vector>
@@ -35,17 +36,21 @@ class Inquiries {
   Inquiries(runtime::LockRuntime& lock, std::function<void()> on_done)
       : lock_(lock), on_done_(std::move(on_done)) {}
 
-  void add(Inquiry inquiry) { waiting_.push_back(std::move(inquiry)); }
+  /// Clients take turns, and a survey goes before them all.
+  void add(Inquiry inquiry);
+  /// Drops the questions of a connection that has ended.
+  void forget(ClientId client) { waiting_.erase(client); }
   /// Starts the next round, if it can. Unless `problem` is empty, a status gives it as the reason
   /// why the member cannot serve.
   void start_round(const std::string& problem);
-  [[nodiscard]] bool can_start() const { return !waiting_.empty() && !round_.valid(); }
+  [[nodiscard]] bool can_start() const { return !turns_.empty() && !round_.valid(); }
   [[nodiscard]] std::vector<Inquiry> take_answered();
 
  private:
   runtime::LockRuntime& lock_;
   const std::function<void()> on_done_;
-  std::deque<Inquiry> waiting_;
+  std::map<ClientId, std::vector<Inquiry>> waiting_;
+  std::deque<ClientId> turns_;
   Time next_round_{};
   std::future<std::vector<Inquiry>> round_;
   std::jthread thread_;

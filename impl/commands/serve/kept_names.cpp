@@ -49,7 +49,7 @@ void KeptNames::keep_until(const std::string& name, runtime::Time until) {
   runtime::Claim& claim = *claims_.at(name);
   ends_.erase({claim.kept_until, name});
   ends_.emplace(until, name);
-  lock_.set_kept_until(claim, until);
+  lock_.set_kept_until(claim, until, /*only_kept=*/true);
 }
 
 // It is never taken, so after a lapse it waits again by itself.
@@ -58,6 +58,7 @@ std::optional<OwnedClaim> KeptNames::standing_claim(const std::string& name,
                                                     runtime::Time until) try {
   auto claim = std::make_shared<runtime::Claim>(name, runtime::Wish::wait, claimant);
   claim->kept_until = until;
+  claim->only_kept = true;
   return OwnedClaim{lock_, std::move(claim)};
 } catch (const LockError&) {
   return std::nullopt;

@@ -35,8 +35,8 @@ class OwnedClaim {
 
 /// The names that are kept for a time with no client behind them, as for `--hold-for`.
 ///
-/// Each member also queues a claim for the names that the others keep. Later requests wait behind
-/// those, so a name stays kept when its member fails.
+/// Each member also queues a claim for the names that the others keep, or will keep once their
+/// clients are done. Later requests wait behind those, so a name stays kept when its member fails.
 class KeptNames {
  public:
   KeptNames(runtime::LockRuntime& lock, runtime::Duration lease) : lock_(lock), lease_(lease) {}

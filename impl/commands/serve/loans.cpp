@@ -100,13 +100,14 @@ std::optional<OwnedClaim> Loans::end_loan(RequestId id) {
   renewable_.erase({loan.claim->guard, id});
   if (held_.empty()) overdue_ = false;
   const Time now = lease_time();
-  if (loan.kept_until <= now) {
+  const Time kept_until = loan.claim->kept_until;
+  if (kept_until <= now) {
     lender_.say(fmt::format("releases '{}'", loan.claim->name));
     return std::move(loan.claim);
   }
   lender_.say(fmt::format("keeps '{}' for another {:.1f} s", loan.claim->name,
-                          std::chrono::duration<double>{loan.kept_until - now}.count()));
-  lender_.kept.add(std::move(loan.claim), loan.kept_until);
+                          std::chrono::duration<double>{kept_until - now}.count()));
+  lender_.kept.add(std::move(loan.claim), kept_until);
   return std::nullopt;
 }
 
@@ -115,9 +116,13 @@ void Loans::abandon_requests() {
     lender_.abandoned.push_back(std::move(loan.claim));
 }
 
+// The other members may have heard of an earlier time, so it cannot be shortened.
 void Loans::keep(RequestId id, Duration time) {
-  if (const auto loan = held_.find(id); loan != held_.end())
-    loan->second.kept_until = lease_time() + time;
+  const auto loan = held_.find(id);
+  if (loan == held_.end()) return;
+  runtime::Claim& claim = *loan->second.claim;
+  lender_.lock.set_kept_until(claim, std::max(claim.kept_until, lease_time() + time),
+                              /*only_kept=*/false);
 }
 
 void Loans::begin_job(const std::string& clients_address) {

@@ -66,7 +66,6 @@ class Loans {
   struct Loan {
     OwnedClaim claim;
     Time received;  ///< When the request came.
-    Time kept_until = Time::min();
   };
 
   /// Takes a loan out of `held_`. Returns its claim, unless the name is to be kept.

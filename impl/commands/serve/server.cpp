@@ -46,7 +46,8 @@ class Server {
 
   void run() {
     Clients& clients = clients_.emplace(lender_, socket_, port_ ? &*port_ : nullptr,
-                                        std::bind_front(&Server::handle, this));
+                                        std::bind_front(&Server::handle, this),
+                                        std::bind_front(&Inquiries::forget, &inquiries_));
     clients.wake_for(wake_signal_.get());
     clients.wake_for(signals_.interest().fd);
     say("starts");

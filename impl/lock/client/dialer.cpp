@@ -13,19 +13,12 @@
 namespace ringcheck::runtime {
 namespace {
 
-std::string hello_of_this_process() {
-  std::array<char, max_host_bytes + 1> host{};
-  ::gethostname(host.data(), max_host_bytes);
-  return line_of("hello", client_protocol_version, printable(host.data()),
-                 std::to_string(::getpid()));
-}
-
 /// Throws `LockError` if trying again would not help, and otherwise `Unavailable`.
 MemberLink greeted(MemberLink link, Time deadline, int interrupt) try {
   const auto await = [&](std::string_view word) {
     const std::optional<Line> line = link.channel.await(deadline, interrupt);
+    if (line) link.note(*line);
     if (line && line->word() == word) return *line;
-    if (line && line->word() == "error") throw MalformedLine(line->text(1));
     if (line) throw MalformedLine(fmt::format("it answers '{}'", clipped(line->word(), 100)));
     const TlsEnd* const tls = link.channel.tls();
     std::string why = link.channel.failure();
@@ -36,16 +29,23 @@ MemberLink greeted(MemberLink link, Time deadline, int interrupt) try {
     if (link.channel.open()) why = "the member does not answer; is it paused?";
     throw Unavailable(fmt::format("{}: {}", link.place, why));
   };
-  link.channel.queue(hello_of_this_process());
+  const Claimant self = this_process();
+  link.channel.queue(line_of("hello", client_protocol_version, self.host, self.process));
   link.renew();
   link.lease = without_margin(await("hello").time(2, longest_lease));
-  link.take_renewal(await("renewed"));
+  await("renewed");
   return link;
 } catch (const MalformedLine& error) {
   throw LockError(fmt::format("{}: {}", link.place, printable(error.what())));
 }
 
 }  // namespace
+
+Claimant this_process() {
+  std::array<char, max_host_bytes + 1> host{};
+  ::gethostname(host.data(), max_host_bytes);
+  return {printable(host.data()), std::to_string(::getpid())};
+}
 
 MemberDialer::MemberDialer(const ClientOptions& options)
     : insecure_(options.insecure),

@@ -6,6 +6,7 @@
 
 #include <ringcheck/lock_client.hpp>
 
+#include "impl/lock/claims.hpp"
 #include "impl/lock/client/member_link.hpp"
 #include "impl/lock/transport/address.hpp"
 
@@ -17,6 +18,9 @@ class Credentials;
 struct Unavailable : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+/// What a client says of itself in its `hello`.
+[[nodiscard]] Claimant this_process();
 
 /// Connects a client to one of its members. It starts no thread, so `ringcheck lock` can fork.
 class MemberDialer {

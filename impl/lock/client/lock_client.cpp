@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/eventfd.h>
 #include <array>
+#include <set>
 #include <thread>
 
 #include "impl/lock/claims.hpp"
@@ -70,6 +71,7 @@ class ClientRuntime final : public ClaimQueues {
   static PrivateDescriptor new_signal() {
     return PrivateDescriptor{[] { return ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }};
   }
+  [[nodiscard]] Duration renewal_period() const { return link_->lease / 8; }
   [[nodiscard]] Time dial_deadline() const {
     return lease_time() + member_patience * static_cast<int>(dialer_.members());
   }
@@ -129,6 +131,11 @@ class ClientRuntime final : public ClaimQueues {
 
   void disconnect(const std::string& why) {
     problem_ = fmt::format("{}: {}", link_->place, printable(why));
+    for (const auto& [id, request] : requests_) {
+      if (request.claim->state > Claim::State::granted) continue;
+      doubted_names_.insert(request.claim->name);
+      doubt_until_ = lease_time() + 2 * with_margin(link_->lease);
+    }
     link_.reset();
     requests_.clear();
     ids_.clear();
@@ -183,52 +190,61 @@ class ClientRuntime final : public ClaimQueues {
     }
     if (!link_) return Time::min();
     const Time now = lease_time();
+    if (now >= doubt_until_) doubted_names_.clear();
+    if (now >= ask_again_at_) {
+      ask_again_at_ = never;
+      ask_for_all();
+    }
     Time next = never;
     if (grants_ > 0) {
-      next = std::min(link_->renew_every(link_->lease / 8, now), link_->promise.until());
+      next = std::min(link_->renew_every(renewal_period(), now), link_->promise.until());
     } else if (!claims_.empty()) {
       next = link_->watch_member(now);
+      if (!early_grants_.empty()) {
+        next = std::min(next, link_->renew_every(renewal_period(), now));
+        // Other machines can have the lock if every promise comes too late for this one.
+        if (now >= early_since_ + link_->lease) link_->channel.close("its answers are too slow");
+      }
     }
     if (link_->channel.next_exceeds(max_line_bytes)) link_->channel.close("it is not a member");
     if (!link_->channel.open()) disconnect(link_->channel.failure());
-    return next;
+    return link_ ? std::min(next, ask_again_at_) : Time::min();
   } catch (const MalformedLine& error) {
     disconnect(error.what());
     return Time::min();
   }
 
   void handle(const Line& line) {
+    link_->note(line);
+    if (link_->loss) return disconnect(*link_->loss);
     const std::string& word = line.word();
-    if (word == "renewed") return take_renewal(line);
-    if (word == "error") return disconnect(line.text(1));
-    if (word != "granted" && word != "held" && word != "later" && word != "lost") return;
+    if (word == "renewed") {
+      watchdog_.extend(link_->promise.until());
+      return pass_on_grants();
+    }
+    if (word != "granted" && word != "held" && word != "later") return;
     const auto found = requests_.find(line.id());
     if (found == requests_.end()) return;  // It has been released.
     const auto [claim, asked_at] = found->second;
-    if (word == "lost" || (word == "later" && grants_ == 0)) return disconnect(line.text(2));
     if (claim->state != Claim::State::waiting) throw MalformedLine("it answers a request twice");
     if (word == "granted") {
-      if (line.number(2) == 0) throw MalformedLine("it grants a fence of 0");
-      link_->promise.extend(asked_at, line.time(3));
-      early_grants_[line.id()] = line.number(2);
-      return link_->promise.holds(lease_time() + link_->lease / 2) ? pass_on_grants()
-                                                                   : link_->renew();
+      if (early_grants_.empty()) early_since_ = lease_time();
+      early_grants_[line.id()] = link_->take_grant(line, asked_at);
+      pass_on_grants();
+      if (!early_grants_.empty()) link_->renew();
+      return;
     }
     forget(line.id());
-    if (word == "held") answer(claim->name, 0);
-    asks_again_ |= word == "later";
-    ask_for_next();
-  }
-
-  void take_renewal(const Line& line) {
-    link_->take_renewal(line);
-    watchdog_.extend(link_->promise.until());
-    if (link_->promise.holds(lease_time())) pass_on_grants();
-    if (!early_grants_.empty()) link_->renew();
-    if (std::exchange(asks_again_, false)) ask_for_all();
+    if (word == "later" && grants_ == 0) return disconnect(line.text(2));
+    if (word == "held" && !doubted_names_.contains(claim->name)) {
+      answer(claim->name, 0);
+      return ask_for_next();
+    }
+    ask_again_at_ = std::min(ask_again_at_, lease_time() + renewal_period());
   }
 
   void pass_on_grants() {
+    if (!link_->is_fresh(lease_time())) return;
     for (const auto& [id, fence] : std::exchange(early_grants_, {})) {
       ++grants_;
       pause_ = shortest_pause;
@@ -243,14 +259,19 @@ class ClientRuntime final : public ClaimQueues {
   std::string problem_;
   Time dial_at_{};
   std::chrono::milliseconds pause_ = shortest_pause;
+  Time ask_again_at_ = never;  ///< For requests that were put off.
+  /// A connection ended with requests for these open. Until the time, `held` may be owed to a grant
+  /// that never arrived, so it is no refusal.
+  std::set<std::string> doubted_names_;
+  Time doubt_until_{};
 
   // Of the present connection.
   std::map<RequestId, Request> requests_;
   std::map<const Claim*, RequestId> ids_;
   /// The fences of grants that wait for a renewal, as too little of the promise is left.
   std::map<RequestId, std::uint64_t> early_grants_;
-  std::size_t grants_ = 0;   ///< How many claims have been told of theirs.
-  bool asks_again_ = false;  ///< A request was put off, and is repeated after the next renewal.
+  Time early_since_{};
+  std::size_t grants_ = 0;  ///< How many claims have been told of theirs.
 
   std::mutex closing_;
   std::thread::id io_thread_id_;

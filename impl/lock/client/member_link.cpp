@@ -15,10 +15,20 @@ Time MemberLink::renew_every(Duration period, Time now) {
   return awaits_renewal ? now + period : renewal_asked_at + period;
 }
 
-void MemberLink::take_renewal(const Line& line) {
+void MemberLink::note(const Line& line) {
+  if (loss) return;
+  if (line.word() == "error") throw MalformedLine(line.text(1));
+  if (line.word() == "lost") loss = line.text(2);  // A member loses all of them together.
+  if (line.word() != "renewed") return;
   if (!std::exchange(awaits_renewal, false)) throw MalformedLine("it renews unasked");
   refusals = line.time(1) > Duration{} ? 0 : refusals + 1;
   promise.extend(renewal_asked_at, line.time(1));
+}
+
+std::uint64_t MemberLink::take_grant(const Line& line, Time asked_at) {
+  if (line.number(2) == 0) throw MalformedLine("it grants a fence of 0");
+  promise.extend(asked_at, line.time(3));
+  return line.number(2);
 }
 
 Time MemberLink::watch_member(Time now) {
@@ -42,15 +52,10 @@ std::optional<Line> MemberLink::await(RequestId request, Time deadline) {
   while (true) {
     std::optional<Line> line = channel.take();
     if (!line) line = channel.await(std::min(deadline, watch_member(lease_time())));
-    if (!line) {
-      if (!channel.open() || lease_time() >= deadline) return std::nullopt;
-    } else if (line->word() == "renewed") {
-      take_renewal(*line);
-    } else if (line->word() == "error") {
-      throw MalformedLine(line->text(1));
-    } else if (line->text(1) == field_of(request)) {
-      return line;
-    }
+    if (line) note(*line);
+    if (loss) channel.close(*loss);
+    if (loss || (!line && (!channel.open() || lease_time() >= deadline))) return std::nullopt;
+    if (line && line->word() != "renewed" && line->text(1) == field_of(request)) return line;
   }
 }
 

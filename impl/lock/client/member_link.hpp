@@ -25,6 +25,8 @@ struct MemberLink {
   Time renewal_asked_at{};
   bool awaits_renewal = false;
   std::uint64_t last_request = 0;
+  /// Why its locks are lost, once they are. The promise does not move from then on.
+  std::optional<std::string> loss{};
 
   [[nodiscard]] bool serving() const { return refusals == 0; }
   [[nodiscard]] RequestId next_request() { return RequestId{++last_request}; }
@@ -32,8 +34,13 @@ struct MemberLink {
   void renew();
   /// Calls `renew` once every `period`. Returns when to call it again.
   Time renew_every(Duration period, Time now);
-  /// Takes a line `renewed`.
-  void take_renewal(const Line& line);
+  /// Every line from the member goes through this. It acts on `renewed` and `lost`, and throws for
+  /// `error`.
+  void note(const Line& line);
+  /// Takes a line `granted` for a request that was sent at `asked_at`, and returns its fence.
+  [[nodiscard]] std::uint64_t take_grant(const Line& line, Time asked_at);
+  /// Whether enough of the promise is left to start work under a grant.
+  [[nodiscard]] bool is_fresh(Time now) const { return promise.holds(now + lease * 2 / 3); }
 
   /// For a client that waits and holds nothing. It tests the member now and then, and closes the
   /// channel if another connection would serve better. Returns when to call it again.

@@ -105,7 +105,7 @@ struct Holdings {
   std::size_t held = 0;
   std::size_t waiting = 0;
   std::vector<Lock> locks{};
-  std::vector<Note> notes{};  ///< One for each lock, or none. Only a query for one name gets them.
+  std::vector<Note> notes{};  ///< One for each lock, or none. A query for all locks gets none.
 };
 
 /// A frame, decoded.
