@@ -99,6 +99,13 @@ INSTANTIATE_TEST_SUITE_P(Bugs, Searched, testing::ValuesIn(timing_bugs), [](cons
   return name;
 });
 
+TEST(SearchedLease, HoldsWhenTheHoldersRoundsOverlap) {
+  sim::assertions_on = true;
+  const Printed check = run_on(lease_model(2), {"--depth", "unlimited"});
+  sim::assertions_on = false;
+  EXPECT_EQ(check.status, 0) << check.text;
+}
+
 TEST(SearchedLease, FailsJustAboveTheStatedDrift) {
   const Refutation refutation{lease_model(), "down-means-lapsed", "2.5%"};
 }
