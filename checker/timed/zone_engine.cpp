@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <bit>
+#include <map>
 
 #include "checker/timed/followed_run.hpp"
 #include "checker/timed/real_times.hpp"
@@ -205,6 +206,10 @@ class Searches {
                        last_work =
                            std::min(last_work, 2 * zones.work() + work_before / 2 + least_work);
                      }};
+    if (sampled_.why_vacuous({}, task_.system))
+      zones.on_step = [&](StepKind kind, const auto& path) {
+        exercise(kind, path, zones.stepper());
+      };
     bool complete = false;
     try {
       for (const Start& it : starts_)
@@ -260,6 +265,28 @@ class Searches {
     return false;
   }
 
+  /// Looks for a real run with that kind of step, if none has had it. A delivery is one out of
+  /// order.
+  void exercise(StepKind kind, const std::function<Path()>& path_there, Stepper& stepper) {
+    const bool reorders = kind == StepKind::deliver;
+    if ((reorders ? sampled_.reordered : sampled_.steps.at(index_of(kind))) > 0) return;
+    if (!std::has_single_bit(++unexercised_[kind])) return;
+    work_ += work_of_a_query;
+    const Path path = path_there();
+    Monitor run = starts_[path.start].run;
+    const auto steps = with_real_times(path, run.world(), tables_, stepper);
+    if (!steps) return;
+    for (const Step& step : *steps) {
+      // The zones keep a link's messages in an order of their own, so the path may take the oldest.
+      for (const Step& other : run.steps()) {
+        if (other.kind != StepKind::deliver || other.position == 0) continue;
+        if (Monitor reordered = run; reordered.apply(other)) sampled_ += reordered.coverage();
+      }
+      if (!run.allows(step) || !run.apply(step)) break;
+    }
+    sampled_ += run.coverage();
+  }
+
   /// Requires: the search has covered all runs, or all up to the depth.
   void conclude(const ZoneSearch& zones) {
     // What follows a breach may not be what the real handler does, as when it has taken a number.
@@ -293,6 +320,7 @@ class Searches {
   std::uint64_t zones_ = 0;  ///< Of the latest search.
   std::vector<State> states_;
   Coverage sampled_;
+  std::map<StepKind, std::uint64_t> unexercised_;  ///< How often the zones have offered each kind.
   bool violated_ = false;
   std::optional<std::string> discrepancy_;
   std::string refusal_;

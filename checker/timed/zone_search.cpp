@@ -124,15 +124,16 @@ bool ZoneSearch::check() {
 
 void ZoneSearch::follow(const Move& move, const Zone& zone) {
   const Leaf& leaf = tables_.decisions().leaf(move.leaf);
+  const auto path_through = [&] {
+    Path path = path_to_current();
+    path.moves.push_back(move);
+    return path;
+  };
+  if (on_step && (move.kind != StepKind::deliver || stepper_.position_of(*state_, move.place) > 0))
+    on_step(move.kind, path_through);
   if (leaf.kind == Leaf::Kind::step) relevance_.note_taken(move.leaf);
   if (leaf.idle && (move.kind != StepKind::deliver || stepper_.lets_messages_lie())) return;
-  if (!leaf.note.empty()) {
-    on_witness_(std::nullopt, leaf, [&] {
-      Path path = path_to_current();
-      path.moves.push_back(move);
-      return path;
-    });
-  }
+  if (!leaf.note.empty()) on_witness_(std::nullopt, leaf, path_through);
   stepper_.take(*state_, move, next_, origins_);
   arrive(move, zone);
 }

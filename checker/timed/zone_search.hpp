@@ -44,6 +44,9 @@ class ZoneSearch {
   ZoneSearch(Tables& tables, Relevance& relevance, Method method, std::optional<std::size_t> depth,
              OnWitness on_witness);
 
+  /// If set, it is told of each step but a delivery in order, and given the way through it.
+  std::function<void(StepKind kind, const std::function<Path()>& path)> on_step;
+
   // These throw `NoProof`.
   void add_start(const std::vector<NewPart>& parts, const Faults& used);
   /// Checks and expands the next zone. Returns false if there is none.
