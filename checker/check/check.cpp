@@ -52,6 +52,7 @@ std::vector<std::string> warnings_about(const ProtocolDescriptor& protocol) {
 std::string Check::system_text() const {
   std::string text = text_of(system, has_lock);
   std::vector<std::string> parts;
+  parts.reserve(roles.size());
   for (const auto& [name, nodes] : roles) parts.push_back(name + " " + ids_of(nodes));
   if (!parts.empty()) text.insert(text.find(','), " (" + listed(parts, "; ") + ")");
   for (const std::string& option : options) text += ", " + option;

@@ -87,7 +87,7 @@ struct Scale {
   std::int64_t coarseness = 1;
 
   /// The most true time that passes while the clock counts `length`, which may be negative.
-  [[nodiscard]] std::int64_t longest(std::int64_t length, ClockId clock = {}) const;
+  [[nodiscard]] std::int64_t longest(std::int64_t length, ClockId clock = ClockId{0}) const;
 };
 
 class Decisions {
@@ -104,7 +104,7 @@ class Decisions {
   [[nodiscard]] static bool is_leaf(Diagram diagram) { return diagram <= Diagram::nothing; }
   /// Leaves are numbered from 0.
   [[nodiscard]] static std::size_t number_of(Diagram leaf) {
-    return static_cast<std::size_t>(~static_cast<std::int32_t>(leaf));
+    return ~static_cast<std::uint32_t>(leaf);
   }
   [[nodiscard]] const Leaf& leaf(Diagram diagram) const { return *leaves_[number_of(diagram)]; }
   [[nodiscard]] const Branch& branch(Diagram diagram) const {

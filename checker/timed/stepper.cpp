@@ -17,7 +17,7 @@ void Stepper::list_moves(const DiscreteState& state, std::vector<Move>& moves) {
   const auto affordable = [&](StepKind kind) {
     return within_budget(kind, state.used, system_.faults);
   };
-  for (std::uint16_t place = 0; place < slots_; ++place) {
+  for (std::uint16_t place = 0; place < static_cast<std::uint16_t>(slots_); ++place) {
     const PartId node = state.parts[place];
     for (Tables::OwnStep& own : tables_.own_steps(node)) {
       if (affordable(own.step.kind))

@@ -63,7 +63,7 @@ void take_run(World world, std::uint64_t seed,
   Scheduler scheduler{random, world.system(), {length}};
   for (std::uint64_t taken = 0; taken < length; ++taken) {
     const std::optional<Event> event = scheduler.advance(world);
-    if (!event || event->breach.in_hook || !visit(*event, world)) return;
+    if (!event || event->breach.in_hook || !visit(*event, world) || event->breach) return;
   }
 }
 

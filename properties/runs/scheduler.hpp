@@ -71,6 +71,7 @@ class Scheduler {
   }
 
  private:
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): `advance` passes no temporary.
   static const World& world_of(const World& world) { return world; }
   static const World& world_of(const auto& run) { return run.world(); }
   /// With the choices of its handler, or the length of its wait. Nothing if it should not be taken.

@@ -55,7 +55,7 @@ class LoggedRun {
     while (lines_ < lines) {
       const std::vector<Step> steps = monitor_.world().steps();
       if (steps.empty()) return;
-      const Step step = steps[random_() % steps.size()];
+      const Step& step = steps[random_() % steps.size()];
       // Otherwise every crash would come in the first few steps, and few would hit a holder.
       const bool inside = monitor_.world().process(step.node).phase == Phase::inside;
       if (step.kind == StepKind::crash && random_() % (inside ? 4 : 64) != 0) continue;

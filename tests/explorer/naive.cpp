@@ -24,7 +24,7 @@ struct Vertex {
   std::vector<Arc> arcs{};
 };
 
-std::string fair_step_of(const World& world, Step step) {
+std::string fair_step_of(const World& world, const Step& step) {
   if (!is_fair(step.kind)) return "";
   const Peer peer = step.kind == StepKind::deliver ? world.envelope(step).from : step.peer;
   std::string fair_step =

@@ -45,7 +45,7 @@ void expect_too_long_a_wait(const ProtocolDescriptor& protocol, const PropertyRe
   long longest = 0;
   const auto note = [&](const Event& event) {
     const NodeId node = event.step.node;
-    const auto promise = [&](Step step) { due[step].push_back(now + delays.at(step.kind)); };
+    const auto promise = [&](const Step& step) { due[step].push_back(now + delays.at(step.kind)); };
     for (const Outgoing& send : event.reaction.sends)
       promise({StepKind::deliver, send.to, Peer{node}});
     if (event.step.kind == StepKind::request) waiting_since[node] = now;

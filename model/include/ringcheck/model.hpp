@@ -140,10 +140,10 @@ class Model : public AnyModel {
   /// crashed one is shown as `Snapshot::durable` does, if at all.
   template <class Test>
   Model& pairwise_invariant(std::string name, Test test) {
-    return with({.name = std::move(name),
-                 .kind = Kind::pairwise,
-                 .of_pair = detail::pair_test<P>(std::move(test)),
-                 .has_no_pair = detail::nodes_of<P, detail::ClassForPair<P, Test>>(parts()) == 1U});
+    with({std::move(name), Kind::pairwise, {}, {}, detail::pair_test<P>(std::move(test))});
+    parts().conditions.back().has_no_pair =
+        detail::nodes_of<P, detail::ClassForPair<P, Test>>(parts()) == 1U;
+    return *this;
   }
   /// `test(before, after)` is true of the two snapshots around every step.
   template <class Test>
@@ -191,10 +191,9 @@ class Model : public AnyModel {
                   "a monitor with a name needs `std::optional<std::string> why_wrong() const`");
     if constexpr (judges) {
       if constexpr (detail::diagnose_monitor<M>()) {
-        with({.name = std::move(name),
-              .kind = Kind::invariant,
-              .of_state = detail::monitor_test<M>(parts().history.monitors.size()),
-              .monitor = parts().history.monitors.size()});
+        const std::size_t index = parts().history.monitors.size();
+        with({std::move(name), Kind::invariant, detail::monitor_test<M>(index)});
+        parts().conditions.back().monitor = index;
         parts().history.monitors.push_back(
             std::make_shared<detail::MonitorOf<M>>(std::move(initial)));
       }
