@@ -13,7 +13,7 @@ BIN = Path(os.environ["RINGCHECK_BUILD_DIR"]) / "bin"
 LOOPBACK = ("mpirun --allow-run-as-root --mca btl self,tcp --mca btl_tcp_if_include lo "
             "--mca oob_tcp_if_include lo").split()
 MPIRUN = LOOPBACK + "--oversubscribe --bind-to none --mca mpi_yield_when_idle 1".split()
-PATH_PROPERTIES = {"starvation-freedom", "bounded-overtaking", "message-cost", "fence-order", "elects"}
+PATH_PROPERTIES = {"starvation-freedom", "bounded-overtaking", "bounded-wait", "message-cost", "fence-order", "elects"}
 
 
 def start(ranks, command):

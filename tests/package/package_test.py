@@ -171,7 +171,7 @@ class Debian(Consumer):
             self.assertEqual(offered(command, "--"), flags)
             section = page.split(f'.SH "\\&ringcheck {command}"')[1].split(".SH")[0]
             for flag in flags - {"--help"}:
-                self.assertRegex(section, rf"{flag}(, \S+)?\\fR .*\n\\&[A-Z]")
+                self.assertRegex(section, rf"{flag}(, \S+)*\\fR .*\n\\&[A-Z]")
         self.assertEqual(offered("serve", "--protocol", "r"), {"ring", "ring-on-demand"})
         self.assertEqual(offered("--property", "mutual"), {"mutual-exclusion"})
         self.assertEqual(offered("lock", "x", "--", "ls", "--"), set())

@@ -138,7 +138,7 @@ class Page(InBrowser):
 
         self.show("--protocol ring --nodes 2 --crashes 1 --restarts 1 --depth 1 --no-smt", status=0)
         # No restart is within the depth, so that count is another engine's.
-        self.assertRegex(self.texts(".facts")[2], r"^crashes fired in 2 steps · restarts fired in \d+ steps$")
+        self.assertRegex(self.texts(".facts")[2], r"^crashes fired in 2 steps · restarts fired in [1-9]\d* steps?$")
         self.show("simulate --protocol ring --steps 500", status=0)
         self.assertRegex(self.texts(".note")[0], "^Chose --crashes 2")
 

@@ -196,9 +196,9 @@ TEST(SearchedPromise, IsKeptAtTheStatedDrift) {
 }
 
 TEST(SearchedPromise, IsBrokenByEachBugAndJustAboveTheStatedDrift) {
-  Refutation{loan_model(PromiseBug::from_the_answer), "promise-is-kept"};
-  Refutation{loan_model(PromiseBug::no_margin), "promise-is-kept"};
-  Refutation{loan_model(PromiseBug::none), "promise-is-kept", "2.5%"};
+  const Refutation late{loan_model(PromiseBug::from_the_answer), "promise-is-kept"};
+  const Refutation tight{loan_model(PromiseBug::no_margin), "promise-is-kept"};
+  const Refutation drifting{loan_model(PromiseBug::none), "promise-is-kept", "2.5%"};
 }
 
 }  // namespace
