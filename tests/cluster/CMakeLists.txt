@@ -16,8 +16,9 @@ ringcheck_test(cluster_large_test LABEL release
 add_subdirectory(planted)
 
 add_test(NAME LeaseRules.HoldAtTheStatedDrift COMMAND ringcheck --protocol lease --nodes 3)
+add_test(NAME LeaseRules.HoldALittleBeyondIt COMMAND ringcheck --protocol lease --nodes 3 --drift 2.4%)
 add_test(NAME LeaseRules.HoldInAColdStartOfFive
          COMMAND ringcheck --protocol lease --from "${CMAKE_CURRENT_SOURCE_DIR}/cold-start.trace"
                            --property founder-is-alone --property ring-is-founded)
-set_tests_properties(LeaseRules.HoldAtTheStatedDrift LeaseRules.HoldInAColdStartOfFive
+set_tests_properties(LeaseRules.HoldAtTheStatedDrift LeaseRules.HoldALittleBeyondIt LeaseRules.HoldInAColdStartOfFive
                      PROPERTIES LABELS release TIMEOUT 300)

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "impl/lock/membership/lease.hpp"
+#include "impl/lock/membership/membership.hpp"
 #include "impl/lock/membership/voter.hpp"
 
 namespace ringcheck::runtime {
@@ -60,6 +61,36 @@ bool some_round_calls_the_holder_down(double drift) {
     if (holder_is_called_down(drift, thousandths / 1000.0)) return true;
   }
   return false;
+}
+
+// The search of the lease rules numbers rounds itself, and reads each clock without error.
+TEST(Rounds, AVoteForOneThatIsClosedGivesNoLease) {
+  DriftingNode holder{0, 1};
+  DriftingNode voter{1, 1};
+  const Exists closed = holder.begin_round(0);
+  const Exists open = holder.begin_round(1.5);
+  holder.get_vote(voter, closed, 1.6);
+  EXPECT_FALSE(holder.has_lease(1.6));
+  holder.get_vote(voter, open, 1.6);
+  EXPECT_TRUE(holder.has_lease(1.6));
+}
+
+TEST(Silence, AfterALostGuardOutlastsTheLeaseByTheMargin) {
+  const LeaseTerms terms{NodeId{0}, 1, std::chrono::seconds{1}};
+  const Instant start{Duration{}};
+  Membership alone{terms, start};
+  alone.begin_life(Incarnation::first);
+  const Vote vote = alone.answer(Peer{NodeId{0}}, alone.open_round(true, start), start);
+  std::ignore = alone.count(NodeId{0}, vote, true, start);
+  alone.end_life(true);
+  EXPECT_EQ(alone.silent_until(), start + terms.lease_and_margin());
+}
+
+TEST(Instants, TakeTheLongestLengthsForEndless) {
+  const Instant start{Duration{1}};
+  EXPECT_GT(start + std::chrono::nanoseconds::max(), start);
+  EXPECT_LT(start - std::chrono::hours::max(), start);
+  EXPECT_TRUE(start - start < std::chrono::seconds::max());
 }
 
 TEST(DriftMargin, CoversARoundOfAnyDurationAtTheStatedDrift) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <compare>
 #include <cstdint>
@@ -22,8 +21,7 @@ class Elapsed : public detail::TimeWord<Elapsed, detail::TimeKind::elapsed> {
   constexpr Elapsed() : TimeWord(0) {}
   template <class Rep, class Period>
   constexpr Elapsed(std::chrono::duration<Rep, Period> length)
-      : TimeWord(std::clamp<std::int64_t>(std::chrono::nanoseconds{length}.count(),
-                                          -detail::far_time, detail::far_time)) {}
+      : TimeWord(detail::clamped(length)) {}
 };
 
 /// A reading of one node's clock. Only readings of the same clock can be ordered or subtracted.
@@ -33,7 +31,7 @@ class Instant : public detail::TimeWord<Instant, detail::TimeKind::instant> {
   constexpr Instant() : TimeWord(-detail::far_time) {}
   /// For the code around a node, which reads a real clock.
   constexpr explicit Instant(std::chrono::nanoseconds reading)
-      : TimeWord(std::clamp<std::int64_t>(reading.count(), -detail::far_time, detail::far_time)) {}
+      : TimeWord(detail::clamped(reading)) {}
 
   /// Before every reading of every clock.
   [[nodiscard]] static constexpr Instant min() { return {}; }

@@ -61,6 +61,15 @@ struct TimeAccess {
   }
 };
 
+/// In nanoseconds. It compares before it converts, since `seconds::max()` has no such value.
+template <class Rep, class Period>
+constexpr std::int64_t clamped(std::chrono::duration<Rep, Period> length) {
+  const double rough = std::chrono::duration<double, std::nano>{length}.count();
+  if (rough >= static_cast<double>(far_time)) return far_time;
+  if (rough <= -static_cast<double>(far_time)) return -far_time;
+  return std::chrono::nanoseconds{length}.count();
+}
+
 template <class Time, TimeKind Kind>
 class TimeWord {
  public:
@@ -72,17 +81,21 @@ class TimeWord {
   }
   [[nodiscard]] std::string describe() const { return show_time(Kind, value().count()); }
 
-  friend constexpr Time operator+(const Time& time, std::chrono::nanoseconds length) {
-    return TimeAccess::make<Time>(observed() ? time_observer->add(time.word_, length.count())
-                                             : time.word_ + length.count());
+  template <class Rep, class Period>
+  friend constexpr Time operator+(const Time& time, std::chrono::duration<Rep, Period> length) {
+    return TimeAccess::make<Time>(observed() ? time_observer->add(time.word_, clamped(length))
+                                             : time.word_ + clamped(length));
   }
-  friend constexpr Time operator-(const Time& time, std::chrono::nanoseconds length) {
-    return time + -length;
+  template <class Rep, class Period>
+  friend constexpr Time operator-(const Time& time, std::chrono::duration<Rep, Period> length) {
+    return time + std::chrono::nanoseconds{-clamped(length)};
   }
-  friend constexpr Time& operator+=(Time& time, std::chrono::nanoseconds length) {
+  template <class Rep, class Period>
+  friend constexpr Time& operator+=(Time& time, std::chrono::duration<Rep, Period> length) {
     return time = time + length;
   }
-  friend constexpr Time& operator-=(Time& time, std::chrono::nanoseconds length) {
+  template <class Rep, class Period>
+  friend constexpr Time& operator-=(Time& time, std::chrono::duration<Rep, Period> length) {
     return time = time - length;
   }
 
