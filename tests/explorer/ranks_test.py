@@ -70,6 +70,9 @@ class Ranks(unittest.TestCase):
         result = self.agree("ring-election --nodes 4", 3, alone=0)
         self.assertEqual(verdict_on(result, "elects")["verdict"], "unknown")
 
+    def test_roles_monitors_and_lossy_links(self):
+        self.agree("alternating-bit --capacity 3 --property in-order", 0)
+
     def test_the_documented_line_leaves_each_rank_all_cores(self):
         page = (Path(os.environ["RINGCHECK_SOURCE_DIR"]) / "docs/command-line.md").read_text()
         flags = re.search(r"^mpirun (.*) \S+/ringcheck ", page, re.MULTILINE)[1].split()

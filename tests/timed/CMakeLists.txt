@@ -11,6 +11,6 @@ target_link_libraries(planted_zones PUBLIC ringcheck::checker fmt::fmt PkgConfig
 target_compile_options(planted_zones PRIVATE $<IF:$<CXX_COMPILER_ID:GNU>,-Og,-O0>)
 set_target_properties(planted_zones PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-ringcheck_test(timed_test LABEL release SOURCES timed_test.cpp
+ringcheck_test(timed_test SOURCES timed_test.cpp
                LIBRARIES ringcheck::checker nlohmann_json::nlohmann_json)
 ringcheck_test(timed_random_test LABEL release SOURCES differential_test.cpp LIBRARIES planted_zones)
