@@ -104,12 +104,14 @@ class Upgrade(Case):
                 loads = [pool.submit(load, machine) for machine in "abc"]
                 try:
                     await_jobs()
+                    # Frames and state files came to version 3 together.
+                    has_old_frames = "ringcheck-state 3" not in site.lines("a/node-0.state")
                     site.lease = new_lease
                     for machine in order:
                         self.assertEqual(site.stop(machine), 0)
                         programs[machine] = RINGCHECK
                         boot(machine)
-                        if machine == order[0]:
+                        if machine == order[0] and has_old_frames:
                             site.await_text(machine, "frame version [12], and this release has version 3")
                         site.outlast_a_cold_start()
                         await_jobs()
